@@ -1,0 +1,228 @@
+"""What the tools reply with. The server fills these in and `brain_sync.Client` reads them back."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from brain_sync.format.sessions import Role
+from brain_sync.format.text import NOTICE
+
+AccessLevel = Literal["read", "append", "admin"]
+Mode = Literal["team", "personal"]
+MemoryKind = Literal["fact", "decision", "preference", "person"]
+RecordKind = Literal["checkpoint", "note", "fact", "decision", "preference", "person"]
+RecordStatus = Literal["current", "replaced", "conflict", "forgotten"]
+Outcome = Literal["stored", "duplicate", "corroborated", "superseded", "forgotten", "restored"]
+
+
+class Shape(Struct, rename="camel", kw_only=True):
+    """JSON with camelCase keys. Unknown keys are ignored, so an older client reads a newer server."""
+
+
+class Quoting(Shape, kw_only=True):
+    """A reply that quotes what people and agents stored."""
+
+    notice: str = NOTICE
+
+
+class Session(Shape, kw_only=True):
+    session_id: str
+    uuid: str
+    title: str
+    person: str
+    source: str
+    repository: str
+    git_branch: str
+    started_at: str
+    ended_at: str
+    entry_count: int
+    is_subagent: bool
+    parent_session_id: str | None = None
+    url: str = ""
+
+
+class SessionDetail(Session, kw_only=True):
+    model: str = ""
+    parent_uuid: str | None = None
+    files_edited: list[str] = []
+    files_read: list[str] = []
+    subagents: list[str] = []  # their session ids
+
+
+class Entry(Shape, kw_only=True):
+    seq: int
+    role: Role
+    timestamp: str
+    text: str
+
+
+class Hit(Entry, kw_only=True):
+    """An entry whose `text` is a short excerpt round the match."""
+
+    url: str = ""
+
+
+class FoundSession(Session, kw_only=True):
+    hits: list[Hit]
+
+
+class Record(Shape, kw_only=True):
+    record_id: str
+    kind: RecordKind
+    text: str
+    author: str
+    recorded_at: str
+    status: RecordStatus
+    project: str | None = None
+    branch: str | None = None
+    agent: str | None = None
+    tags: list[str] = []
+    replaced_by: str | None = None  # a record id
+    replaced_by_author: str | None = None
+
+
+class SearchReply(Quoting, kw_only=True):
+    sessions: list[FoundSession]
+    records: list[Record]
+    note: str | None = None  # says so when nothing matched, or when something was left out
+
+
+class BrowseReply(Quoting, kw_only=True):
+    sessions: list[Session]
+    next_cursor: str | None = None
+
+
+class SessionPage(Quoting, kw_only=True):
+    session: SessionDetail
+    entries: list[Entry]
+    next_cursor: str | None = None
+
+
+class HistoryReply(Quoting, kw_only=True):
+    records: list[Record]
+    next_cursor: str | None = None
+
+
+class Receipt(Shape, kw_only=True):
+    outcome: Outcome
+    record_id: str | None = None
+    close_records: list[Record] = []  # the caller may want to supersede one of these
+    session_id: str | None = None
+    forks: list[str] = []  # ids of sessions that still hold some of a forgotten session's text
+    note: str | None = None
+
+
+class Signal(StrEnum):
+    TRIED = "tried"
+    OTHER_PROJECT = "other_project"
+    CHANGED = "changed"
+    CONFLICT = "conflict"
+    UNCOMMITTED = "uncommitted"
+    INFERRED = "inferred"
+    STALE = "stale"
+    TRUNCATED = "truncated"
+    NO_RECORD = "no_record"
+
+
+class Briefing(Quoting, kw_only=True):
+    markdown: str
+    signals: list[Signal]
+    anchor: str
+
+
+class Access(Shape, kw_only=True):
+    actor: str
+    name: str
+    access_level: AccessLevel
+    allowed_repositories: list[str]
+    visibility: str
+    mode: Mode
+
+
+class Coverage(Shape, kw_only=True):
+    name: str
+    sessions: int
+    entries: int
+    last_activity_at: str
+
+
+class Publisher(Shape, kw_only=True):
+    person: str
+    machine: str
+    last_success_at: str
+    version: str
+
+
+class Health(Shape, kw_only=True):
+    """Scores run from 0 to 100."""
+
+    repository: str
+    score: int
+    freshness: int
+    coverage: int
+    open_conflicts: int
+    advice: list[str]
+
+
+class Storage(Shape, kw_only=True):
+    database: str
+    database_bytes: int
+    index_bytes: int
+
+
+class SemanticSearch(Shape, kw_only=True):
+    enabled: bool
+    model: str
+    vectors: int
+    problem: str | None = None
+
+
+class Stats(Shape, kw_only=True):
+    version: str
+    sessions: int
+    entries: int
+    records: int
+    people: list[Coverage]
+    repositories: list[Coverage]
+    publishers: list[Publisher]
+    storage: Storage
+    semantic_search: SemanticSearch
+    health: list[Health]
+    pending_erasures: int
+    index_lag: int
+    note: str | None = None
+
+
+class Request(Shape, kw_only=True):
+    """One audit record."""
+
+    at: str
+    actor: str
+    name: str  # the tool, route or command
+    outcome: str
+    duration_ms: float
+    request_bytes: int
+    response_bytes: int
+    query: str | None = None
+    detail: str | None = None
+
+
+class RequestsReply(Quoting, kw_only=True):
+    requests: list[Request]
+    next_cursor: str | None = None
+
+
+class RequestCount(Shape, kw_only=True):
+    actor: str
+    name: str
+    count: int
+    failures: int
+    p50_ms: float
+    p95_ms: float
+
+
+class RequestStats(Shape, kw_only=True):
+    total: int
+    requests: list[RequestCount]
+    next_cursor: str | None = None

@@ -1,0 +1,85 @@
+"""A session as it travels: a header, and entries that name their text by its hash."""
+
+import hashlib
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from brain_sync.format.times import LATEST
+
+MAX_ENTRY_BYTES = 1 << 20
+MAX_FILES = 20_000
+
+_NO_NUL = r"^[^\x00]*\Z"  # PostgreSQL text cannot hold one
+Moment = Annotated[int, Meta(ge=0, le=LATEST)]
+Label = Annotated[str, Meta(max_length=300, pattern=_NO_NUL)]
+PathText = Annotated[str, Meta(max_length=1000, pattern=_NO_NUL)]
+ClientId = Annotated[str, Meta(min_length=1, max_length=300, pattern=_NO_NUL)]
+SourceName = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,39}\Z")]
+Digest = Annotated[str, Meta(min_length=64, max_length=64)]  # SHA-256, in hex
+# 53 bits, so that every JSON reader holds one exactly.
+EntryKey = Annotated[int, Meta(ge=0, lt=1 << 53)]
+
+
+class Role(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+    THINKING = "thinking"
+    TOOL_CALL = "tool_call"
+    TOOL_RESULT = "tool_result"
+    SUMMARY = "summary"
+    SYSTEM = "system"
+
+
+class EntryRef(Struct, omit_defaults=True, gc=False):
+    """One entry. `key` matches it across versions of its session; `body` is the hash of its text."""
+
+    key: EntryKey
+    role: Role
+    at: Moment
+    body: Digest
+    tool: Annotated[str, Meta(max_length=300)] = ""
+
+
+class FileRef(Struct, frozen=True):
+    """A file that the session read or edited, and the entry at which it last did."""
+
+    path: PathText
+    edited: bool
+    key: EntryKey
+
+
+class SessionHeader(Struct, rename="camel", kw_only=True, omit_defaults=True):
+    """All that is known of a session besides its entries. The owner is whoever uploads it."""
+
+    source: SourceName
+    uuid: ClientId
+    repository: PathText
+    started_at: Moment
+    ended_at: Moment
+    title: Label = ""
+    branch: Label = ""
+    model: Label = ""
+    is_subagent: bool = False
+    parent_uuid: Label = ""
+    forked_from: Label = ""
+    reader_version: Label = ""
+    redactor_version: Label = ""
+    # Changes when the header or any entry does. Empty on all but the last slice of a long session.
+    version: Label = ""
+
+
+def body_digest(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()
+
+
+def entry_key(identity: str) -> int:
+    digest = hashlib.blake2b(identity.encode(errors="surrogatepass"), digest_size=7).digest()
+    return int.from_bytes(digest) >> 3
+
+
+def source_name(spelling: str) -> str:
+    """People write the product's name (`Claude Code`) where Brain says `claude`."""
+    name = "-".join(spelling.lower().replace("_", " ").split())
+    return name.removesuffix("-code").removesuffix("-cli")

@@ -1,0 +1,69 @@
+"""Moments are whole milliseconds since the epoch inside Brain, and ISO 8601 at its edges."""
+
+import time
+from datetime import UTC, date, datetime, timedelta
+
+from brain_sync.format.errors import InvalidError
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+LATEST = 253_402_300_799_000  # the end of the year 9999, where `datetime` stops
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def from_datetime(moment: datetime) -> int:
+    """A moment with no zone is read as UTC."""
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
+
+
+def to_datetime(moment: int) -> datetime:
+    return _EPOCH + moment * _MILLISECOND
+
+
+def iso(moment: int) -> str:
+    return to_datetime(moment).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def day(moment: int) -> str:
+    return to_datetime(moment).date().isoformat()
+
+
+def parse(text: str, name: str, *, end_of_day: bool = False) -> int:
+    """Read the ISO date or time that a caller gave as `name`.
+
+    With `end_of_day`, a bare date stands for its last moment, so that `until` includes that day.
+    """
+    spelled = text.strip().upper().replace("/", "-")
+    try:
+        moment = from_datetime(datetime.fromisoformat(spelled))
+    except ValueError:
+        raise InvalidError(
+            f"{name} must be an ISO date or time, such as 2026-03-04 or 2026-03-04T09:00:00Z, "
+            f"not {text[:60]!r}."
+        ) from None
+    return min(max(moment + (DAY - 1 if end_of_day and _is_date(spelled) else 0), 0), LATEST)
+
+
+def _is_date(text: str) -> bool:
+    try:
+        date.fromisoformat(text)
+    except ValueError:
+        return False
+    return True
+
+
+def age(moment: int, at: int) -> str:
+    """How long before `at` the moment was, in the words a person would use."""
+    elapsed = at - moment
+    for unit, name, least in ((DAY, "day", 2), (HOUR, "hour", 1), (MINUTE, "minute", 1)):
+        if (count := elapsed // unit) >= least:
+            return f"{count} {name}{'' if count == 1 else 's'} ago"
+    return "just now"

@@ -1,0 +1,85 @@
+"""What a reader of one agent's chats provides. Readers only read: no redaction, Git or network."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from brain_sync.format.sessions import Role
+
+
+@dataclass(slots=True)
+class Entry:
+    """One message, thought, tool call or tool result, as plain text that is not JSON-escaped."""
+
+    role: Role
+    text: str
+    at: int | None = None  # milliseconds; only a time that the client wrote, as it helps identify the entry
+    id: str | None = None  # the client's own, unique in the session; else time, role and occurrence serve
+    tool: str = ""  # the tool's name, on its call and on its result
+
+
+@dataclass(frozen=True, slots=True)
+class Touch:
+    """The entry just before this read or edited a file."""
+
+    path: str  # absolute, where the reader can tell
+    edited: bool
+
+
+@dataclass(slots=True)
+class Chat:
+    """One session. The fields down to `forked_from` are known at once; the rest, when `events` ends."""
+
+    uuid: str
+    cwd: str | None
+    origin: str | None = None  # a Git remote saved in the transcript
+    is_subagent: bool = False
+    parent_uuid: str | None = None
+    forked_from: str | None = None
+    events: Iterator[Entry | Touch] = field(default_factory=lambda: iter(()))
+    started_at: int | None = None  # stands in for entries that have no time
+    ended_at: int | None = None
+    title: str | None = None  # the client's own; without one the first prompt serves
+    branch: str | None = None
+    model: str | None = None
+
+
+class Damage(Counter[str]):
+    """Counts what could not be read, by kind: `line`, `row` or `file`."""
+
+
+class Transcript(Protocol):
+    """A file, or part of a database, that holds sessions. It is pickled to reach a worker process."""
+
+    @property
+    def key(self) -> str:
+        """Names it on this machine, and in a report that it could not be read."""
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever reading it would give something new."""
+
+    @property
+    def archived(self) -> bool: ...
+
+    def read(self, damage: Damage) -> Iterator[Chat]:
+        """Yield its sessions. Each one's `events` is read to the end, or not at all, before the next.
+
+        Raises:
+            OSError, sqlite3.Error: It cannot be read now. Damage inside it is counted, not raised.
+        """
+
+
+class Source(Protocol):
+    """One agent product. A module satisfies this."""
+
+    NAME: str
+    VERSION: int  # raise it when the reader's output changes, so that files are read again
+
+    def folders(self) -> list[Path]:
+        """Where its chats are, or would be: the folders to watch."""
+
+    def discover(self, damage: Damage) -> Iterator[Transcript]:
+        """List its transcripts, opening as little as possible."""
