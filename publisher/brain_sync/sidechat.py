@@ -1,0 +1,288 @@
+"""Record the side chats of Codex Desktop, which Codex itself never saves.
+
+Desktop starts this program in place of its own CLI. It runs the real one, passes every byte on
+unchanged, and saves the messages of side chats alone. It needs only the standard library, so that
+no broken dependency can keep Codex from starting.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+FORMAT = "brain-sidechat/1"  # opens each recording; the publisher reads no file without it
+
+_PROGRAM = "brain-sidechat-recorder"
+_OVERRIDE = "BRAIN_CODEX_PATH"
+_MAX_LINE_BYTES = 64 << 20
+_THREAD_ID = re.compile(r"[\w-]{1,100}")
+_MAC_BUNDLES = (
+    "ChatGPT.app/Contents/Resources/codex-cli/bin/codex",
+    "ChatGPT.app/Contents/Resources/codex-cli/CodexCLI.app/Contents/MacOS/codex",
+    "ChatGPT.app/Contents/Resources/codex",
+    "Codex.app/Contents/Resources/codex",
+)
+_HELP = f"""\
+usage: {_PROGRAM} [--install-hook]
+
+Records the side chats of Codex Desktop in ~/.codex/attachments/sidechats, for
+brain-sync to publish. Desktop runs it in place of the Codex CLI when
+CODEX_CLI_PATH names it; any other arguments go to the real CLI.
+
+options:
+  --install-hook  write a launcher, and say how to start Desktop with it
+  -h, --help      show this help
+
+environment:
+  {_OVERRIDE}  the real Codex CLI, if it is not in a usual place
+  CODEX_HOME        Codex's folder (default: ~/.codex)
+"""
+
+_Message = dict[str, Any]
+
+
+class _Recorder:
+    """Follows both directions of the app server's protocol, and appends each side chat to its own file."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._forks: dict[object, _Message] = {}  # requests that await an answer, by id
+        self._headers: dict[str, _Message | None] = {}  # by open side chat; None once it is written
+        self._unfinished: dict[str, dict[str, tuple[object, list[str]]]] = {}  # by chat and item: turn, text
+        self._warned = False
+
+    def from_client(self, line: bytes) -> None:
+        self._guarded(lambda: self._client_said(_parsed(line)))
+
+    def from_server(self, line: bytes) -> None:
+        if self._forks or self._headers:
+            self._guarded(lambda: self._server_said(_parsed(line)))
+
+    def close(self) -> None:
+        for thread in list(self._headers):
+            self._guarded(lambda: self._save_unfinished(thread))  # noqa: B023 - called at once
+
+    def _guarded(self, step: Callable[[], None]) -> None:
+        with self._lock:
+            try:
+                step()
+            except Exception as error:  # noqa: BLE001 - whatever happens here, Codex must go on
+                if not self._warned:
+                    self._warned = True
+                    with suppress(OSError):
+                        print(f"{_PROGRAM}: could not record a side chat: {error!r}", file=sys.stderr)
+
+    def _client_said(self, message: _Message) -> None:
+        method, params = message.get("method"), message.get("params")
+        if not isinstance(params, dict):
+            return
+        thread = params.get("threadId")
+        if method == "thread/fork":
+            # Desktop forks in the same way to write titles, and then names another source.
+            by_user = params.get("threadSource") in (None, "user")
+            if by_user and params.get("ephemeral") and params.get("excludeTurns"):
+                self._forks[message["id"]] = params
+        elif thread in self._headers:
+            is_chore = method == "turn/start" and params.get("outputSchema") and self._headers[thread]
+            if is_chore or method == "thread/unsubscribe":
+                self._save_unfinished(thread)
+                del self._headers[thread]
+
+    def _server_said(self, message: _Message) -> None:
+        if "method" not in message:  # an answer; the server's own requests number themselves apart
+            fork = self._forks.pop(message.get("id"), None)
+            if fork and "result" in message:
+                self._begin(fork, message["result"])
+            return
+        params = message.get("params")
+        if not isinstance(params, dict) or (thread := params.get("threadId")) not in self._headers:
+            return
+        unfinished = self._unfinished.setdefault(thread, {})
+        match message["method"]:
+            case "item/agentMessage/delta":
+                unfinished.setdefault(params["itemId"], (params.get("turnId"), []))[1].append(params["delta"])
+            case "item/completed":  # prompts come back this way too
+                unfinished.pop(params["item"].get("id"), None)
+                self._save(thread, params.get("turnId"), params["item"])
+            case "turn/completed":
+                self._save_unfinished(thread)
+
+    def _begin(self, fork: _Message, result: _Message) -> None:
+        thread = result["thread"]
+        if not _THREAD_ID.fullmatch(thread["id"]):
+            raise ValueError("its id cannot be a file's name")
+        git = thread.get("gitInfo") or {}
+        self._headers[thread["id"]] = {
+            "format": FORMAT,
+            "at": _now(),
+            "forkedFrom": fork.get("threadId"),
+            "cwd": result.get("cwd") or thread.get("cwd") or fork.get("cwd"),
+            "model": result.get("model"),
+            "branch": git.get("branch"),
+        }
+
+    def _save_unfinished(self, thread: str) -> None:
+        for item, (turn, pieces) in self._unfinished.pop(thread, {}).items():
+            self._save(thread, turn, {"type": "agentMessage", "id": item, "text": "".join(pieces)})
+
+    def _save(self, thread: str, turn: object, item: _Message) -> None:
+        records = filter(None, (self._headers[thread], {"at": _now(), "turnId": turn, "item": item}))
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(self._folder / f"{thread}.jsonl", "ab", opener=_private) as recording:
+            recording.write("".join(f"{json.dumps(record)}\n" for record in records).encode())
+        self._headers[thread] = None
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    try:
+        if arguments in ([], ["--help"], ["-h"]):
+            print(_HELP, end="")
+        elif arguments == ["--install-hook"]:
+            print(_install_hook())
+        else:
+            # The thread that reads stdin may be blocked for good, so the interpreter cannot wind down.
+            os._exit(_run_codex(arguments))
+    except OSError as error:
+        sys.exit(f"{_PROGRAM}: {error}")
+
+
+def _run_codex(arguments: list[str]) -> int:
+    command = [str(_real_codex()), *arguments]
+    environment = {name: value for name, value in os.environ.items() if name != "CODEX_CLI_PATH"}
+    if "app-server" not in arguments:  # global options can come before it
+        if os.name == "nt":  # where exec would return to the caller at once
+            return subprocess.call(command, env=environment)
+        os.execve(command[0], command, environment)
+    server = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert server.stdin is not None
+    assert server.stdout is not None
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: server.send_signal(number))
+    recorder = _Recorder(_codex_home() / "attachments" / "sidechats")
+
+    def carry_requests(pipe: Any) -> None:
+        # A request is noted before the server can answer it.
+        _pump(0, pipe.fileno(), recorder.from_client, observe_first=True)
+        pipe.close()
+
+    threading.Thread(target=carry_requests, args=[server.stdin], daemon=True).start()
+    _pump(server.stdout.fileno(), 1, recorder.from_server, observe_first=False)
+    server.stdout.close()
+    recorder.close()
+    status = server.wait()
+    if status < 0:  # end as it did
+        with suppress(OSError):  # SIGKILL has no handler to reset
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    return status
+
+
+def _pump(source: int, target: int, observe: Callable[[bytes], None], *, observe_first: bool) -> None:
+    """Copy bytes as they come, until either end closes, and show each whole line to `observe`."""
+    partial = bytearray()
+    with suppress(OSError):  # one end went away, which the other learns when its pipe is closed
+        while chunk := os.read(source, 1 << 16):
+            if not observe_first:
+                _write(target, chunk)
+            *ends, rest = chunk.split(b"\n")
+            for end in ends:
+                observe(bytes(partial) + end)
+                partial.clear()
+            if len(partial) < _MAX_LINE_BYTES:  # a longer line is passed on, but not recorded
+                partial += rest
+            if observe_first:
+                _write(target, chunk)
+    observe(bytes(partial))
+
+
+def _write(target: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(target, data) :]
+
+
+def _parsed(line: bytes) -> _Message:
+    try:
+        message = json.loads(line.decode(errors="replace"))
+    except ValueError:  # not part of the protocol
+        return {}
+    return message if isinstance(message, dict) else {}
+
+
+def _real_codex() -> Path:
+    """Looked for on every start, since updates move it. Codex finds its helpers by its real path."""
+    ours = {Path(path).resolve() for path in (sys.argv[0], _launcher(), shutil.which(_PROGRAM)) if path}
+    for candidate in _candidates():
+        if candidate.is_file() and os.access(candidate, os.X_OK) and candidate.resolve() not in ours:
+            return candidate.resolve()
+    raise FileNotFoundError(f"cannot find the real Codex CLI. Set {_OVERRIDE} to its path.")
+
+
+def _candidates() -> list[Path]:
+    if override := os.environ.get(_OVERRIDE, "").strip():
+        return [Path(override)]
+    folders = (Path("/Applications"), Path.home() / "Applications")
+    found = [folder / bundle for bundle in _MAC_BUNDLES for folder in folders]
+    found.append(Path("/usr/lib/chatgpt/resources/codex"))
+    if local := os.environ.get("LOCALAPPDATA"):
+        builds = Path(local).glob("OpenAI/Codex/bin/*/codex.exe")
+        found += sorted(builds, key=lambda path: path.stat().st_mtime, reverse=True)
+    return found + [Path(path) for path in [shutil.which("codex")] if path]
+
+
+def _install_hook() -> str:
+    """Write a launcher that outlives this environment, which may lie in a cache, and say how to use it."""
+    if os.name == "nt":  # Desktop there starts only an .exe
+        program = shutil.which(_PROGRAM) or Path(sys.argv[0]).with_suffix(".exe")
+        return f'Run this, then quit Codex Desktop and start it again:\n  setx CODEX_CLI_PATH "{program}"'
+    launcher = _launcher()
+    launcher.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    script = launcher.with_name("recorder.py")
+    script.write_bytes(Path(__file__).read_bytes())
+    lines = ["#!/bin/sh"]
+    if override := os.environ.get(_OVERRIDE, "").strip():
+        lines.append(f"export {_OVERRIDE}={shlex.quote(str(Path(override).absolute()))}")
+    lines.append(f'exec {shlex.join([str(Path(sys.executable).resolve()), "-I", str(script)])} "$@"\n')
+    launcher.write_text("\n".join(lines), encoding="utf-8")
+    launcher.chmod(0o700)
+    quoted = shlex.quote(str(launcher))
+    if sys.platform == "darwin":
+        step = f"launchctl setenv CODEX_CLI_PATH {quoted}"
+    else:
+        step = f"export CODEX_CLI_PATH={quoted}"
+    return (
+        f"Wrote {launcher}.\nQuit Codex Desktop, run this, and start it again from the same shell:\n"
+        f"  {step}\nTo stop recording, unset CODEX_CLI_PATH and restart Desktop."
+    )
+
+
+def _launcher() -> Path:
+    return _codex_home() / "brain-sidechat" / "codex"
+
+
+def _codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME", "").strip() or Path.home() / ".codex").expanduser().absolute()
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+if __name__ == "__main__":
+    main()

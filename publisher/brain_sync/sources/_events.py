@@ -1,0 +1,40 @@
+"""Rules for a session's events that hold for every agent."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from brain_sync.format.sessions import Role
+from brain_sync.sources.base import Entry, Touch
+
+Event = Entry | Touch
+
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
+
+
+def conversation(events: Iterable[Event]) -> Iterator[Event]:
+    """The events, or none if nothing was ever said: notices and a bare `/exit` are not a session."""
+    rest = iter(events)
+    opening = []
+    for event in rest:
+        opening.append(event)
+        if isinstance(event, Entry) and _is_turn(event):
+            yield from opening
+            yield from rest
+
+
+def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:
+    """Number the repeats of an id. Some model providers start their call ids again on each turn."""
+    uses: Counter[str] = Counter()
+    for event in events:
+        if isinstance(event, Entry) and (name := event.id):
+            uses[name] += 1
+            if uses[name] > 1:
+                event.id = f"{name}#{uses[name]}"
+        yield event
+
+
+def _is_turn(entry: Entry) -> bool:
+    if entry.role is Role.SYSTEM or not entry.text.strip():
+        return False
+    return not (entry.role is Role.USER and _BARE_COMMAND.fullmatch(entry.text))

@@ -1,0 +1,63 @@
+"""Reading a database that its application is writing."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from brain_sync.sources._disk import file_at
+from brain_sync.sources.base import Damage
+
+_BUSY_SECONDS = 5
+
+
+def database_stamp(path: Path, damage: Damage) -> str:
+    """Changes with every commit, which may touch only the write-ahead log. Empty if there is no database."""
+    main = file_at(path, damage)
+    log = main and file_at(Path(f"{path}-wal"), damage)
+    return "+".join(file.stamp for file in (main, log) if file)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """A read-only connection that sees the write-ahead log. Text arrives as bytes, as it may be damaged."""
+    with ExitStack() as stack:
+        try:
+            database = _connect(path, "ro")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise
+            # Recovery after a crash has to write, so it is done on a private copy.
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="brain-sync-")))
+            database = _connect(_copy(path, scratch), "rw")
+        yield stack.enter_context(closing(database))
+
+
+def tables(database: sqlite3.Connection) -> set[str]:
+    return {text(name) for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else ""
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?mode={mode}"
+    database = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+    database.text_factory = bytes
+    try:
+        tables(database)  # SQLite opens a file only when it is first read
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+def _copy(path: Path, folder: Path) -> Path:
+    copy = shutil.copyfile(path, folder / path.name)
+    for suffix in ("-wal", "-journal"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
+    return copy

@@ -1,0 +1,57 @@
+"""Picking values out of JSON that has no schema. A value of the wrong type counts as missing."""
+
+from datetime import datetime
+from typing import Any
+
+from brain_sync.format.times import LATEST, from_datetime
+
+Record = dict[str, Any]
+
+_EARLIEST = 10**12  # 2001: a smaller number is a duration or an uptime, not a time
+
+
+def dig(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def string(value: object, *keys: str) -> str:
+    found = dig(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def integer(value: object, *keys: str) -> int | None:
+    found = dig(value, *keys)
+    return found if type(found) is int else None
+
+
+def mapping(value: object, *keys: str) -> Record:
+    found = dig(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def mappings(value: object, *keys: str) -> list[Record]:
+    found = dig(value, *keys)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def strings(value: object, *keys: str) -> list[str]:
+    found = dig(value, *keys)
+    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+
+
+def blocks(content: object) -> list[Record]:
+    """A message's content blocks, whether it was saved as a list or as one string."""
+    items = content if isinstance(content, list) else [content]
+    return [{"type": "text", "text": item} if isinstance(item, str) else mapping(item) for item in items]
+
+
+def moment(value: object) -> int | None:
+    """The time that an ISO string or a count of milliseconds gives."""
+    if isinstance(value, str):
+        try:
+            value = from_datetime(datetime.fromisoformat(value.strip().upper()))
+        except (ValueError, OverflowError):
+            return None
+    return int(value) if isinstance(value, int | float) and _EARLIEST <= value <= LATEST else None

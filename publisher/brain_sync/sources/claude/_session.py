@@ -1,0 +1,190 @@
+"""Turning one Claude Code session's records into entries."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from brain_sync.format.sessions import Role
+from brain_sync.sources._events import Event
+from brain_sync.sources._render import block_text, message_text
+from brain_sync.sources._values import Record, blocks, dig, mapping, moment, string
+from brain_sync.sources.base import Chat, Entry
+from brain_sync.sources.claude._prompts import human_words, is_from_client
+from brain_sync.sources.claude._queue import Queue
+from brain_sync.sources.claude._tools import Tools
+
+_MAX_HELD = 100
+_RECAP = "This session is being continued from a previous conversation"
+
+
+class Session:
+    """Reads in file order: `parentUuid` branches, dangles and loops, and times run backwards."""
+
+    def __init__(self, chat: Chat, spill_folder: Path) -> None:
+        self._chat = chat
+        self._tools = Tools(spill_folder)
+        self._queue = Queue()
+        self._reply = _Reply()
+        self._repeats = _Repeats()
+        self._titles: dict[str, str] = {}
+        self._summaries: dict[str, str] = {}
+
+    def events(self, records: Iterable[Record]) -> Iterator[Event]:
+        for record in records:
+            self._describe(record)
+            if record.get("type") == "assistant":
+                yield from self._reply.turn_to(string(record, "message", "id"))
+            yield from self._reply.hold(self._repeats.new(record, list(self._convert(record))))
+        yield from self._reply.release()
+        yield from self._queue.leftovers()
+        self._chat.title = self._title()
+
+    def _describe(self, record: Record) -> None:
+        if (branch := string(record, "gitBranch")) not in ("", "HEAD"):
+            self._chat.branch = branch
+        match record.get("type"):
+            case "custom-title":
+                self._titles["custom"] = string(record, "customTitle")
+            case "ai-title":
+                self._titles["ai"] = string(record, "aiTitle")
+            case "summary":
+                self._summaries[string(record, "leafUuid")] = string(record, "summary")
+
+    def _title(self) -> str | None:
+        # Most summaries describe another session, which their leaf gives away.
+        own = [text for leaf, text in self._summaries.items() if leaf in self._repeats.uuids]
+        titles = [self._titles.get("custom"), self._titles.get("ai"), *reversed(own), self._chat.title]
+        return next(filter(None, titles), None)
+
+    def _convert(self, record: Record) -> Iterable[Event]:
+        at = moment(record.get("timestamp"))
+        self._chat.started_at = self._chat.started_at or at
+        match record.get("type"):
+            case "assistant":
+                return self._assistant(record, at)
+            case "user":
+                return self._user(record, at)
+            case "attachment" if string(record, "attachment", "type") == "queued_command":
+                return self._attached_prompt(record, at)
+            case "queue-operation" if not self._chat.is_subagent:
+                return self._queue.follow(record)
+            case "system":
+                return self._system(record, at)
+        return ()
+
+    def _assistant(self, record: Record, at: int | None) -> Iterator[Entry]:
+        model = string(record, "message", "model")
+        content = dig(record, "message", "content")
+        if model == "<synthetic>" or record.get("isApiErrorMessage"):
+            yield Entry(Role.SYSTEM, message_text(content), at, _entry_id(record))
+            return
+        self._chat.model = model or self._chat.model
+        self._queue.agent_spoke()
+        entries = []
+        for index, block in enumerate(blocks(content)):
+            entry_id = _entry_id(record, index)
+            if block.get("type") in ("tool_use", "server_tool_use"):
+                call = self._tools.call(block, string(record, "cwd") or self._chat.cwd, at, entry_id)
+                entries.append((call, string(block, "id")))
+            elif thought := string(block, "thinking"):
+                entries.append((Entry(Role.THINKING, thought, at, entry_id), ""))
+            elif text := block_text(block):
+                entries.append((Entry(Role.ASSISTANT, text, at, entry_id), ""))
+        yield from self._reply.new_blocks(entries)
+
+    def _user(self, record: Record, at: int | None) -> Iterator[Event]:
+        content = blocks(dig(record, "message", "content"))
+        for index, block in enumerate(content):
+            if block.get("type") == "tool_result":
+                details = mapping(record, "toolUseResult")
+                yield from self._tools.result(block, details, at, _entry_id(record, index))
+        if not (text := message_text(content)):
+            return
+        index = next(index for index, block in enumerate(content) if block.get("type") != "tool_result")
+        entry = Entry(Role.SYSTEM, text, at, _entry_id(record, index))
+        if record.get("isCompactSummary") or text.startswith(_RECAP):
+            entry.role = Role.SUMMARY
+        elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(content)):
+            entry.role, entry.text = Role.USER, words
+            if entry.id not in self._repeats.entry_ids:
+                yield from self._queue.deliver(entry, attached=False)
+            return
+        yield entry
+
+    def _attached_prompt(self, record: Record, at: int | None) -> Iterator[Entry]:
+        attachment = mapping(record, "attachment")
+        typed = string(attachment, "commandMode") in ("", "prompt") and not is_from_client(attachment)
+        if typed and not self._chat.is_subagent and (words := human_words(attachment.get("prompt"))):
+            yield from self._queue.deliver(Entry(Role.USER, words, at, _entry_id(record)), attached=True)
+        else:
+            yield Entry(Role.SYSTEM, message_text(attachment.get("prompt")), at, _entry_id(record))
+
+    def _system(self, record: Record, at: int | None) -> Iterator[Entry]:
+        text, subtype = string(record, "content"), record.get("subtype")
+        if subtype == "away_summary":
+            yield Entry(Role.SUMMARY, text, at, _entry_id(record))
+        elif subtype in ("local_command", "compact_boundary") and text:
+            yield Entry(Role.SYSTEM, text, at, _entry_id(record))
+
+
+class _Reply:
+    """Holds events back while one reply is written, since a later line can be a longer copy of a block."""
+
+    def __init__(self) -> None:
+        self._message_id = ""
+        self._blocks: list[tuple[Entry, str]] = []  # each with its call's id, if it is a call
+        self._held: list[Event] = []
+
+    def turn_to(self, message_id: str) -> list[Event]:
+        same = message_id and message_id == self._message_id
+        self._message_id = message_id
+        return [] if same else self.release()
+
+    def new_blocks(self, line: list[tuple[Entry, str]]) -> list[Entry]:
+        new = [(entry, call_id) for entry, call_id in line if not self._absorb(entry, call_id)]
+        self._blocks += new
+        return [entry for entry, _ in new]
+
+    def hold(self, events: list[Event]) -> list[Event]:
+        self._held += events
+        return self.release() if len(self._held) > _MAX_HELD or not self._blocks else []
+
+    def release(self) -> list[Event]:
+        held, self._held, self._blocks = self._held, [], []
+        return held
+
+    def _absorb(self, entry: Entry, call_id: str) -> bool:
+        for earlier, earlier_call_id in self._blocks:
+            if (earlier.role, earlier_call_id) == (entry.role, call_id):
+                shorter, longer = sorted((earlier.text, entry.text), key=len)
+                if call_id or longer.startswith(shorter):
+                    earlier.text = longer
+                    return True
+        return False
+
+
+class _Repeats:
+    """Knows a record that was written twice: under its uuid, or under a new one after compaction."""
+
+    def __init__(self) -> None:
+        self.uuids: dict[str, str] = {}  # each to the uuid under which its record first came
+        self.entry_ids: set[str] = set()
+        self._first_uuid: dict[int, str] = {}
+
+    def new(self, record: Record, events: list[Event]) -> list[Event]:
+        entries = [event for event in events if isinstance(event, Entry)]
+        uuid, parent = string(record, "uuid"), string(record, "parentUuid")
+        first = uuid
+        if uuid and entries and entries[0].at:
+            content = (self.uuids.get(parent, parent), *((e.at, e.role, e.text) for e in entries))
+            first = self._first_uuid.setdefault(hash(content), uuid)
+        if uuid:
+            self.uuids[uuid] = first
+        new = [event for event in events if not (isinstance(event, Entry) and event.id in self.entry_ids)]
+        self.entry_ids.update(entry.id for entry in entries if entry.id)
+        return new if first == uuid and any(isinstance(event, Entry) for event in new) else []
+
+
+def _entry_id(record: Record, block: int = 0) -> str | None:
+    # A fork made through the SDK gives each copy a new uuid, and names the original.
+    uuid = string(record, "forkedFrom", "messageUuid") or string(record, "uuid")
+    return f"{uuid}:{block}" if uuid else None

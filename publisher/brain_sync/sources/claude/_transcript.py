@@ -1,0 +1,173 @@
+"""Which sessions a Claude Code file holds, and how they are related."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from brain_sync.sources._disk import File
+from brain_sync.sources._events import Event, conversation
+from brain_sync.sources._json import file_records, sidecar
+from brain_sync.sources._render import message_text
+from brain_sync.sources._values import Record, blocks, dig, string
+from brain_sync.sources.base import Chat, Damage
+from brain_sync.sources.claude._session import Session
+
+AGENT_PREFIX = "agent-"
+
+_TURNS = ("user", "assistant")
+_REPLAYING_AGENTS = ("acompact", "aside_question")  # their files can open with the parent's history
+
+
+@dataclass(slots=True)
+class _Head:
+    """What the first records of a file say."""
+
+    cwd: str = ""
+    session_id: str = ""
+    forked_from: str = ""
+    replays_parent: bool = False
+
+
+@dataclass(slots=True)
+class SessionFile:
+    file: File
+    session_folder: str = ""  # for a subagent that lies in its session's folder
+    archived: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.file.path
+
+    @property
+    def stamp(self) -> str:
+        return self.file.stamp
+
+    def read(self, damage: Damage) -> Iterator[Chat]:
+        path = Path(self.file.path)
+        if head := _read_head(path, damage):
+            read = self._subagent if path.name.startswith(AGENT_PREFIX) else self._top_level
+            yield from read(path, head, damage)
+
+    def _top_level(self, path: Path, head: _Head, damage: Damage) -> Iterator[Chat]:
+        origin = head.forked_from or head.session_id
+        chat = Chat(
+            path.stem, head.cwd or None, forked_from=origin if origin not in ("", path.stem) else None
+        )
+        sidechains = _Sidechains()
+        folder = path.with_suffix("")
+        yield self._filled(chat, sidechains.set_aside(file_records(path, damage)), folder)
+        # There are none if the caller passed over the session, whose folder and scope they share.
+        for agent, records in sidechains.records.items():
+            child = Chat(_agent_uuid(agent, chat.uuid), chat.cwd, is_subagent=True, parent_uuid=chat.uuid)
+            yield self._filled(child, _unless_warm_up(records), folder)
+
+    def _subagent(self, path: Path, head: _Head, damage: Damage) -> Iterator[Chat]:
+        agent = path.stem.removeprefix(AGENT_PREFIX)
+        session = Path(self.session_folder).name or head.session_id
+        # The id comes from the file's text, so it may name nothing outside the project's folder.
+        folder = Path(self.session_folder or path.parent / (session if _is_name(session) else path.stem))
+        meta = sidecar(path.with_suffix(".meta.json"), damage)
+        spawner = string(meta, "parentAgentId")
+        chat = Chat(
+            _agent_uuid(agent, session or path.parent.name),
+            head.cwd or string(meta, "worktreePath") or None,
+            is_subagent=True,
+            parent_uuid=_agent_uuid(spawner, session) if spawner else session or None,
+            title=string(meta, "description") or None,
+        )
+        records = file_records(path, damage)
+        if head.replays_parent or agent.startswith(_REPLAYING_AGENTS):
+            records = _without_history(records, Path(f"{folder}.jsonl"))
+        yield self._filled(chat, _unless_warm_up(records, may_be_greeting=not self.session_folder), folder)
+
+    def _filled(self, chat: Chat, records: Iterable[Record], folder: Path) -> Chat:
+        def events() -> Iterator[Event]:
+            yield from conversation(Session(chat, folder / "tool-results").events(records))
+            chat.started_at = chat.started_at or self.file.modified_at
+
+        chat.events = events()
+        return chat
+
+
+class _Sidechains:
+    """Subagents that version 1 wrote into their parent's file. Their records wait here for their turn."""
+
+    def __init__(self) -> None:
+        self.records: dict[str, list[Record]] = {}
+        self._chain_of: dict[str, str] = {}
+        self._latest = ""
+
+    def set_aside(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if record.get("isSidechain") is True:
+                self._add(record)
+            else:
+                yield record
+
+    def _add(self, record: Record) -> None:
+        uuid = string(record, "uuid")
+        parent = string(record, "parentUuid") or string(record, "logicalParentUuid")
+        agent = string(record, "agentId")
+        name = self._chain_of.get(agent or parent)
+        if not name and parent and not agent and not _prompt(record):
+            name = self._latest  # its parent's line was damaged
+        self._latest = name = name or uuid or "sidechain"
+        self._chain_of.update({key: name for key in (uuid, agent) if key})
+        self.records.setdefault(name, []).append(record)
+
+
+def _read_head(path: Path, damage: Damage) -> _Head | None:
+    """Read as far as the first turn and folder. A file with no turn is not a session."""
+    head, has_turn, passed_over = _Head(), False, Damage()
+    for record in file_records(path, passed_over):
+        head.cwd = head.cwd or string(record, "cwd") or string(record, "relocatedCwd")
+        head.forked_from = (
+            head.forked_from or string(record, "forkedFrom", "sessionId") or string(record, "parentSessionId")
+        )
+        if record.get("type") in _TURNS and not has_turn:
+            has_turn = True
+            head.session_id = string(record, "sessionId")
+            head.replays_parent = record.get("isSidechain") is False or bool(head.forked_from)
+        if has_turn and head.cwd:
+            break
+    if not has_turn:
+        damage.update(passed_over)
+    return head if has_turn else None
+
+
+def _agent_uuid(agent: str, session: str) -> str:
+    """An agent's id is short, and unique only within its session."""
+    return f"{agent}@{session}"
+
+
+def _is_name(text: str) -> bool:
+    return text.replace("-", "").replace("_", "").isalnum() and len(text) < 200
+
+
+def _prompt(record: Record) -> str:
+    return message_text(dig(record, "message", "content")) if record.get("type") == "user" else ""
+
+
+def _without_history(records: Iterable[Record], parent: Path) -> Iterator[Record]:
+    inherited: set[str] = set()
+    if parent.is_file():
+        inherited = {string(record, "uuid") for record in file_records(parent, Damage())} - {""}
+    yield from (record for record in records if string(record, "uuid") not in inherited)
+
+
+def _unless_warm_up(records: Iterable[Record], *, may_be_greeting: bool = False) -> Iterator[Record]:
+    """At start-up the client primes agents. Some versions saved the prompt, others just the greeting."""
+    rest = iter(records)
+    opening: list[Record] = []
+    replies: set[str] = set()
+    for record in rest:
+        opening.append(record)
+        if record.get("type") not in _TURNS:
+            continue
+        if not replies and _prompt(record).strip() == "Warmup":
+            return
+        replies.add(string(record, "message", "id"))
+        calls = any(block.get("type") == "tool_use" for block in blocks(dig(record, "message", "content")))
+        if not may_be_greeting or record["type"] == "user" or calls or len(replies) > 1:
+            yield from chain(opening, rest)

@@ -1,0 +1,77 @@
+"""Turning a Codex thread's lines into entries."""
+
+from collections.abc import Iterable, Iterator
+
+from brain_sync.format.sessions import Role
+from brain_sync.sources._events import Event
+from brain_sync.sources._render import block_text, message_text
+from brain_sync.sources._values import Record, blocks, mapping, string
+from brain_sync.sources.base import Chat, Damage, Entry
+from brain_sync.sources.codex._prompts import Prompts, is_standing_context
+from brain_sync.sources.codex._rollouts import Line
+from brain_sync.sources.codex._tools import CALLS, RESULTS, Tools, reported_touches
+
+
+class Session:
+    """Text comes from response items alone, since events mostly repeat them.
+
+    Messages get no id: Codex gives them one in some generations only, and migrates files between them.
+    """
+
+    def __init__(self, chat: Chat, damage: Damage) -> None:
+        self._chat = chat
+        self._cwd = chat.cwd
+        self._prompts = Prompts(damage, from_agent=chat.is_subagent)
+        self._tools = Tools()
+
+    def events(self, lines: Iterable[Line]) -> Iterator[Event]:
+        for line in lines:
+            match line.kind:
+                case "response_item" if line.payload.get("role") == "user":
+                    yield from self._prompts.add(line)
+                case "response_item":
+                    if events := list(self._item(line.payload, line.at)):
+                        yield from self._prompts.release()
+                        yield from events
+                case "event_msg":
+                    yield from self._event(line.payload)
+                case "turn_context":
+                    self._cwd = string(line.payload, "cwd") or self._cwd
+                    self._chat.model = string(line.payload, "model") or self._chat.model
+                case "compacted" if summary := string(line.payload, "message"):
+                    yield from self._prompts.release()
+                    self._prompts.last_summary = summary
+                    yield Entry(Role.SUMMARY, summary, line.at)
+        yield from self._prompts.release(at_end=True)
+
+    def _item(self, item: Record, at: int | None) -> Iterator[Event]:
+        kind = string(item, "type")
+        if kind in CALLS:
+            yield self._tools.call(item, self._cwd, at)
+        elif kind in RESULTS:
+            yield from self._tools.result(item, at)
+        elif kind == "reasoning":
+            parts = [*blocks(item.get("summary")), *blocks(item.get("content"))]
+            if thought := "\n\n".join(dict.fromkeys(filter(None, (string(part, "text") for part in parts)))):
+                yield Entry(Role.THINKING, thought, at)
+        elif item.get("role") == "assistant":
+            yield Entry(Role.ASSISTANT, message_text(item.get("content")), at)
+        elif kind in ("message", "agent_message"):  # from the developer, or mail from another agent
+            texts = map(block_text, blocks(item.get("content")))
+            if text := "\n".join(text for text in texts if text and not is_standing_context(text)):
+                yield Entry(Role.SYSTEM, text, at)
+
+    def _event(self, event: Record) -> Iterator[Event]:
+        if event.get("type") == "item_completed":
+            event = mapping(event, "item")
+        match event.get("type"):
+            case "user_message":
+                self._prompts.twin(string(event, "message"))
+            case "UserMessage":
+                self._prompts.twin(message_text(event.get("content")))
+            case "task_complete" | "turn_aborted":
+                yield from self._prompts.release()
+            case "thread_name_updated":
+                self._chat.title = string(event, "thread_name") or None
+            case "patch_apply_end" | "FileChange" | "exec_command_end" | "CommandExecution":
+                yield from reported_touches(event, self._cwd)

@@ -1,0 +1,98 @@
+"""Side chats of Codex Desktop, as `brain-sidechat-recorder` saved them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from brain_sync.format.sessions import Role
+from brain_sync.sidechat import FORMAT
+from brain_sync.sources._disk import File
+from brain_sync.sources._events import Event, conversation
+from brain_sync.sources._json import file_records
+from brain_sync.sources._paths import absolute
+from brain_sync.sources._render import call_text, message_text, plain, result_text
+from brain_sync.sources._values import Record, dig, mapping, mappings, moment, string, strings
+from brain_sync.sources.base import Chat, Damage, Entry, Touch
+from brain_sync.sources.codex._prompts import is_injected, request
+
+# For each kind of item that is a tool's work: the fields of its call.
+_ARGUMENTS = {
+    "commandExecution": ("command", "cwd"),
+    "fileChange": ("changes",),
+    "webSearch": ("query",),
+    "imageView": ("path",),
+    "collabAgentToolCall": ("prompt",),
+}
+
+
+@dataclass(slots=True)
+class SideChat:
+    file: File
+    archived: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.file.path
+
+    @property
+    def stamp(self) -> str:
+        return self.file.stamp
+
+    def read(self, damage: Damage) -> Iterator[Chat]:
+        header = next(file_records(self.file.path, Damage()), {})
+        if header.get("format") != FORMAT:  # some other attachment
+            return
+        chat = Chat(
+            Path(self.file.path).stem,
+            string(header, "cwd") or None,
+            forked_from=string(header, "forkedFrom") or None,
+            started_at=moment(header.get("at")) or self.file.modified_at,
+            branch=string(header, "branch") or None,
+            model=string(header, "model") or None,
+        )
+        chat.events = conversation(_events(file_records(self.file.path, damage), chat.cwd))
+        yield chat
+
+
+def _events(records: Iterable[Record], cwd: str | None) -> Iterator[Event]:
+    seen = set()
+    for record in records:
+        item = mapping(record, "item")
+        # Items that have no id of the model's are numbered afresh in each turn.
+        name = string(item, "id") and f"{string(record, 'turnId')}:{item['id']}"
+        if name and name in seen:
+            continue
+        seen.add(name)
+        for event in _item_events(item, cwd):
+            if isinstance(event, Entry):
+                event.at, event.id = moment(record.get("at")), f"{name}:{event.role}" if name else None
+            yield event
+
+
+def _item_events(item: Record, cwd: str | None) -> Iterator[Event]:
+    match kind := string(item, "type"):
+        case "userMessage":
+            text = message_text(item.get("content"))
+            yield Entry(Role.SYSTEM, text) if is_injected(text) else Entry(Role.USER, request(text))
+        case "agentMessage" | "plan":
+            yield Entry(Role.ASSISTANT, string(item, "text"))
+        case "reasoning":
+            yield Entry(Role.THINKING, "\n\n".join(strings(item, "summary") + strings(item, "content")))
+        case "mcpToolCall":
+            name = f"mcp__{string(item, 'server')}__{string(item, 'tool')}"
+            output = dig(item, "result", "content") or item.get("result") or plain(item.get("error"))
+            yield from _tool_entries(name, item.get("arguments"), output)
+        case "dynamicToolCall":
+            yield from _tool_entries(string(item, "tool"), item.get("arguments"), item.get("contentItems"))
+        case _ if kind in _ARGUMENTS:
+            arguments = {field: item.get(field) for field in _ARGUMENTS[kind]}
+            yield from _tool_entries(string(item, "tool") or kind, arguments, item.get("aggregatedOutput"))
+            if string(item, "status") in ("", "completed"):
+                paths = (string(change, "path") for change in mappings(item, "changes"))
+                yield from (Touch(absolute(path, cwd), edited=True) for path in paths if path)
+
+
+def _tool_entries(name: str, arguments: object, output: object) -> Iterator[Entry]:
+    yield Entry(Role.TOOL_CALL, call_text(name, arguments), tool=name)
+    if text := result_text(output):
+        yield Entry(Role.TOOL_RESULT, text, tool=name)

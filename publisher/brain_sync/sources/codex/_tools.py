@@ -1,0 +1,97 @@
+"""Codex's tool calls and results, and the files they touch."""
+
+import re
+from collections.abc import Iterator
+
+from brain_sync.format.sessions import Role
+from brain_sync.sources._events import Event
+from brain_sync.sources._json import unpacked
+from brain_sync.sources._paths import absolute, from_uri, patched
+from brain_sync.sources._render import call_text, result_text
+from brain_sync.sources._values import Record, dig, integer, mapping, mappings, string, strings
+from brain_sync.sources.base import Entry, Touch
+
+# Where each kind of call keeps its arguments. Picking them leaves out a generated image's base64.
+CALLS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "local_shell_call": "action",
+    "web_search_call": "action",
+    "tool_search_call": "arguments",
+    "image_generation_call": "revised_prompt",
+}
+RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
+
+_PATCH_APPLIED = re.compile(r"^(?:Success\b|Done!)", re.MULTILINE)
+_SCRIPTED_MCP_CALL = re.compile(r"\btools\.(mcp__\w+)\(")
+
+
+class Tools:
+    def __init__(self) -> None:
+        self._calls: dict[str, tuple[str, list[str]]] = {}  # by id: the tool, and the files it would patch
+
+    def call(self, item: Record, cwd: str | None, at: int | None) -> Entry:
+        kind, call_id = string(item, "type"), _call_id(item)
+        name, arguments = _name(item), unpacked(item.get(CALLS[kind]))
+        tool, paths = name, []
+        if name == "exec":
+            # A script. Its patches are string literals, which `FileChange` items report properly.
+            called = set(_SCRIPTED_MCP_CALL.findall(string(arguments)))
+            tool = called.pop() if len(called) == 1 else name
+        else:
+            folder = absolute(string(arguments, "workdir"), cwd)
+            paths = [absolute(path, folder) for path in patched(_patch_text(arguments))]
+        self._calls[call_id] = tool, paths
+        return Entry(Role.TOOL_CALL, call_text(name, _readable(arguments)), at, _id("call", call_id), tool)
+
+    def result(self, item: Record, at: int | None) -> Iterator[Event]:
+        call_id = _call_id(item)
+        tool, paths = self._calls.get(call_id, ("", []))
+        output, exit_code = item.get("output", item.get("tools")), None
+        if "metadata" in (wrapper := mapping(unpacked(output))) and "output" in wrapper:
+            output, exit_code = wrapper["output"], integer(wrapper, "metadata", "exit_code")
+        text = result_text(output)
+        if exit_code:
+            text = f"Exit code: {exit_code}\n{text}"
+        yield Entry(Role.TOOL_RESULT, text, at, _id("result", call_id), tool)
+        if paths and (exit_code == 0 or _PATCH_APPLIED.search(text)):
+            yield from (Touch(path, edited=True) for path in paths)
+
+
+def reported_touches(event: Record, cwd: str | None) -> Iterator[Touch]:
+    """The files named by an event about a finished patch or command."""
+    if event.get("success") is False or string(event, "status") not in ("", "completed"):
+        return
+    for path, change in mapping(event, "changes").items():
+        for changed in filter(None, (path, string(change, "move_path"))):
+            yield Touch(absolute(changed, cwd), edited=True)
+    for command in mappings(event, "parsed_cmd"):
+        if command.get("type") == "read" and (path := string(command, "path")):
+            yield Touch(absolute(path, from_uri(string(event, "cwd")) or cwd), edited=False)
+
+
+def _call_id(item: Record) -> str:
+    return string(item, "call_id") or string(item, "id")
+
+
+def _id(part: str, call_id: str) -> str | None:
+    return f"{part}:{call_id}" if call_id else None
+
+
+def _name(item: Record) -> str:
+    name = string(item, "name") or string(item, "type").removesuffix("_call")
+    namespace = string(item, "namespace").rstrip("_")
+    return f"{namespace}__{name.lstrip('_')}" if namespace and not name.startswith(namespace) else name
+
+
+def _patch_text(arguments: object) -> str:
+    texts = [string(arguments), *(string(arguments, key) for key in ("input", "patch", "cmd", "command"))]
+    return "\n".join(texts + strings(arguments, "command"))
+
+
+def _readable(arguments: object) -> object:
+    """A command that was saved word by word reads, and is redacted, better on one line."""
+    words = strings(arguments, "command")
+    if words and words == dig(arguments, "command"):
+        return {**mapping(arguments), "command": " ".join(words)}
+    return arguments
