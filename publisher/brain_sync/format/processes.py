@@ -1,0 +1,30 @@
+"""Worker processes that never outlive the program that started them."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+
+
+def worker_pool(
+    workers: int, setup: Callable[[], None] | None = None, *, niceness: int = 0
+) -> ProcessPoolExecutor:
+    # Forking would copy the parent's threads' locks and its open databases.
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (setup, niceness))
+
+
+def _start(setup: Callable[[], None] | None, niceness: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if niceness and hasattr(os, "nice"):
+        os.nice(niceness)
+    if setup:
+        setup()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

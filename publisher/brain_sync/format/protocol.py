@@ -1,0 +1,88 @@
+"""The plain HTTP routes that a publisher uses, beside `/mcp`. Every one is safe to repeat."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from brain_sync.format.replies import Access, Session, Shape
+from brain_sync.format.sessions import ClientId, Digest, Label, SourceName
+
+HELLO = "/sync/hello"
+MISSING_SESSIONS = "/sync/missing-sessions"
+MISSING_BODIES = "/sync/missing-bodies"
+UPLOAD = "/sync/upload"
+FINISHED = "/sync/finished"
+FORGET = "/sync/forget"
+PROBE = "/sync/probe"
+
+PROTOCOL = 1
+PROTOCOL_HEADER = "Brain-Protocol"
+DIGEST_HEADER = "Brain-Archive-SHA256"
+MAX_ASKED = 50_000  # sessions or bodies in one question
+
+UPGRADE = "Upgrade it with `uv tool upgrade brain-sync`, or run it again with `uvx --refresh`."
+
+
+class Hello(Shape, kw_only=True):
+    """What a publisher learns before it sends anything."""
+
+    version: str
+    access: Access
+    redact_patterns: list[str]
+    repository_aliases: dict[str, str]
+    max_archive_bytes: int
+    max_archive_entries: int
+
+
+class SessionVersion(Shape, array_like=True):
+    source: SourceName
+    uuid: ClientId
+    version: Label
+    parent_uuid: Label = ""
+
+
+class SessionsQuestion(Shape):
+    sessions: Annotated[list[SessionVersion], Meta(max_length=MAX_ASKED)]
+
+
+class SessionsAnswer(Shape):
+    states: list[Literal["missing", "current", "forgotten"]]  # one for each session asked about
+
+
+class Digests(Shape):
+    """The bodies asked about, or those of them that are missing."""
+
+    digests: Annotated[list[Digest], Meta(max_length=MAX_ASKED)]
+
+
+class Uploaded(Shape, kw_only=True):
+    """Sent only once everything is durably stored."""
+
+    sessions: int = 0
+    entries: int = 0
+    forgotten: int = 0  # left out, because they were forgotten or have expired
+
+
+class Finished(Shape):
+    host: Label
+    version: Label
+
+
+class ForgetRequest(Shape, kw_only=True, forbid_unknown_fields=True):
+    """Selects sessions. Nothing is forgotten until `confirmed` lists the ids that a preview showed."""
+
+    session: str = ""
+    repository: str = ""
+    since: str = ""
+    until: str = ""
+    person: str = ""
+    confirmed: list[str] | None = None
+
+
+class ForgetReply(Shape, kw_only=True):
+    sessions: list[Session]
+    forks: list[str] = []
+
+
+class Problem(Shape):
+    error: str

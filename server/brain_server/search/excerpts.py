@@ -1,0 +1,106 @@
+"""The part of an entry that shows why it matched."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from brain_server.search import words
+from brain_server.search.query import Query, Term
+
+_MOST_MATCHES = 400
+
+
+class Found(NamedTuple):
+    start: int
+    end: int
+    term: Term | None  # None for a phrase
+
+
+class Highlighter:
+    """Finds a query's words in text as the index would: by stem, and inside camelCase names."""
+
+    def __init__(self, query: Query, weights: Mapping[Term, float] | None = None) -> None:
+        self._query, self._weights = query, weights or {}
+        self._terms = {term.stem: term for term in query.terms}
+        # Stemming rewrites at most a word's last letter or two, so what comes before them can be sought.
+        starts = {_shared_start(term) for term in query.terms}
+        self._starts = sorted(starts, key=len, reverse=True)[:100]
+        self._known: dict[str, Term | None] = {}
+
+    def find(self, text: str) -> list[Found]:
+        """In order of position."""
+        found = [
+            Found(*match.span(), None)
+            for phrase in self._query.phrases
+            for match in islice(phrase.pattern.finditer(text), 50)
+        ]
+        folded = _fold(text)
+        for start in self._starts:
+            position = folded.find(start)
+            for _ in range(_MOST_MATCHES):
+                if position < 0:
+                    break
+                if word := self._word_at(text, folded, position, position + len(start)):
+                    found.append(word)
+                position = folded.find(start, position + len(start))
+        return sorted(set(found), key=lambda match: (match.start, -match.end))
+
+    def excerpt(self, text: str, width: int, near: int = 0) -> str:
+        """About `width` characters round the richest cluster of matches, or from `near` if there is none."""
+        if len(text) <= width:
+            return text.strip()
+        first, last = self._best_cluster(self.find(text), width * 3 // 4) or (near, near + width)
+        start = max(0, min(first - max(0, width - (last - first)) // 3, len(text) - width))
+        if start and (space := text.find(" ", start, min(first, start + 20))) >= 0:
+            start = space + 1
+        end = start + width
+        if end < len(text) and (space := text.rfind(" ", max(last, end - 20), end)) >= 0:
+            end = space
+        return f"{'…' if start else ''}{text[start:end].strip()}{'…' if end < len(text) else ''}"
+
+    def _word_at(self, text: str, folded: str, start: int, end: int) -> Found | None:
+        if not words.CJK_RUN.match(text, start):
+            before = text[start - 1 : start]
+            if before.isalnum() and before.isascii() and not text[start].isupper():
+                return None
+            while end < len(text) and folded[end].isascii() and text[end].islower():
+                end += 1
+        word = folded[start:end]
+        if word not in self._known:
+            self._known[word] = self._terms.get("".join(words.STEMMED.analyze(word)))
+        return Found(start, end, term) if (term := self._known[word]) else None
+
+    def _best_cluster(self, found: list[Found], width: int) -> tuple[int, int] | None:
+        best, best_worth, end = None, 0.0, 0
+        inside: dict[Term | None, int] = {}
+        for first in found:
+            while end < len(found) and (found[end].end - first.start <= width or found[end] is first):
+                inside[found[end].term] = inside.get(found[end].term, 0) + 1
+                end += 1
+            worth = sum(
+                self._weights.get(term, 1) if term else 1000 for term, count in inside.items() if count
+            )
+            if worth > best_worth:
+                best, best_worth = (first.start, found[end - 1].end), worth
+            inside[first.term] -= 1
+        return best
+
+
+def _shared_start(term: Term) -> str:
+    shared = len(term.stem)
+    while not term.word.startswith(term.stem[:shared]):
+        shared -= 1
+    if shared > 3 and term.stem[shared - 1] in "ie":  # "retri" stands for "retry", and "time" for "timing"
+        shared -= 1
+    return term.stem[:shared] or term.word
+
+
+def _fold(text: str) -> str:
+    """Lower case without accents, character for character, so that offsets hold."""
+    if text.isascii():
+        return text.lower()
+    return text.translate({ord(char): _fold_character(char) for char in set(text)})
+
+
+def _fold_character(char: str) -> str:
+    return char if words.CJK_RUN.match(char) else ("".join(words.EXACT.analyze(char)) or char)[0]

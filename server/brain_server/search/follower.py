@@ -1,0 +1,192 @@
+"""Keeps this server's index in step with the store's change log.
+
+The one mechanism covers new sessions, crash recovery, a lost or damaged index, a new model and erasure.
+"""
+
+import logging
+import threading
+import time
+from functools import partial
+
+import msgspec
+
+from brain_server.child import Child
+from brain_server.search.embedding import Embedder
+from brain_server.search.generation import (
+    LAYOUT,
+    Generation,
+    create_generation,
+    live_generation,
+    make_live,
+    remove_others,
+)
+from brain_server.search.index import Index
+from brain_server.search.indexer import Indexer
+from brain_server.search.matrix import Matrix
+from brain_server.settings import Settings
+from brain_server.store import Store
+from brain_server.store.log import ChangeKind
+
+_log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.2
+_RETRY_SECONDS = 1.0
+# After a rebuild, forgets are gathered for some times as long as it took, but erased within the hour.
+_REST_FACTOR = 5
+_LONGEST_REST_SECONDS = 20 * 60
+
+
+class Follower:
+    def __init__(self, settings: Settings, store: Store, embedder: Embedder | None) -> None:
+        self._dir, self._store, self._embedder = settings.index_dir, store, embedder
+        self._model = embedder.fingerprint if embedder else ""
+        self._child = Child(partial(Indexer, settings, embedder.name if embedder else None))
+        self.index = self._open_live() or self._open_empty()
+        self.problem: str | None = None  # why it is not advancing
+        self.caught_up = threading.Event()  # set the first time that it is
+        self.erased_through = 0  # no file here holds text that was erased at or before this position
+        self._next: Generation | None = None
+        self._next_position, self._next_started, self._rest_until = 0, 0.0, 0.0
+        self._suspect, self._swept = True, False
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
+        self._thread.start()
+
+    @property
+    def rebuilding(self) -> bool:
+        return self._next is not None
+
+    def lag(self) -> int:
+        """How many changes to sessions are not searchable yet, vectors included."""
+        index = self.index
+        position = index.position if index.generation.model == self._model else self._next_position
+        behind = self._store.log.count_after(ChangeKind.SESSION, position)
+        # Until its files have been checked, or its vectors swapped in, the index cannot vouch for itself.
+        return max(behind, int(self._suspect or index.generation.model != self._model))
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def suspect(self) -> None:
+        """Have the index's files checked, and rebuilt if they are damaged."""
+        self._suspect = True
+        self.wake()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self.wake()
+        self._child.close()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            self._wake.clear()
+            try:
+                busy = self._turn()
+            except BaseException as error:  # noqa: BLE001 (it must outlive anything, Tantivy's panics included)
+                self._failed(error)
+            else:
+                self.problem = None
+                if not busy:
+                    self._wake.wait(_POLL_SECONDS)
+
+    def _failed(self, error: BaseException) -> None:
+        problem = f"Indexing is held up: {error}"[:300]
+        if problem != self.problem and not self._stopping.is_set():
+            _log.error(problem, exc_info=error)
+        self.problem = problem
+        self._stopping.wait(_RETRY_SECONDS)
+
+    def _turn(self) -> bool:
+        """Do a little work, and say whether there may be more."""
+        head = self._store.log.head()
+        if head.epoch != self.index.generation.epoch or head.position < self.index.position:
+            self._start_over("it belongs to another copy of the store")
+        elif self._suspect and (damage := self._child.call(Indexer.damage, self.index.generation)):
+            self._start_over(damage)
+        self._suspect = False
+        if not self._swept:
+            remove_others(self._dir, self.index.generation)
+            self._swept, self.erased_through = True, self.index.generation.clean_through
+        latest = self._store.log.latest(ChangeKind.SESSION)
+        try:
+            return self._follow(latest) | self._rebuild(latest)
+        except BaseException:
+            self._suspect = True
+            raise
+
+    def _follow(self, latest: int) -> bool:
+        index = self.index
+        if index.matrix is None:
+            index.matrix = self._load_matrix(index)
+        if index.position >= latest:
+            self.caught_up.set()
+            return False
+        try:
+            index.apply(self._child.call(Indexer.advance, index.generation))
+        except BaseException:
+            index.matrix = None  # the step may have committed vectors that never arrived here
+            raise
+        return True
+
+    def _rebuild(self, latest: int) -> bool:
+        if not self._next:
+            live = self.index.generation
+            erasures = self._store.log.latest(ChangeKind.ERASURE) > live.clean_through
+            if live.model == self._model and not (erasures and time.monotonic() >= self._rest_until):
+                return False
+            remove_others(self._dir, live)
+            self._next = create_generation(self._dir, self._store.log.head(), self._embedder)
+            self._next_position, self._next_started = 0, time.monotonic()
+        if self._next_position < max(latest, self.index.position):
+            try:
+                self._next_position = self._child.call(Indexer.advance, self._next).position
+            except BaseException:
+                self._next = None  # it may be the damaged one, and a fresh start is cheap to reason about
+                raise
+            return True
+        self._swap(Index(self._dir, self._next))
+        took = time.monotonic() - self._next_started
+        self._rest_until = time.monotonic() + min(_REST_FACTOR * took, _LONGEST_REST_SECONDS)
+        return True
+
+    def _start_over(self, reason: str) -> None:
+        _log.warning("Rebuilding the index: %s.", reason)
+        self.caught_up.clear()
+        if self._next:
+            self._child.call(Indexer.release, self._next)
+        self._swap(Index(self._dir, create_generation(self._dir, self._store.log.head(), self._embedder)))
+
+    def _swap(self, index: Index) -> None:
+        self._child.call(Indexer.release, self.index.generation)
+        make_live(self._dir, index.generation)
+        self.index, self._next, self._swept = index, None, False
+
+    def _load_matrix(self, index: Index) -> Matrix:
+        matrix, restart = Matrix(), True
+        while index.generation.model and (
+            passages := self._child.call(Indexer.read_vectors, index.generation, restart=restart)
+        ):
+            matrix.append(passages)
+            restart = False
+        return matrix
+
+    def _open_live(self) -> Index | None:
+        head = self._store.log.head()
+        try:
+            live = live_generation(self._dir)
+            if not live or (live.layout, live.epoch) != (LAYOUT, head.epoch):
+                return None
+            if live.model not in (self._model, ""):
+                # Its keywords still serve. Its vectors fall behind from here on, so they are given up.
+                live = msgspec.structs.replace(live, model="")
+                make_live(self._dir, live)
+            return Index(self._dir, live)
+        except BaseException as error:  # noqa: BLE001 (whatever the damage, the remedy is the same)
+            _log.warning("Rebuilding the index, which could not be opened: %s", error)
+            return None
+
+    def _open_empty(self) -> Index:
+        generation = create_generation(self._dir, self._store.log.head(), self._embedder)
+        make_live(self._dir, generation)
+        return Index(self._dir, generation)

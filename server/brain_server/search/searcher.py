@@ -1,0 +1,123 @@
+"""A search, from the caller's words to a page of sessions that the store still holds."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from brain_server.search import ranking, variety
+from brain_server.search.candidates import Deadline, Gatherer, SessionCandidates
+from brain_server.search.embedding import Embedder
+from brain_server.search.excerpts import Highlighter
+from brain_server.search.follower import Follower
+from brain_server.search.places import Within
+from brain_server.search.query import Query
+from brain_server.search.timewords import period
+from brain_server.search.variety import Hit, Result
+from brain_server.store import Store
+from brain_server.store.sessions import Filters, StoredSession
+from brain_sync.format import times
+from brain_sync.format.errors import BrainError, UnavailableError
+from brain_sync.format.sessions import Role
+
+_log = logging.getLogger(__name__)
+
+Boosts = Callable[[Sequence[StoredSession]], Mapping[int, float]]  # factors, by session id
+
+_SPARE_SESSIONS = 10  # looked at beyond the page, to stand in for repeats
+_PERIOD_BOOST = 1.6
+_PERIOD_SLACK = 3 * times.DAY  # people talk about a day for some days afterwards
+
+
+@dataclass(frozen=True)
+class Search:
+    query: str
+    filters: Filters = field(default_factory=Filters)
+    roles: frozenset[Role] = frozenset(Role)
+    limit: int = 10
+    hits_per_session: int = 3
+
+
+@dataclass(frozen=True)
+class Page:
+    results: list[Result]
+    highlighter: Highlighter
+
+
+class Searcher:
+    def __init__(self, store: Store, follower: Follower, embedder: Embedder | None, timeout: float) -> None:
+        self._sessions, self._follower, self._embedder, self._timeout = (
+            store.sessions,
+            follower,
+            embedder,
+            timeout,
+        )
+
+    def search(self, search: Search, boosts: Boosts | None = None) -> Page:
+        """Brain's own words inside transcripts are not indexed, so they are never among the hits."""
+        deadline, query = Deadline(self._timeout), Query.parse(search.query)
+        within = self._within(search)
+        if within.sessions == []:
+            return Page([], Highlighter(query))
+        with self._index_failures():
+            gatherer = Gatherer(self._follower.index, self._sessions, self._embedder, query, deadline)
+            found = gatherer.gather(within, search.limit + _SPARE_SESSIONS)
+            gatherer.add_chapters(within)
+        results = self._results(search, found, boosts)
+        deadline.check()
+        page = variety.varied(variety.without_copies(results), search.limit)
+        for result in page:
+            del result.hits[search.hits_per_session :]
+        return Page(page, Highlighter(query, gatherer.weights))
+
+    def _within(self, search: Search) -> Within:
+        filters = search.filters
+        if filters == Filters():
+            return Within(roles=search.roles)
+        spans = self._sessions.spans(filters)
+        since, until = filters.since or 0, times.LATEST if filters.until is None else filters.until
+        ids = [span.session_id for span in spans]
+        if all(since <= span.started_at and span.ended_at <= until for span in spans):
+            return Within(ids, roles=search.roles)  # no entry needs its own time checked
+        return Within(ids, roles=search.roles, since=since, until=until)
+
+    def _results(
+        self, search: Search, found: Mapping[int, SessionCandidates], boosts: Boosts | None
+    ) -> list[Result]:
+        """The leading sessions with their entries, as the store has them now."""
+        scores = {
+            id_: score for id_, candidates in found.items() if (score := ranking.session_score(candidates))
+        }
+        wanted = search.limit + _SPARE_SESSIONS
+        sessions = self._sessions.by_ids(sorted(scores, key=lambda id_: -scores[id_])[: 2 * wanted])
+        for id_, factor in boosts(list(sessions.values())).items() if boosts else ():
+            scores[id_] *= factor
+        if spoken := period(search.query, times.now()):
+            for session in sessions.values():
+                if session.started_at <= spoken.until + _PERIOD_SLACK and session.ended_at >= spoken.since:
+                    scores[session.id] *= _PERIOD_BOOST
+        leading = sorted(sessions, key=lambda id_: (-scores[id_], -sessions[id_].ended_at))[:wanted]
+        best = {id_: ranking.best_entries(found[id_])[: search.hits_per_session + 1] for id_ in leading}
+        entries = self._sessions.entries_at([(id_, entry.seq) for id_ in leading for entry in best[id_]])
+        results = []
+        for id_ in leading:
+            hits = [
+                Hit(stored, ranking.entry_score(entry), entry.offset)
+                for entry in best[id_]
+                if (stored := entries.get((id_, entry.seq)))
+            ]
+            results.append(Result(sessions[id_], hits, scores[id_]))
+        return results
+
+    @contextmanager
+    def _index_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except BrainError:
+            raise
+        except BaseException as error:  # Tantivy's panics are not Exceptions
+            _log.exception("The index could not be read.")
+            self._follower.suspect()
+            raise UnavailableError(
+                "The search index is being checked and repaired. Try again shortly."
+            ) from error

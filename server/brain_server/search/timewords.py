@@ -1,0 +1,126 @@
+"""Time words in a question ("last week", "in March", "on 4 May 2026") as a range of dates."""
+
+import calendar
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from brain_sync.format import times
+from brain_sync.format.times import DAY, HOUR
+
+
+class Period(NamedTuple):
+    since: int
+    until: int
+    rest: str  # the question without its time words
+
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_VAGUE = {"a": 1, "an": 1, "couple of": 2, "a couple of": 2, "few": 4, "a few": 4, "several": 5}
+_UNITS = {
+    "hour": HOUR,
+    "day": DAY,
+    "week": 7 * DAY,
+    "fortnight": 14 * DAY,
+    "month": 31 * DAY,
+    "year": 366 * DAY,
+}
+
+_MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept)"
+_COUNT = r"(?P<count>\d{1,3}|" + "|".join([*sorted(_VAGUE, key=len, reverse=True), *_NUMBERS]) + ")"
+_UNIT = f"(?P<unit>{'|'.join(_UNITS)})s?"
+_DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
+
+_Range = tuple[int, int]
+
+
+def period(question: str, now: int) -> Period | None:
+    """The dates that the question speaks of. Where a phrase has two readings, the range covers both."""
+    for pattern, read in _PHRASES:
+        if found := pattern.search(question):
+            try:
+                since, until = read(found, now)
+            except ValueError:  # 31 February, or a version number that looks like a date
+                continue
+            rest = f"{question[: found.start()]} {question[found.end() :]}"
+            return Period(max(since, 0), now if found["since"] else until, " ".join(rest.split()))
+    return None
+
+
+def _count(found: re.Match[str]) -> int:
+    word = found["count"].lower()
+    return int(word) if word.isdigit() else _VAGUE.get(word) or _NUMBERS.index(word)
+
+
+def _start_of(unit: str, now: int) -> int:
+    today = times.to_datetime(now)
+    into = {"week": today.weekday(), "month": today.day - 1, "year": today.timetuple().tm_yday - 1}
+    return now - now % DAY - into[unit] * DAY
+
+
+def _this(found: re.Match[str], now: int) -> _Range:
+    return _start_of(found["unit"].lower(), now), now
+
+
+def _last(found: re.Match[str], now: int) -> _Range:
+    unit = found["unit"].lower()
+    return _start_of(unit, _start_of(unit, now) - 1), now
+
+
+def _past(found: re.Match[str], now: int) -> _Range:
+    return now - (_count(found) if found["count"] else 1) * _UNITS[found["unit"].lower()], now
+
+
+def _ago(found: re.Match[str], now: int) -> _Range:
+    unit = _UNITS[found["unit"].lower()]
+    middle, slack = now - _count(found) * unit, unit if unit <= DAY else unit * 2 // 3
+    return middle - slack, min(middle + slack, now)
+
+
+def _weekday(found: re.Match[str], now: int) -> _Range:
+    back = (times.to_datetime(now).weekday() - _WEEKDAYS.index(found["weekday"].lower())) % 7 or 7
+    start = now - now % DAY - back * DAY
+    return start, start + DAY
+
+
+def _calendar(found: re.Match[str], now: int) -> _Range:
+    parts, today = found.groupdict(), times.to_datetime(now)
+    name = (parts.get("month") or "").lower()
+    month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS].index(name[:3]) + 1 if name else 0
+    year = int(parts.get("year") or today.year - (month > today.month))
+    day = int(parts.get("day") or 0)
+    start = times.from_datetime(datetime(year, month or 1, day or 1, tzinfo=UTC))
+    days = 1 if day else calendar.monthrange(year, month)[1] if month else 365 + calendar.isleap(year)
+    return start, start + days * DAY
+
+
+_PHRASES: list[tuple[re.Pattern[str], Callable[[re.Match[str], int], _Range]]] = [
+    (
+        re.compile(rf"\b(?:(?P<since>since) |(?:in|on|over|during|from|within) )?{pattern}\b", re.IGNORECASE),
+        read,
+    )
+    for pattern, read in [
+        (rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _calendar),
+        (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
+        (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _calendar),
+        (rf"{_MONTH},? {_YEAR}", _calendar),
+        (rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bduring )|(?<=\blast )){_MONTH}", _calendar),
+        (rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bduring )){_YEAR}", _calendar),
+        (rf"(?:the )?(?:last|past|previous) {_COUNT} {_UNIT}", _past),
+        (rf"(?:the last|(?:the |this )?past) (?:{_COUNT} )?{_UNIT}", _past),
+        (rf"{_COUNT} {_UNIT} ago", _ago),
+        (r"(?:last|previous) (?P<unit>week|month|year)", _last),
+        (r"this (?P<unit>week|month|year)", _this),
+        (rf"(?:last |(?<=\bon )|(?<=\bsince ))(?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+        # The asker's zone is unknown, so a day is taken generously.
+        (r"(?:yesterday|last night)", lambda _, now: (min(now - now % DAY - DAY, now - 36 * HOUR), now)),
+        (
+            r"(?:today|this morning|this afternoon)",
+            lambda _, now: (min(now - now % DAY, now - 14 * HOUR), now),
+        ),
+        (r"(?:recently|lately)", lambda _, now: (now - 14 * DAY, now)),
+    ]
+]

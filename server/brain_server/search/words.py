@@ -1,0 +1,71 @@
+"""How text becomes the words that are indexed and searched for."""
+
+import re
+import unicodedata
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+_LONGEST_WORD = 130  # bytes: a SHA-512 in hex still counts
+_CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+CJK_RUN = re.compile(f"[{_CJK}]+")
+WORD = re.compile(f"[{_CJK}]+|[^\\W_{_CJK}]+")
+# It starts at the capital, not the word, because the regex engine skips to a capital quickly.
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))[A-Za-z0-9]*")
+_WORD_START = re.compile(r"[A-Za-z0-9]*")
+_PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
+_LONGEST_NAME = 60  # longer runs of mixed case are keys and base64, not names
+
+STOPWORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being between both but by can
+    could d did didn do does doesn doing don during each else ever for from had has have having he her here
+    hers him his how i if in into is isn it its just ll m me might more most much must my of on once or other
+    our ours over re s shall she should so some such t than that the their theirs them then there these they
+    this those through to too until us ve very was wasn we were what when where whether which while who whom
+    whose why will with would you your yours
+    """.split()  # noqa: SIM905
+)
+
+
+def _analyzer(*, stemmed: bool) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(_LONGEST_WORD))
+    builder = builder.filter(Filter.lowercase()).filter(Filter.ascii_fold())
+    return (builder.filter(Filter.stemmer("english")) if stemmed else builder).build()
+
+
+# Tool text is two thirds of a history and is sought by exact names and messages, so it is spared stemming.
+STEMMED = _analyzer(stemmed=True)
+EXACT = _analyzer(stemmed=False)
+
+
+def spaced(text: str) -> str:
+    """The text with Chinese, Japanese and Korean, which have no spaces to split at, as overlapping pairs."""
+    return text if text.isascii() else CJK_RUN.sub(_pairs, unicodedata.normalize("NFKC", text))
+
+
+def indexable(text: str) -> str:
+    """`spaced` text, followed by the parts of its camelCase names and its single CJK characters."""
+    extras = name_parts(text)
+    if not text.isascii():
+        extras += dict.fromkeys("".join(CJK_RUN.findall(text)))
+    return f"{spaced(text)}\n{' '.join(extras)}" if extras else spaced(text)
+
+
+def name_parts(text: str) -> list[str]:
+    """`drain` and `Backlog`, if the text has `drainBacklog`."""
+    names = {}
+    for hump in _HUMP.finditer(text):
+        start = hump.start()
+        before = _WORD_START.match(text[max(0, start - _LONGEST_NAME) : start][::-1])
+        names[text[start - before.end() : hump.end()] if before else ""] = None
+    return _PART.findall(" ".join(name for name in names if len(name) <= _LONGEST_NAME))
+
+
+def stems(text: str) -> list[str]:
+    """The text's words as the index holds prose."""
+    return STEMMED.analyze(indexable(text))
+
+
+def _pairs(run: re.Match[str]) -> str:
+    text = run[0]
+    return f" {' '.join(text[n : n + 2] for n in range(max(1, len(text) - 1)))} "

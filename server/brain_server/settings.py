@@ -1,0 +1,216 @@
+"""The server's settings, from `BRAIN_*` variables and `.env`."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from brain_sync.format.aliases import Aliases
+from brain_sync.format.errors import InvalidError
+from brain_sync.format.redaction import team_rules
+from brain_sync.format.replies import Mode
+from brain_sync.format.repositories import EVERYTHING, Scope, scope_pattern
+
+PROXY_WORDS = ("loopback", "socket", "gateway")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _items(value: Any) -> Any:
+    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
+
+
+def _each(check: Callable[[str], str]) -> AfterValidator:
+    def validate(items: list[str]) -> list[str]:
+        try:
+            return [check(item) for item in items]
+        except InvalidError as error:
+            raise ValueError(str(error)) from None
+
+    return AfterValidator(validate)
+
+
+def _renames(check: Callable[[str], str]) -> BeforeValidator:
+    def validate(value: Any) -> dict[str, str]:
+        pairs = value.items() if isinstance(value, dict) else [item.split("=") for item in _items(value)]
+        if not all(len(pair) == 2 and all(name.strip() for name in pair) for pair in pairs):
+            raise ValueError("write it as old=new, with commas between renames")
+        try:
+            names = {check(old.strip()): check(new.strip()) for old, new in pairs}
+            return Aliases({old: new for old, new in names.items() if old != new}).renames
+        except InvalidError as error:
+            raise ValueError(str(error)) from None
+
+    return BeforeValidator(validate)
+
+
+def _host(name: str) -> str:
+    if not re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?", name):
+        raise ValueError(f"{name!r} is not a host name. Write it like brain.example.ts.net, with no scheme")
+    return name.lower()
+
+
+def _proxy(name: str) -> str:
+    return name.lower() if name.lower() in PROXY_WORDS else str(ipaddress.ip_network(name, strict=False))
+
+
+_Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_List = Annotated[list[str], NoDecode, BeforeValidator(_items)]
+_Logins = Annotated[_List, _each(str.lower)]
+_Path = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+_HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
+
+
+class Settings(BaseSettings):
+    """docs/reference.md says what each one means."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="BRAIN_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        str_strip_whitespace=True,
+    )
+
+    data_dir: _Path = Path("data")
+    database_url: SecretStr | None = None
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65535)] = 8788
+    socket: _Path | None = None
+    mode: Annotated[Mode, _Word] = "team"
+    allowed_repositories: Annotated[_List, _each(scope_pattern)] = []
+    repository_aliases: Annotated[dict[str, str], NoDecode, _renames(scope_pattern)] = {}
+    person_aliases: Annotated[dict[str, str], NoDecode, _renames(str.lower)] = {}
+    redact_patterns_file: _Path | None = None
+    retention_days: PositiveInt | None = None
+    visibility: Annotated[str, Field(min_length=1, max_length=100)] = "organization"
+    embedding_model: str = "minishlab/potion-retrieval-32M"
+
+    auth_mode: Annotated[Literal["tailscale", "token", "trusted-header", "none"], _Word] = "tailscale"
+    public_hosts: Annotated[_List, _each(_host)] = []
+    trusted_proxies: Annotated[_List, _each(_proxy)] = ["loopback", "socket"]
+    tailscale_allowed_users: _Logins = []
+    tailscale_admin_users: _Logins = []
+    tailscale_app_capability: Annotated[str, Field(pattern=r"^[\w.-]+/[\w./-]+$")] | None = None
+    tailscale_require_capability: bool = False
+    tokens_json: SecretStr | None = None
+    tokens_file: _Path | None = None
+    trusted_principal_header: _HeaderName = "X-Brain-Principal"
+    trusted_access_header: _HeaderName = "X-Brain-Access"
+    trusted_name_header: _HeaderName = "X-Brain-Name"
+
+    max_request_bytes: PositiveInt = 1 << 20
+    max_record_bytes: PositiveInt = 64 << 10
+    max_query_chars: PositiveInt = 10_000
+    search_timeout_seconds: PositiveFloat = 5
+    max_archive_bytes: PositiveInt = 10 << 30
+    max_pending_bytes: PositiveInt = 10 << 30
+    max_unpacked_bytes: PositiveInt = 20 << 30
+    max_archive_entries: PositiveInt = 500_000
+    idle_timeout_seconds: PositiveFloat = 30
+    rate_limit_per_minute: PositiveInt = 12_000
+    audit_max_records: PositiveInt = 100_000
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _Word] = "info"
+
+    @property
+    def index_dir(self) -> Path:
+        return self.data_dir / "index"
+
+    @property
+    def base_url(self) -> str:
+        """Where links point."""
+        if self.public_hosts:
+            return f"https://{self.public_hosts[0]}"
+        return f"http://{'[::1]' if self.host == '::1' else '127.0.0.1'}:{self.port}"
+
+    @cached_property
+    def scope(self) -> Scope:
+        """The allowed repositories, by today's names."""
+        if not self.allowed_repositories:
+            return EVERYTHING if self.mode == "personal" else Scope(())
+        renamed = (self.repository_aliases.get(name, name) for name in self.allowed_repositories)
+        return Scope(tuple(dict.fromkeys(renamed)))
+
+    @cached_property
+    def redact_patterns(self) -> list[str]:
+        return _read_patterns(self.redact_patterns_file) if self.redact_patterns_file else []
+
+    @field_validator("redact_patterns_file")
+    @classmethod
+    def _patterns_compile(cls, path: Path | None) -> Path | None:
+        try:
+            team_rules(_read_patterns(path) if path else [])
+        except (OSError, InvalidError) as error:
+            raise ValueError(str(error)) from None
+        return path
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"postgres(ql)?(\+psycopg)?://", url.get_secret_value()):
+            raise ValueError("it must start with postgresql://. Leave it unset for SQLite in BRAIN_DATA_DIR")
+        return url
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.tokens_json and self.tokens_file:
+            raise ValueError("BRAIN_TOKENS_JSON and BRAIN_TOKENS_FILE are both set. Keep one")
+        if self.tailscale_require_capability and not self.tailscale_app_capability:
+            raise ValueError("BRAIN_TAILSCALE_REQUIRE_CAPABILITY needs BRAIN_TAILSCALE_APP_CAPABILITY")
+        return self
+
+    def check_for_serving(self) -> None:
+        """What a server needs, beyond what the administration commands do."""
+        if self.mode == "team" and not self.allowed_repositories:
+            raise InvalidError(
+                "BRAIN_ALLOWED_REPOSITORIES is required for a team. Set it to a list such as "
+                "github.com/acme/*, or run `brain local` for a Brain of your own."
+            )
+        if self.auth_mode == "none" and not self.socket and not is_loopback(self.host):
+            raise InvalidError(
+                "BRAIN_AUTH_MODE=none makes every caller an admin, so BRAIN_HOST must be a loopback address."
+            )
+        if self.mode == "personal" and self.auth_mode == "tailscale" and not self.tailscale_allowed_users:
+            raise InvalidError(
+                "A personal Brain behind Tailscale needs BRAIN_TAILSCALE_ALLOWED_USERS set to your login."
+            )
+
+
+def _read_patterns(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8-sig").splitlines()
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """Raises InvalidError, naming each wrong setting but never quoting a secret one."""
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        problems = [
+            (f"BRAIN_{str(problem['loc'][0]).upper()} is wrong: " if problem["loc"] else "")
+            + problem["msg"].removeprefix("Value error, ").rstrip(".")
+            for problem in error.errors()
+        ]
+        raise InvalidError(". ".join(problems) + ".") from None
+    except UnicodeDecodeError:
+        raise InvalidError("The .env file is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,68 @@
+"""The audit's records: who asked for what, and how it went. Never a body, a record's text or a reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import func, select
+
+from brain_server.store.database import Database
+from brain_server.store.names import Names
+from brain_server.store.schema import requests
+
+
+class AuditRecord(Struct, kw_only=True, gc=False):
+    id: int = 0  # set by the store
+    at: int
+    actor: str
+    name: str
+    outcome: str  # ok, error or refused
+    duration_ms: float = 0
+    request_bytes: int = 0
+    response_bytes: int = 0
+    query: str = ""
+    detail: str = ""  # ids, counts or Brain's own reason
+
+
+@dataclass(frozen=True)
+class AuditFilters:
+    actor: str = ""
+    name: str = ""
+    outcome: str = ""
+    since: int | None = None
+    until: int | None = None
+
+
+class AuditStore:
+    def __init__(self, database: Database, names: Names, max_records: int) -> None:
+        self.database, self._names, self._max_records = database, names, max_records
+
+    def add(self, batch: Sequence[AuditRecord]) -> None:
+        rows = [msgspec.structs.asdict(record) for record in batch]
+        for row in rows:
+            del row["id"]
+        with self.database.write() as connection:
+            connection.execute(requests.insert(), rows)
+            newest = connection.execute(select(func.max(requests.c.id))).scalar_one()
+            connection.execute(requests.delete().where(requests.c.id <= newest - self._max_records))
+
+    def find(
+        self, filters: AuditFilters, limit: int | None = None, before_id: int | None = None
+    ) -> list[AuditRecord]:
+        """Newest first."""
+        query = select(requests).order_by(requests.c.id.desc()).limit(limit)
+        if actor := filters.actor.strip().lower():
+            query = query.where(requests.c.actor.in_(self._names.people.spellings(actor)))
+        if filters.name:
+            query = query.where(requests.c.name == filters.name)
+        if filters.outcome:
+            query = query.where(requests.c.outcome == filters.outcome)
+        if filters.since is not None:
+            query = query.where(requests.c.at >= filters.since)
+        if filters.until is not None:
+            query = query.where(requests.c.at <= filters.until)
+        if before_id is not None:
+            query = query.where(requests.c.id < before_id)
+        with self.database.read() as connection:
+            return [AuditRecord(**row) for row in connection.execute(query).mappings()]

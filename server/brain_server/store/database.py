@@ -1,0 +1,143 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, exc, make_url, text
+
+from brain_sync.format.errors import InvalidError, UnavailableError
+
+T = TypeVar("T")
+AnyRow = Row[*tuple[Any, ...]]
+
+_BUSY_SECONDS = 30
+_PARAMETERS = 5_000  # well inside both databases' limits for one statement
+
+
+def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+class Database:
+    """Hands out transactions, and turns a database that is away or full into an UnavailableError."""
+
+    def __init__(self, engine: Engine, path: Path | None) -> None:
+        self.engine = engine
+        self.path = path  # None on PostgreSQL
+        # SQLite's writers poll for its lock, so this process's threads queue here instead.
+        self._turn: AbstractContextManager[object] = threading.Lock() if path else nullcontext()
+
+    @classmethod
+    def sqlite(cls, path: Path, *, durable: bool = True) -> "Database":
+        if not path.exists():  # closing any handle on an open database would drop its locks
+            path.touch(0o600)
+        engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+            pool_size=8,
+            max_overflow=-1,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            connection.executescript(
+                f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'NORMAL'};"
+                "PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY; PRAGMA journal_size_limit=8388608;"
+            )
+
+        return cls(engine, path)
+
+    @classmethod
+    def postgres(cls, url: str) -> "Database":
+        try:
+            engine = create_engine(
+                make_url(url).set(drivername="postgresql+psycopg"),
+                connect_args={"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 30_000},
+                pool_size=8,
+                max_overflow=8,
+                pool_pre_ping=True,
+                pool_use_lifo=True,
+                hide_parameters=True,
+            )
+        except ImportError:
+            raise InvalidError(
+                "BRAIN_DATABASE_URL needs the PostgreSQL driver. Install brain-sync[postgres]."
+            ) from None
+        except (exc.ArgumentError, ValueError):
+            raise InvalidError(
+                "BRAIN_DATABASE_URL is wrong. Write it like postgresql://user:password@host:5432/brain."
+            ) from None
+        return cls(engine, None)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Each statement sees all that was committed before it."""
+        with self._explained(), self.engine.connect() as connection:
+            if not self.path:
+                connection.execution_options(isolation_level="AUTOCOMMIT")  # spares two round trips
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """All statements see one moment."""
+        with self._explained(), self.engine.connect() as connection:
+            if self.path:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Durable once the block ends; rolled back if it raises."""
+        with self._explained(), self._turn, self.engine.begin() as connection:
+            if self.path:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def flush_deleted(self) -> bool:
+        """Clear deleted rows out of the files. False means that a reader is in the way: ask again."""
+        with self.read() as connection:
+            if not self.path:
+                connection.exec_driver_sql("VACUUM bodies, entries, sessions, session_files, records")
+                return True
+            # A truncating checkpoint holds up writers while it waits, so it may not wait long.
+            connection.exec_driver_sql("PRAGMA busy_timeout=200")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+
+    def size(self) -> int:
+        with self.read() as connection:
+            if self.path:
+                query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            else:
+                query = "SELECT pg_database_size(current_database())"
+            return int(connection.execute(text(query)).scalar_one())
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise UnavailableError(
+                f"Brain's database is not available ({reason}). Nothing was lost: try again shortly, "
+                "and tell its admin if this lasts."
+            ) from error
+        except exc.DatabaseError as error:
+            if type(error.orig) is not sqlite3.DatabaseError:  # its subclasses are bugs, not damage
+                raise
+            raise UnavailableError(
+                f"{self.path} is damaged ({error.orig}). Restore a backup with `brain restore`."
+            ) from error

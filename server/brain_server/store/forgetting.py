@@ -1,0 +1,147 @@
+"""Taking sessions back: hidden at once, kept out by a tombstone, and erased by the next purge."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, exists, func, select
+
+from brain_server.store.database import Database, chunks
+from brain_server.store.log import ChangeKind, Log, Write
+from brain_server.store.names import Names
+from brain_server.store.schema import (
+    bodies,
+    entries,
+    session_files,
+    sessions,
+    state,
+    tombstones,
+    useful_searches,
+)
+from brain_sync.format import times
+
+_ROWS_PER_WRITE = 2_000  # short writes, so that a checkpoint never waits long behind a purge
+_SESSIONS_PER_WRITE = 100
+
+
+class Identity(NamedTuple):
+    owner: str
+    source: str
+    uuid: str
+
+
+def remove_session(write: Write, session_id: int) -> None:
+    write.connection.execute(sessions.delete().where(sessions.c.id == session_id))
+    write.connection.execute(session_files.delete().where(session_files.c.session_id == session_id))
+    write.log(ChangeKind.SESSION, session_id)
+    write.log(ChangeKind.ERASURE, session_id)
+
+
+class Forgetting:
+    def __init__(self, database: Database, log: Log, names: Names) -> None:
+        self._database, self._log, self._names = database, log, names
+
+    def forget(self, identities: Sequence[Identity]) -> list[int]:
+        """Forget these sessions, stored or not, and their subagents. Returns the ids that were removed."""
+        removed = []
+        for some in chunks(identities, _SESSIONS_PER_WRITE):
+            with self._log.write() as write:
+                for identity in some:
+                    removed += self.bury(write, identity)
+        return removed
+
+    def bury(self, write: Write, root: Identity) -> list[int]:
+        connection, owners = write.connection, self._names.people.spellings(root.owner)
+        same_client = (sessions.c.source == root.source, sessions.c.owner.in_(owners))
+        removed, waiting = [], [root.uuid]
+        while waiting:
+            uuid = waiting.pop()
+            stone = {"owner": root.owner, "source": root.source, "uuid": uuid}
+            if not connection.execute(select(tombstones).filter_by(**stone)).first():
+                connection.execute(tombstones.insert(), stone | {"at": times.now()})
+            stored = select(sessions.c.id, sessions.c.public_id).where(sessions.c.uuid == uuid, *same_client)
+            for session_id, public_id in connection.execute(stored).all():
+                remove_session(write, session_id)
+                connection.execute(useful_searches.delete().where(useful_searches.c.session == public_id))
+                removed.append(session_id)
+            waiting += connection.scalars(
+                select(sessions.c.uuid).where(sessions.c.parent_uuid == uuid, *same_client)
+            )
+        return removed
+
+    def buried(self, connection: Connection, owner: str) -> set[tuple[str, str]]:
+        """The source and uuid of each of this person's tombstones."""
+        owners = self._names.people.spellings(owner)
+        query = select(tombstones.c.source, tombstones.c.uuid).where(tombstones.c.owner.in_(owners))
+        return {(source, uuid) for source, uuid in connection.execute(query)}
+
+    def tombstones(self) -> list[Identity]:
+        query = select(tombstones.c.owner, tombstones.c.source, tombstones.c.uuid)
+        with self._database.read() as connection:
+            return sorted(Identity(*row) for row in connection.execute(query))
+
+    def forks(self, session_ids: Iterable[int]) -> list[str]:
+        """The public ids of other sessions that hold copies of these sessions' entries."""
+        ids, copy = set(session_ids), entries.alias("copy")
+        original = select(sessions.c.uuid).where(sessions.c.id == entries.c.session_id).correlate(entries)
+        fork = sessions.alias("fork")
+        query = (
+            select(fork.c.id, fork.c.public_id)
+            .select_from(entries.join(copy, copy.c.body_id == entries.c.body_id))
+            .join(fork, fork.c.id == copy.c.session_id)
+            .where((copy.c.key == entries.c.key) | (fork.c.forked_from == original.scalar_subquery()))
+            .where(entries.c.role.in_(["user", "assistant"]))
+            .distinct()
+        )
+        with self._database.read() as connection:
+            found = [
+                row
+                for some in chunks(sorted(ids))
+                for row in connection.execute(query.where(entries.c.session_id.in_(some)))
+            ]
+        return sorted({public_id for session_id, public_id in found if session_id not in ids})
+
+    def expire(self, before: int) -> int:
+        """Forget sessions whose last entry is older than this. A subagent lives as long as its parent."""
+        parent = sessions.alias("parent")
+        has_parent = exists().where(
+            parent.c.uuid == sessions.c.parent_uuid, parent.c.owner == sessions.c.owner
+        )
+        query = select(sessions.c.owner, sessions.c.source, sessions.c.uuid)
+        with self._database.read() as connection:
+            expired = [
+                Identity(*row)
+                for row in connection.execute(query.where(sessions.c.ended_at < before, ~has_parent))
+            ]
+        return len(self.forget(expired))
+
+    def purge(self) -> bool:
+        """Erase from the database's files all text that no session holds. False means: call again."""
+        head = self._log.head()
+        for change in self._log.after(ChangeKind.ERASURE, head.purged_through):
+            self._drop_entries(change.subject)
+        self._drop_unheld_bodies()
+        if not self._database.flush_deleted():
+            return False
+        with self._log.write() as write:
+            behind = state.update().where(state.c.purged_through < head.position)
+            write.connection.execute(behind.values(purged_through=head.position))
+        return True
+
+    def _drop_entries(self, session_id: int) -> None:
+        orphaned = (entries.c.session_id == session_id, ~exists().where(sessions.c.id == session_id))
+        with self._database.read() as connection:
+            last = connection.scalar(select(func.max(entries.c.seq)).where(*orphaned))
+        for first in range(0, -1 if last is None else last + 1, _ROWS_PER_WRITE):
+            with self._log.write() as write:
+                write.connection.execute(
+                    entries.delete().where(*orphaned, entries.c.seq < first + _ROWS_PER_WRITE)
+                )
+
+    def _drop_unheld_bodies(self) -> None:
+        # A sweep, not a list: it also finds what an upload stored just before it was cut off.
+        unheld = ~exists().where(entries.c.body_id == bodies.c.id)
+        with self._database.read() as connection:
+            ids = connection.scalars(select(bodies.c.id).where(unheld)).all()
+        for some in chunks(ids, _ROWS_PER_WRITE // 4):
+            with self._log.write() as write:
+                write.connection.execute(bodies.delete().where(bodies.c.id.in_(some), unheld))

@@ -1,0 +1,134 @@
+"""Records as they were written. Which of them are current is derived elsewhere, and never stored."""
+
+import secrets
+from collections.abc import Collection
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import ColumnElement, func, select
+
+from brain_server.store.database import AnyRow, Database, chunks
+from brain_server.store.log import ChangeKind, Log, Write
+from brain_server.store.names import Names
+from brain_server.store.schema import records
+from brain_sync.format.replies import RecordKind
+
+
+class Content(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
+    """What a record says. A note or memory has `text`; a checkpoint has `task` and what follows it."""
+
+    text: str = ""
+    tags: tuple[str, ...] = ()
+    supersedes: str = ""  # a record's public id
+    task: str = ""
+    state: str = ""
+    decisions: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
+    next: str = ""
+    open_questions: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    handoff_to: str = ""
+    done: bool = False
+    branch: str = ""
+    agent: str = ""
+
+
+class StoredRecord(Struct, frozen=True, kw_only=True):
+    """A row of `records`, with `author` and `project` under today's names."""
+
+    id: int = 0  # set by the store
+    public_id: str = msgspec.field(default_factory=lambda: f"r_{secrets.token_hex(6)}")
+    kind: RecordKind
+    project: str  # empty for a team-wide memory
+    author: str
+    recorded_at: int
+    received_at: int
+    content: Content
+    forgotten: bool = False
+    erased: bool = False  # its content is gone, and the row stays as its tombstone
+    position: int = 0  # of its latest change; set by the store
+
+
+_decode = msgspec.json.Decoder(Content).decode
+
+
+class Records:
+    def __init__(self, database: Database, log: Log, names: Names) -> None:
+        self._database, self._log, self._names = database, log, names
+
+    def add(self, write: Write, record: StoredRecord) -> StoredRecord:
+        position = write.log(ChangeKind.RECORD)
+        record = msgspec.structs.replace(record, id=position, position=position)
+        row = msgspec.structs.asdict(record) | {"content": _encode(record.content)}
+        write.connection.execute(records.insert(), row)
+        return record
+
+    def set_forgotten(self, record: StoredRecord, forgotten: bool) -> None:
+        with self._log.write() as write:
+            self._update(write, record, forgotten=forgotten)
+
+    def erase(self, record: StoredRecord) -> None:
+        with self._log.write() as write:
+            self._update(write, record, forgotten=True, erased=True, content=_encode(Content()))
+            write.log(ChangeKind.RECORD_ERASURE, record.id)
+
+    def rewrite(self, write: Write, record: StoredRecord, content: Content) -> None:
+        """The one exception to immutability: taking a leaked secret out."""
+        self._update(write, record, content=_encode(content))
+        write.log(ChangeKind.RECORD_ERASURE, record.id)
+
+    def get(self, public_id: str) -> StoredRecord | None:
+        return next(iter(self._where(records.c.public_id == public_id)), None)
+
+    def by_ids(self, ids: Collection[int]) -> list[StoredRecord]:
+        return [record for some in chunks(sorted(ids)) for record in self._where(records.c.id.in_(some))]
+
+    def all(self) -> list[StoredRecord]:
+        """In the order of the log, forgotten and erased ones included."""
+        return self._where()
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.execute(select(func.count()).where(~records.c.forgotten)).scalar_one()
+
+    def _update(self, write: Write, record: StoredRecord, **values: object) -> None:
+        position = write.log(ChangeKind.RECORD, record.id)
+        unerased = records.update().where(records.c.id == record.id, ~records.c.erased)
+        write.connection.execute(unerased.values(position=position, **values))
+
+    def _where(self, *conditions: ColumnElement[bool]) -> list[StoredRecord]:
+        with self._database.read() as connection:
+            rows = connection.execute(select(records).where(*conditions).order_by(records.c.id)).all()
+        return [self._record(row) for row in rows]
+
+    def _record(self, row: AnyRow) -> StoredRecord:
+        (
+            id_,
+            public_id,
+            kind,
+            project,
+            author,
+            recorded_at,
+            received_at,
+            content,
+            forgotten,
+            erased,
+            position,
+        ) = row
+        return StoredRecord(
+            id=id_,
+            public_id=public_id,
+            kind=kind,
+            project=self._names.repositories.current(project),
+            author=self._names.people.current(author),
+            recorded_at=recorded_at,
+            received_at=received_at,
+            content=_decode(content),
+            forgotten=forgotten,
+            erased=erased,
+            position=position,
+        )
+
+
+def _encode(content: Content) -> str:
+    return msgspec.json.encode(content).decode()

@@ -1,0 +1,209 @@
+"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration.
+
+Ids are never made by the database: a session's or record's id is its first position in the change log.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+# On SQLite only INTEGER makes a primary key the rowid.
+_Number = BigInteger().with_variant(Integer, "sqlite")
+
+truth = MetaData()
+trail = MetaData()  # the audit, which SQLite keeps in a file of its own
+
+
+def _key(name: str, kind: Any = _Number) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+# One row. Every write locks it first, which orders the log.
+state = Table(
+    "state",
+    truth,
+    _key("id"),
+    _required("epoch"),
+    _required("mode"),
+    _required("position", _Number),
+    _required("purged_through", _Number),
+)
+
+changes = Table(
+    "changes",
+    truth,
+    _key("position"),
+    _required("kind"),
+    _required("subject", _Number),
+    Index("changes_by_kind", "kind", "position"),
+)
+
+sessions = Table(
+    "sessions",
+    truth,
+    _key("id"),
+    _required("public_id"),
+    _required("owner"),
+    _required("source"),
+    _required("uuid"),
+    _required("repository"),
+    _required("title"),
+    _required("branch"),
+    _required("model"),
+    _required("started_at", _Number),
+    _required("ended_at", _Number),
+    _required("entry_count", _Number),
+    _required("is_subagent", Boolean),
+    _required("parent_uuid"),
+    _required("forked_from"),
+    _required("version"),
+    _required("reader_version"),
+    _required("redactor_version"),
+    _required("revision", _Number),  # rises when a stored entry's text changes
+    _required("position", _Number),  # of its latest change
+    UniqueConstraint("public_id", name="sessions_by_public_id"),
+    UniqueConstraint("uuid", "source", "owner", name="sessions_by_uuid"),
+    Index("sessions_by_time", "ended_at", "id"),
+    Index("sessions_by_repository", "repository", "ended_at"),
+    Index("sessions_by_owner", "owner", "ended_at"),
+    Index("sessions_by_parent", "parent_uuid"),
+)
+
+# A forgotten session's row goes at once; its entries stay, unreachable, until the purge.
+entries = Table(
+    "entries",
+    truth,
+    _key("session_id"),
+    _key("seq"),
+    _required("key", _Number),
+    _required("role"),
+    _required("at", _Number),
+    _required("tool"),
+    _required("body_id", _Number),
+    Index("entries_by_body", "body_id"),
+    sqlite_with_rowid=False,
+)
+
+bodies = Table(
+    "bodies",
+    truth,
+    _key("id"),
+    _required("digest", LargeBinary),
+    _required("data", LargeBinary),  # one zstd frame of UTF-8
+    UniqueConstraint("digest", name="bodies_by_digest"),
+)
+
+session_files = Table(
+    "session_files",
+    truth,
+    _required("session_id", _Number),
+    _required("path"),
+    _required("name"),  # the path's last segment, in lower case
+    _required("edited", Boolean),
+    _required("seq", _Number),
+    Index("session_files_by_session", "session_id"),
+    Index("session_files_by_name", "name"),
+)
+
+tombstones = Table(
+    "tombstones",
+    truth,
+    _key("uuid", Text),
+    _key("source", Text),
+    _key("owner", Text),
+    _required("at", _Number),
+)
+
+records = Table(
+    "records",
+    truth,
+    _key("id"),
+    _required("public_id"),
+    _required("kind"),
+    _required("project"),  # empty for a team-wide memory
+    _required("author"),
+    _required("recorded_at", _Number),
+    _required("received_at", _Number),
+    _required("content"),  # JSON
+    _required("forgotten", Boolean),
+    _required("erased", Boolean),
+    _required("position", _Number),  # of its latest change
+    UniqueConstraint("public_id", name="records_by_public_id"),
+    Index("records_by_project", "project", "recorded_at"),
+)
+
+uploads = Table(
+    "uploads",
+    truth,
+    _key("id", Text),
+    _required("person"),
+    _required("bytes", _Number),
+    _required("status"),
+    _required("sessions", _Number),
+    _required("entries", _Number),
+    _required("started_at", _Number),
+    _required("updated_at", _Number),
+    Index("uploads_by_time", "updated_at"),
+)
+
+publishers = Table(
+    "publishers",
+    truth,
+    _key("person", Text),
+    _key("machine", Text),
+    _required("version"),
+    _required("last_success_at", _Number),
+)
+
+# What is kept of a scrubbed secret: enough to recognise it, not to read it.
+scrubbed = Table(
+    "scrubbed",
+    truth,
+    _key("salt", LargeBinary),
+    _required("length", _Number),
+    _required("hint", _Number),
+    _required("digest", LargeBinary),
+)
+
+# Personal mode only.
+useful_searches = Table(
+    "useful_searches",
+    truth,
+    _required("session"),  # its public id
+    _required("query"),
+    _required("filters"),  # JSON
+    _required("at", _Number),
+    Index("useful_searches_by_session", "session"),
+)
+
+requests = Table(
+    "requests",
+    trail,
+    Column("id", _Number, primary_key=True),
+    _required("at", _Number),
+    _required("actor"),
+    _required("name"),
+    _required("outcome"),
+    _required("duration_ms", Float),
+    _required("request_bytes", _Number),
+    _required("response_bytes", _Number),
+    _required("query"),
+    _required("detail"),
+    Index("requests_by_actor", "actor", "id"),
+)
