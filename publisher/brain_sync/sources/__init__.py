@@ -1,6 +1,6 @@
 """One reader for each agent. To add one, write a module that satisfies `Source` and list it here."""
 
-from brain_sync.sources import claude, codex
+from brain_sync.sources import claude, codex, cursor
 from brain_sync.sources.base import Source
 
-SOURCES: tuple[Source, ...] = (claude, codex)
+SOURCES: tuple[Source, ...] = (claude, codex, cursor)

@@ -1,6 +1,7 @@
 """The XML-like tags in which clients wrap what they add to a prompt."""
 
 import re
+from collections.abc import Iterator
 
 BRIEFING = "brain-briefing"  # Brain's own start hook injects this
 
@@ -16,18 +17,27 @@ class Tags:
         return self._opening.match(text.lstrip()) is not None
 
     def removed(self, text: str) -> str:
-        """The text without their spans. A tag that is never closed is only being mentioned, and stays."""
-        kept, position, unclosed = [], 0, set()
+        """The text without their spans."""
+        pieces = [text[start:end] for start, end in self._between_spans(text)]
+        return "".join(pieces).strip() if len(pieces) > 1 else text
+
+    def find_outside(self, word: str, text: str) -> int:
+        """Where a word first occurs outside their spans, or -1."""
+        places = (text.find(word, start, end) for start, end in self._between_spans(text))
+        return next((place for place in places if place >= 0), -1)
+
+    def _between_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        position, unclosed = 0, set()
         for found in self._opening.finditer(text):
             if found.start() < position or found[1] in unclosed:
                 continue
             closing = f"</{found[1]}>"
             if (end := text.find(closing, found.end())) < 0:
-                unclosed.add(found[1])
+                unclosed.add(found[1])  # it is only being mentioned
                 continue
-            kept.append(text[position : found.start()])
+            yield position, found.start()
             position = end + len(closing)
-        return "".join([*kept, text[position:]]).strip() if kept else text
+        yield position, len(text)
 
 
 def inside(tag: str, text: str) -> str:

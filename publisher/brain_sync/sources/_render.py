@@ -14,9 +14,7 @@ _MEDIA_BLOCKS = {
     **dict.fromkeys(("audio", "input_audio"), "[audio]"),
 }
 _PAYLOAD_KEYS = frozenset({"source", "data", "image", "image_url", "imageUrl", "file_data"})
-_SEALED_KEYS = frozenset(
-    {"encrypted_content", "encryptedContent", "blobEncryptionKey", "speculativeSummarizationEncryptionKey"}
-)
+_SEALED_KEYS = ("encrypted_content", "encryptedContent", "EncryptionKey")
 _BINARY_KEY = re.compile(r"(?i)(?:data|base64|blob|bytes|image|screenshot|signature)\Z")
 _BINARY = re.compile(r"[A-Za-z0-9+/=_-]{100,}")
 _CIPHERTEXT = re.compile(r"gAAAAA[\w=-]{10,}")
@@ -71,7 +69,7 @@ def _decoded(value: object) -> object:
 
 def _lines(key: str, value: object, depth: int) -> Iterator[str]:
     value = _decoded(value)
-    if value is None or key in _SEALED_KEYS:
+    if value is None or key.endswith(_SEALED_KEYS):
         return
     label = f"{key}: " if key else ""
     if not isinstance(value, dict | list):

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,13 +25,18 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """A read-only connection that sees the write-ahead log. Text arrives as bytes, as it may be damaged."""
     with ExitStack() as stack:
         try:
-            database = _connect(path, "ro")
+            database = _connect(path, "mode=ro")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
                 raise
-            # Recovery after a crash has to write, so it is done on a private copy.
-            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="brain-sync-")))
-            database = _connect(_copy(path, scratch), "rw")
+            logs = [log for log in (Path(f"{path}-wal"), Path(f"{path}-journal")) if log.exists()]
+            if logs:  # recovery after a crash has to write, so it is done on a private copy
+                scratch = Path(stack.enter_context(TemporaryDirectory(prefix="brain-sync-")))
+                for file in (path, *logs):
+                    shutil.copyfile(file, scratch / file.name)
+                database = _connect(scratch / path.name, "mode=rw")
+            else:  # closed cleanly, in a folder where SQLite may not make its lock file
+                database = _connect(path, "mode=ro&immutable=1")
         yield stack.enter_context(closing(database))
 
 
@@ -43,8 +48,8 @@ def text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else ""
 
 
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?mode={mode}"
+def _connect(path: Path, options: str) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?{options}"
     database = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
     database.text_factory = bytes
     try:
@@ -53,11 +58,3 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
         database.close()
         raise
     return database
-
-
-def _copy(path: Path, folder: Path) -> Path:
-    copy = shutil.copyfile(path, folder / path.name)
-    for suffix in ("-wal", "-journal"):
-        with suppress(FileNotFoundError):
-            shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
-    return copy

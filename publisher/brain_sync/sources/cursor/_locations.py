@@ -1,0 +1,45 @@
+"""The editor's ways of naming a workspace's folders."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from brain_sync.sources._json import decode
+from brain_sync.sources._paths import absolute, from_uri, is_absolute
+from brain_sync.sources._values import mappings, string
+
+# Strings come first, so that what looks like a comment inside one is kept.
+_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[\]}])')
+
+
+def location(uri: object) -> str:
+    """The local path of a URI or of the editor's object for one. A remote folder stays a URI."""
+    if isinstance(uri, dict):
+        scheme = string(uri, "scheme")
+        if scheme in ("", "file") and (path := string(uri, "fsPath")):
+            return path
+        if scheme in ("", "file") and string(uri, "path"):
+            return from_uri(f"file://{uri['path'].replace('%', '%25')}")
+        built = scheme and f"{scheme}://{string(uri, 'authority')}{string(uri, 'path')}"
+        uri = string(uri, "external") or built
+    spelled = string(uri)
+    if not spelled.startswith("vscode-remote://"):
+        return from_uri(spelled)
+    host, _, path = unquote(spelled).removeprefix("vscode-remote://").partition("/")
+    is_here = host.lower() == f"wsl+{os.environ.get('WSL_DISTRO_NAME')}".lower()
+    return f"/{path}" if is_here else unquote(spelled)
+
+
+def roots(place: str) -> list[str]:
+    """The folders of a workspace, which is one folder or a file that lists several."""
+    if not place.endswith((".code-workspace", "workspace.json")) or not is_absolute(place):
+        return [place] if place else []
+    try:
+        settings = Path(place).read_text(encoding="utf-8-sig")
+    except (OSError, ValueError):
+        return []
+    listed = mappings(decode(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", settings))), "folders")
+    places = (string(root, "path") or location(root.get("uri")) for root in listed)
+    return [root if "://" in root else absolute(root, str(Path(place).parent)) for root in places if root]

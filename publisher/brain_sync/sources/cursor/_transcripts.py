@@ -1,0 +1,129 @@
+"""The transcripts under `projects/<slug>/agent-transcripts`, in JSON Lines or plain text."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from brain_sync.sources._disk import File, children, descendants, file_at
+from brain_sync.sources._json import line_records, lines
+from brain_sync.sources._values import Record, dig
+from brain_sync.sources.base import Chat, Damage
+from brain_sync.sources.cursor._chat import Clues
+from brain_sync.sources.cursor._folders import from_slug, touched_paths
+from brain_sync.sources.cursor._messages import Messages
+
+_SPEAKERS = {"user:": "user", "assistant:": "assistant"}
+_MARKERS = ("[Thinking]", "[Tool call]", "[Tool result]")
+
+
+@dataclass(slots=True)
+class TranscriptFile:
+    chat_id: str
+    file: File
+    slug: str
+    parent: str
+    archived: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.file.path
+
+    @property
+    def stamp(self) -> str:
+        return self.file.stamp
+
+    def read(self, clues: Clues, damage: Damage) -> Iterator[Chat]:
+        paths = touched_paths(Messages(Chat("", None)).events(self._messages(Damage())))
+        chat = Chat(
+            self.chat_id,
+            from_slug(self.slug, clues.known_folders, paths),
+            is_subagent=bool(self.parent),
+            parent_uuid=self.parent or None,
+            started_at=self.file.modified_at,
+        )
+        chat.events = Messages(chat).events(self._messages(damage))
+        yield chat
+
+    def _messages(self, damage: Damage) -> Iterator[Record]:
+        with Path(self.file.path).open("rb") as stream:
+            rest = lines(stream, damage)
+            for line in rest:  # the first line that either form could have written tells them apart
+                if _decoded(line).rstrip() in _SPEAKERS:
+                    yield from _text_messages(map(_decoded, chain([line], rest)))
+                elif records := line_records(line, damage):
+                    for record in chain(records, (r for more in rest for r in line_records(more, damage))):
+                        yield {"content": dig(record, "message", "content"), **record}
+
+
+def transcripts(projects: Path, damage: Damage) -> list[TranscriptFile]:
+    """Every transcript, the better copies of a chat first."""
+    found = []
+    for project in children(projects, damage):
+        for child in descendants(f"{project.path}/agent-transcripts", damage):
+            chat_id, _, suffix = child.name.rpartition(".")
+            if (
+                suffix in ("jsonl", "txt")
+                and not child.name.startswith(".")
+                and (file := file_at(child, damage))
+            ):
+                folder = Path(child.path).parent
+                parent = folder.parent.name if folder.name == "subagents" else ""
+                if parent or folder.name in (chat_id, "agent-transcripts"):
+                    found.append(TranscriptFile(chat_id, file, project.name, parent))
+    return sorted(found, key=lambda copy: (not copy.parent, copy.key.endswith(".txt"), -copy.file.size))
+
+
+def _decoded(line: bytes) -> str:
+    return line.decode("utf-8-sig", errors="replace").rstrip("\r\n")
+
+
+def _text_messages(text: Iterable[str]) -> Iterator[Record]:
+    role, in_query = "", False
+    body: list[str] = []
+    for line in text:
+        if line.rstrip() in _SPEAKERS and not in_query:  # pasted YAML can have a line `user:` too
+            yield _text_message(role, body)
+            role, body = _SPEAKERS[line.rstrip()], []
+        else:
+            body.append(line)
+            opens = role == "user" and line.startswith("<user_query>")
+            in_query = (in_query or opens) and "</user_query>" not in line
+    yield _text_message(role, body)
+
+
+def _text_message(role: str, body: list[str]) -> Record:
+    return {"role": role, "content": "\n".join(body) if role == "user" else list(_text_blocks(body))}
+
+
+def _text_blocks(body: list[str]) -> Iterator[Record]:
+    """A marker's block runs to the next line that is not indented."""
+    parts: list[tuple[str, list[str]]] = [("", [])]
+    for line in body:
+        if marker := next((marker for marker in _MARKERS if line.startswith(marker)), ""):
+            parts.append((marker, [line.removeprefix(marker).strip()]))
+        elif parts[-1][0] and line[:1].strip():
+            parts.append(("", [line]))
+        else:
+            parts[-1][1].append(line.removeprefix("  ") if parts[-1][0] else line)
+    for marker, part in parts:
+        match marker:
+            case "[Thinking]":
+                yield {"type": "reasoning", "text": "\n".join(part).strip()}
+            case "[Tool call]":
+                yield {"type": "tool_use", "name": part[0], "input": _arguments(part[1:])}
+            case "[Tool result]":
+                yield {"type": "tool-result", "toolName": part[0], "result": "\n".join(part[1:]).strip()}
+            case _:
+                yield {"type": "text", "text": "\n".join(part)}
+
+
+def _arguments(part: list[str]) -> dict[str, str]:
+    values: dict[str, list[str]] = {}
+    key = "input"
+    for line in part:
+        name, equals, value = line.partition("=")
+        if equals and name.isidentifier() and name not in values:
+            key, line = name, value
+        values.setdefault(key, []).append(line)
+    return {key: text for key, value in values.items() if (text := "\n".join(value).strip())}
