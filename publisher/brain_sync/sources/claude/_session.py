@@ -146,7 +146,8 @@ class _Reply:
 
     def hold(self, events: list[Event]) -> list[Event]:
         self._held += events
-        return self.release() if len(self._held) > _MAX_HELD or not self._blocks else []
+        is_over = any(isinstance(event, Entry) and event.role is Role.USER for event in events)
+        return self.release() if is_over or not self._blocks or len(self._held) > _MAX_HELD else []
 
     def release(self) -> list[Event]:
         held, self._held, self._blocks = self._held, [], []

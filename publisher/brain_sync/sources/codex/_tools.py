@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from brain_sync.format.sessions import Role
 from brain_sync.sources._events import Event
-from brain_sync.sources._json import unpacked
+from brain_sync.sources._json import decode, unpacked
 from brain_sync.sources._paths import absolute, from_uri, patched
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, string, strings
@@ -23,6 +23,7 @@ CALLS = {
 RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
 
 _PATCH_APPLIED = re.compile(r"^(?:Success\b|Done!)", re.MULTILINE)
+_LITERAL = re.compile(r'(?<!\\)"(?:[^"\\\n]|\\.)*+"')
 _SCRIPTED_MCP_CALL = re.compile(r"\btools\.(mcp__\w+)\(")
 
 
@@ -38,6 +39,7 @@ class Tools:
             # A script. Its patches are string literals, which `FileChange` items report properly.
             called = set(_SCRIPTED_MCP_CALL.findall(string(arguments)))
             tool = called.pop() if len(called) == 1 else name
+            arguments = _LITERAL.sub(_unescaped, arguments) if isinstance(arguments, str) else arguments
         else:
             folder = absolute(string(arguments, "workdir"), cwd)
             paths = [absolute(path, folder) for path in patched(_patch_text(arguments))]
@@ -50,7 +52,7 @@ class Tools:
         output, exit_code = item.get("output", item.get("tools")), None
         if "metadata" in (wrapper := mapping(unpacked(output))) and "output" in wrapper:
             output, exit_code = wrapper["output"], integer(wrapper, "metadata", "exit_code")
-        text = result_text(output)
+        text = _output_text(output)
         if exit_code:
             text = f"Exit code: {exit_code}\n{text}"
         yield Entry(Role.TOOL_RESULT, text, at, _id("result", call_id), tool)
@@ -82,6 +84,20 @@ def _name(item: Record) -> str:
     name = string(item, "name") or string(item, "type").removesuffix("_call")
     namespace = string(item, "namespace").rstrip("_")
     return f"{namespace}__{name.lstrip('_')}" if namespace and not name.startswith(namespace) else name
+
+
+def _unescaped(literal: re.Match[str]) -> str:
+    """A secret that follows an escaped newline would look like the end of a longer word."""
+    text = decode(literal[0])
+    return f'"{text}"' if isinstance(text, str) else literal[0]
+
+
+def _output_text(output: object) -> str:
+    """Codex puts its timings before a tool's output, which may itself be JSON."""
+    if isinstance(output, str) and "\nOutput:\n" in output[:300]:
+        timings, _, rest = output.partition("\nOutput:\n")
+        return f"{timings}\nOutput:\n{result_text(rest)}"
+    return result_text(output)
 
 
 def _patch_text(arguments: object) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from brain_sync.sources._disk import application_data, distinct, folder_from
+from brain_sync.sources._sqlite import failed_with
 from brain_sync.sources.base import Damage, Transcript
 from brain_sync.sources.cursor._chat import Clues, Copy, MergedChat
 from brain_sync.sources.cursor._editor import editor_chats
@@ -32,7 +33,7 @@ def discover(damage: Damage) -> Iterator[Transcript]:
             copies += editor_chats(user, spaces, damage)
         except (OSError, sqlite3.Error) as error:
             damage["file"] += 1
-            editor_is_busy |= getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+            editor_is_busy |= failed_with(error, sqlite3.SQLITE_BUSY)
         copies += [tab for space in spaces.values() for tab in space.tabs]
     for folder in _store_folders():
         copies += stores(folder, damage)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from brain_sync.sources._json import decode
-from brain_sync.sources._sqlite import tables, text
+from brain_sync.sources._sqlite import failed_with, tables, text
 from brain_sync.sources._values import Record, mapping
 
 CHATS = "cursorDiskKV"
@@ -26,7 +26,7 @@ class State:
         try:
             rows = self.database.execute(query, [_storable(key)]).fetchall()
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+            if not failed_with(error, sqlite3.SQLITE_CORRUPT):
                 raise
             return None  # a ruined page costs only the rows on it
         return rows[0][0] if rows and isinstance(rows[0][0], bytes) else None

@@ -1,0 +1,357 @@
+import json
+
+import pytest
+
+from brain_sync.sources import claude
+from brain_sync.sources.base import Damage, Touch
+from tests.sources.stores import jsonl, read_all, read_one, write
+
+AT = "2026-03-04T09:00:00.000Z"
+
+
+def record(kind, uuid, **fields):
+    return {"type": kind, "uuid": uuid, "sessionId": "s1", "cwd": "/w/app", "timestamp": AT, **fields}
+
+
+def user(uuid, content, **fields):
+    return record("user", uuid, message={"role": "user", "content": content}, **fields)
+
+
+def reply(uuid, *content, message=None, model="opus", **fields):
+    return record(
+        "assistant", uuid, message={"id": message or uuid, "model": model, "content": content}, **fields
+    )
+
+
+def call(call_id, name, **arguments):
+    return {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+
+
+def result(uuid, call_id, content, details=None, **fields):
+    block = {"type": "tool_result", "tool_use_id": call_id, "content": content, **fields}
+    return user(uuid, [block], toolUseResult=details)
+
+
+def queue(operation, content=None):
+    return {"type": "queue-operation", "operation": operation, "timestamp": AT, "content": content}
+
+
+def attached(prompt, mode="prompt"):
+    return {
+        "type": "attachment",
+        "attachment": {"type": "queued_command", "commandMode": mode, "prompt": prompt},
+    }
+
+
+@pytest.fixture
+def project(home):
+    return home / ".claude" / "projects" / "-w-app"
+
+
+@pytest.fixture
+def session(project):
+    def read(*records, damage=None):
+        write(project / "s1.jsonl", *records)
+        return read_one(damage)
+
+    return read
+
+
+def test_a_session_has_its_first_folder_and_its_last_branch_and_model(session):
+    chat = session(
+        {"type": "permission-mode"},
+        user("u1", "Go", gitBranch="main"),
+        reply("a1", "Done", cwd="/tmp", gitBranch="fix"),
+        reply("a2", "Rate limited", model="<synthetic>", gitBranch="HEAD"),
+    ).chat
+    assert (chat.uuid, chat.cwd, chat.branch, chat.model) == ("s1", "/w/app", "fix", "opus")
+
+
+@pytest.mark.parametrize(("kept", "title"), [(1, None), (2, "Ours"), (3, "By the model"), (4, "By hand")])
+def test_the_best_title_wins(session, kept, title):
+    titles = [
+        {"type": "summary", "summary": "Another session's", "leafUuid": "elsewhere"},
+        {"type": "summary", "summary": "Ours", "leafUuid": "u1"},
+        {"type": "ai-title", "aiTitle": "By the model"},
+        {"type": "custom-title", "customTitle": "By hand"},
+    ]
+    assert session(*reversed(titles[:kept]), user("u1", "Go")).chat.title == title
+
+
+def test_a_bare_command_alone_is_not_a_session(project):
+    exited = user("u2", "<local-command-stdout>Bye</local-command-stdout>")
+    write(project / "s1.jsonl", user("u1", "<command-name>/exit</command-name>"), exited)
+    assert read_all() == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("<command-name>/fix</command-name><command-args>the cog</command-args>", "/fix the cog"),
+        ("<bash-input>ls -a</bash-input>", "!ls -a"),
+        ("<brain-briefing>Old news</brain-briefing>\nCarry on", "Carry on"),
+        ("Why is <goal>compile</goal> skipped?", "Why is <goal>compile</goal> skipped?"),
+        ("What does <system-reminder> mean?", "What does <system-reminder> mean?"),
+        ("Caveat: this is slow", "Caveat: this is slow"),
+        ([{"type": "image", "source": {"data": "AAAA"}}, {"type": "text", "text": "See"}], "See\n[image]"),
+    ],
+)
+def test_a_prompt_keeps_only_what_the_person_wrote(session, content, words):
+    assert session(user("u1", content)).said == [("user", words)]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        user("u2", "<tick>09:00</tick>"),
+        user("u2", "<task-notification>done</task-notification>\nRead the output file."),
+        user("u2", "[Request interrupted by user]"),
+        user("u2", "Implement the following plan: rest", planContent="rest"),
+        user("u2", "Wake up", promptSource="system"),
+        user("u2", "Finished", origin={"kind": "task-notification"}),
+        attached("Finished", mode="task-notification"),
+        reply("a2", "Overloaded", isApiErrorMessage=True),
+    ],
+)
+def test_what_the_client_wrote_is_system_text(session, notice):
+    assert [role for role, _ in session(user("u1", "Go"), notice).said] == ["user", "system"]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [queue("dequeue"), user("u2", "Skip docs")],
+        [queue("remove"), attached("Skip docs")],
+        [queue("remove", "Skip docs"), attached([{"type": "text", "text": "Skip docs"}])],
+        [attached("Skip docs"), queue("remove")],
+        [queue("remove"), user("u2", "Skip docs")],
+        [queue("remove")],
+        [],
+    ],
+)
+def test_a_queued_prompt_is_one_entry_however_much_of_the_file_exists(session, ending):
+    records = [
+        user("u1", "Go"),
+        queue("enqueue", "Skip docs"),
+        reply("a1", "Working"),
+        *ending,
+        reply("a2", "Ok"),
+    ]
+    readings = [session(*records[:length]) for length in range(1, len(records) + 1)]
+    assert readings[-1].texts("user") == ["Go", "Skip docs"]
+    assert len({entry.id for read in readings for entry in read.entries if entry.text == "Skip docs"}) == 1
+
+
+def test_a_queued_notification_or_a_prompt_taken_back_is_not_the_persons(session):
+    notification = queue("enqueue", "<task-notification>done</task-notification>")
+    records = [notification, queue("enqueue", "Draft"), queue("remove"), queue("popAll"), reply("a1", "Ok")]
+    assert session(user("u1", "Go"), *records).texts("user") == ["Go"]
+
+
+def test_a_person_repeating_themselves_gives_two_entries(session):
+    read = session(
+        user("u1", "more"), reply("a1", "ok", parentUuid="u1"), user("u2", "more", parentUuid="a1")
+    )
+    assert read.texts("user") == ["more", "more"]
+
+
+def test_growing_copies_of_a_block_give_the_longest_under_the_first_id(session):
+    thought = {"type": "thinking", "thinking": "Hm", "signature": "sealed"}
+    lines = [reply("a1", thought, "The", message="m"), reply("a2", thought, "The cog", message="m")]
+    first = session(lines[0])
+    whole = session(*lines)
+    assert whole.said == [("thinking", "Hm"), ("assistant", "The cog")]
+    assert whole.ids == first.ids
+
+
+def test_turns_replayed_after_compaction_count_once(session):
+    turns = [user("u1", "Go", parentUuid="p"), reply("a1", "Done", parentUuid="u1")]
+    replay = [user("u9", "Go", parentUuid="p"), reply("a9", "Done", parentUuid="u9")]
+    read = session(*turns, user("c", "Recap", isCompactSummary=True), *replay, *turns)
+    assert read.said == [("user", "Go"), ("assistant", "Done"), ("summary", "Recap")]
+
+
+def test_a_call_is_plain_text_and_its_result_names_the_tool(session):
+    arguments = {"query": 'two\n"lines"', "options": json.dumps({"body": "a\nb", "exact": True})}
+    found = "Found\n\n<system-reminder>Be careful</system-reminder>\n"
+    read = session(reply("a1", call("t1", "mcp__brain__search", **arguments)), result("r1", "t1", found))
+    assert read.said == [
+        ("tool_call", 'mcp__brain__search\nquery: two\n"lines"\noptions:\n  body: a\nb\n  exact: true'),
+        ("tool_result", "Found"),
+    ]
+    assert {entry.tool for entry in read.entries} == {"mcp__brain__search"}
+
+
+def test_only_a_call_that_worked_touches_its_file(session):
+    calls = (
+        call("t1", "Edit", file_path="src/../a.py"),
+        call("t2", "Write", file_path="/b"),
+        call("t3", "Read", file_path="/c"),
+    )
+    results = (
+        result("r1", "t1", "ok"),
+        result("r2", "t2", "denied", is_error=True),
+        result("r3", "t3", "text"),
+    )
+    assert session(reply("a1", *calls), *results).touches == [Touch("/w/app/a.py", True), Touch("/c", False)]
+
+
+@pytest.mark.parametrize(
+    "wording", ["following reason for the rejection:  ", "how to proceed, the user said:\n"]
+)
+def test_the_reason_for_a_rejection_is_the_persons(session, wording):
+    refusal = result("r1", "t1", f"The user doesn't want to proceed. {wording}Keep the name", is_error=True)
+    read = session(reply("a1", call("t1", "Edit", file_path="/a")), refusal)
+    assert [role for role, text in read.said if "Keep the name" in text] == ["user"]
+    assert read.touches == []
+
+
+def test_answers_to_a_question_are_the_persons(session):
+    answered = result("r1", "t1", 'User has answered: "Which?"="Blue"', {"answers": {"Which?": "Blue"}})
+    read = session(reply("a1", call("t1", "AskUserQuestion")), answered)
+    assert [pair for pair in read.said if "Blue" in pair[1]] == [("user", "Blue")]
+
+
+def test_spilled_output_is_read_only_from_the_sessions_own_folder(session, project, home):
+    write(project / "s1" / "tool-results" / "b1.txt", b"all of it")
+    private = write(home / "private.txt", b"private")
+    (project / "s1" / "tool-results" / "link.txt").symlink_to(private)
+    paths = [
+        r"C:\moved\tool-results\b1.txt",
+        private,
+        "../../../../../private.txt",
+        "/x/link.txt",
+        "/gone.txt",
+    ]
+    previews = [
+        f"<persisted-output>\nFull output saved to: {path}\n\nstart\n</persisted-output>" for path in paths
+    ]
+    read = session(*(result(f"r{n}", f"t{n}", preview) for n, preview in enumerate(previews)))
+    assert read.texts("tool_result") == ["all of it", *previews[1:]]
+
+
+def test_inline_sidechains_are_separated_by_their_chains(project):
+    def side(make, uuid, text, parent):
+        return make(uuid, text, isSidechain=True, parentUuid=parent)
+
+    write(
+        project / "s1.jsonl",
+        user("u1", "Split it"),
+        side(user, "n1", "North", None),
+        side(user, "e1", "East", None),
+        side(reply, "n2", "Cold", "n1"),
+        side(reply, "e2", "Dry", "e1"),
+        side(reply, "e4", "Windy", "lost"),
+        side(user, "w1", "Warmup", None),
+        side(reply, "w2", "Ready", "w1"),
+        reply("a1", "Both done"),
+    )
+    sessions = read_all()
+    assert {uuid: read.said for uuid, read in sessions.items()} == {
+        "s1": [("user", "Split it"), ("assistant", "Both done")],
+        "n1@s1": [("system", "North"), ("assistant", "Cold")],
+        "e1@s1": [("system", "East"), ("assistant", "Dry"), ("assistant", "Windy")],
+    }
+    assert sessions["n1@s1"].chat.parent_uuid == "s1"
+
+
+def test_warm_ups_are_not_sessions(project):
+    write(project / "agent-1.jsonl", user("u1", "Warmup"), reply("a1", call("t1", "Bash", command="ls")))
+    write(project / "agent-2.jsonl", reply("a1", "Hello! I am ready to help."))
+    assert read_all() == {}
+
+
+def test_subagents_with_one_id_under_two_parents_stay_apart(project):
+    for parent in ("s1", "s2"):
+        write(project / parent / "subagents" / "agent-a1.jsonl", reply("a1", f"For {parent}"))
+    write(project / "s2/subagents/agent-b2.jsonl", reply("b1", "Deeper"))
+    write(project / "s2/subagents/agent-b2.meta.json", {"description": "Dig", "parentAgentId": "a1"})
+    chats = {uuid: (read.chat.parent_uuid, read.chat.title) for uuid, read in read_all().items()}
+    assert chats == {"a1@s1": ("s1", None), "a1@s2": ("s2", None), "b2@s2": ("a1@s2", "Dig")}
+
+
+def test_a_subagent_drops_the_history_it_replays(project):
+    history = [user("u1", "Go"), reply("a1", "Done")]
+    write(project / "s1.jsonl", *history)
+    write(project / "s1/subagents/agent-aside_question-7.jsonl", *history, reply("a2", "An aside"))
+    assert read_all()["aside_question-7@s1"].said == [("assistant", "An aside")]
+
+
+def test_a_fork_keeps_its_prefix_under_the_originals_ids(project):
+    write(project / "s1.jsonl", user("u1", "Go"))
+    write(project / "s2.jsonl", user("u1", "Go"), user("u2", "Other way", sessionId="s2"))
+    write(
+        project / "s3.jsonl",
+        user("x1", "Go", sessionId="s3", forkedFrom={"sessionId": "s1", "messageUuid": "u1"}),
+    )
+    sessions = read_all()
+    assert sessions["s1"].ids[0] == sessions["s2"].ids[0] == sessions["s3"].ids[0]
+    assert [sessions[uuid].chat.forked_from for uuid in ("s1", "s2", "s3")] == [None, "s1", "s1"]
+
+
+def test_copies_of_a_session_are_read_once(project):
+    write(project / "s1.jsonl", user("u1", "Go"), reply("a1", "Done"))
+    write(project / "s1.orphaned-17.jsonl", user("u1", "Go"))
+    write(project.with_name("-w-old") / "s1.jsonl", user("u1", "Go"))
+    assert len(read_one().entries) == 2
+
+
+def test_odd_characters_do_not_break_a_record(session):
+    raw = json.dumps(user("u1", "one\u2028two é"), ensure_ascii=False).encode() + b"\n"
+    damage = Damage()
+    read = session(raw, b"\r\n", user("u2", "half \ud83d pair"), damage=damage)
+    assert read.texts("user") == ["one\u2028two é", "half \ud83d pair"]
+    assert not damage
+
+
+def test_a_whole_record_glued_to_a_torn_one_survives_wherever_the_tear_is(session):
+    torn = jsonl(reply("a0", call("t1", "Edit", edits=[{"old": '{"a'}])))[:-2]
+    for length in range(1, len(torn)):
+        damage = Damage()
+        read = session(user("u1", "Go"), torn[:length], reply("a1", "Done"), damage=damage)
+        assert (read.said, damage) == ([("user", "Go"), ("assistant", "Done")], {"line": 1})
+
+
+def test_two_whole_records_on_one_line_both_survive(session):
+    assert session(jsonl(user("u1", "Go"))[:-1], b"\0\0", reply("a1", "Done")).said == [
+        ("user", "Go"),
+        ("assistant", "Done"),
+    ]
+
+
+def test_a_line_still_being_written_is_not_damage(session):
+    damage = Damage()
+    assert session(user("u1", "Go"), b'{"type":"assist', damage=damage).said == [("user", "Go")]
+    assert not damage
+
+
+def test_an_overlong_line_costs_only_itself(session, monkeypatch):
+    monkeypatch.setattr("brain_sync.sources._json.MAX_LINE_BYTES", 1000)
+    damage = Damage()
+    assert session(user("u1", "x" * 200_000), user("u2", "Go"), damage=damage).said == [("user", "Go")]
+    assert damage == {"line": 1}
+
+
+@pytest.mark.parametrize(
+    ("variable", "root"),
+    [
+        ("CLAUDE_CONFIG_DIR", "elsewhere"),
+        ("XDG_CONFIG_HOME", "elsewhere/claude"),
+        (None, ".config/claude"),
+        (None, "Library/Application Support/Claude/local-agent-mode-sessions/a/b/c/.claude"),
+    ],
+)
+def test_every_root_is_searched(home, monkeypatch, variable, root):
+    if variable:
+        monkeypatch.setenv(variable, str(home / "elsewhere"))
+    write(home / root / "projects" / "C--w-app" / "s1.jsonl", user("u1", "Go", cwd="C:\\w\\app"))
+    assert read_one().chat.cwd == "C:\\w\\app"
+
+
+def test_a_file_that_cannot_be_examined_costs_only_itself(project):
+    write(project / "s1.jsonl", user("u1", "Go"))
+    (project / "gone.jsonl").symlink_to(project / "nothing")
+    (project / "loop.jsonl").symlink_to(project / "loop.jsonl")
+    damage = Damage()
+    assert [transcript.key for transcript in claude.discover(damage)] == [str(project / "s1.jsonl")]
+    assert damage == {"file": 1}
