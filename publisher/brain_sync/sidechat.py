@@ -7,6 +7,7 @@ no broken dependency can keep Codex from starting.
 
 import json
 import os
+import queue
 import re
 import shlex
 import shutil
@@ -18,13 +19,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 FORMAT = "brain-sidechat/1"  # opens each recording; the publisher reads no file without it
 
 _PROGRAM = "brain-sidechat-recorder"
 _OVERRIDE = "BRAIN_CODEX_PATH"
 _MAX_LINE_BYTES = 64 << 20
+_MAX_BACKLOG = 100_000  # lines
+_FINISH_SECONDS = 5
 _THREAD_ID = re.compile(r"[\w-]{1,100}")
 _MAC_BUNDLES = (
     "ChatGPT.app/Contents/Resources/codex-cli/bin/codex",
@@ -52,36 +55,50 @@ _Message = dict[str, Any]
 
 
 class _Recorder:
-    """Follows both directions of the app server's protocol, and appends each side chat to its own file."""
+    """Follows both directions of the app server's protocol, and appends each side chat to its own file.
+
+    It works in a thread of its own, so that not even a stalled disk holds Codex up.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._lock = threading.Lock()
         self._forks: dict[object, _Message] = {}  # requests that await an answer, by id
         self._headers: dict[str, _Message | None] = {}  # by open side chat; None once it is written
         self._unfinished: dict[str, dict[str, tuple[object, list[str]]]] = {}  # by chat and item: turn, text
         self._warned = False
+        self._backlog: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._worker.start()
 
     def from_client(self, line: bytes) -> None:
-        self._guarded(lambda: self._client_said(_parsed(line)))
+        self._later(lambda: self._client_said(_parsed(line)))
 
     def from_server(self, line: bytes) -> None:
-        if self._forks or self._headers:
-            self._guarded(lambda: self._server_said(_parsed(line)))
+        self._later(lambda: self._server_said(_parsed(line)) if self._forks or self._headers else None)
 
     def close(self) -> None:
-        for thread in list(self._headers):
-            self._guarded(lambda: self._save_unfinished(thread))  # noqa: B023 - called at once
+        self._later(self._save_all_unfinished)
+        self._backlog.put(None)
+        self._worker.join(_FINISH_SECONDS)
 
-    def _guarded(self, step: Callable[[], None]) -> None:
-        with self._lock:
+    def _later(self, step: Callable[[], None]) -> None:
+        if self._backlog.qsize() < _MAX_BACKLOG:
+            self._backlog.put(step)
+        else:
+            self._warn("the disk is too slow")
+
+    def _work(self) -> None:
+        while step := self._backlog.get():
             try:
                 step()
             except Exception as error:  # noqa: BLE001 - whatever happens here, Codex must go on
-                if not self._warned:
-                    self._warned = True
-                    with suppress(OSError):
-                        print(f"{_PROGRAM}: could not record a side chat: {error!r}", file=sys.stderr)
+                self._warn(repr(error))
+
+    def _warn(self, cause: str) -> None:
+        if not self._warned:
+            self._warned = True
+            with suppress(OSError):
+                print(f"{_PROGRAM}: could not record a side chat: {cause}", file=sys.stderr)
 
     def _client_said(self, message: _Message) -> None:
         method, params = message.get("method"), message.get("params")
@@ -132,6 +149,10 @@ class _Recorder:
             "branch": git.get("branch"),
         }
 
+    def _save_all_unfinished(self) -> None:
+        for thread in self._headers:
+            self._save_unfinished(thread)
+
     def _save_unfinished(self, thread: str) -> None:
         for item, (turn, pieces) in self._unfinished.pop(thread, {}).items():
             self._save(thread, turn, {"type": "agentMessage", "id": item, "text": "".join(pieces)})
@@ -172,15 +193,10 @@ def _run_codex(arguments: list[str]) -> int:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: server.send_signal(number))
     recorder = _Recorder(_codex_home() / "attachments" / "sidechats")
-
-    def carry_requests(pipe: Any) -> None:
-        # A request is noted before the server can answer it.
-        _pump(0, pipe.fileno(), recorder.from_client, observe_first=True)
-        pipe.close()
-
-    threading.Thread(target=carry_requests, args=[server.stdin], daemon=True).start()
-    _pump(server.stdout.fileno(), 1, recorder.from_server, observe_first=False)
-    server.stdout.close()
+    requests = threading.Thread(target=_carry_requests, args=[server.stdin, recorder], daemon=True)
+    requests.start()
+    with server.stdout:
+        _pump(server.stdout.fileno(), 1, recorder.from_server)
     recorder.close()
     status = server.wait()
     if status < 0:  # end as it did
@@ -190,21 +206,26 @@ def _run_codex(arguments: list[str]) -> int:
     return status
 
 
-def _pump(source: int, target: int, observe: Callable[[bytes], None], *, observe_first: bool) -> None:
-    """Copy bytes as they come, until either end closes, and show each whole line to `observe`."""
+def _carry_requests(pipe: IO[bytes], recorder: _Recorder) -> None:
+    with pipe:
+        _pump(0, pipe.fileno(), recorder.from_client)
+
+
+def _pump(source: int, target: int, observe: Callable[[bytes], None]) -> None:
+    """Copy bytes as they come, until either end closes.
+
+    Each line is queued for the recorder before it is passed on, so no answer can get there ahead of it.
+    """
     partial = bytearray()
     with suppress(OSError):  # one end went away, which the other learns when its pipe is closed
         while chunk := os.read(source, 1 << 16):
-            if not observe_first:
-                _write(target, chunk)
             *ends, rest = chunk.split(b"\n")
             for end in ends:
                 observe(bytes(partial) + end)
                 partial.clear()
             if len(partial) < _MAX_LINE_BYTES:  # a longer line is passed on, but not recorded
                 partial += rest
-            if observe_first:
-                _write(target, chunk)
+            _write(target, chunk)
     observe(bytes(partial))
 
 
