@@ -132,6 +132,12 @@ def test_a_side_chat_is_recorded_privately_and_read_as_a_fork(play, recordings):
     ]
 
 
+def test_each_prompt_is_kept_once_whether_or_not_codex_echoes_it(play):
+    unanswered = notice("turn/steer", input=[{"type": "text", "text": "Stop"}]), [{"id": 9}]
+    play(fork(), turn(notice("turn/completed")), turn(), unanswered)
+    assert read_one().texts("user") == ["Why é?", "Why é?", "Stop"]
+
+
 def test_a_reply_that_never_completes_is_kept_from_its_pieces(play):
     play(
         fork(),

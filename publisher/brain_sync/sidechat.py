@@ -65,6 +65,7 @@ class _Recorder:
         self._forks: dict[object, _Message] = {}  # requests that await an answer, by id
         self._headers: dict[str, _Message | None] = {}  # by open side chat; None once it is written
         self._unfinished: dict[str, dict[str, tuple[object, list[str]]]] = {}  # by chat and item: turn, text
+        self._prompts: dict[str, list[str]] = {}  # by chat: those saved in this turn and not yet echoed
         self._warned = False
         self._backlog: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._worker = threading.Thread(target=self._work, daemon=True)
@@ -115,6 +116,8 @@ class _Recorder:
             if is_chore or method == "thread/unsubscribe":
                 self._save_unfinished(thread)
                 del self._headers[thread]
+            elif method in ("turn/start", "turn/steer"):
+                self._save_prompt(thread, params["input"])
 
     def _server_said(self, message: _Message) -> None:
         if "method" not in message:  # an answer; the server's own requests number themselves apart
@@ -129,10 +132,12 @@ class _Recorder:
         match message["method"]:
             case "item/agentMessage/delta":
                 unfinished.setdefault(params["itemId"], (params.get("turnId"), []))[1].append(params["delta"])
-            case "item/completed":  # prompts come back this way too
+            case "item/completed":
                 unfinished.pop(params["item"].get("id"), None)
-                self._save(thread, params.get("turnId"), params["item"])
+                if not self._is_echo(thread, params["item"]):
+                    self._save(thread, params.get("turnId"), params["item"])
             case "turn/completed":
+                self._prompts.pop(thread, None)
                 self._save_unfinished(thread)
 
     def _begin(self, fork: _Message, result: _Message) -> None:
@@ -148,6 +153,19 @@ class _Recorder:
             "model": result.get("model"),
             "branch": git.get("branch"),
         }
+
+    def _save_prompt(self, thread: str, content: list[_Message]) -> None:
+        awaited = self._prompts.setdefault(thread, [])
+        if _words(content) not in awaited:  # else Desktop is trying it again
+            awaited.append(_words(content))
+            self._save(thread, None, {"type": "userMessage", "content": content})
+
+    def _is_echo(self, thread: str, item: _Message) -> bool:
+        awaited = self._prompts.get(thread, [])
+        if item.get("type") != "userMessage" or _words(item["content"]) not in awaited:
+            return False
+        awaited.remove(_words(item["content"]))
+        return True
 
     def _save_all_unfinished(self) -> None:
         for thread in self._headers:
@@ -240,6 +258,10 @@ def _parsed(line: bytes) -> _Message:
     except ValueError:  # not part of the protocol
         return {}
     return message if isinstance(message, dict) else {}
+
+
+def _words(content: list[_Message]) -> str:
+    return "".join(block.get("text", "") for block in content).strip()
 
 
 def _real_codex() -> Path:

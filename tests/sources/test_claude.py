@@ -289,6 +289,12 @@ def test_a_fork_keeps_its_prefix_under_the_originals_ids(project):
     assert [sessions[uuid].chat.forked_from for uuid in ("s1", "s2", "s3")] == [None, "s1", "s1"]
 
 
+def test_a_session_that_was_moved_belongs_to_its_new_folder(project):
+    moved = {"type": "relocated", "relocatedCwd": "/w/new"}
+    write(project.with_name("-w-new") / "s1.jsonl", user("u1", "Go"), moved)
+    assert read_one().chat.cwd == "/w/new"
+
+
 def test_copies_of_a_session_are_read_once(project):
     write(project / "s1.jsonl", user("u1", "Go"), reply("a1", "Done"))
     write(project / "s1.orphaned-17.jsonl", user("u1", "Go"))

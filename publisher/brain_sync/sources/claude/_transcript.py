@@ -1,5 +1,6 @@
 """Which sessions a Claude Code file holds, and how they are related."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from brain_sync.sources._disk import File
 from brain_sync.sources._events import Event, conversation
-from brain_sync.sources._json import file_records, sidecar
+from brain_sync.sources._json import decode, file_records, lines, sidecar
 from brain_sync.sources._render import message_text
 from brain_sync.sources._values import Record, blocks, dig, string
 from brain_sync.sources.base import Chat, Damage
@@ -52,7 +53,9 @@ class SessionFile:
     def _top_level(self, path: Path, head: _Head, damage: Damage) -> Iterator[Chat]:
         origin = head.forked_from or head.session_id
         chat = Chat(
-            path.stem, head.cwd or None, forked_from=origin if origin not in ("", path.stem) else None
+            path.stem,
+            _moved_to(path, head.cwd) or head.cwd or None,
+            forked_from=origin if origin not in ("", path.stem) else None,
         )
         sidechains = _Sidechains()
         folder = path.with_suffix("")
@@ -134,6 +137,15 @@ def _read_head(path: Path, damage: Damage) -> _Head | None:
     if not has_turn:
         damage.update(passed_over)
     return head if has_turn else None
+
+
+def _moved_to(path: Path, cwd: str) -> str:
+    """Where `/cd` last took the session. It also moves the file, so others need not be read through."""
+    if path.parent.name == re.sub(r"[^A-Za-z0-9]", "-", cwd):
+        return ""
+    with path.open("rb") as stream:
+        moves = [decode(line) for line in lines(stream, Damage()) if b'"relocatedCwd"' in line]
+    return next(filter(None, (string(move, "relocatedCwd") for move in reversed(moves))), "")
 
 
 def _agent_uuid(agent: str, session: str) -> str:
