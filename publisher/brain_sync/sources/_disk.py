@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,25 @@ class File(NamedTuple):
     @property
     def modified_at(self) -> int:
         return self.modified_ns // 1_000_000
+
+
+@dataclass
+class WholeFile:
+    """The base of a transcript that is one file, in a store with no archive."""
+
+    file: File
+
+    @property
+    def key(self) -> str:
+        return self.file.path
+
+    @property
+    def stamp(self) -> str:
+        return self.file.stamp
+
+    @property
+    def archived(self) -> bool:
+        return False
 
 
 def folder_from(variable: str) -> Path | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from brain_sync.sources._disk import File
+from brain_sync.sources._disk import WholeFile
 from brain_sync.sources._events import Event, conversation
 from brain_sync.sources._json import decode, file_records, lines, sidecar
 from brain_sync.sources._render import message_text
@@ -30,19 +30,9 @@ class _Head:
     replays_parent: bool = False
 
 
-@dataclass(slots=True)
-class SessionFile:
-    file: File
+@dataclass
+class SessionFile(WholeFile):
     session_folder: str = ""  # for a subagent that lies in its session's folder
-    archived: bool = False
-
-    @property
-    def key(self) -> str:
-        return self.file.path
-
-    @property
-    def stamp(self) -> str:
-        return self.file.stamp
 
     def read(self, damage: Damage) -> Iterator[Chat]:
         path = Path(self.file.path)

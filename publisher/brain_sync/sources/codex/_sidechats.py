@@ -1,12 +1,11 @@
 """Side chats of Codex Desktop, as `brain-sidechat-recorder` saved them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from brain_sync.format.sessions import Role
 from brain_sync.sidechat import FORMAT
-from brain_sync.sources._disk import File
+from brain_sync.sources._disk import WholeFile
 from brain_sync.sources._events import Event, conversation
 from brain_sync.sources._json import file_records
 from brain_sync.sources._paths import absolute
@@ -25,19 +24,7 @@ _ARGUMENTS = {
 }
 
 
-@dataclass(slots=True)
-class SideChat:
-    file: File
-    archived: bool = False
-
-    @property
-    def key(self) -> str:
-        return self.file.path
-
-    @property
-    def stamp(self) -> str:
-        return self.file.stamp
-
+class SideChat(WholeFile):
     def read(self, damage: Damage) -> Iterator[Chat]:
         header = next(file_records(self.file.path, Damage()), {})
         if header.get("format") != FORMAT:  # some other attachment

@@ -15,6 +15,8 @@ from brain_sync.sources.codex._prompts import is_own_title
 from brain_sync.sources.codex._rollouts import Line, Rollout, rollouts
 from brain_sync.sources.codex._session import Session
 
+_MAX_PREAMBLE = 1000  # lines; a file with no turn id by then is from before there were any
+
 
 @dataclass(slots=True)
 class Thread:
@@ -126,7 +128,7 @@ def _after_turns(lines: Iterable[Line], inherited: set[str]) -> Iterator[Line]:
             copying, opening = True, []
         elif turn or not copying:
             opening.append(line)
-            if turn or not inherited:
+            if turn or not inherited or len(opening) > _MAX_PREAMBLE:
                 break
     yield from opening
     yield from rest

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from brain_sync.sources._disk import File, children, descendants, file_at
+from brain_sync.sources._disk import WholeFile, children, descendants, file_at
 from brain_sync.sources._json import line_records, lines
 from brain_sync.sources._values import Record, dig
 from brain_sync.sources.base import Chat, Damage
@@ -17,21 +17,11 @@ _SPEAKERS = {"user:": "user", "assistant:": "assistant"}
 _MARKERS = ("[Thinking]", "[Tool call]", "[Tool result]")
 
 
-@dataclass(slots=True)
-class TranscriptFile:
+@dataclass
+class TranscriptFile(WholeFile):
     chat_id: str
-    file: File
     slug: str
     parent: str
-    archived: bool = False
-
-    @property
-    def key(self) -> str:
-        return self.file.path
-
-    @property
-    def stamp(self) -> str:
-        return self.file.stamp
 
     def read(self, clues: Clues, damage: Damage) -> Iterator[Chat]:
         paths = touched_paths(Messages(Chat("", None)).events(self._messages(Damage())))
@@ -70,7 +60,7 @@ def transcripts(projects: Path, damage: Damage) -> list[TranscriptFile]:
                 folder = Path(child.path).parent
                 parent = folder.parent.name if folder.name == "subagents" else ""
                 if parent or folder.name in (chat_id, "agent-transcripts"):
-                    found.append(TranscriptFile(chat_id, file, project.name, parent))
+                    found.append(TranscriptFile(file, chat_id, project.name, parent))
     return sorted(found, key=lambda copy: (not copy.parent, copy.key.endswith(".txt"), -copy.file.size))
 
 
