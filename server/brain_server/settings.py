@@ -1,6 +1,7 @@
 """The server's settings, from `BRAIN_*` variables and `.env`."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -20,6 +21,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from brain_sync.endpoint import is_loopback
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.redaction import team_rules
@@ -27,13 +29,6 @@ from brain_sync.format.replies import Mode
 from brain_sync.format.repositories import EVERYTHING, Scope, scope_pattern
 
 PROXY_WORDS = ("loopback", "socket", "gateway")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _items(value: Any) -> Any:
@@ -199,6 +194,13 @@ class Settings(BaseSettings):
 
 def _read_patterns(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8-sig").splitlines()
+
+
+def unknown_settings() -> list[str]:
+    """`BRAIN_*` variables that neither the server nor the publisher reads: most likely misspelt."""
+    known = {*Settings.model_fields, "mcp_url", "token"}
+    given = [name for name in os.environ if name.upper().startswith("BRAIN_")]
+    return sorted(name for name in given if name.lower().removeprefix("brain_") not in known)
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -1,6 +1,6 @@
 """The archive: a ZIP of three members, written by a dry run and sent by an upload.
 
-    manifest.json    the format, its version, and how much follows
+    manifest.json    the format, its version, the repositories, and how much follows
     sessions.jsonl   each session's line, then one line for each of its entries
     bodies.jsonl     each text once, under its SHA-256
 
@@ -28,6 +28,7 @@ from brain_sync.format.sessions import (
     EntryRef,
     FileRef,
     Label,
+    PathText,
     SessionHeader,
     body_digest,
 )
@@ -38,7 +39,7 @@ FORMAT = "brain-archive"
 VERSION = 1
 
 _MAX_LINE_BYTES = 8 << 20  # the longest entry, with every byte escaped
-_MAX_MANIFEST_BYTES = 1 << 16
+_MAX_MANIFEST_BYTES = 1 << 19
 _MAX_WINDOW_BYTES = 1 << 23
 _BLOCK_BYTES = 1 << 18
 _UNREADABLE = (
@@ -66,6 +67,7 @@ class Manifest(_Edition):
     sessions: _Count
     entries: _Count
     bodies: _Count
+    repositories: list[PathText]
     publisher: Label = __version__
     secrets: dict[Label, _Count] = {}  # how many were removed, by kind
 
@@ -107,7 +109,9 @@ def write_archive(
     secrets: dict[str, int] | None = None,
 ) -> None:
     """Write the sessions, then the bodies. A `plain` archive opens in any ZIP tool but is slower to make."""
-    manifest = Manifest(FORMAT, VERSION, sessions=0, entries=0, bodies=0, secrets=secrets or {})
+    manifest = Manifest(
+        FORMAT, VERSION, sessions=0, entries=0, bodies=0, repositories=[], secrets=secrets or {}
+    )
     encoder = msgspec.json.Encoder()
     with zipfile.ZipFile(
         target, "w", zipfile.ZIP_DEFLATED if plain else zipfile.ZIP_STORED, True, 1
@@ -115,6 +119,8 @@ def write_archive(
         with _member(bundle, "sessions.jsonl", plain) as member:
             for session in sessions:
                 member.write(encoder.encode_lines([session.line, *session.entries]))
+                if session.line.session.repository not in manifest.repositories:
+                    manifest.repositories.append(session.line.session.repository)
                 manifest.sessions += 1
                 manifest.entries += len(session.entries)
         with _member(bundle, "bodies.jsonl", plain) as member:
@@ -144,13 +150,15 @@ class ArchiveReader:
     def sessions(self) -> Iterator[ArchivedSession]:
         lines = self._lines("sessions.jsonl")
         decode_entry = msgspec.json.Decoder(EntryRef).decode
-        sessions = entries = 0
+        repositories, sessions, entries = set(self.manifest.repositories), 0, 0
         with _explained():
             for raw in lines:
                 line = msgspec.json.decode(raw, type=SessionLine)
                 sessions, entries = sessions + 1, entries + line.entries
                 if entries > self.manifest.entries:
                     raise _damaged("it holds more entries than its manifest says")
+                if line.session.repository not in repositories:
+                    raise _damaged("it holds a repository that its manifest does not name")
                 refs = [decode_entry(raw) for _, raw in zip(range(line.entries), lines, strict=False)]
                 if len({ref.key for ref in refs}) != line.entries:
                     raise _damaged("a session's entries are missing or repeated")
@@ -225,11 +233,11 @@ class _SmallReads(io.BufferedReader):
 
 
 @contextmanager
-def open_archive(path: Path, limits: ArchiveLimits = ArchiveLimits()) -> Iterator[ArchiveReader]:
+def open_archive(path: Path, limits: ArchiveLimits | None = None) -> Iterator[ArchiveReader]:
     """Raises InvalidError or LimitError, here or while reading, unless the archive is sound."""
     with _SmallReads(io.FileIO(path)) as file:
         with _explained():
-            reader = ArchiveReader(zipfile.ZipFile(file), limits)
+            reader = ArchiveReader(zipfile.ZipFile(file), limits or ArchiveLimits())
         yield reader
 
 

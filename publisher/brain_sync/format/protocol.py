@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from brain_sync.format.replies import Access, Session, Shape
-from brain_sync.format.sessions import ClientId, Digest, Label, SourceName
+from brain_sync.format.sessions import ClientId, Digest, Label, PathText, SourceName
 
 HELLO = "/sync/hello"
 MISSING_SESSIONS = "/sync/missing-sessions"
@@ -13,7 +13,6 @@ MISSING_BODIES = "/sync/missing-bodies"
 UPLOAD = "/sync/upload"
 FINISHED = "/sync/finished"
 FORGET = "/sync/forget"
-PROBE = "/sync/probe"
 
 PROTOCOL = 1
 PROTOCOL_HEADER = "Brain-Protocol"
@@ -71,11 +70,11 @@ class Finished(Shape):
 class ForgetRequest(Shape, kw_only=True, forbid_unknown_fields=True):
     """Selects sessions. Nothing is forgotten until `confirmed` lists the ids that a preview showed."""
 
-    session: str = ""
-    repository: str = ""
-    since: str = ""
-    until: str = ""
-    person: str = ""
+    session: Label = ""
+    repositories: list[PathText] = []
+    since: Label = ""
+    until: Label = ""
+    person: Label = ""
     confirmed: list[str] | None = None
 
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from brain_sync.format.errors import InvalidError
 
 LOCAL = "local:"  # names a folder with no origin; only a personal server takes these
+PROBE = "doctor.invalid/probe"  # always allowed for records, which only their author then sees
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?::\d*)?[:/]+(?P<path>.+)")
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]{2,})(?::\d+/|:/*|/+)(?P<path>.+)")

@@ -17,6 +17,10 @@ def clean(text: str) -> str:
         text = _ANSI.sub("", text)
     if ";base64," in text:
         text = _MEDIA.sub(r"[\1]", text)
+    return storable(text)
+
+
+def storable(text: str) -> str:
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)
     return text.replace("\x00", "\ufffd")
@@ -24,7 +28,7 @@ def clean(text: str) -> str:
 
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor, retitle its window or reverse its line."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _CONTROL.sub("\ufffd", storable(text).replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int) -> str:

@@ -13,7 +13,8 @@ _TOOLS = (
 # Clients join the server's name and the tool's in many ways. Two tool names give Brain away under any.
 _OUR_TOOL = re.compile(rf"(?:^|[\W_])brain[\W_]+(?:{_TOOLS})$|before_you_try$|note_progress$", re.IGNORECASE)
 _OUR_COMMAND = re.compile(
-    r"""^\s*(?:command|cmd):[\s\["']*(?:uvx |uv run )?brain-sync (?:search|resume|note|checkpoint|tried|why)\b""",
+    r"""^ *(?:command|cmd):[\s\["']*(?:uvx |uv run )?"""
+    r"brain-sync (?:search|resume|note|checkpoint|tried|why)\b",
     re.MULTILINE,
 )
 _INJECTED = "<brain-briefing>"

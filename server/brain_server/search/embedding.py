@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from brain_server.search.words import CJK_RUN
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 Vectors = NDArray[np.float32]
 
@@ -85,7 +85,7 @@ def load_embedder(name: str) -> tuple[Embedder | None, str | None]:
             f"The embedding model {name} could not be loaded ({reason}), so search uses keywords alone. "
             "Set BRAIN_EMBEDDING_MODEL to a model2vec hub name or folder, or to none."
         )
-        _log.warning(problem)
+        logger.warning(problem)
         return None, problem
 
 

@@ -27,13 +27,18 @@ from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
-# After a rebuild, forgets are gathered for some times as long as it took, but erased within the hour.
 _REST_FACTOR = 5
 _LONGEST_REST_SECONDS = 20 * 60
+
+
+def rest_after(started: float) -> float:
+    """When to erase again: forgets are gathered for some times as long as it took, well within the hour."""
+    now = time.monotonic()
+    return now + min(_REST_FACTOR * (now - started), _LONGEST_REST_SECONDS)
 
 
 class Follower:
@@ -93,7 +98,7 @@ class Follower:
     def _failed(self, error: BaseException) -> None:
         problem = f"Indexing is held up: {error}"[:300]
         if problem != self.problem and not self._stopping.is_set():
-            _log.error(problem, exc_info=error)
+            logger.error(problem, exc_info=error)
         self.problem = problem
         self._stopping.wait(_RETRY_SECONDS)
 
@@ -146,12 +151,11 @@ class Follower:
                 raise
             return True
         self._swap(Index(self._dir, self._next))
-        took = time.monotonic() - self._next_started
-        self._rest_until = time.monotonic() + min(_REST_FACTOR * took, _LONGEST_REST_SECONDS)
+        self._rest_until = rest_after(self._next_started)
         return True
 
     def _start_over(self, reason: str) -> None:
-        _log.warning("Rebuilding the index: %s.", reason)
+        logger.warning("Rebuilding the index: %s.", reason)
         self.caught_up.clear()
         if self._next:
             self._child.call(Indexer.release, self._next)
@@ -183,7 +187,7 @@ class Follower:
                 make_live(self._dir, live)
             return Index(self._dir, live)
         except BaseException as error:  # noqa: BLE001 (whatever the damage, the remedy is the same)
-            _log.warning("Rebuilding the index, which could not be opened: %s", error)
+            logger.warning("Rebuilding the index, which could not be opened: %s", error)
             return None
 
     def _open_empty(self) -> Index:

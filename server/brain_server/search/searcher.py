@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from brain_server.search import ranking, variety
 from brain_server.search.candidates import Deadline, Gatherer, SessionCandidates
 from brain_server.search.embedding import Embedder
 from brain_server.search.excerpts import Highlighter
-from brain_server.search.follower import Follower
+from brain_server.search.index import Index
 from brain_server.search.places import Within
 from brain_server.search.query import Query
 from brain_server.search.timewords import period
@@ -20,13 +21,20 @@ from brain_sync.format import times
 from brain_sync.format.errors import BrainError, UnavailableError
 from brain_sync.format.sessions import Role
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 Boosts = Callable[[Sequence[StoredSession]], Mapping[int, float]]  # factors, by session id
 
 _SPARE_SESSIONS = 10  # looked at beyond the page, to stand in for repeats
 _PERIOD_BOOST = 1.6
 _PERIOD_SLACK = 3 * times.DAY  # people talk about a day for some days afterwards
+
+
+class IndexKeeper(Protocol):
+    index: Index
+
+    def suspect(self) -> None:
+        """Hear that the index could not be read."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,9 @@ class Page:
 
 
 class Searcher:
-    def __init__(self, store: Store, follower: Follower, embedder: Embedder | None, timeout: float) -> None:
+    def __init__(
+        self, store: Store, follower: IndexKeeper, embedder: Embedder | None, timeout: float
+    ) -> None:
         self._sessions, self._follower, self._embedder, self._timeout = (
             store.sessions,
             follower,
@@ -116,7 +126,7 @@ class Searcher:
         except BrainError:
             raise
         except BaseException as error:  # Tantivy's panics are not Exceptions
-            _log.exception("The index could not be read.")
+            logger.exception("The index could not be read.")
             self._follower.suspect()
             raise UnavailableError(
                 "The search index is being checked and repaired. Try again shortly."

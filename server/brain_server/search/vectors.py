@@ -22,7 +22,8 @@ _TABLES = """
 """
 _NEAREST = """
     WITH nearest AS (
-        SELECT rowid, distance FROM vectors WHERE vector MATCH vec_int8(:vector) AND k = :limit AND rowid IN (
+        SELECT rowid, distance FROM vectors
+        WHERE vector MATCH vec_int8(:vector) AND k = :limit AND rowid IN (
             SELECT id FROM passages WHERE role & :roles AND at BETWEEN :since AND :until
             AND (:sessions IS NULL OR session IN (SELECT value FROM json_each(:sessions)))
             AND session NOT IN (SELECT value FROM json_each(:excluded))

@@ -53,7 +53,7 @@ def indexable(text: str) -> str:
 
 def name_parts(text: str) -> list[str]:
     """`drain` and `Backlog`, if the text has `drainBacklog`."""
-    names = {}
+    names: dict[str, None] = {}
     for hump in _HUMP.finditer(text):
         start = hump.start()
         before = _WORD_START.match(text[max(0, start - _LONGEST_NAME) : start][::-1])

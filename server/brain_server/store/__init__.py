@@ -1,5 +1,6 @@
 """The truth: sessions, records and their change log. All SQL for it is in this package."""
 
+import tempfile
 from typing import Self
 
 from sqlalchemy import select
@@ -24,6 +25,17 @@ DATABASE_FILE = "brain.sqlite"
 AUDIT_FILE = "audit.sqlite"
 
 
+def prepare_folder(settings: Settings) -> None:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=settings.data_dir).close()
+    except OSError as error:
+        raise InvalidError(
+            f"BRAIN_DATA_DIR ({settings.data_dir}) cannot be used: {error.strerror}. "
+            "Choose a folder that you can write to."
+        ) from None
+
+
 class Store:
     """Safe to share between threads. Each process opens its own."""
 
@@ -45,16 +57,15 @@ class Store:
         self.useful = UsefulSearches(self.database)
         self.audit = AuditStore(audit, self.names, settings.audit_max_records)
 
+    @staticmethod
+    def exists(settings: Settings) -> bool:
+        return bool(settings.database_url) or (settings.data_dir / DATABASE_FILE).exists()
+
     @classmethod
     def open(cls, settings: Settings) -> Self:
         """Connect, creating or migrating the tables as needed. A new store takes the settings' mode."""
-        try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            store = cls(settings)
-        except OSError as error:
-            raise InvalidError(
-                f"BRAIN_DATA_DIR cannot be used: {error}. Choose a folder you can write to."
-            ) from None
+        prepare_folder(settings)
+        store = cls(settings)
         try:
             store._prepare(settings)
         except BaseException:

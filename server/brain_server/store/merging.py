@@ -78,6 +78,10 @@ class Merging:
                 for row in connection.execute(query.where(sessions.c.uuid.in_(some))).all()
             }
 
+        # A subagent that was never published is forgotten with its parent all the same.
+        while orphans := {(s.source, s.uuid) for s in asked if (s.source, s.parent_uuid) in buried} - buried:
+            buried |= orphans
+
         def state(session: SessionVersion) -> SessionState:
             if (session.source, session.uuid) in buried:
                 return "forgotten"

@@ -7,7 +7,7 @@ from brain_server.store.database import Database
 from brain_server.store.schema import records, sessions
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError, RefusedError
-from brain_sync.format.repositories import LOCAL, Scope, repository_name, scope_pattern
+from brain_sync.format.repositories import LOCAL, PROBE, Scope, repository_name, scope_pattern
 from brain_sync.format.text import one_line
 
 
@@ -28,7 +28,7 @@ class Names:
     def project(self, spelling: str) -> str:
         """The allowed repository that any spelling, or an unambiguous short name, stands for."""
         name = self._resolve(spelling)
-        if not self.allows(name):
+        if name != PROBE and not self.allows(name):
             raise RefusedError(
                 f"{one_line(name, 200)} is not allowed in this Brain, which takes: {self._scope}."
             )
@@ -84,7 +84,11 @@ class Names:
 
     def _stored_repositories(self) -> set[str]:
         with self._database.read() as connection:
-            return {*_distinct(connection, sessions.c.repository), *_distinct(connection, records.c.project)}
+            stored = {
+                *_distinct(connection, sessions.c.repository),
+                *_distinct(connection, records.c.project),
+            }
+        return stored - {PROBE}
 
 
 def _distinct(connection: Connection, column: Column[str]) -> list[str]:

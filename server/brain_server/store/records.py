@@ -88,8 +88,10 @@ class Records:
         return self._where()
 
     def count(self) -> int:
+        """Of those that everyone sees, so that the number gives no preference away."""
+        query = select(func.count()).where(~records.c.forgotten, records.c.kind != "preference")
         with self._database.read() as connection:
-            return connection.execute(select(func.count()).where(~records.c.forgotten)).scalar_one()
+            return connection.execute(query).scalar_one()
 
     def _update(self, write: Write, record: StoredRecord, **values: object) -> None:
         position = write.log(ChangeKind.RECORD, record.id)

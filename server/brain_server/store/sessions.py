@@ -151,6 +151,11 @@ class Sessions:
         with self._database.read() as connection:
             return [Span(*row) for row in connection.execute(query).all()]
 
+    def uuids_of(self, owner: str, uuids: Sequence[str]) -> set[str]:
+        """Those of the uuids that this person has published."""
+        theirs = sessions.c.owner.in_(self._names.people.spellings(owner))
+        return {s.uuid for some in chunks(uuids) for s in self._where(theirs & sessions.c.uuid.in_(some))}
+
     def subagents(self, parent: StoredSession) -> list[StoredSession]:
         return self._where(and_(sessions.c.parent_uuid == parent.uuid, self._same_client(parent)))
 

@@ -1,0 +1,141 @@
+"""The `brain-sync` command line."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from brain_sync.cli import controls
+from brain_sync.cli.options import (
+    EndpointOption,
+    JsonOption,
+    RepositoriesOption,
+    SinceOption,
+    UntilOption,
+    YesOption,
+    make_job,
+    session_prefix,
+)
+from brain_sync.cli.publishing import Publish, run_scheduled, watch
+from brain_sync.config import Config, load_config
+from brain_sync.format.errors import BrainError, InvalidError
+from brain_sync.terminal import say
+from brain_sync.version import __version__
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (controls.status, controls.pause, controls.exclude, controls.forget):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def publish(
+    context: typer.Context,
+    endpoint: EndpointOption = None,
+    repository: RepositoriesOption = None,
+    machine: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Publish everything to a personal Brain, under this name."),
+    ] = None,
+    visibility: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Stop unless the server's label is this.")
+    ] = None,
+    source: Annotated[
+        list[str] | None, typer.Option(metavar="AGENT", help="claude, codex or cursor. Repeatable.")
+    ] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    exclude_subagents: Annotated[
+        bool, typer.Option("--exclude-subagents", help="Leave subagents out.")
+    ] = False,
+    exclude_archived: Annotated[
+        bool, typer.Option("--exclude-archived", help="Leave archived chats out.")
+    ] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="SESSION", help="Leave out this id, or ids that start so.")
+    ] = None,
+    folder_map: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--map", metavar="FOLDER=REPOSITORY", help="For a folder that is gone or has no origin."
+        ),
+    ] = None,
+    list_sessions: Annotated[
+        bool, typer.Option("--list", help="List the sessions by title in the preview.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Preview and write an archive; send nothing.")
+    ] = False,
+    output: Annotated[Path | None, typer.Option(metavar="ZIP", help="Where the archive is written.")] = None,
+    archive: Annotated[Path | None, typer.Option(metavar="ZIP", help="Publish exactly this archive.")] = None,
+    yes: YesOption = False,
+    keep_watching: Annotated[bool, typer.Option("--watch", help="Keep publishing as chats go on.")] = False,
+    delay: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Hold new messages back this long, such as 10m.")
+    ] = None,
+    republish: Annotated[
+        bool, typer.Option("--republish", help="Replace sessions, erasing their old text.")
+    ] = False,
+    as_json: JsonOption = False,
+    scheduled: Annotated[
+        bool, typer.Option("--scheduled", help="Run what `schedule` saved, as its timer does.")
+    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Publish your Claude Code, Codex and Cursor chats to your team's Brain, with secrets removed.
+
+    It shows what would leave this machine, and asks first.
+    """
+    if (
+        context.invoked_subcommand
+    ):  # `brain-sync --endpoint URL forget` means `brain-sync forget --endpoint URL`
+        context.default_map = {context.invoked_subcommand: {k: v for k, v in context.params.items() if v}}
+        return
+    if version:
+        say(f"brain-sync {__version__}")
+        return
+    if scheduled:
+        run_scheduled()
+        return
+    narrowed = (
+        source or since or until or exclude_subagents or exclude_archived or exclude or folder_map or delay
+    )
+    if archive and (narrowed or output or keep_watching):
+        raise InvalidError(
+            "--archive publishes exactly what the archive holds. Give filters to --dry-run instead."
+        )
+    if dry_run and keep_watching:
+        raise InvalidError("--dry-run sends nothing, so there is nothing to --watch. Drop one of them.")
+    config = load_config()
+    job = make_job(
+        Config(endpoint=config.endpoint) if archive else config,
+        endpoint=endpoint,
+        repository=repository,
+        machine=machine,
+        visibility=visibility,
+        source=source,
+        since=since,
+        until=until,
+        exclude_subagents=exclude_subagents,
+        exclude_archived=exclude_archived,
+        exclude=exclude,
+        folder_map=folder_map,
+        delay=delay,
+    )
+    run = Publish(
+        job,
+        yes=yes or machine is not None,
+        as_json=as_json,
+        list_sessions=list_sessions,
+        republish=republish,
+        archive=archive and archive.expanduser(),
+        output=output and output.expanduser(),
+        must_exist=tuple(map(session_prefix, exclude or ())),
+    )
+    if dry_run:
+        run.dry_run()
+    elif keep_watching and config.paused:
+        raise BrainError("Publishing is paused. Run `brain-sync pause --off` first.")
+    elif keep_watching:
+        watch(run.run(ongoing=True), as_json=as_json)
+    else:
+        run.run()

@@ -1,0 +1,147 @@
+"""`status`, `pause`, `exclude` and `forget`: seeing what is shared, and stopping or undoing it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from brain_sync.cli.options import (
+    EndpointOption,
+    JsonOption,
+    RepositoriesOption,
+    SinceOption,
+    UntilOption,
+    YesOption,
+    folder_path,
+    print_json,
+    session_prefix,
+)
+from brain_sync.client.connection import Connection
+from brain_sync.config import editing_config, load_config
+from brain_sync.endpoint import chosen_url, find_endpoint
+from brain_sync.format import protocol, times
+from brain_sync.format.errors import BrainError, InvalidError, NotFoundError
+from brain_sync.format.protocol import ForgetReply, ForgetRequest
+from brain_sync.format.text import count, one_line
+from brain_sync.publish import state
+from brain_sync.terminal import confirm, say, warn
+
+_OVERDUE = times.DAY
+
+
+def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None:
+    """Say where this machine publishes, and when that last worked."""
+    config = load_config()
+    url, now = chosen_url(endpoint, config), times.now()
+    outcome = state.OUTCOMES.load().get(url, state.Outcome())
+    scheduled = (
+        config.scheduled_job if config.scheduled_job and config.scheduled_job.endpoint == url else None
+    )
+    job = scheduled or (config.last_job if config.last_job and config.last_job.endpoint == url else None)
+    succeeded, failed = outcome.last_success_at, outcome.last_failure_at
+    overdue = bool(scheduled) and not config.paused and now - (succeeded or 0) > _OVERDUE
+    if as_json:
+        print_json(
+            {
+                "endpoint": url or None,
+                "repositories": job.repositories if job else [],
+                "machine": (job and job.machine) or None,
+                "scheduled": bool(scheduled),
+                "paused": config.paused,
+                "overdue": overdue,
+                "lastSuccessAt": succeeded and times.iso(succeeded),
+                "lastFailureAt": failed and times.iso(failed),
+                "lastFailure": outcome.last_failure or None,
+            }
+        )
+        return
+    rows = {
+        "Server": url or "none yet: run `brain-sync setup`",
+        "Scope": (", ".join(job.repositories) or f"everything, as {job.machine}") if job else "none yet",
+        "Schedule": "on" if scheduled else "off: `brain-sync schedule` keeps publishing",
+        "Paused": config.paused and "yes: `brain-sync pause --off` carries on",
+        "Last success": f"{times.iso(succeeded)} ({times.age(succeeded, now)})" if succeeded else "never",
+        "Last failure": failed and f"{times.age(failed, now)}: {outcome.last_failure}",
+        "Warning": overdue and "the timer has not succeeded for a day. Run `brain-sync doctor`.",
+        "Excluded": ", ".join([*config.excluded_folders, *config.excluded_sessions]),
+    }
+    say("\n".join(f"{label:<14}{text}" for label, text in rows.items() if text))
+
+
+def pause(off: Annotated[bool, typer.Option("--off", help="Carry on publishing.")] = False) -> None:
+    """Stop the timer and any watcher from publishing."""
+    with editing_config() as config:
+        config.paused = not off
+    say(
+        "The timer and watchers publish again, including what was written while they were paused."
+        if off
+        else "Paused: the timer and watchers publish nothing until `brain-sync pause --off`."
+    )
+
+
+def exclude(
+    targets: Annotated[
+        list[str] | None, typer.Argument(help="Folders, or session ids or their starts.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="End the exclusion.")] = False,
+) -> None:
+    """Keep folders or sessions out of every sync. With no argument, list those that are."""
+    with editing_config() as config:
+        for target in targets or ():
+            is_folder = Path(target).expanduser().is_dir() or any(slash in target for slash in "/\\")
+            listed = config.excluded_folders if is_folder else config.excluded_sessions
+            name = folder_path(target) if is_folder else session_prefix(target)
+            if remove and name not in listed:
+                raise NotFoundError(f"{name} is not excluded. `brain-sync exclude` lists what is.")
+            listed[:] = [other for other in listed if other != name] + ([] if remove else [name])
+    lines = [
+        *(f"folder   {name}" for name in config.excluded_folders),
+        *(f"session  {name}" for name in config.excluded_sessions),
+    ]
+    say("\n".join(lines) or "Nothing is excluded.")
+    if targets and not remove:
+        say("What was already published stays until you run `brain-sync forget`.")
+
+
+def forget(
+    session: Annotated[str, typer.Argument(help="A sessionId, or a session's own id or its start.")] = "",
+    repository: RepositoriesOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    person: Annotated[str, typer.Option(metavar="LOGIN", help="For admins: this person's sessions.")] = "",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be forgotten.")] = False,
+    yes: YesOption = False,
+    endpoint: EndpointOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take published sessions back, for good: one, or yours by repository and date."""
+    if session and (repository or since or until or person):
+        raise InvalidError("Name either one session, or a selection by repository, date or person.")
+    request = ForgetRequest(
+        session=session, repositories=repository or [], since=since or "", until=until or "", person=person
+    )
+    show = warn if as_json else say
+    with Connection(find_endpoint(endpoint, load_config()), timeout=600) as connection:
+        reply = connection.ask(protocol.FORGET, request, ForgetReply)
+        for found in reply.sessions:
+            title = one_line(f"{'(subagent) ' * found.is_subagent}{found.title}", 100)
+            show(
+                f"{found.session_id}  {found.ended_at[:10]}  {found.person}  {one_line(found.repository, 100)}  {title}"
+            )
+        go_ahead = bool(reply.sessions) and not dry_run
+        if go_ahead:
+            if not yes and not confirm(
+                f"Forget {count(len(reply.sessions), 'session')}? This cannot be undone."
+            ):
+                raise BrainError("Nothing was forgotten.")
+            request.confirmed = [found.session_id for found in reply.sessions]
+            reply = connection.ask(protocol.FORGET, request, ForgetReply)
+    if as_json:
+        print_json({"forgotten": go_ahead, "sessions": reply.sessions, "forks": reply.forks})
+    elif go_ahead:
+        say(f"Forgot {count(len(reply.sessions), 'session')}: hidden now, and erased within the hour.")
+        say("No sync brings them back. Backups and exports that were already made still hold them.")
+    else:
+        say("A dry run: nothing was forgotten." if reply.sessions else "No published session matches.")
+    if reply.forks:
+        show(f"These forks hold some of the same text: {', '.join(reply.forks)}")

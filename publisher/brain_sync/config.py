@@ -1,0 +1,96 @@
+"""What brain-sync keeps on this machine between runs. Every file is readable by its owner only."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import platformdirs
+from msgspec import Struct
+
+from brain_sync.format.errors import InvalidError
+
+_APP = "brain-sync"
+
+
+class Job(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
+    """What to publish, and where."""
+
+    endpoint: str = ""
+    repositories: tuple[str, ...] = ()  # names or `host/org/*`; empty only with `machine`
+    machine: str = ""
+    visibility: str = ""  # the label that was agreed to
+    sources: tuple[str, ...] = ()  # empty for all
+    since: int | None = None
+    until: int | None = None
+    exclude_subagents: bool = False
+    exclude_archived: bool = False
+    excluded_sessions: tuple[str, ...] = ()
+    folder_map: tuple[tuple[str, str], ...] = ()
+    delay: int = 0  # milliseconds
+
+
+class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
+    endpoint: str = ""
+    token: str = ""  # for `endpoint` only. Timers and hooks have no shell to get BRAIN_TOKEN from.
+    last_job: Job | None = None  # what a bare `brain-sync` offers again
+    scheduled_job: Job | None = None  # what the timer may publish without asking
+    paused: bool = False
+    excluded_folders: list[str] = []
+    excluded_sessions: list[str] = []
+
+
+def config_path() -> Path:
+    return _folder("XDG_CONFIG_HOME", platformdirs.user_config_path) / "config.json"
+
+
+def state_dir() -> Path:
+    return _folder("XDG_STATE_HOME", platformdirs.user_state_path)
+
+
+def _folder(variable: str, default: Callable[..., Path]) -> Path:
+    return Path(base, _APP) if (base := os.environ.get(variable)) else default(_APP, appauthor=False)
+
+
+def load_config() -> Config:
+    """A damaged file is an error: carrying on without it would drop the standing exclusions."""
+    path = config_path()
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+    except FileNotFoundError:
+        return Config()
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InvalidError(
+            f"{path} cannot be read: {error}. Correct it, or delete it to start afresh."
+        ) from None
+
+
+@contextmanager
+def editing_config() -> Iterator[Config]:
+    """Load the settings, and save them when the block ends, without losing another process's change."""
+    from filelock import FileLock  # hooks only read, and must start fast
+
+    path = config_path()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        config = load_config()
+        yield config
+        with replacing(path) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(config)) + b"\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a private file that appears whole or not at all."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
+        try:
+            yield draft
+            draft.close()
+            Path(draft.name).replace(path)
+        finally:
+            draft.close()
+            Path(draft.name).unlink(missing_ok=True)

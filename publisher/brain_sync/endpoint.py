@@ -1,0 +1,80 @@
+"""Which Brain to talk to, and with what token."""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from brain_sync.config import Config
+from brain_sync.format.errors import InvalidError, RefusedError
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Raises if the address is malformed, or if the token would cross a network in the clear."""
+
+    url: str  # the `/mcp` address
+    token: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "url", mcp_url(self.url))
+        if self.token and not (self.url.startswith("https:") or self.is_loopback):
+            raise RefusedError(
+                f"BRAIN_TOKEN is sent only over HTTPS or to this machine, and {self.url} is neither. "
+                "Use the server's https:// address."
+            )
+        if not (self.token.isascii() and self.token.isprintable()):
+            raise InvalidError("BRAIN_TOKEN holds characters that no token has. Copy it again.")
+
+    @property
+    def base_url(self) -> str:
+        return self.url.removesuffix("/mcp")
+
+    @property
+    def is_loopback(self) -> bool:
+        return is_loopback(urlsplit(self.url).hostname or "")
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def mcp_url(spelling: str) -> str:
+    """The server's address with or without `/mcp` gives the same."""
+    try:
+        parts = urlsplit(spelling.strip())
+        sound = (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and "@" not in parts.netloc
+        )
+    except ValueError:
+        sound = False
+    if not sound:
+        raise InvalidError(
+            "The endpoint must be a URL like https://brain.example.ts.net/mcp, with no user name or password."
+        )
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix('/mcp')}/mcp"
+
+
+def chosen_url(given: str | None, config: Config) -> str:
+    """From the flag, else BRAIN_MCP_URL, else what was saved; empty if there is none."""
+    url = given or os.environ.get("BRAIN_MCP_URL") or config.endpoint
+    return url and mcp_url(url)
+
+
+def find_endpoint(given: str | None, config: Config) -> Endpoint:
+    if not (url := chosen_url(given, config)):
+        raise InvalidError(
+            "No server is set. Give --endpoint https://HOST/mcp, set BRAIN_MCP_URL, or run `brain-sync setup`."
+        )
+    saved = config.token if url == config.endpoint else ""
+    return Endpoint(url, os.environ.get("BRAIN_TOKEN", "").strip() or saved)

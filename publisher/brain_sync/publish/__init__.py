@@ -1,0 +1,1 @@
+"""Publishing: survey this machine's sessions, show what would leave, and send what the server lacks."""

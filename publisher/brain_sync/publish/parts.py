@@ -1,0 +1,67 @@
+"""Splits sessions into archives that stay well inside a server's limits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from brain_sync.format.archive import ArchivedSession, SessionLine
+from brain_sync.format.protocol import MAX_ASKED, Hello
+from brain_sync.format.sessions import EntryRef
+from brain_sync.publish.plan import Planned
+from brain_sync.publish.spool import Extent, SpoolReader
+
+_USUAL_ENTRIES, _USUAL_BYTES, _USUAL_SESSIONS = (
+    20_000,
+    16 << 20,
+    400,
+)  # a part ends at the next session's start
+_MOST_BYTES = 512 << 20  # or here, inside a session
+_ENTRY_LINE_BYTES = 200
+
+
+@dataclass
+class Part:
+    sessions: list[ArchivedSession] = field(default_factory=list)
+    bodies: dict[str, tuple[str, Extent]] = field(
+        default_factory=dict
+    )  # their places in the spool, by digest
+    entries: int = 0
+    bytes: int = 0
+
+    def add(self, planned: Planned, refs: list[EntryRef], *, replace: bool, is_last: bool) -> None:
+        """The session's version goes with its last slice, so one that is cut short is sent again."""
+        header = planned.header if is_last else msgspec.structs.replace(planned.header, version="")
+        files = planned.spooled.files if is_last and planned.spooled else []
+        self.sessions.append(ArchivedSession(SessionLine(header, len(refs), files, replace), refs))
+
+
+def split(sessions: Sequence[Planned], spool: SpoolReader, hello: Hello, *, replace: bool) -> Iterator[Part]:
+    most_entries = min(hello.max_archive_entries, MAX_ASKED)
+    most_bytes = min(hello.max_archive_bytes // 2, _MOST_BYTES)
+    part = Part()
+    for planned in sessions:
+        if not planned.spooled:
+            continue
+        fits = (
+            part.entries + planned.entries <= min(most_entries, _USUAL_ENTRIES)
+            and len(part.sessions) < _USUAL_SESSIONS
+        )
+        if part.sessions and not (fits and part.bytes + planned.bytes <= min(most_bytes // 2, _USUAL_BYTES)):
+            yield part
+            part = Part()
+        refs: list[EntryRef] = []
+        is_first = True
+        for entry in spool.entries(planned.spooled, planned.header.started_at):
+            size = entry.line.length + _ENTRY_LINE_BYTES
+            if refs and (part.entries >= most_entries or part.bytes + size > most_bytes):
+                part.add(planned, refs, replace=replace and is_first, is_last=False)
+                yield part
+                part, refs, is_first = Part(), [], False
+            refs.append(entry.ref)
+            part.bodies[entry.ref.body] = (planned.spooled.file, entry.line)
+            part.entries += 1
+            part.bytes += size
+        part.add(planned, refs, replace=replace and is_first, is_last=True)
+    if part.sessions:
+        yield part

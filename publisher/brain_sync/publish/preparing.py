@@ -1,0 +1,221 @@
+"""Turns a chat as it was read into what may leave the machine: redacted, hashed and spooled."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import PurePath, PureWindowsPath
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from brain_sync.format import times
+from brain_sync.format.archive import body_line
+from brain_sync.format.redaction import Redactor
+from brain_sync.format.sessions import (
+    MAX_FILES,
+    EntryRef,
+    FileRef,
+    Role,
+    SessionHeader,
+    body_digest,
+    entry_key,
+)
+from brain_sync.format.text import one_line, storable
+from brain_sync.publish.spool import Extent, Spooled, SpooledEntry, SpoolWriter
+from brain_sync.sources.base import Chat, Entry, Touch
+
+_TITLE_CHARS = 100
+_BATCH_ENTRIES = 5_000
+_REMEMBERED_BODIES = 50_000
+_WORTH_REMEMBERING = 400
+_TITLE_ROLES = (Role.USER, Role.SYSTEM, Role.ASSISTANT)  # a subagent has no user, and may have no prompt
+
+
+class Measure(Struct, array_like=True):
+    """A session in brief: all that a preview shows, and that the server is asked about."""
+
+    header: SessionHeader  # its `version` covers the content; the repository is filled in later
+    entries: int
+    bytes: int
+    secrets: dict[str, int]
+
+
+class Prepared(NamedTuple):
+    measure: Measure | None  # None if there is nothing to publish
+    spooled: Spooled | None
+    held_from: int | None  # the time of the first entry that was held back
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """Entries after `until` stay behind for good, and those after `delayed` for now."""
+
+    until: int = times.LATEST
+    delayed: int = times.LATEST
+
+
+class _Body(NamedTuple):
+    digest: str
+    line: Extent
+    size: int
+    secrets: Counter[str] | None
+
+
+class Preparer:
+    def __init__(self, redactor: Redactor, spool: SpoolWriter, cutoff: Cutoff) -> None:
+        self.redactor, self.spool, self._cutoff = redactor, spool, cutoff
+        self._bodies: dict[bytes, _Body] = {}
+
+    def prepare(self, chat: Chat, source: str, reader_version: int, root: str) -> Prepared:
+        self.redactor.found = Counter()
+        session, held_from, cutoff = _Session(self, chat, root), None, self._cutoff
+        for event in chat.events:
+            if isinstance(event, Touch):
+                session.touch(event)
+            elif event.at is not None and min(cutoff.until, cutoff.delayed) < event.at <= _trusted_until():
+                held_from = event.at if event.at <= cutoff.until else None
+                chat.title = chat.ended_at = None  # both may speak of what stays behind
+                break
+            else:
+                session.add(event)
+        if session.has_untimed and chat.ended_at and chat.ended_at > cutoff.delayed:
+            return Prepared(None, None, chat.ended_at)  # no telling which entries are new, so all of it waits
+        if not session.keys:
+            return Prepared(None, None, held_from)
+        return Prepared(*session.finish(source, str(reader_version)), held_from)
+
+    def body(self, text: str) -> _Body:
+        """Redaction is the slow step, and agents read the same files over and over."""
+        worth = len(text) >= _WORTH_REMEMBERING
+        raw = hashlib.sha256(text.encode(errors="surrogatepass")).digest() if worth else b""
+        if not (body := self._bodies.get(raw)):
+            before, self.redactor.found = self.redactor.found, Counter()
+            redacted = self.redactor.redact_entry(text)
+            secrets, self.redactor.found = self.redactor.found, before
+            digest = body_digest(redacted)
+            body = _Body(digest, self.spool.add(body_line(digest, redacted)), len(redacted), secrets or None)
+            if len(self._bodies) >= _REMEMBERED_BODIES:
+                self._bodies.clear()
+            if worth:
+                self._bodies[raw] = body
+        if body.secrets:
+            self.redactor.found.update(body.secrets)
+        return body
+
+    def label(self, text: str | None, width: int = 250) -> str:
+        """Redacted before it is cut. Its secrets are not counted, as they repeat the entries'."""
+        counted, self.redactor.found = self.redactor.found, Counter()
+        label = self.redactor.redact(text[:100_000]) if text else ""
+        self.redactor.found = counted
+        return one_line(label, width)
+
+
+def _trusted_until() -> int:
+    """A time far in the future is a wrong clock, and must not hold its session back for ever."""
+    return times.now() + times.DAY
+
+
+class _Session:
+    def __init__(self, preparer: Preparer, chat: Chat, root: str) -> None:
+        self._preparer, self._chat, self._root = preparer, chat, root
+        self.keys: set[int] = set()
+        self.has_untimed = False
+        self._occurrences: Counter[tuple[int | None, Role]] = Counter()
+        self._batch: list[SpooledEntry] = []
+        self._batches: list[Extent] = []
+        self._files: dict[tuple[str, bool], int] = {}
+        self._openings: dict[Role, str] = {}
+        self._tools: dict[str, str] = {}
+        self._digest, self._bytes = hashlib.sha256(), 0
+        self._last_key, self._last_at, self._earliest, self._latest = 0, 0, times.LATEST, 0
+
+    def add(self, entry: Entry) -> None:
+        if not entry.text or entry.text.isspace() or (key := self._key(entry)) in self.keys:
+            return
+        if entry.at is not None and 0 < entry.at <= times.LATEST:
+            self._last_at = entry.at
+            self._earliest, self._latest = min(self._earliest, entry.at), max(self._latest, entry.at)
+        else:
+            self.has_untimed = True
+        if entry.tool not in self._tools:
+            self._tools[entry.tool] = self._preparer.label(entry.tool)
+        body = self._preparer.body(entry.text)
+        ref = EntryRef(key, entry.role, self._last_at, body.digest, self._tools[entry.tool])
+        self._batch.append(SpooledEntry(ref, body.line))
+        self._digest.update(f"{key} {body.digest}".encode())
+        self._bytes += body.size
+        self._last_key = key
+        self.keys.add(key)
+        if entry.role in _TITLE_ROLES and _says_little(self._openings.get(entry.role, "")):
+            self._openings[entry.role] = entry.text
+        if len(self._batch) >= _BATCH_ENTRIES:
+            self._flush()
+
+    def touch(self, touch: Touch) -> None:
+        if len(self._files) < MAX_FILES or (touch.path, touch.edited) in self._files:
+            self._files[touch.path, touch.edited] = self._last_key
+
+    def finish(self, source: str, reader_version: str) -> tuple[Measure, Spooled]:
+        self._flush()
+        chat, preparer, label = self._chat, self._preparer, self._preparer.label
+        started_at, ended_at = self._span()
+        opening = next((self._openings[role] for role in _TITLE_ROLES if role in self._openings), "")
+        header = SessionHeader(
+            source=source,
+            uuid=client_id(chat.uuid),
+            repository="",
+            started_at=started_at,
+            ended_at=ended_at,
+            title=label(chat.title, _TITLE_CHARS) or label(opening, _TITLE_CHARS),
+            branch=label(chat.branch),
+            model=label(chat.model),
+            is_subagent=chat.is_subagent,
+            parent_uuid=client_id(chat.parent_uuid),
+            forked_from=client_id(chat.forked_from),
+            reader_version=reader_version,
+            redactor_version=preparer.redactor.version,
+        )
+        paths = {path: preparer.label(self._relative(path), 1000) for path, _ in self._files}
+        files = [
+            FileRef(paths[path], edited, key) for (path, edited), key in self._files.items() if paths[path]
+        ]
+        self._digest.update(msgspec.msgpack.encode([header, files]))
+        header.version = self._digest.hexdigest()[:32]
+        measure = Measure(header, len(self.keys), self._bytes, dict(preparer.redactor.found))
+        return measure, Spooled(str(preparer.spool.path), self._batches, files)
+
+    def _key(self, entry: Entry) -> int:
+        if entry.id is not None:
+            return entry_key(f"id {entry.id}")
+        self._occurrences[entry.at, entry.role] += 1
+        return entry_key(f"at {entry.at} {entry.role} {self._occurrences[entry.at, entry.role]}")
+
+    def _span(self) -> tuple[int, int]:
+        moments = [self._earliest, self._latest] if self._latest else []
+        if self.has_untimed:
+            moments += [
+                at for at in (self._chat.started_at, self._chat.ended_at) if at and 0 < at <= times.LATEST
+            ]
+        return (min(moments), max(moments)) if moments else (times.now(), times.now())
+
+    def _relative(self, path: str) -> str:
+        """From the repository's root, which is the same on every laptop and in every worktree."""
+        kind = PureWindowsPath if "\\" in self._root else PurePath
+        if self._root and kind(path).is_relative_to(self._root):
+            return kind(path).relative_to(self._root).as_posix()
+        return path
+
+    def _flush(self) -> None:
+        if self._batch:
+            self._batches.append(self._preparer.spool.add_entries(self._batch))
+            self._batch = []
+
+
+def _says_little(text: str) -> bool:
+    """A bare command such as `/clear` makes a poor title if anything else was said."""
+    return not text or (text.startswith("/") and len(text.split(maxsplit=1)) == 1)
+
+
+def client_id(uuid: str | None) -> str:
+    return storable(uuid or "")[:300]

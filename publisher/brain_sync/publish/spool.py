@@ -1,0 +1,100 @@
+"""Redacted text waits on disk between the preview and the upload, so memory does not grow with a history."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from msgspec import Struct
+
+from brain_sync.config import state_dir
+from brain_sync.format.errors import BrainError
+from brain_sync.format.sessions import EntryRef, FileRef
+
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class Extent(Struct, array_like=True, frozen=True, gc=False):
+    offset: int
+    length: int
+
+
+class SpooledEntry(Struct, array_like=True, gc=False):
+    ref: EntryRef
+    line: Extent  # its text, as a line of an archive's `bodies.jsonl`
+
+
+class Spooled(Struct):
+    """Where one session's content is."""
+
+    file: str
+    batches: list[Extent]  # each is a list of SpooledEntry
+    files: list[FileRef]
+
+
+@contextmanager
+def spool_folder() -> Iterator[Path]:
+    parent = state_dir() / "spool"
+    state_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+    parent.mkdir(mode=0o700, exist_ok=True)
+    for left in parent.iterdir():  # by a sync that was killed
+        with suppress(FileNotFoundError):  # another sync got there first
+            if left.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        yield Path(folder)
+
+
+class SpoolWriter:
+    """Appends to this process's own file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / f"{os.getpid()}.spool"
+        self._end = self.path.stat().st_size if self.path.exists() else 0
+        self._buffer = bytearray()
+
+    def add(self, data: bytes) -> Extent:
+        self._buffer += data
+        self._end += len(data)
+        if len(self._buffer) > 1 << 20:
+            self.flush()
+        return Extent(self._end - len(data), len(data))
+
+    def add_entries(self, entries: Sequence[SpooledEntry]) -> Extent:
+        return self.add(msgspec.msgpack.encode(entries))
+
+    def flush(self) -> None:
+        try:
+            with self.path.open("ab") as file:
+                file.write(self._buffer)
+        except OSError as error:  # which the caller would blame on the transcript
+            raise BrainError(
+                f"Cannot write under {state_dir()}: {error.strerror}. Free some space, or set XDG_STATE_HOME."
+            ) from error
+        self._buffer.clear()
+
+
+class SpoolReader(ExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self._files: dict[str, IO[bytes]] = {}
+
+    def read(self, file: str, extent: Extent) -> bytes:
+        if file not in self._files:
+            self._files[file] = self.enter_context(Path(file).open("rb"))  # noqa: SIM115
+        self._files[file].seek(extent.offset)
+        return self._files[file].read(extent.length)
+
+    def entries(self, spooled: Spooled, started_at: int) -> Iterator[SpooledEntry]:
+        for batch in spooled.batches:
+            for entry in _decode_entries(self.read(spooled.file, batch)):
+                entry.ref.at = entry.ref.at or started_at  # 0 until the session's first time was known
+                yield entry
+
+
+_decode_entries = msgspec.msgpack.Decoder(list[SpooledEntry]).decode

@@ -1,0 +1,101 @@
+"""Writes audit records in batches, off the path of the request, and sums them up."""
+
+import logging
+import threading
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from brain_server.store import Store
+from brain_server.store.audit import AuditRecord
+from brain_server.store.scrubbed import remove_scrubbed
+from brain_sync.format import times
+from brain_sync.format.errors import UnavailableError
+from brain_sync.format.redaction import Redactor
+from brain_sync.format.replies import Request, RequestCount
+
+logger = logging.getLogger(__name__)
+
+QUERY_CHARS = 2_000
+_SCANNED_CHARS = 10_000  # more than is kept, so that the cut splits no secret
+_FLUSH_SECONDS = 0.5
+_MOST_WAITING = 20_000
+
+
+class Audit:
+    def __init__(self, store: Store, redactor: Redactor) -> None:
+        self._store, self._redactor = store, redactor
+        self._waiting: deque[AuditRecord] = deque(maxlen=_MOST_WAITING)
+        self._flushing, self._stopping = threading.Lock(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="audit", daemon=True)
+        self._thread.start()
+
+    def record(self, record: AuditRecord) -> None:
+        record.query = record.query[:_SCANNED_CHARS]
+        self._waiting.append(record)
+
+    def flush(self) -> None:
+        with self._flushing:
+            batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            if not batch:
+                return
+            try:
+                scrubbed = self._store.scrubbed.all()
+                for record in batch:
+                    record.query = remove_scrubbed(self._redactor.redact(record.query), scrubbed)[
+                        :QUERY_CHARS
+                    ]
+                    record.detail = remove_scrubbed(self._redactor.redact(record.detail), scrubbed)[
+                        :QUERY_CHARS
+                    ]
+                self._store.audit.add(batch)
+            except UnavailableError as error:
+                self._waiting.extendleft(reversed(batch))
+                logger.warning("%d audit records are waiting: %s", len(self._waiting), error)
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        self.flush()
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_FLUSH_SECONDS):
+            self.flush()
+
+
+def as_request(record: AuditRecord) -> Request:
+    return Request(
+        at=times.iso(record.at),
+        actor=record.actor,
+        name=record.name,
+        outcome=record.outcome,
+        duration_ms=record.duration_ms,
+        request_bytes=record.request_bytes,
+        response_bytes=record.response_bytes,
+        query=record.query or None,
+        detail=record.detail or None,
+    )
+
+
+def percentile(ordered: list[float], share: float) -> float:
+    return ordered[min(int(share * len(ordered)), len(ordered) - 1)]
+
+
+def count_requests(records: Iterable[AuditRecord]) -> list[RequestCount]:
+    """By actor and tool, the busiest first."""
+    groups: dict[tuple[str, str], list[AuditRecord]] = defaultdict(list)
+    for record in records:
+        groups[record.actor, record.name].append(record)
+    counts = []
+    for (actor, name), group in groups.items():
+        durations = sorted(record.duration_ms for record in group)
+        counts.append(
+            RequestCount(
+                actor=actor,
+                name=name,
+                count=len(group),
+                failures=sum(record.outcome != "ok" for record in group),
+                p50_ms=percentile(durations, 0.5),
+                p95_ms=percentile(durations, 0.95),
+            )
+        )
+    return sorted(counts, key=lambda count: (-count.count, count.actor, count.name))

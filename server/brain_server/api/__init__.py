@@ -1,0 +1,1 @@
+"""Brain over HTTP for programs: the MCP tools, the sync routes and the probes."""

@@ -1,0 +1,178 @@
+"""The publisher's routes. They are plain HTTP, which keeps agents' tool lists short."""
+
+import asyncio
+import errno
+import hashlib
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import IO, TypeVar
+
+import anyio
+import msgspec
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Request, Response
+from starlette.requests import ClientDisconnect
+
+from brain_server.access.gate import too_slow, visit
+from brain_server.services.brain import Brain
+from brain_sync.format import protocol
+from brain_sync.format.errors import InvalidError, LimitError, UnavailableError
+from brain_sync.format.text import count, size
+
+T = TypeVar("T")
+
+OLDEST_PROTOCOL = 1
+_PROGRESS_BYTES = 16 << 10  # an upload must bring this much in every idle timeout
+_RENEW_SECONDS = 20
+
+
+async def _check_protocol(request: Request) -> None:
+    spoken = request.headers.get(protocol.PROTOCOL_HEADER, str(protocol.PROTOCOL))
+    if not (spoken.isascii() and spoken.isdigit() and len(spoken) < 6) or int(spoken) < OLDEST_PROTOCOL:
+        raise InvalidError(f"This brain-sync is too old for the server. {protocol.UPGRADE}")
+    if int(spoken) > protocol.PROTOCOL:
+        raise InvalidError("This brain-sync is newer than the server. Ask its admin to upgrade Brain.")
+
+
+router = APIRouter(dependencies=[Depends(_check_protocol)])
+
+
+def _brain(request: Request) -> Brain:
+    brain: Brain = request.app.state.brain
+    return brain
+
+
+def _owner(request: Request) -> str:
+    return _brain(request).publishing.owner(visit(request).caller, request.query_params.get("machine", ""))
+
+
+async def _body(request: Request, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(await request.body(), type=shape)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        raise InvalidError(f"The request is malformed ({str(error)[:200]}). {protocol.UPGRADE}") from None
+
+
+def _json(reply: msgspec.Struct) -> Response:
+    return Response(msgspec.json.encode(reply), media_type="application/json")
+
+
+@router.get(protocol.HELLO)
+async def hello(request: Request) -> Response:
+    return _json(_brain(request).publishing.hello(visit(request).caller))
+
+
+@router.post(protocol.MISSING_SESSIONS)
+async def missing_sessions(request: Request) -> Response:
+    owner, question = _owner(request), await _body(request, protocol.SessionsQuestion)
+    return _json(
+        protocol.SessionsAnswer(
+            await run_sync(_brain(request).store.merging.states, owner, question.sessions)
+        )
+    )
+
+
+@router.post(protocol.MISSING_BODIES)
+async def missing_bodies(request: Request) -> Response:
+    owner, question = _owner(request), await _body(request, protocol.Digests)
+    return _json(
+        protocol.Digests(await run_sync(_brain(request).publishing.missing_bodies, owner, question.digests))
+    )
+
+
+@router.post(protocol.FINISHED)
+async def finished(request: Request) -> Response:
+    owner, report = _owner(request), await _body(request, protocol.Finished)
+    await run_sync(_brain(request).store.uploads.note_success, owner, report.host, report.version)
+    return Response(status_code=204)
+
+
+@router.post(protocol.FORGET)
+async def forget(request: Request) -> Response:
+    current, selection = visit(request), await _body(request, protocol.ForgetRequest)
+    reply = await run_sync(_brain(request).forgetting.forget_many, current.caller, selection)
+    if selection.confirmed is not None:
+        ids = " ".join(session.session_id for session in reply.sessions)
+        current.record.name, current.record.detail = (
+            "forget",
+            f"forgotten {count(len(reply.sessions), 'session')}: {ids}",
+        )
+    return _json(reply)
+
+
+@router.post(protocol.UPLOAD)
+async def upload(request: Request) -> Response:
+    """One request carries one archive, so that any server can take it and a retry starts clean."""
+    brain, current, owner = _brain(request), visit(request), _owner(request)
+    current.record.request_bytes = length = _declared_length(request)
+    uploads, stored = brain.store.uploads, None
+    upload_id = await run_sync(uploads.begin, current.caller.actor, length, brain.settings.max_pending_bytes)
+    try:
+        stored = await _renewing(lambda: uploads.renew(upload_id), _take(request, owner))
+    finally:
+        with anyio.CancelScope(shield=True):
+            await run_sync(uploads.finish, upload_id, stored)
+    current.record.detail = (
+        f"{count(stored.sessions, 'session')}, {count(stored.entries, 'new entry', 'new entries')}"
+    )
+    return _json(stored)
+
+
+def _declared_length(request: Request) -> int:
+    limit = _brain(request).settings.max_archive_bytes
+    if "content-length" not in request.headers or protocol.DIGEST_HEADER not in request.headers:
+        raise InvalidError(f"An upload needs the headers Content-Length and {protocol.DIGEST_HEADER}.")
+    if (length := int(request.headers["content-length"])) > limit:
+        raise LimitError(
+            f"The archive is over the limit of {size(limit)} (BRAIN_MAX_ARCHIVE_BYTES). "
+            "Send it with `brain-sync --archive`, which splits it."
+        )
+    return length
+
+
+async def _take(request: Request, owner: str) -> protocol.Uploaded:
+    publishing = _brain(request).publishing
+    try:
+        with tempfile.TemporaryDirectory(dir=publishing.inbox) as folder:
+            path = Path(folder, "archive.zip")
+            with path.open("wb") as file:
+                await _receive(request, file)
+            return await run_sync(publishing.take, owner, path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise UnavailableError(
+            "The server's disk is full. Nothing was lost: tell its admin, then sync again."
+        ) from error
+
+
+async def _receive(request: Request, file: IO[bytes]) -> None:
+    settings, digest, since_progress = _brain(request).settings, hashlib.sha256(), 0
+    with anyio.move_on_after(settings.idle_timeout_seconds) as patience:
+        try:
+            async for chunk in request.stream():
+                digest.update(chunk)
+                await run_sync(file.write, chunk)
+                if (since_progress := since_progress + len(chunk)) >= _PROGRESS_BYTES:
+                    patience.deadline, since_progress = (
+                        anyio.current_time() + settings.idle_timeout_seconds,
+                        0,
+                    )
+        except ClientDisconnect:
+            raise InvalidError("The upload was cut off. Nothing was published: send it again.") from None
+    if patience.cancelled_caught:
+        raise too_slow(settings)
+    if digest.hexdigest() != request.headers[protocol.DIGEST_HEADER].lower():
+        raise InvalidError("The archive does not match its SHA-256. Nothing was published: send it again.")
+
+
+async def _renewing(renew: Callable[[], None], work: Awaitable[T]) -> T:
+    """Await `work`, telling the store every so often that the upload is not abandoned."""
+    task = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([task], timeout=_RENEW_SECONDS))[0]:
+            await run_sync(renew)
+        return task.result()
+    finally:
+        task.cancel()

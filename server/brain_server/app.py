@@ -1,0 +1,42 @@
+"""The ASGI application: every route, behind one gate."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from brain_server.access.gate import Gate
+from brain_server.api import probes, sync
+from brain_server.api.mcp import mcp_endpoint
+from brain_server.services.brain import Brain
+from brain_server.store.audit import AuditRecord
+
+logger = logging.getLogger("brain_server.requests")
+
+
+def create_app(brain: Brain) -> ASGIApp:
+    mcp, metrics = mcp_endpoint(brain), probes.Metrics()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with mcp.run():
+            yield
+
+    def record(request: AuditRecord) -> None:
+        brain.audit.record(request)
+        metrics.observe(request)
+        fields = {"actor": request.actor, "outcome": request.outcome, "ms": request.duration_ms}
+        logger.info("%s", request.name, extra={"fields": fields})
+
+    app = FastAPI(lifespan=lifespan, redirect_slashes=False, openapi_url=None)
+    app.state.brain, app.state.metrics = brain, metrics
+    app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp), methods=["POST"]))
+    app.include_router(sync.router)
+    app.include_router(probes.router)
+    app.add_middleware(Gate, settings=brain.settings, recorder=record)
+    app.middleware_stack = app.build_middleware_stack()  # now, so that a wrong access setting stops start-up
+    return app

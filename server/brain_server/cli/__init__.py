@@ -1,0 +1,24 @@
+"""The `brain` command. Each command imports the heavy parts itself, so that `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from brain_server.cli import local, serve, tokens
+from brain_sync.terminal import say
+from brain_sync.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command()(local.local)
+app.command()(serve.serve)
+app.add_typer(tokens.app, name="token")
+
+
+@app.callback(invoke_without_command=True)
+def main(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """A team's shared memory for coding agents. Settings come from BRAIN_* variables and .env."""
+    if version:
+        say(f"brain {__version__}")
+        raise typer.Exit

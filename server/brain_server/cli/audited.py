@@ -1,0 +1,31 @@
+"""Commands run on the server's machine leave audit records, as requests do."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from brain_server.settings import Settings
+from brain_sync.format import times
+
+if TYPE_CHECKING:
+    from brain_server.store.audit import AuditRecord
+
+
+@contextmanager
+def audited(settings: Settings, name: str) -> Iterator["AuditRecord"]:
+    """Record the command when it ends. Nothing is recorded, or created, where there is no Brain yet."""
+    from brain_server.store import Store
+    from brain_server.store.audit import AuditRecord
+
+    record = AuditRecord(
+        at=times.now(), actor=f"shell:{getpass.getuser().lower()}", name=name, outcome="error"
+    )
+    try:
+        yield record
+        record.outcome = "ok"
+    finally:
+        record.duration_ms = times.now() - record.at
+        if Store.exists(settings):
+            with Store.open(settings) as store:
+                store.audit.add([record])

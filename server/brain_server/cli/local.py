@@ -1,0 +1,125 @@
+"""`brain local`: a Brain of one's own, with nothing to configure."""
+
+import socket
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import platformdirs
+import typer
+
+from brain_server.cli.serve import run_server
+from brain_server.logs import configure_logging
+from brain_server.settings import Settings, load_settings
+from brain_sync.terminal import say, warn
+
+if TYPE_CHECKING:
+    from brain_server.services.brain import Brain
+
+# Whatever a team's settings in the environment say, this server is private and keeps to its own folder.
+_PRIVATE = {
+    "_env_file": None,
+    "auth_mode": "none",
+    "host": "127.0.0.1",
+    "socket": None,
+    "public_hosts": [],
+    "database_url": None,
+    "retention_days": None,
+    "visibility": "only you",
+}
+
+
+def local_settings(**overrides: object) -> Settings:
+    settings = load_settings(**_PRIVATE, mode="personal", allowed_repositories=[], **overrides)
+    if "data_dir" not in settings.model_fields_set:
+        settings.data_dir = platformdirs.user_data_path("brain", appauthor=False)
+    return settings
+
+
+def local(
+    demo: Annotated[bool, typer.Option("--demo", help="Serve an invented team's history instead.")] = False,
+    port: Annotated[int | None, typer.Option(help="Default: BRAIN_PORT, or 8788.")] = None,
+) -> None:
+    """Run a personal Brain on this machine, publish your chats to it, and keep them current."""
+    configure_logging("warning", structured=False)
+    overrides = {"port": port} if port else {}
+    say("Starting. The first run downloads the embedding model.")
+    if not demo:
+        run_server(local_settings(**overrides), _watching)
+        return
+    from brain_server.demo import REPOSITORIES
+
+    with tempfile.TemporaryDirectory(prefix="brain-demo-") as folder:
+        team = {"mode": "team", "allowed_repositories": REPOSITORIES, "data_dir": Path(folder)}
+        run_server(load_settings(**_PRIVATE, **team, **overrides), _demonstrating)
+
+
+@contextmanager
+def _demonstrating(brain: "Brain") -> Iterator[None]:
+    from brain_server.demo import SUGGESTIONS, load_demo
+
+    load_demo(brain)
+    _introduce(brain.settings, "an invented team's history, which is thrown away when you stop")
+    say("Then ask your agent:\n" + "\n".join(f"  {question}" for question in SUGGESTIONS))
+    yield
+
+
+@contextmanager
+def _watching(brain: "Brain") -> Iterator[None]:
+    from brain_sync.client.connection import Connection
+    from brain_sync.config import Job
+    from brain_sync.endpoint import Endpoint
+    from brain_sync.publish.watching import Watcher
+    from brain_sync.sources import SOURCES
+    from brain_sync.sources.base import Damage
+
+    settings, stop = brain.settings, threading.Event()
+    _introduce(settings, f"your own chats, kept in {settings.data_dir}. Nothing leaves this machine")
+    if any(True for source in SOURCES for _ in source.discover(Damage())):
+        say("Publishing this machine's chats to it, and watching for new ones.")
+    else:
+        say(
+            "No Claude Code, Codex or Cursor sessions were found on this machine. New ones will appear as you work.\n"
+            "To look around now, stop this and run `brain local --demo`."
+        )
+    endpoint = Endpoint(settings.base_url)
+    job = Job(endpoint=endpoint.url, machine=_machine_name(settings))
+
+    def news(text: str) -> None:
+        if not stop.is_set():
+            warn(text)
+
+    watcher = Watcher(Connection(endpoint), job, lambda result: say(str(result)), news)
+    thread = threading.Thread(target=watcher.run, args=(stop,), name="watcher", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join(3)  # a long first sync is simply cut short, and the next start goes on with it
+
+
+def _machine_name(settings: Settings) -> str:
+    """Kept with the data: a laptop's host name changes with its network, and sessions would be filed twice."""
+    saved = settings.data_dir / "machine"
+    if not saved.exists():
+        saved.write_text(socket.gethostname().partition(".")[0].lower() or "laptop", encoding="utf-8")
+    return saved.read_text(encoding="utf-8").strip()
+
+
+def _introduce(settings: Settings, holding: str) -> None:
+    url = settings.base_url
+    say(f"""
+Brain is running with {holding}.
+
+  In a browser   {url}/
+  For agents     {url}/mcp
+
+Connect one:
+  Claude Code    claude mcp add --transport http --scope user brain {url}/mcp
+  Codex          codex mcp add brain --url {url}/mcp
+  Any others     brain-sync setup --endpoint {url}/mcp
+""")

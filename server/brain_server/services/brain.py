@@ -1,0 +1,101 @@
+"""A running Brain: its parts, put together and taken apart in order."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from brain_server.access.audit import Audit
+from brain_server.memory import Memory
+from brain_server.search.embedding import load_embedder
+from brain_server.search.follower import Follower
+from brain_server.search.searcher import Searcher
+from brain_server.services.censor import Censor
+from brain_server.services.finding import Finding
+from brain_server.services.forgetting import Forgetting
+from brain_server.services.learning import Learning
+from brain_server.services.publishing import Publishing
+from brain_server.services.reading import Reading
+from brain_server.services.requests import Requests
+from brain_server.services.stats import Statistics
+from brain_server.services.upkeep import Upkeep
+from brain_server.services.views import Views
+from brain_server.settings import Settings
+from brain_server.store import Store, prepare_folder
+from brain_sync.format.errors import InvalidError, UnavailableError
+from brain_sync.format.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class Brain:
+    settings: Settings
+    store: Store
+    audit: Audit
+    follower: Follower
+    searcher: Searcher
+    memory: Memory
+    views: Views
+    finding: Finding
+    reading: Reading
+    forgetting: Forgetting
+    publishing: Publishing
+    statistics: Statistics
+    requests: Requests
+    upkeep: Upkeep
+
+
+@contextmanager
+def exclusive_folder(settings: Settings) -> Iterator[None]:
+    """Hold the data folder against any other server. The system lets go of it if this process dies."""
+    prepare_folder(settings)
+    lock = FileLock(settings.data_dir / "server.lock", timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UnavailableError(
+            f"Another Brain is using {settings.data_dir}. Stop it first, or set another BRAIN_DATA_DIR. "
+            "Several servers can share one PostgreSQL, each with a folder of its own."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def open_brain(settings: Settings) -> Iterator[Brain]:
+    with ExitStack() as stack:
+        stack.enter_context(exclusive_folder(settings))
+        store = stack.enter_context(Store.open(settings))
+        if (mode := store.log.head().mode) != settings.mode:
+            raise InvalidError(
+                f"BRAIN_MODE is {settings.mode}, but this data belongs to a {mode} Brain. "
+                f"Set BRAIN_MODE={mode}, or start afresh in another BRAIN_DATA_DIR."
+            )
+        embedder, model_problem = load_embedder(settings.embedding_model)
+        follower = stack.enter_context(closing(Follower(settings, store, embedder)))
+        publishing = stack.enter_context(closing(Publishing(settings, store, follower)))
+        audit = stack.enter_context(closing(Audit(store, Redactor(settings.redact_patterns))))
+        upkeep = stack.enter_context(closing(Upkeep(settings, store, follower, audit)))
+        searcher = Searcher(store, follower, embedder, settings.search_timeout_seconds)
+        memory, views = Memory(settings, store, searcher, embedder), Views(settings, store)
+        learning = Learning(
+            store, lambda text: Censor(settings, store).text(text), enabled=mode == "personal"
+        )
+        yield Brain(
+            settings=settings,
+            store=store,
+            audit=audit,
+            follower=follower,
+            searcher=searcher,
+            memory=memory,
+            views=views,
+            finding=Finding(settings, searcher, memory, views, learning),
+            reading=Reading(store, views, learning),
+            forgetting=Forgetting(settings, store, views),
+            publishing=publishing,
+            statistics=Statistics(settings, store, follower, memory, upkeep, model_problem),
+            requests=Requests(store, audit),
+            upkeep=upkeep,
+        )

@@ -1,0 +1,42 @@
+"""The server's own pass over incoming text: the team's patterns, and secrets that were scrubbed before."""
+
+import msgspec
+
+from brain_server.settings import Settings
+from brain_server.store import Store
+from brain_server.store.scrubbed import remove_scrubbed
+from brain_sync.format.archive import ArchivedSession
+from brain_sync.format.redaction import Redactor
+from brain_sync.format.sessions import FileRef
+
+
+class Censor:
+    """Knows the secrets that had been scrubbed when it was made."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._redactor, self._scrubbed = Redactor(settings.redact_patterns), store.scrubbed.all()
+        self._has_rules = bool(settings.redact_patterns or self._scrubbed)
+
+    def text(self, text: str) -> str:
+        """For text that no laptop has redacted."""
+        return remove_scrubbed(self._redactor.redact(text), self._scrubbed)
+
+    def body(self, text: bytes) -> bytes:
+        """The very same object, if there is nothing to remove."""
+        if not self._has_rules:
+            return text
+        censored = remove_scrubbed(
+            self._redactor.redact_team_patterns(text.decode()), self._scrubbed
+        ).encode()
+        return text if censored == text else censored
+
+    def session(self, session: ArchivedSession) -> ArchivedSession:
+        line, header = session.line, session.line.session
+        labels = {name: self.text(getattr(header, name)) for name in ("title", "branch", "model")}
+        line.session = msgspec.structs.replace(header, **labels)
+        if self._has_rules:
+            line.files = [FileRef(self.text(file.path), file.edited, file.key) for file in line.files]
+        tools = {tool: self.text(tool) for tool in {ref.tool for ref in session.entries}}
+        for ref in session.entries:
+            ref.tool = tools[ref.tool]
+        return session

@@ -1,0 +1,67 @@
+"""Replays useful searches without the boost that they earned, which would otherwise grade itself."""
+
+from collections import defaultdict
+from statistics import fmean
+
+import msgspec
+from msgspec import Struct
+
+from brain_server.search.embedding import load_embedder
+from brain_server.search.generation import LAYOUT, live_generation
+from brain_server.search.index import Index
+from brain_server.search.searcher import Search, Searcher
+from brain_server.settings import Settings
+from brain_server.store import Store
+from brain_server.store.sessions import Filters
+from brain_sync.format.errors import InvalidError
+
+
+class Scores(Struct):
+    searches: int
+    k: int
+    recall: float
+    mrr: float
+
+
+class _AsItStands:
+    """The index as the server last left it, with nothing following the log."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+
+    def suspect(self) -> None:
+        raise InvalidError("The index cannot be read. Start the server, which repairs it, and try again.")
+
+
+def replay(settings: Settings, k: int) -> Scores:
+    with Store.open(settings) as store:
+        if store.log.head().mode != "personal":
+            raise InvalidError(
+                "This is a team's Brain, which records no searches to replay. Only a personal one does."
+            )
+        useful: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for search in store.useful.of():
+            useful[search.query, search.filters].add(search.session)
+        if not useful:
+            return Scores(0, k, 0, 0)
+        searcher, recalls, ranks = _searcher(settings, store), [], []
+        for (query, filters), wanted in useful.items():
+            page = searcher.search(
+                Search(query, msgspec.json.decode(filters, type=Filters), limit=max(k, 10))
+            )
+            found = [result.session.public_id for result in page.results]
+            recalls.append(len(wanted & set(found[:k])) / len(wanted))
+            ranks.append(next((1 / rank for rank, session in enumerate(found, 1) if session in wanted), 0))
+        return Scores(len(useful), k, fmean(recalls), fmean(ranks))
+
+
+def _searcher(settings: Settings, store: Store) -> Searcher:
+    live = live_generation(settings.index_dir)
+    if not live or live.layout != LAYOUT:
+        raise InvalidError("There is no index yet. Start the server, which builds it, and try again.")
+    embedder = load_embedder(settings.embedding_model)[0] if live.model else None
+    if embedder and embedder.fingerprint != live.model:
+        raise InvalidError(
+            "The index was built with another model. Set BRAIN_EMBEDDING_MODEL as the server has it."
+        )
+    return Searcher(store, _AsItStands(Index(settings.index_dir, live)), embedder, timeout=60)

@@ -1,0 +1,86 @@
+"""The server's half of a sync: what is missing, taking an archive, and noting the success."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+from brain_server.access.caller import Caller
+from brain_server.child import Child
+from brain_server.search.follower import Follower
+from brain_server.services.ingester import Ingester, archive_limits, check_scope
+from brain_server.settings import Settings
+from brain_server.store import Store
+from brain_sync.format import protocol
+from brain_sync.format.archive import open_archive
+from brain_sync.format.errors import InvalidError, RefusedError
+from brain_sync.format.replies import Access
+from brain_sync.version import __version__
+
+_LONGEST_MACHINE_NAME = 100
+
+
+def access_of(settings: Settings, caller: Caller) -> Access:
+    return Access(
+        actor=caller.actor,
+        name=caller.name,
+        access_level=caller.level,
+        allowed_repositories=list(settings.scope.patterns),
+        visibility=settings.visibility,
+        mode=settings.mode,
+    )
+
+
+class Publishing:
+    def __init__(self, settings: Settings, store: Store, follower: Follower) -> None:
+        self._settings, self._store, self._follower = settings, store, follower
+        self.inbox = settings.data_dir / "uploads"
+        if self.inbox.exists():  # whatever is there was cut off, and its publisher will send it again
+            shutil.rmtree(self.inbox)
+        self.inbox.mkdir(mode=0o700)
+        self._child = Child(partial(Ingester, settings))
+
+    def hello(self, caller: Caller) -> protocol.Hello:
+        return protocol.Hello(
+            version=__version__,
+            access=access_of(self._settings, caller),
+            # Patterns can spell out the very names that they hide, so only those who publish get them.
+            redact_patterns=self._settings.redact_patterns if caller.may("append") else [],
+            repository_aliases=self._settings.repository_aliases,
+            max_archive_bytes=min(
+                self._settings.max_archive_bytes,
+                self._settings.max_unpacked_bytes,
+                self._settings.max_pending_bytes,
+            ),
+            max_archive_entries=self._settings.max_archive_entries,
+        )
+
+    def owner(self, caller: Caller, machine: str) -> str:
+        """Whose sessions these are: the caller's, or on a personal server a machine's."""
+        caller.require("append", "publishing")
+        if not machine:
+            return caller.actor
+        if self._settings.mode != "personal":
+            raise RefusedError(
+                "--machine works only with a personal Brain. For a team's, name a --repository."
+            )
+        if len(machine) > _LONGEST_MACHINE_NAME or not machine.isprintable() or not machine.strip():
+            raise InvalidError(f"A machine's name is up to {_LONGEST_MACHINE_NAME} printable characters.")
+        return self._store.names.people.current(machine.strip())
+
+    def missing_bodies(self, owner: str, digests: list[str]) -> list[str]:
+        try:
+            held = self._store.merging.held(owner, digests)
+        except ValueError:
+            raise InvalidError("A body's hash must be SHA-256 in hexadecimal.") from None
+        return [digest for digest in digests if digest not in held]
+
+    def take(self, owner: str, archive: Path) -> protocol.Uploaded:
+        with open_archive(archive, archive_limits(self._settings)) as reader:
+            check_scope(self._store, self._settings, reader.manifest.repositories)
+        try:
+            return self._child.call(Ingester.ingest, archive, owner)
+        finally:
+            self._follower.wake()
+
+    def close(self) -> None:
+        self._child.close()

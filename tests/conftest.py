@@ -1,0 +1,92 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.laptops import Laptop
+from tests.support.model import distilled_model
+from tests.support.postgres import Postgres, find_programs
+from tests.support.servers import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_PERSONAL = (
+    "BRAIN_",
+    "CLAUDE_",
+    "CODEX_",
+    "CURSOR_",
+    "GEMINI_",
+    "OPENCODE_",
+    "XDG_",
+    "GIT_",
+    "APPDATA",
+    "LOCALAPPDATA",
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _nobody_s_home(tmp_path_factory):
+    """Covers the fixtures that outlive a test, before `home` does."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_PERSONAL)]:
+            patch.delenv(name)
+        for name in ("HOME", "USERPROFILE"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test may see the agent folders or settings of whoever runs it."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(pytestconfig):
+    """The folder of a real embedding model."""
+    return str(distilled_model(pytestconfig.rootpath / ".cache" / "models"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_programs():
+        pytest.skip("PostgreSQL's server programs are not installed")
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """Runs a test on each database. Pass it as the setting of that name; it is None for SQLite."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts servers, `serve(**settings)` or `serve(ServerProcess, **settings)`, and stops them afterwards."""
+    with ExitStack() as stack:
+        folders = (tmp_path / f"server{number}" for number in range(100))
+        yield lambda kind=Server, **settings: stack.enter_context(kind(next(folders), **settings))
+
+
+@pytest.fixture
+def server(serve, database_url):
+    """A team's Brain, on each database in turn."""
+    return serve(database_url=database_url)
+
+
+@pytest.fixture
+def ana(tmp_path):
+    return Laptop(tmp_path / "ana", "ana")
+
+
+@pytest.fixture
+def ben(tmp_path):
+    return Laptop(tmp_path / "ben", "ben")

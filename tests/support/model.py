@@ -1,0 +1,51 @@
+"""A real model2vec model, distilled in seconds from all-MiniLM-L6-v2, which is small and widely mirrored."""
+
+import numpy as np
+from filelock import FileLock
+
+FIRST_WORD = 1996  # the vocabulary lists special tokens and characters first, then words by frequency
+
+
+def distilled_model(cache, dimensions=256):
+    folder = cache / f"minilm-static-{dimensions}"
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "lock"):
+        if not folder.exists():
+            _distil(cache / "draft", cache / "hub", dimensions)
+            (cache / "draft").rename(folder)
+    return folder
+
+
+def _distil(folder, hub, dimensions):
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from model2vec import StaticModel
+    from tokenizers import Tokenizer
+
+    vocabulary = hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json", cache_dir=hub)
+    weights = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", cache_dir=hub)
+    tokenizer, encoder = Tokenizer.from_file(vocabulary), onnxruntime.InferenceSession(weights)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    size, start, end = (
+        tokenizer.get_vocab_size(),
+        tokenizer.token_to_id("[CLS]"),
+        tokenizer.token_to_id("[SEP]"),
+    )
+    rows = []
+    for ids in np.array_split(np.array([[start, token, end] for token in range(size)], np.int64), 60):
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        rows.append(encoder.run(None, feed)[0].mean(axis=1))
+    table = np.concatenate(rows)
+    table -= table.mean(axis=0)
+    axes = np.linalg.eigh(table.T @ table)[1][:, ::-1]
+    # Past the encoder's own width, further axes are random: enough to measure a wider model's cost.
+    extra = (
+        np.random.default_rng(0).normal(size=(len(axes), max(dimensions - len(axes), 0))) / len(axes) ** 0.5
+    )
+    table = table @ np.hstack([axes, extra])[:, :dimensions]
+    zipf = 1 / np.maximum(np.arange(size) - FIRST_WORD + 8.0, 3)
+    rarity = 1e-4 / (1e-4 + zipf / zipf[FIRST_WORD:].sum())  # frequent words count less
+    StaticModel((table * rarity[:, None]).astype(np.float32), tokenizer, normalize=True).save_pretrained(
+        folder
+    )
