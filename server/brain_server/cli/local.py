@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from brain_server.services.brain import Brain
 
 # Whatever a team's settings in the environment say, this server is private and keeps to its own folder.
-_PRIVATE = {
+_PRIVATE: dict[str, object] = {
     "_env_file": None,
     "auth_mode": "none",
     "host": "127.0.0.1",
