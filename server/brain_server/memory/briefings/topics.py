@@ -1,0 +1,182 @@
+"""What is known about a question (`recall`), and all that bears on a task (`context`)."""
+
+import re
+from dataclasses import dataclass
+
+from brain_server.memory import dead_ends, relevance, selection
+from brain_server.memory.briefings import work
+from brain_server.memory.briefings.citing import CHANGED, DISPUTED, STALE_AFTER, Citer
+from brain_server.memory.index import Scope
+from brain_server.memory.items import Item, Part, order
+from brain_server.memory.language.question import is_about_something
+from brain_server.memory.relevance import Inquiry
+from brain_server.search.timewords import Period, period
+from brain_server.store.records import StoredRecord
+from brain_sync.format.replies import Signal
+
+_KNOWN, _IN_ORDER, _DEAD_ENDS, _LINKED = (
+    "On record",
+    "Oldest first",
+    "Dead ends",
+    "Linked by a name, file or tag",
+)
+_MOST_TASKS, _MOST_LISTED = 3, 50
+_ORDER = re.compile(
+    r"\b(?:in (?:what|which) (?:order|sequence)|(?:what|which) order|in order(?! to)|(?:order|sequence) (?:of|in which)"
+    r"|chronolog\w+|timeline|(?:earliest|oldest) first|(?:first|start) to (?:last|finish)|step by step|over time"
+    r"|history of|(?:came|happened|was done|did we do) (?:first|before|after|next|last)|before or after|walk me through)\b",
+    re.IGNORECASE,
+)
+_KINDS = [
+    (re.compile(pattern, re.IGNORECASE), parts)
+    for pattern, parts in [
+        (r"\bdeci(?:de|ded|sions?)\b", Part.DECISION),
+        (
+            r"\bdead ends?\b|\bwhat (?:has )?failed\b|\b(?:did not|didn['’]t) work\b|\bruled out\b",
+            Part.FAILED | Part.NOTE,
+        ),
+        (r"\b(?:open|unanswered) questions?\b", Part.QUESTION),
+        (r"\bpreferences?\b", Part.FACT),
+    ]
+]
+
+
+@dataclass(frozen=True)
+class Topic:
+    inquiry: Inquiry
+    scope: Scope
+    period: Period | None
+    in_order: bool
+    spelled: str
+
+
+def read(citer: Citer, text: str) -> Topic:
+    view, project = citer.view, citer.project
+    scope = Scope([project, ""] if project else None)
+    spoken = period(text, view.now)
+    rest = _ORDER.sub(" ", spoken.rest if spoken else text)
+    for pattern, parts in _KINDS:
+        if pattern.search(rest) and not is_about_something(
+            relevance.inquire(view, pattern.sub(" ", rest), scope, project).words
+        ):
+            rest, scope = pattern.sub(" ", rest), scope._replace(parts=parts)
+    inquiry = relevance.inquire(view, rest, scope, project)
+    if spoken:
+        scope = scope._replace(since=spoken.since, until=spoken.until)
+    return Topic(inquiry, scope, spoken, bool(_ORDER.search(text)), text)
+
+
+def recall(citer: Citer, topic: Topic) -> None:
+    citer.page.reserve(DISPUTED, _IN_ORDER, _KNOWN, CHANGED)
+    found = _found(citer, topic, for_task=False)
+    _show(citer, topic, found)
+    _show_linked(citer, topic, found)
+
+
+def context(citer: Citer, topic: Topic) -> None:
+    view, found = citer.view, _found(citer, topic, for_task=True)
+    heads = [] if topic.in_order or topic.period else _tasks(citer, topic, found)
+    citer.page.reserve(
+        *(work.task_heading(citer, head) for head in heads), DISPUTED, _IN_ORDER, _KNOWN, CHANGED
+    )
+    for n, head in enumerate(heads):
+        work.show_task(citer, head, rank=2 * n)
+    _show(citer, topic, found)
+    for item in dead_ends.matching(view, topic.inquiry, citer.project)[:5]:
+        if item.record.project in (citer.project or item.record.project, ""):
+            citer.show(_DEAD_ENDS, item, 3)
+            citer.page.signals.add(Signal.TRIED)
+    for head in heads[:1]:
+        notes = work.notes_since(view, head.project, head.content.branch, head, 20)
+        about = {term for item in view.items(head) for term in item.terms}
+        for note in notes:
+            if note.record.author == head.author or len(about.intersection(note.terms)) >= 2:
+                citer.show(_KNOWN, note, 5)
+    _show_linked(citer, topic, found)
+    if any(item.is_dead_end for item in citer.shown):
+        citer.page.signals.add(Signal.TRIED)
+    if heads and any(
+        item.part is Part.NOTE and work.is_uncommitted(view, item.record) for item in citer.shown
+    ):
+        citer.page.signals.add(Signal.UNCOMMITTED)
+
+
+def _found(citer: Citer, topic: Topic, *, for_task: bool) -> list[Item]:
+    view, inquiry, scope = citer.view, topic.inquiry, topic.scope
+    if not is_about_something(inquiry.words) and (
+        topic.period or topic.in_order or scope.parts is not Part.ANY
+    ):
+        return _listed(citer, topic)
+    choose = selection.bearing if for_task or topic.in_order else selection.answering
+    found = choose(inquiry, relevance.matches(view, inquiry, scope))
+    if topic.period and (not found or for_task):
+        # The time words may be part of the subject, as in "the freeze in March".
+        literal = relevance.inquire(view, topic.spelled, Scope(scope.projects), citer.project)
+        strong = selection.answering(literal, relevance.matches(view, literal, Scope(scope.projects)))
+        found += [match for match in strong if for_task or all(match.found)]
+    return [match.item for match in found]
+
+
+def _listed(citer: Citer, topic: Topic) -> list[Item]:
+    """With no subject, the question is about a time or a kind of record."""
+    parts = topic.scope.parts
+    index = (citer.view.own if parts is Part.FACT else citer.view.team).shelf.index
+    found = index.newest(topic.scope, 4 * _MOST_LISTED)
+    found = [item for item in found if item.is_dead_end or parts != Part.FAILED | Part.NOTE]
+    return work.within(citer, found, _MOST_LISTED)
+
+
+def _tasks(citer: Citer, topic: Topic, found: list[Item]) -> list[StoredRecord]:
+    """The latest checkpoint of each task that is the one described, or close to it."""
+    shares: dict[StoredRecord, float] = {}
+    for item in found:
+        if item.record.kind == "checkpoint":
+            said = {
+                term
+                for part in citer.view.items(item.record, Part.TASK | Part.STATE | Part.NEXT)
+                for term in part.terms
+            }
+            head = citer.view.head(item.record)
+            shares[head] = max(shares.get(head, 0), topic.inquiry.coverage(topic.inquiry.found_in(said)))
+    best = sorted(shares, key=lambda head: (shares[head], order(head)), reverse=True)
+    return [head for head in best if shares[head] >= max(0.35, 0.75 * shares[best[0]])][:_MOST_TASKS]
+
+
+def _show(citer: Citer, topic: Topic, found: list[Item]) -> None:
+    view, by_time = citer.view, topic.in_order or bool(topic.period)
+    ranks = {item: 1 + min(n // 3, 5) for n, item in enumerate(found)}
+    for item in sorted(found, key=lambda item: order(item.record)) if by_time else found:
+        # A note or a checkpoint is an event: a later one does not undo its having happened.
+        event = (
+            by_time
+            and item.part in Part.NOTE | Part.TASK | Part.STATE
+            and not view.team.shelf.superseders(item.record)
+        )
+        if view.is_outdated(item) and not event:
+            if item.part is not Part.STATE or by_time:
+                continue
+            item = next(
+                iter(view.items(view.head(item.record), Part.STATE)), view.items(view.head(item.record))[0]
+            )
+        if (
+            citer.show(_IN_ORDER if by_time else _KNOWN, item, ranks.get(item, 4), as_written=event)
+            and not event
+        ):
+            citer.tell_what_it_replaced(item)
+            if (
+                item.part in Part.STATE | Part.NEXT
+                and view.now - item.record.recorded_at > STALE_AFTER
+                and not item.record.content.done
+            ):
+                citer.page.signals.add(Signal.STALE)
+
+
+def _show_linked(citer: Citer, topic: Topic, found: list[Item]) -> None:
+    if topic.in_order or topic.period:
+        return
+    start = [item for item in found if item in citer.shown] + [
+        item for item in citer.shown if item not in found
+    ]
+    for item in selection.one_hop(citer.view, start, topic.scope):
+        if not citer.view.is_outdated(item) and not citer.view.standing(item).is_over:
+            citer.show(_LINKED, item, 7)

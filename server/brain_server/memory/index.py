@@ -1,0 +1,87 @@
+"""Items by their terms, in memory."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain_server.memory.items import Item, Part
+from brain_sync.format.times import LATEST
+
+_TIME_BITS = 44  # room for a moment below a score, so that one number sorts by both
+
+
+class Scope(NamedTuple):
+    projects: Collection[str] | None = None  # None for all; "" is the whole team
+    parts: Part = Part.ANY
+    since: int = 0
+    until: int = LATEST
+
+
+class ItemIndex:
+    """Its answers depend on which items it holds, and never on the order in which they came."""
+
+    def __init__(self) -> None:
+        self._items: list[Item | None] = []
+        self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
+        self._projects: dict[str, int] = {}
+        self._part, self._project, self._at, self._id = (np.zeros(64, np.int64) for _ in range(4))
+
+    def add(self, item: Item) -> None:
+        item.slot = slot = len(self._items)
+        if slot == len(self._part):
+            columns = (self._part, self._project, self._at, self._id)
+            self._part, self._project, self._at, self._id = (np.pad(column, (0, slot)) for column in columns)
+        self._items.append(item)
+        self._part[slot], self._at[slot], self._id[slot] = item.part, item.record.recorded_at, item.record.id
+        self._project[slot] = self._projects.setdefault(item.record.project, len(self._projects))
+        for term in {*item.terms, *item.context}:
+            self._postings[term].append(slot)
+
+    def remove(self, item: Item) -> None:
+        self._items[item.slot], self._part[item.slot] = None, 0
+        for term in {*item.terms, *item.context}:
+            posting = self._postings[term]
+            del posting[int(np.searchsorted(np.array(posting), item.slot))]
+            if not posting:
+                del self._postings[term]
+
+    def frequency(self, term: str) -> int:
+        return len(self._postings.get(term, ()))
+
+    def frequency_in(self, term: str, scope: Scope) -> int:
+        return len(self._within(np.array(self._postings.get(term, ()), np.int64), scope))
+
+    def best(self, weights: Mapping[str, float], scope: Scope, limit: int, least: float = 0) -> list[Item]:
+        """The items whose terms weigh the most, and at least `least`. Among equals, the newest."""
+        known = sorted(term for term in weights if term in self._postings)
+        if not known:
+            return []
+        scores = np.zeros(len(self._items), np.int32)
+        for term in known:
+            scores[np.array(self._postings[term], np.intp)] += max(1, round(weights[term] * 256))
+        slots = self._within(np.flatnonzero(scores >= max(1, least * 256)), scope)
+        return self._top(slots, (scores[slots].astype(np.int64) << _TIME_BITS) + self._at[slots], limit)
+
+    def newest(self, scope: Scope, limit: int) -> list[Item]:
+        slots = self._within(np.flatnonzero(self._part & int(scope.parts)), scope)
+        return self._top(slots, self._at[slots], limit)
+
+    def _within(self, slots: NDArray[np.int64], scope: Scope) -> NDArray[np.int64]:
+        if scope.projects is not None:
+            wanted = np.zeros(len(self._projects), bool)
+            wanted[[self._projects[name] for name in scope.projects if name in self._projects]] = True
+            slots = slots[wanted[self._project[slots]]]
+        at = self._at[slots]
+        return slots[(self._part[slots] & int(scope.parts) > 0) & (at >= scope.since) & (at <= scope.until)]
+
+    def _top(self, slots: NDArray[np.int64], keys: NDArray[np.int64], limit: int) -> list[Item]:
+        if len(slots) > limit:
+            leading = keys >= np.partition(keys, -limit)[-limit]
+            slots, keys = slots[leading], keys[leading]
+        ranked = slots[np.lexsort((slots, -self._id[slots], -keys))][:limit]
+        return [item for slot in ranked.tolist() if (item := self._items[slot])]

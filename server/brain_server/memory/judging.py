@@ -1,0 +1,84 @@
+"""What one item does to an earlier one. Nothing but the two of them is looked at."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from brain_server.memory.items import Item, Part, on_branch
+from brain_server.memory.language import plans
+from brain_server.memory.language.claims import Claim
+from brain_server.memory.language.compare import Alike, Relation, relate
+from brain_server.memory.language.terms import term_set
+from brain_sync.format.times import DAY
+
+CONFLICT_WINDOW = 3 * DAY
+
+_UNDOING = term_set("revert go") | {"rollback"}
+_MOST_CLAIMS = 12
+
+
+class Effect(Enum):
+    REPLACES = "replaced"
+    CALLS_OFF = "called off"
+    ANSWERS = "answered"
+    DISPUTES = "disputed"
+    CONFIRMS = "confirmed"
+
+
+class Finding(NamedTuple):
+    effect: Effect
+    old: Item
+    new: Item
+    span: tuple[int, int]  # of the old text
+
+
+def judge(old: Item, new: Item, alike: Alike) -> list[Finding]:
+    if old.record is new.record or not _same_ground(old, new):
+        return []
+    whole = (0, len(old.text))
+    if old.part is Part.QUESTION:
+        answered = plans.answers(new.text, frozenset(new.terms), old.text)
+        return [Finding(Effect.ANSWERS, old, new, whole)] if answered else []
+    if old.part is Part.NEXT or (old.part is Part.DECISION and plans.is_plan(old.text)):
+        if spans := plans.called_off(new.withdrawals, old.text, old.record.content.task):
+            return [Finding(Effect.CALLS_OFF, old, new, span) for span in spans]
+    if old.part not in Part.STATEMENT or new.part not in Part.STATEMENT:
+        return []
+    around = frozenset(new.terms)
+    return [
+        Finding(effect, old, new, (before.start, before.end))
+        for before in old.claims[:_MOST_CLAIMS]
+        for after in new.claims[:_MOST_CLAIMS]
+        if not before.terms.isdisjoint(after.terms) or after.former
+        if (effect := _effect(old, new, before, after, relate(before, after, around, alike)))
+    ]
+
+
+def _same_ground(old: Item, new: Item) -> bool:
+    """Parallel branches stay apart, and an explicit `supersedes` is never turned round by the dates."""
+    return (
+        on_branch(old.record, new.record.content.branch)
+        and old.record.content.supersedes != new.record.public_id
+    )
+
+
+def _effect(old: Item, new: Item, before: Claim, after: Claim, relation: Relation) -> Effect | None:
+    if relation is Relation.UNRELATED or old.is_dead_end or (new.is_dead_end and after.verb not in _UNDOING):
+        return None
+    if relation is Relation.AGREES:
+        return Effect.CONFIRMS
+    passing = (
+        Part.NOTE | Part.STATE
+    )  # these tell of a moment's work, and are taken at their word less readily
+    firm = (before.quantities or before.named) and (after.quantities or after.named)
+    if old.part in passing and not firm:
+        return None
+    if (
+        old.part in passing or new.part is Part.STATE or (new.part in passing and not firm)
+    ) and not after.announced:
+        return None
+    if old.record.project != new.record.project and not after.announced:
+        return None  # a repository may differ from the team's rule
+    close = new.record.recorded_at - old.record.recorded_at <= CONFLICT_WINDOW
+    if close and old.record.author != new.record.author and not after.announced:
+        return Effect.DISPUTES
+    return Effect.REPLACES if relation is Relation.DIFFERS else None

@@ -1,0 +1,141 @@
+"""A question, task or proposal as weighted words, and how much of it a text covers."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from brain_server.memory.language.terms import (
+    ATTRIBUTES,
+    CHANGE,
+    KINDS,
+    LIGHT,
+    QUALIFIERS,
+    VAGUE,
+    VERBS,
+    chunk_terms,
+    near,
+    term_set,
+)
+from brain_server.memory.language.tokens import Tag, Token, tokens
+
+NEAR = 0.7  # what a near word is worth beside the word itself
+
+_MOST_WORDS = 40
+_READ_CHARS = 2000
+_PURPOSE = re.compile(
+    r"\b(?:so|because|in order to|to (?:avoid|stop|prevent|fix|speed|save|reduce|cut|improve|make|get|keep|help|see))\b",
+    re.IGNORECASE,
+)
+# These say what is wanted of Brain or of the agent, not what it is about.
+_ABOUT_ASKING = term_set(
+    """explain describe list summarise summarize summary remind recap implement write add build create fix debug
+    investigate figure understand check review document draft prepare plan sometimes learn learned known progress
+    earliest oldest latest newest recent chronological chronologically sequence timeline anyone status start
+    should need best supposed go"""
+)
+
+
+@dataclass(slots=True)
+class Asked:
+    term: str
+    text: str
+    weight: float
+    is_thing: bool  # it names what the question is about
+    before: str  # the terms on either side of it
+    after: str
+    link: str  # the function word that leads to it
+    parts: tuple[str, ...] = ()  # of a name in code
+    alternatives: set[str] = field(default_factory=set)
+
+    def found_in(self, said: Collection[str]) -> float:
+        if self.term in said:
+            return 1
+        if not self.alternatives.isdisjoint(said):
+            return NEAR
+        found = sum(part in said for part in self.parts)
+        return 0 if not found else NEAR if found == len(self.parts) else 0.3 * found / len(self.parts)
+
+
+def asked_words(text: str) -> list[Asked]:
+    """Light words count only when there is nothing else."""
+    text = text[:_READ_CHARS]
+    purpose = _PURPOSE.search(text, 12)
+    found: dict[str, Asked] = {}
+    for token, word in _words(tokens(text, 0, len(text))):
+        if purpose and token.start > purpose.start():
+            word.weight *= 0.4
+        found.setdefault(word.term, word)
+    return sorted(found.values(), key=lambda word: -word.weight)[:_MOST_WORDS]
+
+
+def is_about_something(words: list[Asked]) -> bool:
+    return any(word.weight > 0.3 for word in words)
+
+
+def is_about_a_twin(words: list[Asked], text: str, said: Collection[str]) -> bool:
+    """Whether the text has another thing where the question has its own: "for email" and "for SMS"."""
+    missing = [word for word in words if word.is_thing and word.found_in(said) < 1]
+    if not missing:
+        return False
+    asked = {word.term for word in words}
+    others = [word for _, word in _words(tokens(text, 0, min(len(text), 400))) if word.term not in asked]
+    return any(_are_rivals(word, other) for word in missing for other in others if other.is_thing)
+
+
+def _are_rivals(word: Asked, other: Asked) -> bool:
+    if word.term in KINDS and KINDS[word.term] == KINDS.get(other.term):
+        return word.after == other.after and bool(word.after)
+    if word.term in QUALIFIERS and other.term in QUALIFIERS and not near(word.term) & {other.term}:
+        return word.after == other.after or word.link == other.link
+    if other.term in word.alternatives:
+        return False
+    return (bool(word.after) and word.after == other.after) or (
+        word.link == other.link == "for" and word.before == other.before
+    )
+
+
+def _words(found: list[Token]) -> Iterator[tuple[Token, Asked]]:
+    before, link = "", ""
+    for n, token in enumerate(found):
+        if not token.term or token.tag is Tag.FUNCTION:
+            link = link if token.text in ("the", "a", "an", "our") else token.text
+            continue
+        following = found[n + 1] if n + 1 < len(found) else None
+        after = following.term if following and following.is_noun else ""
+        weight = _weight(token, found[n - 1].text if n else "")
+        word = Asked(
+            token.term,
+            token.text,
+            weight,
+            weight >= 1,
+            before,
+            after,
+            link,
+            alternatives=set(near(token.term)),
+        )
+        if token.quantity:
+            word.term, *parts = chunk_terms(token.text.strip("$€£¥%")) or (token.term,)
+            word.parts = tuple(parts)
+        elif token.tag is Tag.NAME:
+            word.parts = chunk_terms(token.text.strip("`"))[1:]
+        yield token, word
+        before, link = token.term, ""
+
+
+def _weight(token: Token, previous: str) -> float:
+    if token.tag is Tag.NAME:
+        return 1.3
+    if token.quantity:
+        return 0.5
+    acting = previous in ("", "we", "i", "you", "to", "and", "it", "they")
+    if (
+        token.term in LIGHT
+        or token.term in VAGUE
+        or (token.term in _ABOUT_ASKING and (acting or token.term not in VERBS))
+    ):
+        return 0.12
+    if token.term in ATTRIBUTES:
+        return 0.9
+    if token.term in CHANGE:
+        return 0.45
+    return 0.6 if token.text.endswith("ed") or (acting and previous and token.term in VERBS) else 1

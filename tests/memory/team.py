@@ -1,0 +1,56 @@
+"""A team's memory in this process, called the way the tools call it."""
+
+import msgspec
+
+from brain_server.access.caller import Caller
+from brain_server.memory import Memory
+from brain_server.settings import Settings
+from brain_server.store import Store
+from brain_server.store.records import Content
+from brain_sync.format import times
+
+API = "github.com/acme/api"
+
+
+def settings_in(folder, **overrides):
+    return Settings(_env_file=None, data_dir=folder, allowed_repositories="github.com/acme/*", **overrides)
+
+
+def caller(name, level="append"):
+    login = name if "@" in name or ":" in name else f"{name}@example.com"
+    return Caller(login, name.partition("@")[0].title(), level)
+
+
+class Team:
+    def __init__(self, settings, searcher, embedder):
+        self.settings, self.store = settings, Store.open(settings)
+        self._searcher, self._embedder = searcher, embedder
+        self.memory = self.another_server()
+
+    def another_server(self):
+        return Memory(self.settings, self.store, self._searcher, self._embedder)
+
+    def restart(self):
+        self.memory = self.another_server()
+
+    def write(self, who, kind, project=API, days_ago=None, **fields):
+        at = None if days_ago is None else times.now() - round(days_ago * times.DAY)
+        return self.memory.write(caller(who), kind, project, msgspec.convert(fields, Content), at)
+
+    def remember(self, who, text, kind="fact", **more):
+        return self.write(who, kind, text=text, **more)
+
+    def note(self, who, text, **more):
+        return self.write(who, "note", text=text, **more)
+
+    def checkpoint(self, who, task, **more):
+        return self.write(who, "checkpoint", task=task, **more)
+
+    def ask(self, who, tool, *subject, project=API, **more):
+        return getattr(self.memory, tool)(caller(who), *subject, project=project, **more)
+
+    def history(self, who, **more):
+        return self.ask(who, "history", **more).records
+
+    def close(self):
+        self.store.close()
