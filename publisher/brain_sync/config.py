@@ -35,9 +35,11 @@ class Job(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True)
 
 class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
     endpoint: str = ""
-    token: str = ""  # for `endpoint` only. Timers and hooks have no shell to get BRAIN_TOKEN from.
+    tokens: dict[str, str] = {}  # by endpoint. Timers and hooks have no shell to get BRAIN_TOKEN from.
     last_job: Job | None = None  # what a bare `brain-sync` offers again
     scheduled_job: Job | None = None  # what the timer may publish without asking
+    timer_files: list[str] = []  # the timer's definition and its program: without one, it is dead
+    originals: dict[str, str] = {}  # each file that `setup` changed: its first backup, or "" if it was new
     paused: bool = False
     excluded_folders: list[str] = []
     excluded_sessions: list[str] = []

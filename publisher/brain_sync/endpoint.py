@@ -76,5 +76,4 @@ def find_endpoint(given: str | None, config: Config) -> Endpoint:
         raise InvalidError(
             "No server is set. Give --endpoint https://HOST/mcp, set BRAIN_MCP_URL, or run `brain-sync setup`."
         )
-    saved = config.token if url == config.endpoint else ""
-    return Endpoint(url, os.environ.get("BRAIN_TOKEN", "").strip() or saved)
+    return Endpoint(url, os.environ.get("BRAIN_TOKEN", "").strip() or config.tokens.get(url, ""))
