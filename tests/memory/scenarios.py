@@ -122,13 +122,13 @@ def main():
     with (
         tempfile.TemporaryDirectory() as scratch,
         Store.open(settings := settings_in(Path(scratch))) as store,
+        closing(Follower(settings, store, None)) as follower,
     ):
-        with closing(Follower(settings, store, None)) as follower:
-            for name in sys.argv[1:]:
-                found, total = failures(name, Path(scratch), Searcher(store, follower, None, 5), embedder)
-                for scenario, wrong in found.items():
-                    print(f"  {scenario}: {'; '.join(wrong)}")
-                print(f"{name}: {total - len(found)} of {total} pass")
+        for name in sys.argv[1:]:
+            found, total = failures(name, Path(scratch), Searcher(store, follower, None, 5), embedder)
+            for scenario, wrong in found.items():
+                print(f"  {scenario}: {'; '.join(wrong)}")
+            print(f"{name}: {total - len(found)} of {total} pass")
 
 
 if __name__ == "__main__":

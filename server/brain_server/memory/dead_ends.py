@@ -5,41 +5,33 @@ from collections.abc import Collection
 
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, order
-from brain_server.memory.language.question import NEAR, asked_words, is_about_a_twin
-from brain_server.memory.language.terms import terms
+from brain_server.memory.language.cues import any_of
+from brain_server.memory.language.question import NEAR, Asked, asked_words
+from brain_server.memory.language.terms import CHUNK, terms
 from brain_server.memory.ledger import View
+from brain_server.memory.meaning import Meaning
 from brain_server.memory.relevance import Inquiry, add_synonyms
 
-SAME_APPROACH = 0.42
-_ELSEWHERE = 0.05  # another repository's failure has to fit a little better
+SAME_APPROACH = 0.39
+_ELSEWHERE = 0.04  # another repository's failure has to fit a little better
 
-_CANDIDATES = 60
-_SETTING = 0.6  # what a word is worth if it is only in the outcome or the task
-_OUTCOME = re.compile(
-    r"[:;]\s|\.\s|\s[—–-]\s|,?\s(?:but|because|so|only|still|made|didn['’]t|did not|does not|doesn['’]t|failed(?! \w+s\b)"
-    r"|fails|broke|breaks|caused|causes|was|were|is|just)\s",
-    re.IGNORECASE,
-)
+_CANDIDATES, _READ_CLOSELY = 60, 20
+_PARAPHRASE = 0.9  # a proposal is expected to be in other words
+_OUTSIDE = 0.8  # what a word is worth if it is only in the outcome or the task
+_OTHER_SENSE = 0.5
+_PAUSE = re.compile(r"[:;.]\s|\s[—–-]\s")
+_OUTCOME = any_of(r"""
+    but | because | so | only | still | just | made | did(?:n't| not) | does(?:n't| not) | failed(?! \w+s\b) | fails
+    broke | breaks | caus(?:ed|es) | was | were | is | gave | got | led
+""")
 
 
 def matching(view: View, inquiry: Inquiry, project: str) -> list[Item]:
     """The dead ends of any repository that are this approach, best first."""
-    index, weights = view.team.shelf.index, inquiry.weights()
-    scopes = [
-        Scope(parts=Part.FAILED),
-        Scope(parts=Part.STATEMENT),
-        Scope([project], Part.FAILED | Part.NOTE),
-    ]
-    least = 0.15 * sum(word.weight for word in inquiry.words)
-    found = dict.fromkeys(item for scope in scopes for item in index.best(weights, scope, _CANDIDATES, least))
-    failures = [item for item in found if item.is_dead_end]
-    texts = [item.text for item in failures]
-    add_synonyms(view, inquiry, texts)
-    closeness = view.meaning.closeness(inquiry.text, texts)
+    failures = _candidates(view, inquiry, project)
     scored = []
     for n, item in enumerate(failures):
-        setting = {*item.context, *_setting(view, item)}
-        score = likeness(inquiry, item.text, setting, closeness[n] if closeness else None)
+        score = likeness(view.meaning, inquiry, item.text, _setting(item))
         score -= _ELSEWHERE if project and item.record.project not in ("", project) else 0
         if score >= SAME_APPROACH:
             scored.append((score, order(item.record), n))
@@ -47,39 +39,65 @@ def matching(view: View, inquiry: Inquiry, project: str) -> list[Item]:
     return [failures[n] for score, _, n in scored if score >= 0.6 * scored[0][0]]
 
 
-def likeness(inquiry: Inquiry, text: str, setting: Collection[str], closeness: float | None) -> float:
+def likeness(meaning: Meaning, inquiry: Inquiry, text: str, setting: str = "") -> float:
     """How much of the proposal is in the failure, and how much of what was tried is in the proposal."""
-    cut = _OUTCOME.search(text, 12)
-    attempt = text[: cut.start() if cut else 300]
-    tried, said = terms(attempt), terms(text[:2000])
+    cuts = [found.start() for found in (_PAUSE.search(text, 12), _OUTCOME.search(text, 12)) if found]
+    attempt = text[: min(*cuts, 300, len(text))]
+    tried, around = terms(attempt), terms(f"{text[:2000]} {setting}")
+    proposed = {word.term for word in inquiry.words}
+    backward = Inquiry(attempt, asked_words(attempt))
+    doubtful = _in_another_sense(inquiry.words, around) & _in_another_sense(backward.words, proposed)
     found = [
-        max(
-            word.found_in(tried),
-            (word.found_in(said) + _SETTING * word.found_in(said)) / 2,
-            _SETTING * word.found_in(setting),
-        )
+        max(_worth(word, tried, doubtful), _OUTSIDE * _worth(word, around, doubtful))
         for word in inquiry.words
     ]
     forward = inquiry.coverage(found)
     hits = [
-        word for word, share in zip(inquiry.words, found, strict=True) if share > 0.4 and word.weight > 0.2
+        word for word, share in zip(inquiry.words, found, strict=True) if share >= 0.4 and word.weight > 0.2
     ]
-    if forward < 0.2 or (len(hits) < 2 and forward < 0.5 and not any(word.weight > 1 for word in hits)):
+    if len(hits) < 2 and forward < 0.5 and not any(word.weight > 1 and word.term in tried for word in hits):
         return 0
-    backward = Inquiry(attempt, asked_words(attempt))
-    proposed = {
-        term
-        for word in inquiry.words
-        for term in (word.term, *word.parts)
-        if not word.parts or term == word.term
-    }
-    score = 0.65 * forward + 0.35 * backward.coverage(backward.found_in(proposed))
-    if is_about_a_twin([word for word in inquiry.words if word.found_in(said) < NEAR], attempt, said):
-        score -= 0.1
-    return score if closeness is None else 0.88 * score + 0.12 * closeness
+    score = 0.65 * forward + 0.35 * backward.coverage(
+        [_worth(word, proposed, doubtful) for word in backward.words]
+    )
+    # The model is asked only about the words that the two do not share, since the shared ones sway it.
+    rest = meaning.closeness(_without(inquiry.text, around), [_without(f"{setting} {text[:600]}", proposed)])
+    return score + (0.2 * (rest[0] - 0.25) if rest and forward < 0.8 else 0)
 
 
-def _setting(view: View, item: Item) -> list[str]:
-    if item.record.kind != "checkpoint":
-        return []
-    return [term for state in view.items(item.record, Part.STATE) for term in state.terms]
+def _candidates(view: View, inquiry: Inquiry, project: str) -> list[Item]:
+    index, weights = view.team.shelf.index, inquiry.weights()
+    scopes = (
+        Scope(parts=Part.FAILED),
+        Scope(parts=Part.STATEMENT),
+        Scope([project], Part.FAILED | Part.NOTE),
+    )
+    least = 0.1 * sum(word.weight for word in inquiry.words)
+    found = dict.fromkeys(item for scope in scopes for item in index.best(weights, scope, _CANDIDATES, least))
+    failures = [item for item in found if item.is_dead_end]
+    add_synonyms(view, inquiry, [item.text for item in failures])
+    failures.sort(key=lambda item: -inquiry.coverage(inquiry.found_in({*item.terms, *item.context})))
+    return failures[:_READ_CLOSELY]
+
+
+def _worth(word: Asked, said: Collection[str], doubtful: set[str]) -> float:
+    share = word.found_in(said)
+    return _PARAPHRASE if share == NEAR else share * (_OTHER_SENSE if word.term in doubtful else 1)
+
+
+def _in_another_sense(words: list[Asked], said: Collection[str]) -> set[str]:
+    """Words compounded with a thing that the other text lacks: "API tokens" against "prompt tokens"."""
+    strangers = [word for word in words if word.is_thing and not word.found_in(said)]
+    lacking = {word.term for word in strangers}
+    return {word.after for word in strangers} | {word.term for word in words if word.after in lacking}
+
+
+def _without(text: str, shared: Collection[str]) -> str:
+    return " ".join(
+        chunk for chunk in CHUNK.findall(text) if (own := terms(chunk)) and own.isdisjoint(shared)
+    )
+
+
+def _setting(item: Item) -> str:
+    content = item.record.content
+    return " ".join([content.task[:200], content.state[:300], *content.tags[:10]])

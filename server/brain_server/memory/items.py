@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from enum import IntFlag, auto
 
-from brain_server.memory.language import cues
 from brain_server.memory.language.claims import Claim, claims
+from brain_server.memory.language.failures import reports_failure
 from brain_server.memory.language.plans import Withdrawal, withdrawals
 from brain_server.memory.language.terms import terms
 from brain_server.store.records import StoredRecord
@@ -55,7 +55,7 @@ class Item:
     def is_dead_end(self) -> bool:
         if self._dead_end is None:
             reported = self.part in Part.STATEMENT and self.record.kind != "preference"
-            self._dead_end = self.part is Part.FAILED or (reported and cues.reports_failure(self.text))
+            self._dead_end = self.part is Part.FAILED or (reported and reports_failure(self.text))
         return self._dead_end
 
 

@@ -38,9 +38,9 @@ def judge(old: Item, new: Item, alike: Alike) -> list[Finding]:
     if old.part is Part.QUESTION:
         answered = plans.answers(new.text, frozenset(new.terms), old.text)
         return [Finding(Effect.ANSWERS, old, new, whole)] if answered else []
-    if old.part is Part.NEXT or (old.part is Part.DECISION and plans.is_plan(old.text)):
-        if spans := plans.called_off(new.withdrawals, old.text, old.record.content.task):
-            return [Finding(Effect.CALLS_OFF, old, new, span) for span in spans]
+    planned = old.part is Part.NEXT or (old.part in Part.DECISION | Part.FACT and plans.is_plan(old.text))
+    if planned and (spans := plans.called_off(new.withdrawals, old.text, old.record.content.task)):
+        return [Finding(Effect.CALLS_OFF, old, new, span) for span in spans]
     if old.part not in Part.STATEMENT or new.part not in Part.STATEMENT:
         return []
     around = frozenset(new.terms)

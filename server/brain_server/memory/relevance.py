@@ -63,7 +63,7 @@ def inquire(view: View, text: str, scope: Scope, project: str = "") -> Inquiry:
         word.weight /= 1 + 0.18 * math.log(1 + index.frequency_in(word.term, scope))
         if word.term in obvious:
             word.weight, word.is_thing = word.weight * 0.4, False
-        if index.frequency(author_key(word.text)):
+        if index.frequency(author_key(word.text)) and sum(other.weight > 0.3 for other in words) > 1:
             word.alternatives.add(author_key(word.text))
     return Inquiry(text, words)
 
@@ -90,7 +90,7 @@ def add_synonyms(view: View, inquiry: Inquiry, texts: Sequence[str]) -> None:
     for word, synonyms in zip(
         words, view.meaning.synonyms([word.text for word in words], others), strict=True
     ):
-        word.alternatives.update(map(term, synonyms))
+        word.alternatives |= set(map(term, synonyms)) - {other.term for other in inquiry.words}
 
 
 def _found_in(inquiry: Inquiry, item: Item) -> tuple[float, ...]:

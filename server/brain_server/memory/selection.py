@@ -1,23 +1,12 @@
 """Where each briefing draws the line between what is relevant and what only shares words."""
 
 import re
-from collections.abc import Collection
 
-from brain_server.memory.index import Scope
-from brain_server.memory.items import Item, Part, file_key, tag_key
 from brain_server.memory.language.question import NEAR, is_about_a_twin
 from brain_server.memory.language.terms import (
     ATTRIBUTES,
-    CHUNK,
-    LIGHT,
-    QUALIFIERS,
-    chunk_terms,
-    is_code,
-    term,
 )
-from brain_server.memory.ledger import View
 from brain_server.memory.relevance import Inquiry, Match
-from brain_sync.format.paths import same_file
 
 MOST_SHOWN = 30
 
@@ -25,6 +14,7 @@ _ANSWERING = 0.52
 _QUESTION_WORD = re.compile(
     r"\b(?:what|which|who|whose|when|where|why|how|is|are|do|does|did|can)\b|\?", re.IGNORECASE
 )
+_NUMBERED = term_set("version port")  # these are often given without being named
 _WANTED = [
     (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE), frozenset(dimensions.split()))
     for pattern, dimensions in [
@@ -34,13 +24,8 @@ _WANTED = [
         ("how many", "number rate"),
         ("how much", "money bytes share"),
         ("^when|what time|what day|which day", "when date duration interval"),
-        ("version", "number"),
     ]
 ]
-_HOP_FROM, _HOPS, _RARE = 5, 6, 8
-_PROPER_NAME = re.compile(
-    r"(?<=[a-z,] )[A-Z][a-z]{2,}\b|^[A-Z][a-z]{2,}(?= (?:is|has|owns|maintains|leads)\b)"
-)
 
 
 def answering(inquiry: Inquiry, found: list[Match]) -> list[Match]:
@@ -66,61 +51,23 @@ def bearing(inquiry: Inquiry, found: list[Match]) -> list[Match]:
     return kept
 
 
-def one_hop(view: View, start: list[Item], scope: Scope) -> list[Item]:
-    """Items that share an uncommon name, file or tag with the best matches."""
-    index, found = view.team.shelf.index, {}
-    for item in start[:_HOP_FROM]:
-        files = item.record.content.files
-        for key in _links(item, view.standing(item).text):
-            if (
-                1
-                < index.frequency_in(key, scope._replace(parts=Part.ANY))
-                <= _RARE * (3 if " " in key else 1)
-            ):
-                for other in index.best(
-                    {key: 1},
-                    scope._replace(parts=scope.parts & ~(Part.TASK | Part.NEXT | Part.QUESTION)),
-                    _HOPS,
-                ):
-                    shares = not key.startswith("file ") or _share_a_file(files, other.record.content.files)
-                    if shares and other.record is not item.record and not _are_parallel(item, other):
-                        found[other] = None
-    return [item for item in found if item not in start][: 2 * _HOPS]
-
-
-def _links(item: Item, text: str) -> list[str]:
-    content, text = item.record.content, text[:1000]
-    names = [chunk for chunk in CHUNK.findall(text) if is_code(chunk) and not chunk[0].isdigit()]
-    keys = [found[0] for name in names if (found := chunk_terms(name)) and is_code(name)]
-    keys += [term(name.lower()) for name in _PROPER_NAME.findall(text)]
-    keys += [*map(tag_key, content.tags), *map(file_key, content.files[:20])]
-    keys += [found[0] for path in content.files[:20] if (found := chunk_terms(file_key(path)[5:]))]
-    return [key for key in dict.fromkeys(keys) if key not in LIGHT and key not in QUALIFIERS][:24]
-
-
-def _are_parallel(item: Item, other: Item) -> bool:
-    """Two things said in the same words about different subjects share a value, which links nothing."""
-    shared = len(set(item.terms).intersection(other.terms))
-    return shared >= 3 and shared >= 0.7 * max(len(item.terms), len(other.terms))
-
-
-def _share_a_file(files: Collection[str], others: Collection[str]) -> bool:
-    return any(same_file(one, other) for one in list(files)[:20] for other in list(others)[:50])
-
-
 def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
-    """Up if the item gives the kind of value asked for, and down if it lacks the property asked about."""
-    if match.score < _ANSWERING - 0.2:
-        return 0
+    """Up if the item gives the kind of value asked for, and down if it lacks that, or what was asked about."""
+    pairs = [
+        (word, share) for word, share in zip(inquiry.words, match.found, strict=True) if word.weight > 0.4
+    ]
+    things = [share for word, share in pairs if word.is_thing]
+    if match.score < _ANSWERING - 0.2 or (things and not any(things)):
+        return -1
+    lacking = {word.term for word, share in pairs if word.term in ATTRIBUTES and not share}
+    if lacking and lacking <= _NUMBERED and all(things) and re.search(r"[ :v]\d", match.item.text):
+        return 0.12
     wanted = next(
         (dimensions for pattern, dimensions in _WANTED if pattern.search(inquiry.text)), frozenset()
     )
-    lacking = any(
-        w.term in ATTRIBUTES and not share for w, share in zip(inquiry.words, match.found, strict=True)
-    )
     if wanted and any(q.dimension in wanted for claim in match.item.claims for q in claim.quantities):
         return 0 if lacking else 0.12
-    return -0.2 if lacking else 0
+    return -0.2 if lacking or (wanted and any(share < 1 for _, share in pairs)) else 0
 
 
 def _is_twin(inquiry: Inquiry, match: Match) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from brain_server.memory.language import cues
+from brain_server.memory.language.failures import gave_up
 from brain_server.memory.language.terms import terms
 from brain_server.memory.language.tokens import sentences
 from brain_server.search.echoes import is_echo
@@ -143,7 +143,7 @@ def windows(text: str, size: int = 2) -> Iterator[str]:
 
 def failures(session: StoredSession, entry: StoredEntry) -> list[Passage]:
     """Sentences in which an agent says that it gave an approach up."""
-    found = (sentence for sentence in windows(entry.text, 1) if len(sentence) > 40 and cues.gave_up(sentence))
+    found = (sentence for sentence in windows(entry.text, 1) if len(sentence) > 40 and gave_up(sentence))
     return [Passage(session, entry, sentence) for sentence in found]
 
 

@@ -81,7 +81,7 @@ class Briefer:
         inferrer, filters = self._inferrer(page, view, project), Filters(repository=project)
         if topic.period:
             filters = replace(filters, since=topic.period.since, until=topic.period.until)
-        if is_about_something(topic.inquiry.words):
+        if topic.has_subject:
             inferrer.passages(topic.inquiry, filters, 0.5 if for_task else 0.65, _outdated(citer))
         elif topic.period:
             inferrer.sessions_in(replace(filters, include_subagents=False))

@@ -6,7 +6,7 @@ from brain_server.memory import dead_ends
 from brain_server.memory.briefings.citing import name
 from brain_server.memory.briefings.page import Line, Page
 from brain_server.memory.briefings.work import list_of
-from brain_server.memory.language import cues
+from brain_server.memory.language.failures import gave_up, is_attempt, refers_back
 from brain_server.memory.language.question import is_about_a_twin
 from brain_server.memory.language.terms import terms
 from brain_server.memory.meaning import Meaning
@@ -107,17 +107,13 @@ class Inferrer:
 
     def _failure(self, inquiry: Inquiry, hit: Passage) -> tuple[float, Passage] | None:
         close = [text for text in windows(hit.text) if inquiry.coverage(inquiry.found_in(terms(text))) >= 0.3]
-        told = [text for text in close if cues.gave_up(text)]
-        if not told and close and cues.is_attempt(close[-1]) and hit.text.rstrip().endswith(close[-1]):
+        told = [text for text in close if gave_up(text)]
+        if not told and close and is_attempt(close[-1]) and hit.text.rstrip().endswith(close[-1]):
             for entry in self.transcripts.following(hit):
                 outcome = next(windows(entry.text, 1), "")
-                if cues.refers_back(outcome) and cues.gave_up(outcome):
+                if refers_back(outcome) and gave_up(outcome):
                     told = [f"{close[-1]} […] {outcome}"]
-        closeness = self.meaning.closeness(inquiry.text, told)
-        scores = [
-            (dead_ends.likeness(inquiry, text, (), closeness[n] if closeness else None), text)
-            for n, text in enumerate(told)
-        ]
+        scores = [(dead_ends.likeness(self.meaning, inquiry, text), text) for text in told]
         score, text = max(scores, default=(0, ""))
         # Nobody chose to record it, so it must fit better than a recorded dead end.
         return (score, hit._replace(text=text)) if score >= dead_ends.SAME_APPROACH + 0.05 else None

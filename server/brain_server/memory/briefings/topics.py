@@ -1,13 +1,13 @@
 """What is known about a question (`recall`), and all that bears on a task (`context`)."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from brain_server.memory import dead_ends, relevance, selection
+from brain_server.memory import dead_ends, hops, relevance, selection
 from brain_server.memory.briefings import work
 from brain_server.memory.briefings.citing import CHANGED, DISPUTED, STALE_AFTER, Citer
 from brain_server.memory.index import Scope
-from brain_server.memory.items import Item, Part, order
+from brain_server.memory.items import Item, Part, author_key, order
+from brain_server.memory.language.cues import any_of
 from brain_server.memory.language.question import is_about_something
 from brain_server.memory.relevance import Inquiry
 from brain_server.search.timewords import Period, period
@@ -21,23 +21,17 @@ _KNOWN, _IN_ORDER, _DEAD_ENDS, _LINKED = (
     "Linked by a name, file or tag",
 )
 _MOST_TASKS, _MOST_LISTED = 3, 50
-_ORDER = re.compile(
-    r"\b(?:in (?:what|which) (?:order|sequence)|(?:what|which) order|in order(?! to)|(?:order|sequence) (?:of|in which)"
-    r"|chronolog\w+|timeline|(?:earliest|oldest) first|(?:first|start) to (?:last|finish)|step by step|over time"
-    r"|history of|(?:came|happened|was done|did we do) (?:first|before|after|next|last)|before or after|walk me through)\b",
-    re.IGNORECASE,
-)
+_ORDER = any_of(r"""
+    in (?:what|which) (?:order|sequence) | (?:what|which) order | in (?:order|sequence)(?! to)
+    (?:order|sequence) (?:of|in which) | chronolog\w+ | timeline | (?:earliest|oldest) first | step by step
+    (?:first|start) to (?:last|finish) | over time | history of | before or after | walk me through
+    (?:came|happened|was done|did we do) (?:first|before|after|next|last)
+""")
 _KINDS = [
-    (re.compile(pattern, re.IGNORECASE), parts)
-    for pattern, parts in [
-        (r"\bdeci(?:de|ded|sions?)\b", Part.DECISION),
-        (
-            r"\bdead ends?\b|\bwhat (?:has )?failed\b|\b(?:did not|didn['’]t) work\b|\bruled out\b",
-            Part.FAILED | Part.NOTE,
-        ),
-        (r"\b(?:open|unanswered) questions?\b", Part.QUESTION),
-        (r"\bpreferences?\b", Part.FACT),
-    ]
+    (any_of("deci(?:de|ded|sions?)"), Part.DECISION),
+    (any_of("dead ends? | what (?:has )?failed | did(?: not|n't) work | ruled out"), Part.FAILED | Part.NOTE),
+    (any_of("(?:open|unanswered) questions?"), Part.QUESTION),
+    (any_of("preferences?"), Part.FACT),
 ]
 
 
@@ -48,22 +42,34 @@ class Topic:
     period: Period | None
     in_order: bool
     spelled: str
+    authors: frozenset[str]  # the keys of the people that it names
+
+    @property
+    def has_subject(self) -> bool:
+        return is_about_something(
+            [word for word in self.inquiry.words if author_key(word.text) not in self.authors]
+        )
 
 
 def read(citer: Citer, text: str) -> Topic:
     view, project = citer.view, citer.project
-    scope = Scope([project, ""] if project else None)
     spoken = period(text, view.now)
+    scope = Scope([project, ""] if project else None)
+    during = scope._replace(since=spoken.since, until=spoken.until) if spoken else scope
     rest = _ORDER.sub(" ", spoken.rest if spoken else text)
-    for pattern, parts in _KINDS:
-        if pattern.search(rest) and not is_about_something(
-            relevance.inquire(view, pattern.sub(" ", rest), scope, project).words
-        ):
-            rest, scope = pattern.sub(" ", rest), scope._replace(parts=parts)
     inquiry = relevance.inquire(view, rest, scope, project)
-    if spoken:
-        scope = scope._replace(since=spoken.since, until=spoken.until)
-    return Topic(inquiry, scope, spoken, bool(_ORDER.search(text)), text)
+    authors = frozenset(
+        filter(view.team.shelf.index.frequency, (author_key(word.text) for word in inquiry.words))
+    )
+    topic = Topic(inquiry, during, spoken, bool(_ORDER.search(text)), text, authors)
+    for pattern, parts in _KINDS:
+        if pattern.search(rest):
+            inquiry = relevance.inquire(view, pattern.sub(" ", rest), scope, project)
+            if not (
+                listing := replace(topic, inquiry=inquiry, scope=during._replace(parts=parts))
+            ).has_subject:
+                return listing
+    return topic
 
 
 def recall(citer: Citer, topic: Topic) -> None:
@@ -103,9 +109,7 @@ def context(citer: Citer, topic: Topic) -> None:
 
 def _found(citer: Citer, topic: Topic, *, for_task: bool) -> list[Item]:
     view, inquiry, scope = citer.view, topic.inquiry, topic.scope
-    if not is_about_something(inquiry.words) and (
-        topic.period or topic.in_order or scope.parts is not Part.ANY
-    ):
+    if not topic.has_subject and (topic.period or topic.in_order or scope.parts is not Part.ANY):
         return _listed(citer, topic)
     choose = selection.bearing if for_task or topic.in_order else selection.answering
     found = choose(inquiry, relevance.matches(view, inquiry, scope))
@@ -123,6 +127,7 @@ def _listed(citer: Citer, topic: Topic) -> list[Item]:
     index = (citer.view.own if parts is Part.FACT else citer.view.team).shelf.index
     found = index.newest(topic.scope, 4 * _MOST_LISTED)
     found = [item for item in found if item.is_dead_end or parts != Part.FAILED | Part.NOTE]
+    found = [item for item in found if not topic.authors or author_key(item.record.author) in topic.authors]
     return work.within(citer, found, _MOST_LISTED)
 
 
@@ -177,6 +182,6 @@ def _show_linked(citer: Citer, topic: Topic, found: list[Item]) -> None:
     start = [item for item in found if item in citer.shown] + [
         item for item in citer.shown if item not in found
     ]
-    for item in selection.one_hop(citer.view, start, topic.scope):
+    for item in hops.linked(citer.view, start, topic.scope):
         if not citer.view.is_outdated(item) and not citer.view.standing(item).is_over:
             citer.show(_LINKED, item, 7)

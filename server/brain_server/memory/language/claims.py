@@ -74,10 +74,12 @@ def claims(text: str) -> list[Claim]:
     for start, end in sentences(text[:READ_CHARS]):
         sentence, first = text[start:end], len(found)
         stated = [clause for clause in clauses(tokens(text, start, end)) if not clause.aside]
+        hedged = sentence.rstrip().endswith("?")  # a doubt covers the clauses after it, but not those before
         for clause in stated:
             claim = _claim(clause, sentence, earlier)
             earlier = [word for word in claim.words if not word.predicate] or earlier
-            if clause.verb is not None and not cues.is_hedged(sentence):
+            hedged = hedged or cues.is_hedged(" ".join(token.text for token in clause.tokens))
+            if clause.verb is not None and not hedged:
                 found.append(claim)
         _share_out(found[first:], start, end)
     return found

@@ -27,12 +27,13 @@ NEGATIONS = _set("not never no nobody cannot neither nor")
 ADVERBS = _set(
     """now also still only just always already again anymore ever too very quite rather really currently actually
     today yesterday tonight tomorrow here there back away instead longer henceforth nowadays forward onwards
-    apparently unfortunately finally usually typically recently initially originally enough please yet even about roughly approximately exactly well once else fyi btw note ok okay yes officially
+    apparently unfortunately finally usually typically recently initially originally enough
+    please yet even about roughly approximately exactly well once else fyi btw note ok okay yes officially
     what when how why whether if unless whom them us me him itself much many most other same far"""
 )
 FUNCTION_WORDS = (
     AUXILIARIES | PRONOUNS | DETERMINERS | PREPOSITIONS | ASIDES | JOINERS | NEGATIONS | ADVERBS
-) | _set("s t d ll m re ve don doesn didn isn aren wasn won etc e g ie eg vs")
+) | _set("s t d ll m re ve don doesn didn isn aren wasn won etc e g ie eg vs pre de")
 
 IRREGULAR_PAST = dict(
     pair.split(":")
@@ -73,7 +74,8 @@ LIGHT_NOUNS = """service system tool tooling thing stuff way team people tier pl
     new old previous existing entire whole total overall official standard main general actual real proper
     file level type kind part side point step use usage detail info information question answer decision fact
     week month year long big large often live platform solution option effective immediately window everything
-    anything something nothing one first last next right good sure change update status record approach"""
+    anything something nothing one first last next right good sure change update status record approach
+    couple few several lot second minute hour"""
 MEASURES = "size time length duration period number count amount level window value setting"
 CLASSIFIERS = "service system tool application team platform"
 # Nouns that name a property which has one value at a time.
@@ -88,6 +90,9 @@ QUALIFIERS = """prod staging dev local sandbox qa preview canary demo ios androi
     weekday weekend minimum soft hard idle read admin guest anonymous legacy"""
 OPPOSITES = """enable:disable allow:forbid allow:ban allow:block allow:prohibit require:optional public:private
     manual:automatic include:exclude open:close accept:reject safe:unsafe support:unsupported"""
+# Other adverbs say nothing of what a sentence is about.
 TELLING_ADVERBS = _set(
-    "locally nightly manually automatically internally externally serially sequentially concurrently globally"
+    """locally nightly manually automatically internally externally serially sequentially concurrently globally
+    synchronously asynchronously periodically simultaneously repeatedly incrementally recursively"""
 )
+UNSTEMMED = "production staging lasts setting news windows ios pricing provider manager"

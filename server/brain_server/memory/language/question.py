@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from brain_server.memory.language.cues import any_of
 from brain_server.memory.language.terms import (
     ATTRIBUTES,
     CHANGE,
@@ -22,16 +23,17 @@ NEAR = 0.7  # what a near word is worth beside the word itself
 
 _MOST_WORDS = 40
 _READ_CHARS = 2000
-_PURPOSE = re.compile(
-    r"\b(?:so|because|in order to|to (?:avoid|stop|prevent|fix|speed|save|reduce|cut|improve|make|get|keep|help|see))\b",
-    re.IGNORECASE,
-)
+_PURPOSE = any_of("""
+    so | because | in order to | until | instead of | rather than | before \\w+ing | while \\w+ing
+    to (?:avoid|stop|prevent|fix|speed|save|reduce|cut|improve|make|get|keep|help|see|work around|deal|handle)
+""")
+_PREAMBLE = re.compile(r".*[,.;:] (?=(?:what|which|who|when|where|why|how)\b[^,.;]{15})", re.IGNORECASE)
 # These say what is wanted of Brain or of the agent, not what it is about.
 _ABOUT_ASKING = term_set(
     """explain describe list summarise summarize summary remind recap implement write add build create fix debug
     investigate figure understand check review document draft prepare plan sometimes learn learned known progress
     earliest oldest latest newest recent chronological chronologically sequence timeline anyone status start
-    should need best supposed go"""
+    should need best supposed go execute perform represent introduce attempt"""
 )
 
 
@@ -59,12 +61,16 @@ class Asked:
 def asked_words(text: str) -> list[Asked]:
     """Light words count only when there is nothing else."""
     text = text[:_READ_CHARS]
-    purpose = _PURPOSE.search(text, 12)
+    preamble, purpose = _PREAMBLE.match(text), _PURPOSE.search(text, 12)
+    start = preamble.end() if preamble else 0
+    end = purpose.start() if purpose and purpose.start() > start else len(text)
     found: dict[str, Asked] = {}
     for token, word in _words(tokens(text, 0, len(text))):
-        if purpose and token.start > purpose.start():
-            word.weight *= 0.4
+        if not start <= token.start <= end:
+            word.weight, word.is_thing = word.weight * 0.4, False
         found.setdefault(word.term, word)
+    for word in found.values():
+        word.alternatives -= found.keys()  # one word of a text cannot stand for two
     return sorted(found.values(), key=lambda word: -word.weight)[:_MOST_WORDS]
 
 
@@ -128,11 +134,9 @@ def _weight(token: Token, previous: str) -> float:
     if token.quantity:
         return 0.5
     acting = previous in ("", "we", "i", "you", "to", "and", "it", "they")
-    if (
-        token.term in LIGHT
-        or token.term in VAGUE
-        or (token.term in _ABOUT_ASKING and (acting or token.term not in VERBS))
-    ):
+    plain = token.term in LIGHT or token.term in VAGUE or token.term in _ABOUT_ASKING
+    noun = token.text.endswith("ings") or (token.term in _ABOUT_ASKING and token.term in VERBS and not acting)
+    if plain and not noun:
         return 0.12
     if token.term in ATTRIBUTES:
         return 0.9

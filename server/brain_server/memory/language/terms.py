@@ -12,9 +12,7 @@ from brain_server.search import words
 CHUNK = re.compile(r"[#@]?[^\W_]+(?:[_./:@-]+[^\W_]+)*")
 _CODE = re.compile(r"[_./:@#]|[^\W\d_]-?\d|\d[^\W\d_]|[a-z][A-Z]")
 # The stemmer would make these the same as other words.
-_UNSTEMMED = frozenset(
-    {"production", "staging", "lasts", "setting", "settings", "news", "windows", "ios", "pricing"}
-)
+_UNSTEMMED = frozenset(lexicon.UNSTEMMED.split())
 _BASES = lexicon.IRREGULAR_PAST | {"goes": "go", "indices": "index", "children": "child"}
 _LONGEST_CHUNK = 200
 
@@ -22,8 +20,8 @@ _LONGEST_CHUNK = 200
 @lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     """Of one word in lower case."""
-    if word in _UNSTEMMED:
-        return word
+    if (singular := word if word in _UNSTEMMED else word.removesuffix("s")) in _UNSTEMMED:
+        return singular
     return "".join(words.STEMMED.analyze(_BASES.get(word, word))) or word
 
 
@@ -46,7 +44,7 @@ KINDS = {member: group[0] for group in _KIND_GROUPS for member in group[1:]}
 
 
 def _near() -> dict[str, frozenset[str]]:
-    found = defaultdict(set)
+    found: dict[str, set[str]] = defaultdict(set)
     for group in (*_NEAR_GROUPS, *KINDS.items()):
         for member in group:
             found[member].update(group)
