@@ -3,9 +3,7 @@
 import re
 
 from brain_server.memory.language.question import NEAR, is_about_a_twin
-from brain_server.memory.language.terms import (
-    ATTRIBUTES,
-)
+from brain_server.memory.language.terms import ATTRIBUTES, term_set
 from brain_server.memory.relevance import Inquiry, Match
 
 MOST_SHOWN = 30
