@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.laptops import Laptop
+from tests.support.laptops import PERSONAL, Laptop
 from tests.support.model import distilled_model
 from tests.support.postgres import Postgres, find_programs
 from tests.support.servers import Server
@@ -14,25 +14,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_PERSONAL = (
-    "BRAIN_",
-    "CLAUDE_",
-    "CODEX_",
-    "CURSOR_",
-    "GEMINI_",
-    "OPENCODE_",
-    "XDG_",
-    "GIT_",
-    "APPDATA",
-    "LOCALAPPDATA",
-)
-
 
 @pytest.fixture(scope="session", autouse=True)
 def _nobody_s_home(tmp_path_factory):
     """Covers the fixtures that outlive a test, before `home` does."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(_PERSONAL)]:
+        for name in [name for name in os.environ if name.startswith(PERSONAL)]:
             patch.delenv(name)
         for name in ("HOME", "USERPROFILE"):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))

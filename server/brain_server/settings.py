@@ -198,7 +198,7 @@ def _read_patterns(path: Path) -> list[str]:
 
 def unknown_settings() -> list[str]:
     """`BRAIN_*` variables that neither the server nor the publisher reads: most likely misspelt."""
-    known = {*Settings.model_fields, "mcp_url", "token"}
+    known = {*Settings.model_fields, "mcp_url", "token", "codex_path"}
     given = [name for name in os.environ if name.upper().startswith("BRAIN_")]
     return sorted(name for name in given if name.lower().removeprefix("brain_") not in known)
 

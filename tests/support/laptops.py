@@ -9,6 +9,20 @@ from datetime import datetime, timedelta
 
 from tests.support.servers import WIDGET, program
 
+# Variables that would point a program at the real folders of whoever runs it.
+PERSONAL = (
+    "BRAIN_",
+    "CLAUDE_",
+    "CODEX_",
+    "CURSOR_",
+    "GEMINI_",
+    "OPENCODE_",
+    "XDG_",
+    "GIT_",
+    "APPDATA",
+    "LOCALAPPDATA",
+)
+
 
 def tool_turns(name, arguments, output):
     call = f"toolu_{uuid.uuid4().hex}"
@@ -25,7 +39,8 @@ class Laptop:
 
     @property
     def environment(self):
-        return os.environ | {"HOME": str(self.home)} | ({"BRAIN_TOKEN": self.token} if self.token else {})
+        shared = {name: value for name, value in os.environ.items() if not name.startswith(PERSONAL)}
+        return shared | {"HOME": str(self.home)} | ({"BRAIN_TOKEN": self.token} if self.token else {})
 
     def checkout(self, name="widget", origin=f"https://{WIDGET}.git", **remotes):
         path = self.home / "src" / name

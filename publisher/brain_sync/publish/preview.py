@@ -81,8 +81,11 @@ class Preview(_Json):
                 "" if number else "Repositories",
                 f"{_line(repository.name)}: {count(repository.sessions, 'session')}, {dates}",
             )
-            for indirect in repository.indirect:
+            for indirect in repository.indirect[:_MOST_NAMED]:
                 yield "", f"  {indirect.sessions:,} in {_line(indirect.folder)}, {indirect.basis}"
+            if more := repository.indirect[_MOST_NAMED:]:
+                ways = "; ".join(dict.fromkeys(indirect.basis for indirect in more))
+                yield "", f"  and {count(len(more), 'more folder')}, {ways} (--json lists them)"
         yield "Sources", _tally(self.sources) or "none"
         subagents = f" ({count(self.subagents, 'subagent')})" if self.subagents else ""
         yield (

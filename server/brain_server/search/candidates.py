@@ -18,18 +18,23 @@ from brain_sync.format.errors import LimitError
 
 _MOST_TERMS = 48
 _TOOL_WEIGHT = 0.6
-_COMPOUND_WEIGHT = 0.7
+_TOOL_RUN_WEIGHT = 0.8
+_RUN_ENTRIES = 30
 _ENTRIES, _TOOL_ENTRIES, _CHAPTERS, _PASSAGES = 150, 60, 40, 100
 _ROUNDS = 6
+_LARGE_HISTORY = 500  # passages
+_STRAY_WORDS = 0.25
 
 
 @dataclass
 class Candidate:
-    """What is known of one entry. Both scores are near 1 for a full match."""
+    """What is known of one entry. Each score is near 1 for a full match."""
 
     seq: int
     words: float = 0
+    verbatim: float = 0  # how much of the query it holds word for word
     meaning: float = 0
+    means_it: bool = False  # closer in meaning than chance would bring
     offset: int = 0
 
 
@@ -68,7 +73,9 @@ class Gatherer:
         self.weights = {
             term: rarity[term] for term in sorted(indexed, key=lambda t: -rarity[t])[:_MOST_TERMS]
         }
-        self._full_score = sum(self.weights.values()) or 1.0
+        # Words that occur nowhere count too, so that a score says how much of the query was found.
+        self._full_score = sum(sorted(rarity.values())[-_MOST_TERMS:]) or 1.0
+        self._known_share = sum(self.weights.values()) / self._full_score
         self._vector = self._embed()
         self.found: dict[int, SessionCandidates] = defaultdict(SessionCandidates)
 
@@ -89,6 +96,22 @@ class Gatherer:
             within = replace(within, excluded=within.excluded | by_words)
         return self.found
 
+    def add_runs(self, within: Within) -> None:
+        """Credit entries that hold stretches of the query as it is, as they do a pasted error or a path."""
+        if self._query.phrases:
+            return
+        for run in self._query.runs():
+            terms = Query.parse(run).terms
+            if not all(term in self.weights for term in terms):
+                continue
+            share = sum(self.weights[term] for term in terms) / self._full_score
+            for keywords, weight in ((self._index.prose, 1.0), (self._index.tools, _TOOL_RUN_WEIGHT)):
+                self._deadline.check()
+                if phrase := keywords.phrase(run):
+                    for hit in keywords.search(phrase, within, _RUN_ENTRIES):
+                        entry = self.found[hit.session].entry(hit.seq)
+                        entry.verbatim = min(entry.verbatim + share * weight, weight)
+
     def add_chapters(self, within: Within) -> None:
         """Score whole stretches of talk, and fetch entries for sessions that only they turned up."""
         chapters = self._index.chapters
@@ -101,7 +124,16 @@ class Gatherer:
         for hit in scored:
             if hit.session in self.found:
                 found = self.found[hit.session]
-                found.chapter = max(found.chapter, hit.score / sum(weights.values()))
+                found.chapter = max(found.chapter, hit.score / sum(weights.values()) * self._known_share)
+
+    def is_only_noise(self) -> bool:
+        """Whether all that was found is a stray everyday word or two, which a large history always has."""
+        embedder, entries = self._embedder, [e for s in self.found.values() for e in s.entries.values()]
+        if not embedder or self._query.phrases or self._index.vectors < _LARGE_HISTORY:
+            return False
+        if any(entry.means_it or entry.words + entry.verbatim >= _STRAY_WORDS for entry in entries):
+            return False
+        return all(embedder.knows(term.word) for term in self.weights)  # a rare name is never a coincidence
 
     def _embed(self) -> Vectors | None:
         # A name that the model can only spell out would match other such names.
@@ -139,11 +171,6 @@ class Gatherer:
             return None
         phrases = filter(None, (keywords.phrase(phrase.text) for phrase in self._query.phrases))
         clauses = [(Occur.Must, Match.const_score_query(phrase, 0)) for phrase in phrases]
-        # `retry_queue` and `src/app.py` are split into words, which count for more side by side.
-        for compound in self._query.compounds[:8]:
-            if phrase := keywords.phrase(compound):
-                worth = sum(weights.get(term, 0) for term in Query.parse(compound).terms) * _COMPOUND_WEIGHT
-                clauses.append((Occur.Should, Match.const_score_query(phrase, worth)))
         any_word = keywords.any_of(weights)
         return Match.boolean_query([(Occur.Should, any_word), *clauses]) if clauses else any_word
 
@@ -172,8 +199,9 @@ class Gatherer:
             return
         self._deadline.check()
         hits = self._index.nearest(self._vector, within, limit)
-        closeness = self._embedder.closeness(np.array([hit.score for hit in hits], np.float32))
-        for hit, close in zip(hits, closeness.tolist(), strict=True):
+        closeness = self._embedder.closeness(np.array([hit.score for hit in hits], np.float32)).tolist()
+        # Entries past the cut get no credit, so credit starts from what the last one inside it has.
+        floor, chance = closeness[-1] if len(hits) == limit else 0, self._embedder.chance(self._index.vectors)
+        for hit, close in reversed(list(zip(hits, closeness, strict=True))):  # an entry's best passage last
             entry = self.found[hit.session].entry(hit.seq)
-            if close > entry.meaning:
-                entry.meaning, entry.offset = close, hit.offset
+            entry.meaning, entry.means_it, entry.offset = max(close - floor, 0), close >= chance, hit.offset

@@ -1,6 +1,7 @@
 """Text to vectors, with a static model2vec model that runs in this process."""
 
 import logging
+import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -58,8 +59,13 @@ class Embedder:
 
     def closeness(self, cosines: Vectors) -> Vectors:
         """Cosines on a scale that suits any model: 0 for unrelated texts, 1 for a typical paraphrase."""
-        unrelated, paraphrase = self._calibration
+        unrelated, paraphrase, _ = self._calibration
         return (cosines - np.float32(unrelated)) / np.float32(max(paraphrase - unrelated, 1e-3))
+
+    def chance(self, texts: int) -> float:
+        """The closeness that the nearest of so many unrelated texts seldom reaches."""
+        unrelated, paraphrase, spread = self._calibration
+        return (1.8 + 0.27 * math.log10(texts + 1)) * spread / max(paraphrase - unrelated, 1e-3)
 
     def knows(self, word: str) -> bool:
         """Whether it is an ordinary word, not a name or code that the model could only spell out."""
@@ -67,10 +73,15 @@ class Embedder:
         return bool(pieces) and (len(pieces) <= 1 + len(word) // 9 or bool(CJK_RUN.fullmatch(word)))
 
     @cached_property
-    def _calibration(self) -> tuple[float, float]:
+    def _calibration(self) -> tuple[float, float, float]:
+        """The cosines of unrelated texts and of paraphrases, and how widely the first are spread."""
         first, second = (self.encode(texts) for texts in zip(*_PAIRS, strict=True))
         cosines, paired = first @ second.T, np.eye(len(_PAIRS), dtype=bool)
-        return float(cosines[~paired].mean()), float(np.median(cosines[paired]))
+        return (
+            float(cosines[~paired].mean()),
+            float(np.median(cosines[paired])),
+            float(cosines[~paired].std()),
+        )
 
 
 def load_embedder(name: str) -> tuple[Embedder | None, str | None]:

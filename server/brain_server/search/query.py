@@ -9,6 +9,8 @@ from brain_server.search import words
 
 _QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
 _COMPOUND = re.compile(r"[^\W_]+(?:(?:[_./:-]+)[^\W_]+)+")
+_RUN_WORDS = 4
+_MOST_RUNS = 4
 
 
 class Term(NamedTuple):
@@ -38,7 +40,6 @@ class Query:
     text: str
     terms: tuple[Term, ...]
     phrases: tuple[Phrase, ...]
-    compounds: tuple[str, ...]  # names and paths such as `retry_queue` and `src/app.py`
 
     @classmethod
     def parse(cls, text: str) -> "Query":
@@ -46,7 +47,26 @@ class Query:
         found = words.EXACT.analyze(f"{words.spaced(text)} {' '.join(words.name_parts(text))}")
         telling = [word for word in found if word not in words.STOPWORDS] or found
         terms = {stem: Term(word, stem) for word in telling for stem in words.STEMMED.analyze(word)[:1]}
-        return cls(text, tuple(terms.values()), phrases, tuple(dict.fromkeys(_COMPOUND.findall(text))))
+        return cls(text, tuple(terms.values()), phrases)
+
+    def runs(self) -> list[str]:
+        """Stretches worth seeking word for word: names, paths, and pieces of a longer message."""
+        tokens = (
+            []
+            if words.CJK_RUN.search(self.text)
+            else words.WORD.findall(self.text)[: _RUN_WORDS * _MOST_RUNS]
+        )
+        pieces = max(1, len(tokens) // _RUN_WORDS)
+        stretches = [
+            " ".join(tokens[n * len(tokens) // pieces : (n + 1) * len(tokens) // pieces])
+            for n in range(pieces)
+        ]
+        compounds = [" ".join(words.WORD.findall(name)) for name in _COMPOUND.findall(self.text)[:_MOST_RUNS]]
+        return [
+            run
+            for run in dict.fromkeys([*compounds, *stretches])
+            if sum(word not in words.STOPWORDS for word in run.lower().split()) > 1
+        ]
 
     def accepts(self, text: str) -> bool:
         return all(phrase.occurs_in(text) for phrase in self.phrases)

@@ -1,31 +1,44 @@
-"""Scores for entries and sessions. docs/performance.md has the measurements behind the weights."""
+"""Scores for entries and sessions. docs/performance.md says how the weights were chosen."""
+
+import math
 
 from brain_server.search.candidates import Candidate, SessionCandidates
 
-_BEST_ENTRIES = (1.0, 0.3, 0.1)  # so that more of the same adds little, and size alone wins nothing
-_CHAPTER_WEIGHT = 0.6
-_MEANING_WEIGHT = 0.25
-_BY_MEANING_ALONE = 0.7  # the closeness that an entry needs if it has none of the query's words
-
-
-def is_match(entry: Candidate) -> bool:
-    return entry.words > 0 or entry.meaning >= _BY_MEANING_ALONE
+_MEANING_WEIGHT = 0.2
+_BEST_ENTRIES = (1.0, 0.3, 0.1)  # so that more of the same adds little
+_EXCHANGE_WEIGHT = 0.3
+_CHAPTER_WEIGHT = 0.8
+_ORDINARY_ENTRIES = 64
+_SIZE_PENALTY = 0.06  # for each doubling
+_WEAK = 0.35
 
 
 def entry_score(entry: Candidate) -> float:
-    return entry.words + _MEANING_WEIGHT * entry.meaning
+    return entry.words + entry.verbatim + _MEANING_WEIGHT * entry.meaning
 
 
 def best_entries(session: SessionCandidates) -> list[Candidate]:
-    return sorted(
-        filter(is_match, session.entries.values()), key=lambda entry: (-entry_score(entry), entry.seq)
-    )
+    matches = (entry for entry in session.entries.values() if entry.words or entry.verbatim or entry.means_it)
+    return sorted(matches, key=lambda entry: (-entry_score(entry), entry.seq))
 
 
-def session_score(session: SessionCandidates) -> float:
-    """0 if none of its entries matches."""
-    best = best_entries(session)
-    if not best:
-        return 0
+def session_score(session: SessionCandidates) -> float | None:
+    """None if none of its entries matches."""
+    if not (best := best_entries(session)):
+        return None
     entries = sum(weight * entry_score(entry) for weight, entry in zip(_BEST_ENTRIES, best, strict=False))
-    return entries + _CHAPTER_WEIGHT * session.chapter
+    # A question and its answer that both match are about the thing, not mentioning it in passing.
+    replies = ((entry, session.entries.get(entry.seq + 1)) for entry in best)
+    exchange = max(min(entry.words, reply.words) if reply else 0 for entry, reply in replies)
+    return entries + _EXCHANGE_WEIGHT * exchange + _CHAPTER_WEIGHT * session.chapter
+
+
+def size_factor(entry_count: int) -> float:
+    """A long session has more chances to hold any given words, so the same evidence says less of it."""
+    return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
+
+
+def is_weak(session: SessionCandidates) -> bool:
+    return not any(
+        entry.means_it or entry.words + entry.verbatim >= _WEAK for entry in session.entries.values()
+    )

@@ -26,8 +26,8 @@ logger = logging.getLogger(__name__)
 Boosts = Callable[[Sequence[StoredSession]], Mapping[int, float]]  # factors, by session id
 
 _SPARE_SESSIONS = 10  # looked at beyond the page, to stand in for repeats
-_PERIOD_BOOST = 1.6
-_PERIOD_SLACK = 3 * times.DAY  # people talk about a day for some days afterwards
+_PERIOD_BOOST = 2.0
+_PERIOD_SLACK = 7 * times.DAY  # people talk about a day for some days afterwards
 
 
 class IndexKeeper(Protocol):
@@ -50,6 +50,7 @@ class Search:
 class Page:
     results: list[Result]
     highlighter: Highlighter
+    weak: bool = False  # the results share only a small part of the query
 
 
 class Searcher:
@@ -72,13 +73,15 @@ class Searcher:
         with self._index_failures():
             gatherer = Gatherer(self._follower.index, self._sessions, self._embedder, query, deadline)
             found = gatherer.gather(within, search.limit + _SPARE_SESSIONS)
+            gatherer.add_runs(within)
             gatherer.add_chapters(within)
-        results = self._results(search, found, boosts)
+        results = [] if gatherer.is_only_noise() else self._results(search, found, boosts)
         deadline.check()
         page = variety.varied(variety.without_copies(results), search.limit)
         for result in page:
             del result.hits[search.hits_per_session :]
-        return Page(page, Highlighter(query, gatherer.weights))
+        weak = bool(page) and not query.phrases and all(ranking.is_weak(found[r.session.id]) for r in page)
+        return Page(page, Highlighter(query, gatherer.weights), weak)
 
     def _within(self, search: Search) -> Within:
         filters = search.filters
@@ -95,11 +98,12 @@ class Searcher:
         self, search: Search, found: Mapping[int, SessionCandidates], boosts: Boosts | None
     ) -> list[Result]:
         """The leading sessions with their entries, as the store has them now."""
-        scores = {
-            id_: score for id_, candidates in found.items() if (score := ranking.session_score(candidates))
-        }
+        scored = ((id_, ranking.session_score(candidates)) for id_, candidates in found.items())
+        scores = {id_: score for id_, score in scored if score is not None}
         wanted = search.limit + _SPARE_SESSIONS
         sessions = self._sessions.by_ids(sorted(scores, key=lambda id_: -scores[id_])[: 2 * wanted])
+        for session in sessions.values():
+            scores[session.id] *= ranking.size_factor(session.entry_count)
         for id_, factor in boosts(list(sessions.values())).items() if boosts else ():
             scores[id_] *= factor
         if spoken := period(search.query, times.now()):

@@ -45,8 +45,8 @@ def without_copies(results: list[Result]) -> list[Result]:
             originals.add(copy)
             seen.add(hit.entry.body_id)
         texts[owner, result.session.uuid] = seen
-        if result.hits:
-            result.score *= result.hits[0].score / hits[0].score
+        if result.hits and result.hits[0] is not hits[0]:
+            result.score *= result.hits[0].score / (hits[0].score or 1)
     return [result for result in results if result.hits]
 
 

@@ -44,6 +44,8 @@ class Finding:
         if cost(sessions) > room:
             sessions = _shortened(sessions, room)
             note = "Some hits were left out to keep this reply short. Add a filter, or lower `limit`."
+        elif page.weak:
+            note = "No session matches well: these share only a word or two with the query."
         elif not sessions:
             note = (
                 f"No session matches{'' if records else ', and no record does'}. "

@@ -1,0 +1,232 @@
+"""Publishing, search, memory and disk on a synthetic history, beside a plain FTS5 baseline. Linux only.
+
+uv run python -m benchmarks.speed [--entries 1000000] [--postgres] [--dimensions 512]
+"""
+
+import argparse
+import http.client
+import itertools
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import fmean, quantiles
+
+from benchmarks import baseline
+from tests.support.laptops import Laptop
+from tests.support.model import distilled_model
+from tests.support.postgres import Postgres
+from tests.support.servers import ServerProcess
+
+SCOPE = ("--repository", "github.com/acme/*")
+NARROW = {"repository": "github.com/acme/api", "since": "2026-06-01"}
+
+
+class Link:
+    """A bare keep-alive client, so that its own cost hardly counts."""
+
+    def __init__(self, server):
+        self._http = http.client.HTTPConnection("127.0.0.1", server.settings["port"], timeout=120)
+
+    def call(self, tool, **arguments):
+        body = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": "tools/call",
+            "params": {"name": tool, "arguments": arguments},
+        }
+        headers = {"Content-Type": "application/json", "Accept": "application/json"}
+        self._http.request("POST", "/mcp", json.dumps(body), headers)
+        return json.loads(self._http.getresponse().read())["result"]["structuredContent"]
+
+    def settle(self):
+        while self.call("stats")["indexLag"]:
+            time.sleep(0.2)
+
+
+def seconds(action, *arguments, **keywords):
+    start = time.perf_counter()
+    action(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
+def p95(action, inputs):
+    """Milliseconds, each input timed once."""
+    return quantiles([1000 * seconds(action, item) for item in inputs], n=20)[18]
+
+
+def history(folder, entries, seed=1):
+    if not folder.exists():
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks.history",
+            folder,
+            "--entries",
+            str(entries),
+            "--seed",
+            str(seed),
+        ]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return folder
+
+
+def publish(laptop, server):
+    done = laptop.sync(server, "--yes", *SCOPE)
+    assert done.returncode == 0, done.stderr
+    Link(server).settle()
+
+
+def megabytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) >> 20
+
+
+def peak_megabytes(pid):
+    """Each process's own peak, the server's first. Their sum is more than they ever hold at once."""
+    children = [
+        child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
+    ]
+    return [
+        int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{p}/status").read_text())[1]) >> 10
+        for p in [pid, *children]
+    ]
+
+
+def report_searches(server, queries, base_p95):
+    link = Link(server)
+    for word in ("warm", "the", "process", "up", "first"):
+        link.call("search", query=word)
+    plain = p95(lambda query: link.call("search", query=query), queries)
+    narrow = p95(lambda query: link.call("search", query=query, **NARROW), queries)
+    print(f"search p95: {plain:.1f} ms ({base_p95 / plain:.0f}x faster)")
+    print(f"filtered search p95: {narrow:.1f} ms ({base_p95 / narrow:.0f}x faster)")
+    ids = [session["sessionId"] for session in link.call("browse", limit=100)["sessions"]]
+    print(f"browse p95: {p95(lambda _: link.call('browse'), ids):.1f} ms")
+    print(f"read_session p95: {p95(lambda id_: link.call('read_session', sessionId=id_), ids):.1f} ms")
+    print(f"stats p95: {p95(lambda _: link.call('stats'), ids):.1f} ms")
+    return plain
+
+
+def report_crowd(server, queries):
+    def client(_):
+        link = Link(server)
+        return sum("sessions" in link.call("search", query=query) for query in queries[:30])
+
+    with ThreadPoolExecutor(32) as pool:
+        start, answered = time.perf_counter(), sum(pool.map(client, range(32)))
+    print(
+        f"32 clients: {answered} of {32 * 30} answered, {answered / (time.perf_counter() - start):.0f} a second"
+    )
+
+
+def report_during_import(server, laptop, queries, idle_p95):
+    link, searches, checkpoints = Link(server), [], []
+    importing = threading.Thread(target=publish, args=(laptop, server))
+    importing.start()
+    for number, query in enumerate(itertools.cycle(queries)):
+        if not importing.is_alive():
+            break
+        searches.append(1000 * seconds(link.call, "search", query=query))
+        if number % 5 == 0:
+            checkpoints.append(
+                seconds(link.call, "checkpoint", project="github.com/acme/api", task=f"Task {number}")
+            )
+        time.sleep(0.02)
+    busy = quantiles(searches, n=20)[18]
+    print(f"during an import: search p95 {busy:.1f} ms ({busy / idle_p95:.1f}x idle), ", end="")
+    print(f"slowest of {len(checkpoints)} checkpoints {max(checkpoints):.2f} s")
+
+
+def report_vector_recall(server, queries):
+    from brain_server.search.embedding import Embedder
+    from brain_server.search.generation import live_generation
+    from brain_server.search.index import Index
+    from brain_server.search.matrix import Matrix
+    from brain_server.search.places import Within
+    from brain_server.search.vectors import VectorFile
+
+    folder = server.data / "index"
+    index, matrix = Index(folder, live_generation(folder)), Matrix()
+    for passages in VectorFile(folder / index.generation.name).read():
+        matrix.append(passages)
+    shares = []
+    for vector in Embedder(str(server.settings["embedding_model"])).encode(queries):
+        exact = {hit[:2] for hit in index.nearest_exactly(vector, Within(), 10)}
+        shares.append(len(exact & {hit[:2] for hit in matrix.nearest(vector, Within(), 10)}) / len(exact))
+    print(f"fast vector path: {fmean(shares):.1%} of the exact top ten, among {index.vectors:,} vectors")
+
+
+def report_second_server(first, second, laptop):
+    waits, link = [], Link(second)
+    for number in range(10):
+        laptop.chat(f"Where is marker{number}?", cwd=laptop.checkout("api", "https://github.com/acme/api"))
+        assert laptop.sync(first, "--yes", *SCOPE).returncode == 0
+        start = time.perf_counter()
+        while not link.call("search", query=f'"marker{number}"')["sessions"]:
+            time.sleep(0.02)
+        waits.append(time.perf_counter() - start)
+    print(f"a new session is searchable on the other server after {max(waits):.2f} s at most")
+
+
+def run(options, scratch, stack):
+    home = history(options.history or scratch / "home", options.entries)
+    queries = [query for group in json.loads((home / "queries.json").read_text()).values() for query in group]
+    base_seconds, base_search = baseline.index(home, scratch / "baseline.sqlite")
+    base_p95 = p95(base_search, queries)
+    print(f"baseline: indexing {base_seconds:.1f} s, search p95 {base_p95:.0f} ms")
+    settings = {
+        "auth_mode": "none",
+        "allowed_repositories": SCOPE[1],
+        "embedding_model": distilled_model(
+            Path(__file__).parents[1] / ".cache" / "models", options.dimensions
+        ),
+        "database_url": options.postgres and stack.enter_context(Postgres(durable=True)).new_database(),
+    }
+    server, laptop = stack.enter_context(ServerProcess(scratch / "server", **settings)), Laptop(home)
+    first, again = seconds(publish, laptop, server), seconds(publish, laptop, server)
+    print(f"publishing, until searchable: {first:.1f} s ({first / base_seconds:.2f}x the baseline)")
+    print(f"unchanged re-sync: {again:.2f} s ({again / first:.1%} of the first)")
+    stored = Link(server).call("stats")["storage"]
+    print(
+        f"disk: data folder {megabytes(server.data)} MB, transcripts {megabytes(home / '.claude')} MB; ",
+        end="",
+    )
+    print(f"database {stored['databaseBytes'] >> 20} MB, index {stored['indexBytes'] >> 20} MB")
+    idle = report_searches(server, queries, base_p95)
+    report_crowd(server, queries)
+    peaks = peak_megabytes(server.process.pid)
+    print(f"peak memory: {sum(peaks)} MB at most, as {' + '.join(map(str, peaks))}")
+    report_during_import(server, Laptop(history(scratch / "more", 100_000, seed=2)), queries, idle)
+    server.stop()
+    print(
+        f"restart, until a search is answered: {seconds(lambda: Link(server.start()).call('search', query='error')):.1f} s"
+    )
+    report_vector_recall(server, queries)
+    if options.postgres:
+        second = ServerProcess(scratch / "second", **settings)
+        print(f"a second server is ready after {seconds(stack.enter_context, second):.0f} s")
+        report_second_server(server, second, Laptop(scratch / "late"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--history", type=Path, help="keep the generated history here, for later runs")
+    parser.add_argument(
+        "--postgres", action="store_true", help="use a PostgreSQL that this starts, and two servers"
+    )
+    parser.add_argument("--dimensions", type=int, default=256, help="of the embedding model")
+    options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        run(options, Path(scratch), stack)
+
+
+if __name__ == "__main__":
+    main()
