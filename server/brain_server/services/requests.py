@@ -4,7 +4,7 @@ from brain_server.access.audit import Audit, as_request, count_requests
 from brain_server.access.caller import Caller
 from brain_server.services.views import fitting, make_cursor, read_cursor
 from brain_server.store import Store
-from brain_server.store.audit import AuditFilters, AuditRecord
+from brain_server.store.audit import AuditFilters, AuditRecord, Timing
 from brain_sync.format.replies import RequestsReply, RequestStats
 
 
@@ -18,6 +18,11 @@ class Requests:
         caller.require("admin", "reading the audit")
         self._audit.flush()
         return self._store.audit.find(filters, limit, before_id)
+
+    def timings(self, caller: Caller, filters: AuditFilters) -> list[Timing]:
+        caller.require("admin", "reading the audit")
+        self._audit.flush()
+        return self._store.audit.timings(filters)
 
     def page(self, caller: Caller, filters: AuditFilters, limit: int, cursor: str = "") -> RequestsReply:
         found = self.find(caller, filters, limit + 1, read_cursor(cursor, 1)[0] if cursor else None)

@@ -76,6 +76,10 @@ class Statistics:
             reply.note = f"{reply.note or ''} The longer lists were cut to keep this reply short.".strip()
         return reply
 
+    def repositories(self) -> list[Coverage]:
+        """All of those that hold a session, where `stats` may have to cut the list."""
+        return self._count().repositories
+
     def _count(self) -> _Counted:
         """Counted again only when the log has moved."""
         position = self._store.log.head().position

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from brain_server.store.database import Database
 from brain_server.store.names import Names
@@ -23,6 +24,13 @@ class AuditRecord(Struct, kw_only=True, gc=False):
     response_bytes: int = 0
     query: str = ""
     detail: str = ""  # ids, counts or Brain's own reason
+
+
+class Timing(NamedTuple):
+    at: int
+    name: str
+    outcome: str
+    duration_ms: float
 
 
 @dataclass(frozen=True)
@@ -51,18 +59,28 @@ class AuditStore:
         self, filters: AuditFilters, limit: int | None = None, before_id: int | None = None
     ) -> list[AuditRecord]:
         """Newest first."""
-        query = select(requests).order_by(requests.c.id.desc()).limit(limit)
-        if actor := filters.actor.strip().lower():
-            query = query.where(requests.c.actor.in_(self._names.people.spellings(actor)))
-        if filters.name:
-            query = query.where(requests.c.name == filters.name)
-        if filters.outcome:
-            query = query.where(requests.c.outcome == filters.outcome)
-        if filters.since is not None:
-            query = query.where(requests.c.at >= filters.since)
-        if filters.until is not None:
-            query = query.where(requests.c.at <= filters.until)
+        query = select(requests).where(*self._conditions(filters)).order_by(requests.c.id.desc()).limit(limit)
         if before_id is not None:
             query = query.where(requests.c.id < before_id)
         with self.database.read() as connection:
             return [AuditRecord(**row) for row in connection.execute(query).mappings()]
+
+    def timings(self, filters: AuditFilters) -> list[Timing]:
+        """Only what a chart needs, which is far quicker to read than whole records."""
+        query = select(*(requests.c[name] for name in Timing._fields)).where(*self._conditions(filters))
+        with self.database.read() as connection:
+            return list(map(Timing._make, connection.execute(query).all()))
+
+    def _conditions(self, filters: AuditFilters) -> list[ColumnElement[bool]]:
+        conditions: list[ColumnElement[bool]] = []
+        if actor := filters.actor.strip().lower():
+            conditions.append(requests.c.actor.in_(self._names.people.spellings(actor)))
+        if filters.name:
+            conditions.append(requests.c.name == filters.name)
+        if filters.outcome:
+            conditions.append(requests.c.outcome == filters.outcome)
+        if filters.since is not None:
+            conditions.append(requests.c.at >= filters.since)
+        if filters.until is not None:
+            conditions.append(requests.c.at <= filters.until)
+        return conditions

@@ -83,6 +83,15 @@ class Records:
     def by_ids(self, ids: Collection[int]) -> list[StoredRecord]:
         return [record for some in chunks(sorted(ids)) for record in self._where(records.c.id.in_(some))]
 
+    def by_author(self, author: str, limit: int, before_id: int | None = None) -> list[StoredRecord]:
+        """Last written first. Forgotten ones are included, since their author may restore them."""
+        theirs = records.c.author.in_(self._names.people.spellings(author))
+        query = select(records).where(theirs, ~records.c.erased).order_by(records.c.id.desc()).limit(limit)
+        if before_id is not None:
+            query = query.where(records.c.id < before_id)
+        with self._database.read() as connection:
+            return [self._record(row) for row in connection.execute(query).all()]
+
     def all(self) -> list[StoredRecord]:
         """In the order of the log, forgotten and erased ones included."""
         return self._where()

@@ -146,6 +146,7 @@ records = Table(
     _required("position", _Number),  # of its latest change
     UniqueConstraint("public_id", name="records_by_public_id"),
     Index("records_by_project", "project", "recorded_at"),
+    Index("records_by_author", "author", "id"),
 )
 
 uploads = Table(

@@ -72,6 +72,7 @@ def _create_truth() -> None:
         sa.UniqueConstraint("public_id", name="records_by_public_id"),
     )
     op.create_index("records_by_project", "records", ["project", "recorded_at"])
+    op.create_index("records_by_author", "records", ["author", "id"])
     op.create_table(
         "scrubbed",
         sa.Column("salt", sa.LargeBinary(), autoincrement=False, nullable=False),
