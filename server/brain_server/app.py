@@ -14,6 +14,7 @@ from brain_server.api import probes, sync
 from brain_server.api.mcp import mcp_endpoint
 from brain_server.services.brain import Brain
 from brain_server.store.audit import AuditRecord
+from brain_server.web import mount_pages
 
 logger = logging.getLogger("brain_server.requests")
 
@@ -37,6 +38,7 @@ def create_app(brain: Brain) -> ASGIApp:
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp), methods=["POST"]))
     app.include_router(sync.router)
     app.include_router(probes.router)
+    mount_pages(app)
     app.add_middleware(Gate, settings=brain.settings, recorder=record)
     app.middleware_stack = app.build_middleware_stack()  # now, so that a wrong access setting stops start-up
     return app

@@ -1,0 +1,81 @@
+"""Colours for code, and marks for the words that a search matched."""
+
+from functools import cache
+from itertools import groupby
+from time import thread_time
+
+from markupsafe import Markup, escape
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Token, _TokenType
+
+from brain_server.search.excerpts import Highlighter
+
+# Lexers are regular expressions, which cannot be interrupted. Only these are trusted with hostile text, and
+# only with this much of it. C's and Java's backtrack badly, so their families borrow a close relative's.
+_LONGEST_CODE = 4_000
+_LANGUAGES = {
+    "bash": "sh shell zsh console",
+    "css": "scss",
+    "diff": "patch",
+    "go": "golang",
+    "javascript": "js jsx mjs",
+    "json": "jsonc jsonl",
+    "python": "py python3",
+    "rust": "rs",
+    "sql": "postgresql",
+    "toml": "",
+    "typescript": "ts tsx java kotlin csharp c cpp",
+    "xml": "html svg",
+    "yaml": "yml",
+}
+_LEXER_NAMES = {alias: name for name, aliases in _LANGUAGES.items() for alias in (name, *aliases.split())}
+_CLASSES = {
+    Token.Comment: "t-comment",
+    Token.Generic.Subheading: "t-comment",
+    Token.Keyword: "t-keyword",
+    Token.Operator.Word: "t-keyword",
+    Token.Literal.String: "t-string",
+    Token.Generic.Inserted: "t-string",
+    Token.Literal.Number: "t-number",
+    Token.Name.Function: "t-name",
+    Token.Name.Class: "t-name",
+    Token.Name.Tag: "t-name",
+    Token.Generic.Deleted: "t-deleted",
+}
+
+
+def coloured(code: str, language: str, deadline: float) -> Markup:
+    """Left plain if the language is not known, the code is long, or the thread's CPU time passes `deadline`."""
+    name = _LEXER_NAMES.get(language.lower())
+    if not name or len(code) > _LONGEST_CODE or thread_time() > deadline:
+        return escape(code)
+    pieces = []
+    for kind, text in _lexer(name).get_tokens(code):
+        if thread_time() > deadline:
+            return escape(code)
+        pieces.append((_class_of(kind), text))
+    runs = (
+        (style, "".join(text for _, text in run)) for style, run in groupby(pieces, lambda piece: piece[0])
+    )
+    span = Markup('<span class="{}">{}</span>')
+    return Markup().join(span.format(style, text) if style else text for style, text in runs)
+
+
+def marked(highlighter: Highlighter, text: str) -> Markup:
+    pieces, done = list[str](), 0
+    for start, end, _ in highlighter.find(text):
+        if start >= done:
+            pieces += [text[done:start], Markup("<mark>{}</mark>").format(text[start:end])]
+            done = end
+    return Markup().join([*pieces, text[done:]])
+
+
+@cache
+def _lexer(name: str) -> Lexer:
+    return get_lexer_by_name(name, stripnl=False, ensurenl=False)
+
+
+@cache
+def _class_of(kind: _TokenType) -> str:
+    return next((_CLASSES[family] for family in reversed(kind.split()) if family in _CLASSES), "")

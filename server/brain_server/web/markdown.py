@@ -1,0 +1,103 @@
+"""Markdown from a transcript, which is hostile text: it may not run, fetch, or cost more than its share."""
+
+import re
+from collections.abc import Sequence
+from time import thread_time
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markdown_it.utils import EnvType, OptionsDict
+from markupsafe import Markup, escape
+
+from brain_server.web.highlighting import coloured
+
+_WEB_ADDRESS = re.compile(r"https?://[^/\\]", re.IGNORECASE)
+_MOST_GROWTH = 8  # times the text, which is where a table of empty cells ends up as plain text
+_DEEPEST = 20
+_HEADINGS_DEMOTED_BY = 2  # so that the page's own outline stays on top
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+class _Renderer(RendererHTML):
+    """Each method is named for the token that it renders."""
+
+    def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return _anchor(str(tokens[idx].attrs["href"]))
+
+    def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        token = tokens[idx]
+        label = f"[image: {token.content}]" if token.content else "[image]"
+        return f"{_anchor(str(token.attrs['src']))}{escape(label)}</a>"
+
+    def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        language = next(iter(tokens[idx].info.split()), "")
+        return f"<pre><code>{coloured(tokens[idx].content, language, env['deadline'])}</code></pre>\n"
+
+    def heading_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return f"<h{_heading_level(tokens[idx])}>"
+
+    def heading_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return f"</h{_heading_level(tokens[idx])}>\n"
+
+    def th_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        # The parser aligns cells with inline styles, which the content security policy forbids.
+        token = tokens[idx]
+        side = str(token.attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{token.tag} class="{side}">' if side in ("center", "right") else f"<{token.tag}>"
+
+    td_open = th_open
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Every link is parsed, so that its label reads well. `_anchor` decides which ones lead anywhere."""
+        return True
+
+
+def _anchor(address: str) -> str:
+    """Only web addresses are followed. Any other, such as a file on the author's laptop, is just named."""
+    if _WEB_ADDRESS.match(address):
+        return f'<a href="{escape(address)}" rel="noopener noreferrer nofollow">'
+    return f'<a title="{escape(address[:300])}">'
+
+
+def _heading_level(token: Token) -> int:
+    return min(int(token.tag[1]) + _HEADINGS_DEMOTED_BY, 6)
+
+
+def _watch_clock(state: StateInline, silent: bool) -> bool:
+    """Runs before each inline rule, as unmatched brackets take the parser far longer than prose does."""
+    if thread_time() > state.env["deadline"]:
+        raise _OutOfTimeError
+    return False
+
+
+_parser = _Parser(
+    "js-default", {"html": False, "breaks": True, "maxNesting": _DEEPEST}, renderer_cls=_Renderer
+)
+_parser.disable("reference")  # one long address, cited a thousand times, would make a huge page
+_parser.inline.ruler.before("text", "clock", _watch_clock)
+
+
+def rendered(text: str, deadline: float) -> Markup:
+    """As HTML; or as plain text if that is far longer, or the thread's CPU time passes `deadline` first."""
+    if thread_time() > deadline:
+        return _plain(text)
+    env = {"deadline": deadline}
+    try:
+        tokens = _parser.parse(text, env)
+    except _OutOfTimeError:
+        return _plain(text)
+    if any(token.level >= _DEEPEST - 1 for token in tokens):  # the parser has dropped what lies deeper
+        return _plain(text)
+    html = _parser.renderer.render(tokens, _parser.options, env)
+    return Markup(html) if len(html) <= _MOST_GROWTH * len(text) + 500 else _plain(text)
+
+
+def _plain(text: str) -> Markup:
+    return Markup('<p class="verbatim">{}</p>').format(text)

@@ -1,0 +1,21 @@
+"""The stylesheet and the icon."""
+
+from fastapi import APIRouter, Response
+
+from brain_server.web.errors import PageRoute
+from brain_server.web.templating import ASSETS, PRIVATE_HEADERS
+
+router = APIRouter(route_class=PageRoute)
+
+# Pages link to these by their hash, so a browser may keep them.
+_HEADERS = PRIVATE_HEADERS | {"Cache-Control": "private, max-age=31536000, immutable"}
+
+
+@router.get("/static/brain.css")
+async def stylesheet() -> Response:
+    return Response(ASSETS["brain.css"], headers=_HEADERS, media_type="text/css")
+
+
+@router.get("/static/icon.svg")
+async def icon() -> Response:
+    return Response(ASSETS["icon.svg"], headers=_HEADERS, media_type="image/svg+xml")

@@ -1,0 +1,112 @@
+"""Templates, what they may call, and the headers that every page is sent with."""
+
+import hashlib
+import re
+from datetime import datetime
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from brain_server.web import links
+from brain_sync.format import text, times
+from brain_sync.format.repositories import LOCAL
+
+PRIVATE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",  # with no-referrer, our own forms would be sent with `Origin: null`
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-DNS-Prefetch-Control": "off",  # or the hosts that a transcript links to would hear of each reading
+}
+ASSETS = {name: (files(__package__) / "static" / name).read_bytes() for name in ("brain.css", "icon.svg")}
+
+_ROLES = {
+    "user": "User",
+    "assistant": "Agent",
+    "thinking": "Thinking",
+    "tool_call": "Tool call",
+    "tool_result": "Tool result",
+    "summary": "Summary",
+    "system": "System",
+}
+_SOURCES = {"claude": "Claude Code", "codex": "Codex", "cursor": "Cursor"}
+_TICKED = re.compile(r"`([^`\n]{1,200})`")
+
+
+def _moment(value: int | str) -> int:
+    """The store counts milliseconds, and replies spell ISO times."""
+    return value if isinstance(value, int) else times.from_datetime(datetime.fromisoformat(value))
+
+
+def _dated(value: int | str, pattern: str = "{0.day} {0:%b %Y, %H:%M} UTC") -> str:
+    return pattern.format(times.to_datetime(_moment(value)))
+
+
+def _ago(value: int | str) -> Markup:
+    moment, now = _moment(value), times.now()
+    is_recent = -times.HOUR < now - moment < 30 * times.DAY
+    words = times.age(moment, now) if is_recent else _dated(moment, "{0.day} {0:%b %Y}")
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(times.iso(moment), _dated(moment), words)
+
+
+def _short_name(repository: str) -> str:
+    if repository.startswith(LOCAL):
+        return re.split(r"[/\\]", repository.rstrip("/\\"))[-1] or repository
+    return repository.partition("/")[2] or repository
+
+
+def _ticks(sentence: str) -> Markup:
+    """Text that is shown as it was written, but for `code`."""
+    return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(sentence))))
+
+
+def _duration(milliseconds: float) -> str:
+    if milliseconds >= 1000:
+        return f"{round(milliseconds / 1000, 1):g} s"
+    return f"{round(milliseconds, 1 if milliseconds < 10 else 0):g} ms"
+
+
+def _asset(name: str) -> str:
+    return links.link(f"/static/{name}", v=hashlib.sha256(ASSETS[name]).hexdigest()[:12])
+
+
+def _tamed(value: object) -> object:
+    """Control characters, such as those that reverse a line, are replaced wherever a template prints."""
+    if isinstance(value, Markup):
+        return Markup(text.printable(str(value)))
+    return text.printable(value) if isinstance(value, str) else value
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    finalize=_tamed,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.filters.update(
+    ago=_ago,
+    counted=text.count,
+    dated=_dated,
+    duration=_duration,
+    number="{:,}".format,
+    one_line=text.one_line,
+    short_name=_short_name,
+    size=text.size,
+    ticks=_ticks,
+)
+templates.globals.update(
+    ROLES=_ROLES,
+    SOURCES=_SOURCES,
+    assets={name: _asset(name) for name in ASSETS},
+    link=links.link,
+    repository_link=links.repository_link,
+    session_link=links.session_link,
+)

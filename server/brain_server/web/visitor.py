@@ -1,0 +1,64 @@
+"""What a page's route works with: who asks, what they ask for, and how to answer."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+
+from brain_server.access.gate import visit
+from brain_server.services.brain import Brain
+from brain_server.web.links import link
+from brain_server.web.templating import PRIVATE_HEADERS, templates
+from brain_sync.format import times
+from brain_sync.format.errors import InvalidError, RefusedError
+from brain_sync.format.text import one_line, storable
+
+_MOST_DIGITS = 15
+
+
+class Visitor:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.brain: Brain = request.app.state.brain
+        self.caller, self.record = visit(request).caller, visit(request).record
+
+    def text(self, name: str) -> str:
+        """A query parameter, or an empty string."""
+        return storable(self.request.query_params.get(name, "")).strip()
+
+    def path_text(self, name: str) -> str:
+        return storable(self.request.path_params[name])
+
+    def number(self, name: str) -> int | None:
+        if not (text := self.text(name)):
+            return None
+        if not (text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS):
+            raise InvalidError(f"{name} must be a whole number, not {one_line(text, 40)!r}.")
+        return int(text)
+
+    def moment(self, name: str) -> int | None:
+        text = self.text(name)
+        return times.parse(text, name, end_of_day=name == "until") if text else None
+
+    def here(self, **changes: object) -> str:
+        """This page's address, with some parameters changed."""
+        given = self.request.query_params
+        kept = {name: list(filter(None, given.getlist(name))) for name in given if name != "path"}
+        return link(self.request.scope["path"], **(kept | changes))
+
+    def require_own_page(self) -> None:
+        """The gate lets a POST that names no origin pass, for programs. A form must show where it is from."""
+        headers = self.request.headers
+        # An Origin that got past the gate is ours.
+        if "origin" not in headers and headers.get("sec-fetch-site") != "same-origin":
+            raise RefusedError(
+                "This request does not show that it came from one of Brain's pages, so nothing was changed. "
+                "Use the button on the page, or the `forget` tool."
+            )
+
+    def page(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
+        html = templates.get_template(f"{template}.html").render(visitor=self, **context)
+        return HTMLResponse(html, status, PRIVATE_HEADERS)
+
+
+Visiting = Annotated[Visitor, Depends(Visitor)]
