@@ -38,7 +38,7 @@ class Memory:
         self._briefer = Briefer(store, self._ledger, Transcripts(store, searcher), settings.base_url)
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.
         self._writing = threading.Lock()
-        self._holdings: dict[str, tuple[tuple[str, int, int], health.Holdings]] = {}
+        self._holdings: dict[str, tuple[tuple[str, int], health.Holdings]] = {}
         self._tallies: tuple[tuple[str, int], dict[str, Tally]] = (("", 0), {})
 
     def catch_up(self) -> None:
@@ -143,8 +143,8 @@ class Memory:
             shelf, tallies = view.team.shelf, self._session_tallies(view.epoch)
             scores = []
             for name in {*tallies, *filter(shelf.timeline, shelf.changes)} - {""}:
-                version = (view.epoch, shelf.changes[name], shelf.changes[""])
-                if name not in self._holdings or self._holdings[name][0] != version:
+                version, held = (view.epoch, shelf.changes[name]), self._holdings.get(name)
+                if not held or held[0] != version:
                     self._holdings[name] = version, health.holdings(view, name)
                 scores.append(health.score(name, self._holdings[name][1], tallies.get(name), view.now))
         return sorted(scores, key=lambda one: (one.score, one.repository))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from brain_server.memory.items import Item, Part
 from brain_sync.format.times import LATEST
 
+_POINTS = 256  # whole numbers add up the same in any order
 _TIME_BITS = 44  # room for a moment below a score, so that one number sorts by both
 
 
@@ -29,13 +30,14 @@ class ItemIndex:
         self._items: list[Item | None] = []
         self._postings: dict[str, array[int]] = defaultdict(partial(array, "i"))
         self._projects: dict[str, int] = {}
-        self._part, self._project, self._at, self._id = (np.zeros(64, np.int64) for _ in range(4))
+        self._part, self._project = np.zeros(64, np.uint8), np.zeros(64, np.int32)
+        self._at, self._id = np.zeros(64, np.int64), np.zeros(64, np.int64)
 
     def add(self, item: Item) -> None:
         item.slot = slot = len(self._items)
         if slot == len(self._part):
-            columns = (self._part, self._project, self._at, self._id)
-            self._part, self._project, self._at, self._id = (np.pad(column, (0, slot)) for column in columns)
+            self._part, self._project = np.pad(self._part, (0, slot)), np.pad(self._project, (0, slot))
+            self._at, self._id = np.pad(self._at, (0, slot)), np.pad(self._id, (0, slot))
         self._items.append(item)
         self._part[slot], self._at[slot], self._id[slot] = item.part, item.record.recorded_at, item.record.id
         self._project[slot] = self._projects.setdefault(item.record.project, len(self._projects))
@@ -58,26 +60,37 @@ class ItemIndex:
 
     def best(self, weights: Mapping[str, float], scope: Scope, limit: int, least: float = 0) -> list[Item]:
         """The items whose terms weigh the most, and at least `least`. Among equals, the newest."""
-        known = sorted(term for term in weights if term in self._postings)
-        if not known:
+        points = {
+            term: max(1, round(weight * _POINTS))
+            for term, weight in weights.items()
+            if term in self._postings
+        }
+        needed = max(1, int(least * _POINTS))
+        if sum(points.values()) < needed:
             return []
         scores = np.zeros(len(self._items), np.int32)
-        for term in known:
-            scores[np.array(self._postings[term], np.intp)] += max(1, round(weights[term] * 256))
-        slots = self._within(np.flatnonzero(scores >= max(1, least * 256)), scope)
+        for term, worth in points.items():
+            np.add.at(scores, np.array(self._postings[term]), np.int32(worth))
+        slots = self._within(np.flatnonzero((scores >= needed) & self._has_part(scope)), scope)
         return self._top(slots, (scores[slots].astype(np.int64) << _TIME_BITS) + self._at[slots], limit)
 
     def newest(self, scope: Scope, limit: int) -> list[Item]:
-        slots = self._within(np.flatnonzero(self._part & int(scope.parts)), scope)
+        slots = self._within(np.flatnonzero(self._has_part(scope)), scope)
         return self._top(slots, self._at[slots], limit)
 
+    def _has_part(self, scope: Scope) -> NDArray[np.bool_]:
+        return (self._part[: len(self._items)] & np.uint8(scope.parts)).astype(bool)
+
     def _within(self, slots: NDArray[np.int64], scope: Scope) -> NDArray[np.int64]:
+        """Those in the scope's projects and period."""
         if scope.projects is not None:
             wanted = np.zeros(len(self._projects), bool)
             wanted[[self._projects[name] for name in scope.projects if name in self._projects]] = True
             slots = slots[wanted[self._project[slots]]]
-        at = self._at[slots]
-        return slots[(self._part[slots] & int(scope.parts) > 0) & (at >= scope.since) & (at <= scope.until)]
+        if (scope.since, scope.until) != (0, LATEST):
+            at = self._at[slots]
+            slots = slots[(at >= scope.since) & (at <= scope.until)]
+        return slots
 
     def _top(self, slots: NDArray[np.int64], keys: NDArray[np.int64], limit: int) -> list[Item]:
         if len(slots) > limit:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from enum import IntFlag, auto
+from functools import lru_cache
 
-from brain_server.memory.language.claims import Claim, claims
+from msgspec import Struct
+
+from brain_server.memory.language.claims import Claim, claims, may_announce
 from brain_server.memory.language.failures import reports_failure
 from brain_server.memory.language.plans import Withdrawal, withdrawals
-from brain_server.memory.language.terms import terms
+from brain_server.memory.language.terms import chunk_terms, stem, terms
 from brain_server.store.records import StoredRecord
 from brain_sync.format.paths import file_name
 
@@ -25,56 +28,66 @@ class Part(IntFlag):
     ANY = STATEMENT | TASK | NEXT | QUESTION | FAILED
 
 
-class Item:
-    """Its language is read on first use, since most items are never looked at closely."""
+_PARTS = {"note": Part.NOTE, "decision": Part.DECISION}
 
-    __slots__ = ("_claims", "_dead_end", "_withdrawals", "context", "part", "record", "slot", "terms", "text")
 
-    def __init__(self, record: StoredRecord, part: Part, text: str, context: tuple[str, ...]) -> None:
-        self.record, self.part, self.text = record, part, text
-        self.terms = tuple(terms(text))  # a set would take four times the memory
-        self.context = context  # the terms of its record's task, tags, files and author
-        self.slot = -1
-        self._claims: list[Claim] | None = None
-        self._dead_end: bool | None = None
-        self._withdrawals: list[Withdrawal] | None = None
+class Item(Struct, eq=False, gc=False):
+    """Its language is read on demand, since most items are never looked at closely."""
+
+    record: StoredRecord
+    part: Part
+    text: str
+    terms: tuple[str, ...]  # a set would take four times the memory
+    context: tuple[str, ...]  # the terms and keys of its record's task, tags, files and author
+    slot: int = -1  # in the index
 
     @property
     def claims(self) -> list[Claim]:
-        if self._claims is None:
-            self._claims = claims(self.text)
-        return self._claims
+        return _claims(self.text)
 
     @property
     def withdrawals(self) -> list[Withdrawal]:
-        if self._withdrawals is None:
-            self._withdrawals = withdrawals(self.text)
-        return self._withdrawals
+        return _withdrawals(self.text)
+
+    @property
+    def may_announce(self) -> bool:
+        """False if none of its claims has word of a change. Far cheaper than reading them."""
+        return _may_announce(self.text)
 
     @property
     def is_dead_end(self) -> bool:
-        if self._dead_end is None:
-            reported = self.part in Part.STATEMENT and self.record.kind != "preference"
-            self._dead_end = self.part is Part.FAILED or (reported and reports_failure(self.text))
-        return self._dead_end
+        reported = self.part in Part.STATEMENT and self.record.kind != "preference"
+        return self.part is Part.FAILED or (reported and _reports_failure(self.text))
 
 
-def items(record: StoredRecord) -> list[Item]:
+_claims = lru_cache(maxsize=8192)(claims)
+_withdrawals = lru_cache(maxsize=8192)(withdrawals)
+_may_announce = lru_cache(maxsize=32_768)(may_announce)
+_reports_failure = lru_cache(maxsize=32_768)(reports_failure)
+
+
+def drop_readings() -> None:
+    """After an erasure, so that nothing of the erased text stays in memory."""
+    for cache in (_claims, _withdrawals, _may_announce, _reports_failure, stem, chunk_terms):
+        cache.cache_clear()
+
+
+def items(record: StoredRecord) -> tuple[Item, ...]:
     content = record.content
-    names = [file_name(path) for path in content.files]
-    context = (
-        *terms(" ".join([content.task, *content.tags, *names])),
+    context: tuple[str, ...] = (
+        author_key(record.author),
         *map(tag_key, content.tags),
         *map(file_key, content.files),
-        author_key(record.author),
     )
-    return [Item(record, part, text, context) for part, text in parts(record)]
+    if labels := " ".join([content.task, *content.tags, *map(file_name, content.files)]):
+        context += tuple(terms(labels))
+    return tuple(Item(record, part, text, tuple(terms(text)), context) for part, text in parts(record))
 
 
 def parts(record: StoredRecord) -> Iterator[tuple[Part, str]]:
     content = record.content
     if record.kind != "checkpoint":
-        yield {"note": Part.NOTE, "decision": Part.DECISION}.get(record.kind, Part.FACT), content.text
+        yield _PARTS.get(record.kind, Part.FACT), content.text
         return
     yield Part.TASK, content.task
     for part, texts in (

@@ -11,6 +11,7 @@ from brain_server.memory.language.terms import term_set
 from brain_sync.format.times import DAY
 
 CONFLICT_WINDOW = 3 * DAY
+DURABLE = Part.FACT | Part.DECISION
 
 _UNDOING = term_set("revert go") | {"rollback"}
 _MOST_CLAIMS = 12
@@ -41,7 +42,7 @@ def judge(old: Item, new: Item, alike: Alike) -> list[Finding]:
     planned = old.part is Part.NEXT or (old.part in Part.DECISION | Part.FACT and plans.is_plan(old.text))
     if planned and (spans := plans.called_off(new.withdrawals, old.text, old.record.content.task)):
         return [Finding(Effect.CALLS_OFF, old, new, span) for span in spans]
-    if old.part not in Part.STATEMENT or new.part not in Part.STATEMENT:
+    if old.part not in Part.STATEMENT or new.part not in Part.STATEMENT or not _may_relate(old, new):
         return []
     around = frozenset(new.terms)
     return [
@@ -51,6 +52,20 @@ def judge(old: Item, new: Item, alike: Alike) -> list[Finding]:
         if not before.terms.isdisjoint(after.terms) or after.former
         if (effect := _effect(old, new, before, after, relate(before, after, around, alike)))
     ]
+
+
+def _may_relate(old: Item, new: Item) -> bool:
+    """Rules out most pairs without reading the newer one. Unless it announces a change, it must name the same things."""
+    if new.may_announce:
+        return True
+    if old.part not in DURABLE or new.part is Part.STATE:
+        return False
+    for claim in old.claims:
+        things = [w for w in claim.words if not (w.predicate or w.loose or w.term in claim.beside)]
+        missing = [word for word in things if word.term not in new.terms]
+        if not missing or (len(missing) == 1 < len(things) and len(claim.words) > 2 + missing[0].modifier):
+            return True
+    return False
 
 
 def _same_ground(old: Item, new: Item) -> bool:

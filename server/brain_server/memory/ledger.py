@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from brain_server.memory.index import Scope
-from brain_server.memory.items import Item, Part, order
-from brain_server.memory.language.terms import drop_cached_words
+from brain_server.memory.items import Item, Part, drop_readings, order
 from brain_server.memory.meaning import Meaning
 from brain_server.memory.shelf import Shelf
 from brain_server.memory.standing import Standing, Standings
@@ -79,14 +78,14 @@ class Ledger:
         head = self._store.log.head()  # first, so that whatever is written meanwhile is read again
         if head.epoch != self._epoch or head.position < self._position:
             self._epoch, self._team, self._private = "", self._new_shelf(), {}
-            drop_cached_words()
+            drop_readings()
             self._apply(sorted(self._store.records.all(), key=order))
         elif head.position > self._position:
             changes = self._store.log.after(ChangeKind.RECORD, self._position)
             changed = self._store.records.by_ids({change.subject for change in changes})
             self._apply(changed)
             if any(record.position != record.id for record in changed):
-                drop_cached_words()
+                drop_readings()
         self._epoch, self._position = head.epoch, head.position
 
     def _apply(self, records: list[StoredRecord]) -> None:

@@ -12,7 +12,6 @@ import msgspec
 
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, file_key, order, tag_key
-from brain_server.memory.judging import Effect
 from brain_server.memory.language.question import asked_words
 from brain_server.memory.ledger import View
 from brain_server.search.query import Query
@@ -188,4 +187,4 @@ def _status(view: View, record: StoredRecord) -> tuple[RecordStatus, StoredRecor
     item = view.items(record)[0]
     if (standing := standings.of(item)).is_over:
         return "replaced", standing.endings[0].new.record
-    return "conflict" if standings.others(item, Effect.DISPUTES) else "current", None
+    return "conflict" if standings.rivals(item) else "current", None

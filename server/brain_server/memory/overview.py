@@ -59,7 +59,7 @@ def conflicts(view: View, project: str) -> list[tuple[Item, Item]]:
                 and old.record.author != new.record.author
                 and len(said.intersection(old.terms)) >= max(1, min(len(said), len(old.terms)) // 3)
                 and any(finding.effect is Effect.DISPUTES for finding in view.team.judge(old, new))
-                and old in view.team.others(new, Effect.DISPUTES)
+                and old in view.team.rivals(new)
             ):
                 found.append((old, new))
     return found[::-1]
@@ -79,7 +79,7 @@ def _shown(view: View, item: Item) -> Record:
 
 
 def _replaced(view: View, item: Item) -> list[Record]:
-    older = {finding.old for finding in view.team.effects(item) if finding.effect is Effect.REPLACES}
+    older = {finding.old for finding in view.team.replaced(item)}
     return [
         listing.shown(view, old.record, old.text)
         for old in sorted(older, key=lambda old: order(old.record), reverse=True)

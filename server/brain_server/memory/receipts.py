@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from brain_server.memory import listing
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, tag_key, wording
-from brain_server.memory.judging import Effect
 from brain_server.memory.language.terms import LIGHT, VAGUE
 from brain_server.memory.ledger import View
 from brain_server.store.records import Content, StoredRecord
@@ -36,13 +35,9 @@ def receipt(view: View, public_id: str) -> Receipt:
         return Receipt(outcome="stored", record_id=public_id)
     standings = view.standings(record)
     items = view.items(record, Part.STATEMENT)[:10]
-    effects = [finding for item in items for finding in standings.effects(item)]
-    replaced = {
-        f.old.record.public_id: f.old.record
-        for f in effects
-        if f.effect is Effect.REPLACES and not _was_over(view, f.old, record)
-    }
-    rivals = [other for item in items for other in standings.others(item, Effect.DISPUTES)]
+    effects = [finding for item in items for finding in standings.replaced(item)]
+    replaced = {f.old.record.public_id: f.old.record for f in effects if not _was_over(view, f.old, record)}
+    rivals = [other for item in items for other in standings.rivals(item)]
     outcome: Outcome = "stored"
     notes = []
     if replaced:
@@ -84,7 +79,7 @@ def _agreeing(view: View, record: StoredRecord) -> list[StoredRecord]:
     standings, item = view.standings(record), view.items(record)[0]
     held = standings.shelf.same_wording(record)[-10:]
     if len(item.claims) == 1:
-        held = held + [other.record for other in standings.others(item, Effect.CONFIRMS)]
+        held = held + [other.record for other in standings.confirmed(item)]
     others = {one.id: one for one in held if one.author != record.author and _stands(view, one)}
     return list(others.values())
 

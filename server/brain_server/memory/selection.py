@@ -6,7 +6,7 @@ from brain_server.memory.language.question import NEAR, is_about_a_twin
 from brain_server.memory.language.terms import ATTRIBUTES, term_set
 from brain_server.memory.relevance import Inquiry, Match
 
-MOST_SHOWN = 30
+MOST_SHOWN = 20
 
 _ANSWERING = 0.52
 _QUESTION_WORD = re.compile(

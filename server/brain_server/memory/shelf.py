@@ -45,19 +45,21 @@ class Shelf:
         self.position = 0  # of the latest change to it
         self.changes: Counter[str] = Counter()  # by project, to tell when something derived is out of date
         self.tasks: dict[str, Tasks] = defaultdict(Tasks)
-        self._items: dict[int, list[Item]] = {}
+        self._items: dict[int, tuple[Item, ...]] = {}
         self._lists: Timelines[tuple[Hashable, ...]] = Timelines()
 
     def put(self, record: StoredRecord) -> None:
         """Make the shelf match this row of the store."""
         self.position = max(self.position, record.position)
         self.changes[record.project] += 1
+        if target := self.records.get(record.content.supersedes):
+            self.changes[target.project] += 1
         if old := self.records.pop(record.public_id, None):
             self._remove(old)
         if not record.forgotten:
             self._add(record)
 
-    def items(self, record: StoredRecord) -> list[Item]:
+    def items(self, record: StoredRecord) -> tuple[Item, ...]:
         return self._items[record.id]
 
     def timeline(self, project: str | None) -> list[StoredRecord]:

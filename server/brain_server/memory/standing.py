@@ -1,19 +1,16 @@
 """What is current. It is worked out on demand from the records alone, so a rebuild gives the same answer."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from brain_server.memory.index import Scope
+from brain_server.memory import neighbours
 from brain_server.memory.items import Item, Part, order
-from brain_server.memory.judging import Effect, Finding, judge
+from brain_server.memory.judging import CONFLICT_WINDOW, DURABLE, Effect, Finding, judge
 from brain_server.memory.language.compare import Alike
-from brain_server.memory.language.terms import LIGHT, VAGUE
 from brain_server.memory.shelf import Shelf
 from brain_server.store.records import StoredRecord
 
-_NEIGHBOURS = 8  # the closest in words; only these are read closely
-_MOST_TERMS = 24
+_MOST_COPIES = 8
 _ENDING = (Effect.REPLACES, Effect.CALLS_OFF, Effect.ANSWERS)
 _GAP = "[…] "
 
@@ -51,37 +48,31 @@ class Standings:
     def __init__(self, shelf: Shelf, alike: Alike) -> None:
         self.shelf, self._alike = shelf, alike
         self._later: dict[Item, Standing] = {}
-        self._earlier: dict[Item, list[Finding]] = {}
+        self._earlier: dict[tuple[Item, int], list[Finding]] = {}
 
     def of(self, item: Item) -> Standing:
         if item not in self._later:
             self._later[item] = Standing(item, self._superseded(item) or self._judged_by_later(item))
         return self._later[item]
 
-    def effects(self, item: Item) -> list[Finding]:
-        """What it did to earlier items."""
-        if item not in self._earlier:
-            found = []
-            if target := self.shelf.records.get(item.record.content.supersedes):
-                found.append(_replacement(self.shelf.items(target)[0], item))
-            if item.part in Part.STATEMENT:
-                older = self._neighbours(
-                    item, Scope([item.record.project], Part.STATEMENT, 0, item.record.recorded_at)
-                )
-                older = [
-                    old
-                    for old in older
-                    if order(old.record) < order(item.record) and old.record is not target
-                ]
-                found += [finding for old in older for finding in judge(old, item, self._alike)]
-            self._earlier[item] = found
-        return self._earlier[item]
+    def replaced(self, item: Item) -> list[Finding]:
+        """The earlier items that it replaced."""
+        found = [finding for finding in self._effects(item, 0) if finding.effect is Effect.REPLACES]
+        if target := self.shelf.records.get(item.record.content.supersedes):
+            found = [finding for finding in found if finding.old.record is not target]
+            found.insert(0, _replacement(self.shelf.items(target)[0], item))
+        return found
 
-    def others(self, item: Item, effect: Effect) -> list[Item]:
-        """The current items that dispute it, or confirm it, in either direction of time."""
-        found = [f for f in (*self.effects(item), *self.of(item).findings) if f.effect is effect]
-        standing = [f for f in found if not self._is_ended(f.old, f.span) and not self.of(f.new).is_over]
-        return list(dict.fromkeys(f.new if f.old is item else f.old for f in standing))
+    def rivals(self, item: Item) -> list[Item]:
+        """The current items that dispute it, earlier or later."""
+        since = item.record.recorded_at - CONFLICT_WINDOW
+        could = item.part in DURABLE | Part.NOTE and not item.is_dead_end and _asserts_quietly(item)
+        earlier = self._effects(item, since) if could else []
+        return self._still_standing(item, [*earlier, *self.of(item).findings], Effect.DISPUTES)
+
+    def confirmed(self, item: Item) -> list[Item]:
+        """The current items that said the same before it, in other words."""
+        return self._still_standing(item, self._effects(item, 0), Effect.CONFIRMS)
 
     def judge(self, old: Item, new: Item) -> list[Finding]:
         return judge(old, new, self._alike)
@@ -106,41 +97,33 @@ class Standings:
         """Superseding a record supersedes the copies of it that others held at the time."""
         record = item.record
         by: list[StoredRecord] = list(self.shelf.superseders(record))
-        for copy in self.shelf.same_wording(record)[-_NEIGHBOURS:]:
+        for copy in self.shelf.same_wording(record)[-_MOST_COPIES:]:
             later = (new for new in self.shelf.superseders(copy) if order(new) > order(record))
             by += [new for new in later if new not in by and new.content.text != record.content.text]
         return [_replacement(item, self.shelf.items(new)[0]) for new in by]
 
+    def _still_standing(self, item: Item, findings: list[Finding], effect: Effect) -> list[Item]:
+        found = [f for f in findings if f.effect is effect and not self._is_ended(f.old, f.span)]
+        return list(
+            dict.fromkeys(f.new if f.old is item else f.old for f in found if not self.of(f.new).is_over)
+        )
+
     def _judged_by_later(self, item: Item) -> list[Finding]:
-        if item.part in Part.TASK | Part.FAILED or (item.part in Part.NOTE | Part.STATE and not item.claims):
-            return []
-        parts = Part.STATEMENT | Part.FAILED if item.part is Part.NEXT else Part.STATEMENT
-        later = self._neighbours(item, Scope({item.record.project, ""}, parts, item.record.recorded_at))
-        later = [new for new in later if order(new.record) > order(item.record)]
-        return [finding for new in later for finding in judge(item, new, self._alike)]
-
-    def _neighbours(self, item: Item, scope: Scope) -> list[Item]:
-        """A value counts for little: what replaces an item shares its subject, and its twins share its value."""
-        index = self.shelf.index
-        own = {*item.terms, *(item.context if item.part is Part.NEXT else ())}
-        own = {term for term in own if term not in LIGHT and term not in VAGUE and " " not in term}
-        rarity = {term: 4 / math.log(2 + index.frequency(term)) for term in own}
-        values = {term for claim in item.claims for term in claim.choice if claim.named}
-        rarest = sorted(own, key=lambda term: (-rarity[term], term))[:_MOST_TERMS]
-        weights = {term: rarity[term] * (0.4 if term in values or term.isdigit() else 1) for term in rarest}
-        found = [
-            other for other in index.best(weights, scope, _NEIGHBOURS + 1) if other.record is not item.record
+        return [
+            finding for new in neighbours.later(self.shelf.index, item) for finding in self.judge(item, new)
         ]
-        return [other for other in found if _may_bear(own, values, item, other)]
+
+    def _effects(self, item: Item, since: int) -> list[Finding]:
+        if (item, since) not in self._earlier:
+            older = neighbours.earlier(self.shelf.index, item, since)
+            self._earlier[item, since] = [finding for old in older for finding in self.judge(old, item)]
+        return self._earlier[item, since]
 
 
-def _may_bear(own: set[str], values: set[str], item: Item, other: Item) -> bool:
-    """A cheap test that spares reading most neighbours."""
-    shared = own.intersection(other.terms)
-    return len(shared) >= 2 or (
-        bool(shared)
-        and (min(len(own), len(other.terms)) <= 5 or bool(shared & values) or item.part is Part.NEXT)
-    )
+def _asserts_quietly(item: Item) -> bool:
+    """Only a statement with no word of change can dispute another, and a note only with a firm value."""
+    quiet = (claim for claim in item.claims if not claim.announced and not claim.event)
+    return any(item.part in DURABLE or claim.quantities or claim.named for claim in quiet)
 
 
 def _replacement(old: Item, new: Item) -> Finding:

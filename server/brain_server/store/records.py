@@ -14,7 +14,7 @@ from brain_server.store.schema import records
 from brain_sync.format.replies import RecordKind
 
 
-class Content(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
+class Content(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True, gc=False):
     """What a record says. A note or memory has `text`; a checkpoint has `task` and what follows it."""
 
     text: str = ""
@@ -33,7 +33,7 @@ class Content(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=T
     agent: str = ""
 
 
-class StoredRecord(Struct, frozen=True, kw_only=True):
+class StoredRecord(Struct, frozen=True, kw_only=True, gc=False):
     """A row of `records`, with `author` and `project` under today's names."""
 
     id: int = 0  # set by the store

@@ -11,7 +11,6 @@ from brain_server.memory.briefings.inferred import Inferrer
 from brain_server.memory.briefings.page import Line, Page
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Part
-from brain_server.memory.language.question import is_about_something
 from brain_server.memory.language.terms import terms
 from brain_server.memory.ledger import Ledger, View
 from brain_server.memory.transcripts import Transcripts

@@ -61,7 +61,7 @@ class Citer:
             return False
         self._said.add(said)
         self.shown.append(item)
-        rivals = standings.others(item, Effect.DISPUTES)
+        rivals = standings.rivals(item)
         self.page.add(
             DISPUTED if rivals else heading, self._line(item, text, min(rank, 2) if rivals else rank)
         )
@@ -72,9 +72,8 @@ class Citer:
         return True
 
     def tell_what_it_replaced(self, item: Item) -> None:
-        for finding in self.view.standings(item.record).effects(item):
-            if finding.effect is Effect.REPLACES:
-                self._tell_of(finding)
+        for finding in self.view.standings(item.record).replaced(item):
+            self._tell_of(finding)
 
     def who(self, record: StoredRecord) -> str:
         return f"{name(record.author)}, {times.age(record.recorded_at, self.view.now)}"

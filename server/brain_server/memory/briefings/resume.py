@@ -22,7 +22,7 @@ _OTHER_TASKS, _DEAD_ENDS, _KNOWN, _YOURS = (
     "Decisions and facts",
     "Your preferences",
 )
-_MOST_NOTES, _MOST_TASKS, _MOST_OTHERS, _MOST_NEW = 60, 8, 10, 60
+_MOST_NOTES, _MOST_TASKS, _MOST_OTHERS, _MOST_NEW = 30, 8, 8, 40
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ def _show_what_is_known(citer: Citer, request: Request, lead: StoredRecord | Non
         Scope(here, Part.FACT, lead.recorded_at if lead else 0), _MOST_OTHERS
     )
     for item in [*decisions[:_MOST_OTHERS], *facts]:
-        if not view.standing(item).is_over and citer.show(_KNOWN, item, 7):
+        if not view.standing(item).is_over and citer.show(_KNOWN, item, 7) and item.may_announce:
             citer.tell_what_it_replaced(item)
     for item in view.own.shelf.index.newest(Scope([request.project, ""]), _MOST_OTHERS):
         if not view.standing(item).is_over:

@@ -86,7 +86,7 @@ def context(citer: Citer, topic: Topic) -> None:
         *(work.task_heading(citer, head) for head in heads), DISPUTED, _IN_ORDER, _KNOWN, CHANGED
     )
     for n, head in enumerate(heads):
-        work.show_task(citer, head, rank=2 * n)
+        work.show_task(citer, head, rank=2 * n, most=3 if n else 10)
     _show(citer, topic, found)
     for item in dead_ends.matching(view, topic.inquiry, citer.project)[:5]:
         if item.record.project in (citer.project or item.record.project, ""):
@@ -167,7 +167,8 @@ def _show(citer: Citer, topic: Topic, found: list[Item]) -> None:
             citer.show(_IN_ORDER if by_time else _KNOWN, item, ranks.get(item, 4), as_written=event)
             and not event
         ):
-            citer.tell_what_it_replaced(item)
+            if ranks.get(item, 4) <= 1:
+                citer.tell_what_it_replaced(item)
             if (
                 item.part in Part.STATE | Part.NEXT
                 and view.now - item.record.recorded_at > STALE_AFTER

@@ -8,12 +8,11 @@ from brain_server.memory.ledger import View
 from brain_server.store.records import StoredRecord
 from brain_sync.format.replies import Signal
 
-_MOST_OF_A_KIND = 25
 _MOST_FILES = 20
 
 
-def show_task(citer: Citer, head: StoredRecord, rank: int, after: int = 0) -> None:
-    """`after` is a log position: what is no newer than that is left out."""
+def show_task(citer: Citer, head: StoredRecord, rank: int, after: int = 0, most: int = 15) -> None:
+    """It shows at `most` so many decisions or questions. `after` is a log position: what is no newer than that is left out."""
     view, heading = citer.view, task_heading(citer, head)
     if not head.content.done and view.now - head.recorded_at > STALE_AFTER:
         citer.page.signals.add(Signal.STALE)
@@ -28,7 +27,7 @@ def show_task(citer: Citer, head: StoredRecord, rank: int, after: int = 0) -> No
         found = list({item.text: item for item in reversed(found)}.values())[::-1]
         if part is Part.QUESTION and head.content.done:
             continue
-        for n, item in enumerate(within(citer, found, _MOST_OF_A_KIND)):
+        for n, item in enumerate(within(citer, found, 3 * most if part is Part.FAILED else most)):
             citer.show(heading, item, rank + part_rank + (n >= 3))
     if (files := head.content.files) and head.position > after:
         citer.page.add(heading, Line("Files", list_of(files), rank=rank + 4))

@@ -17,6 +17,7 @@ from brain_server.memory.language.terms import (
     VAGUE,
     term,
     term_set,
+    terms,
 )
 from brain_server.memory.language.tokens import Tag, Token, sentences, tokens
 
@@ -28,6 +29,8 @@ _SERVING = term_set("handle serve host provide power manage run replace supersed
 _DISPLACING = term_set("replace swap supersede drop remove retire ditch abandon decommission stop")
 _GIVING = term_set("hand transfer pass")
 _LASTING = _CHOOSING | _HOLDING | _DISPLACING | term_set("set go")  # done once, and true from then on
+_ANNOUNCING = CHANGE | _DISPLACING | _GIVING
+_CONTRASTING = re.compile(r"\bfrom\b.{1,80}\bto\b|rather than|in place of|, not |\((?:was|not) ")
 _POINTS_BACK = frozenset({"it", "they", "that", "this", "them", "its"})
 _PLACES = lexicon.PREPOSITIONS - {"for", "of", "per", "during", "without", "than", "about"}
 _FORMERLY = re.compile(r"instead of|rather than|no longer|used to be|in place of|previously|formerly")
@@ -83,6 +86,16 @@ def claims(text: str) -> list[Claim]:
                 found.append(claim)
         _share_out(found[first:], start, end)
     return found
+
+
+def may_announce(text: str) -> bool:
+    """Whether any claim of the text could have word of a change."""
+    text = text[:READ_CHARS]
+    return (
+        not _ANNOUNCING.isdisjoint(terms(text))
+        or cues.announces_change(text)
+        or bool(_CONTRASTING.search(text))
+    )
 
 
 def _share_out(found: list[Claim], start: int, end: int) -> None:

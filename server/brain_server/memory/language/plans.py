@@ -29,6 +29,11 @@ _FORBIDS = any_of(r"""
     (?:we|i)(?: are|'re| am|'m| will|'ll)? (?:not|no longer|won't|aren't|don't need)
     (?:asked|told|wants?) us not to | says? (?:do not|don't|not to)
 """)
+# One of these is in every cue above, and few texts have any.
+_ANY_CUE = re.compile(
+    r"n['’]t|\b(?:no|not|never|off|on (?:hold|ice)|out of|dead|moot|axed|stop|stay|cancel|scra|shelv|abandon|drop|withdr"
+    r"|veto|reject|kill|descop|park|postpon|defer|unnec|ditch|skip|forget|disreg|ignore|plug|against|instead|rather|turned)"
+)
 _CONDITION = any_of("until | unless | before | without | yet | if | when | while")
 _DESPITE_CONDITION = any_of(r"after all | hold(?:ing)? | postpon\w+ | defer\w* | shelv\w+ | park\w*")
 _STILL_ON = any_of(
@@ -49,6 +54,8 @@ class Withdrawal(NamedTuple):
 def withdrawals(text: str) -> list[Withdrawal]:
     found: list[Withdrawal] = []
     earlier: list[Token] = []
+    if not _ANY_CUE.search(text[:READ_CHARS].lower()):
+        return found
     for start, end in sentences(text[:READ_CHARS]):
         for clause in _CLAUSE_END.split(text[start:end]):
             target, cue = _target(clause)

@@ -94,12 +94,6 @@ def chunk_terms(chunk: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(whole + found if len(chunk) <= _LONGEST_CHUNK else found))
 
 
-def drop_cached_words() -> None:
-    """After an erasure, so that no word of the erased text stays in memory."""
-    stem.cache_clear()
-    chunk_terms.cache_clear()
-
-
 VAGUE = term_set(lexicon.VAGUE_VERBS)
 CHANGE = term_set(lexicon.CHANGE_VERBS)
 MANY_VALUED = term_set(lexicon.MANY_VALUED_VERBS)
