@@ -204,9 +204,8 @@ def run(options, scratch, stack):
     print(f"peak memory: {sum(peaks)} MB at most, as {' + '.join(map(str, peaks))}")
     report_during_import(server, Laptop(history(scratch / "more", 100_000, seed=2)), queries, idle)
     server.stop()
-    print(
-        f"restart, until a search is answered: {seconds(lambda: Link(server.start()).call('search', query='error')):.1f} s"
-    )
+    restart = seconds(lambda: Link(server.start()).call("search", query="error"))
+    print(f"restart, until a search is answered: {restart:.1f} s")
     report_vector_recall(server, queries)
     if options.postgres:
         second = ServerProcess(scratch / "second", **settings)

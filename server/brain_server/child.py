@@ -18,7 +18,7 @@ Worker = TypeVar("Worker")
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
-_NICENESS = 15
+_NICENESS = 5  # enough to yield to searches, and not so much that a busy machine starves it
 _worker: Any = None  # in a child, the one object that it serves
 
 

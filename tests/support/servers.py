@@ -128,9 +128,9 @@ class Server:
         client = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False)
         return Caller(self._running.enter_context(client))
 
-    def command(self, *arguments, stdin=""):
+    def command(self, *arguments, stdin="", name="brain"):
         """Run `brain ...` with this server's settings."""
-        command, environment = [program("brain"), *map(str, arguments)], os.environ | self.environment
+        command, environment = [program(name), *map(str, arguments)], os.environ | self.environment
         return subprocess.run(
             command, env=environment, cwd=self.folder, input=stdin, capture_output=True, text=True
         )

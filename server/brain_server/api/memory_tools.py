@@ -94,7 +94,7 @@ class WhyArguments(Arguments, kw_only=True):
 
 class HistoryArguments(Arguments, kw_only=True):
     project: _Project = ""
-    kind: RecordKind | Literal["all"] = "all"
+    kind: Literal[RecordKind, "all"] = "all"
     tag: str = ""
     since: Since = ""
     limit: Annotated[int, Meta(ge=1, le=100, description="1 to 100. Default 20.")] = 20

@@ -1,0 +1,127 @@
+"""The SDK's own client against a real server, in both protocol eras."""
+
+import json
+from contextlib import asynccontextmanager
+
+import anyio
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from brain_server.api.mcp import INSTRUCTIONS, TOOLS
+from tests.support.laptops import Laptop
+from tests.support.servers import WIDGET, Server, ToolError
+
+
+@pytest.fixture(scope="module")
+def brain(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        laptop = Laptop(tmp_path_factory.mktemp("ana"), "ana")
+        laptop.chat("Why do webhooks time out?", "The retry queue shares a pool with requests.")
+        laptop.publish(server)
+        yield server
+
+
+@asynccontextmanager
+async def connect(server, token, mode):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http,
+        Client(streamable_http_client(f"{server.url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize(("mode", "era"), [("legacy", "2025"), ("auto", "2026")])
+def test_every_tool_answers_within_its_schema(brain, mode, era):
+    async def talk():
+        async with connect(brain, "root", mode) as client:
+            assert client.protocol_version.startswith(era)
+            assert client.instructions == INSTRUCTIONS
+            called = set()
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)  # which checks the reply against its schema
+                assert not result.is_error, result.content
+                called.add(name)
+                text = result.content[0].text
+                assert (
+                    result.structured_content.get("markdown", "\0") in text
+                    or json.loads(text) == result.structured_content
+                )
+                return result.structured_content
+
+            [found] = (await call("search", query="webhook timeouts"))["sessions"]
+            assert (await call("read_session", sessionId=found["sessionId"]))["entries"][1]["text"].endswith(
+                "requests."
+            )
+            await call("checkpoint", project="widget", task=f"Split the pool ({mode})", next="Load-test it")
+            assert "Load-test it" in (await call("resume", project=WIDGET))["markdown"]
+            await call("note_progress", project=WIDGET, text=f"Halfway through {mode}.")
+            await call(
+                "forget", recordId=(await call("remember", text=f"The pool holds ten ({mode})."))["recordId"]
+            )
+            for name, key in (
+                ("context", "task"),
+                ("recall", "query"),
+                ("before_you_try", "approach"),
+                ("why", "file"),
+            ):
+                await call(name, **{key: "pool"}, project=WIDGET)
+            for name in ("browse", "stats", "access", "history", "admin_requests", "admin_request_stats"):
+                await call(name)
+            assert called == {tool.name for tool in (await client.list_tools()).tools}
+
+    anyio.run(talk)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_a_reader_is_neither_shown_nor_allowed_a_write(brain, mode):
+    async def talk():
+        async with connect(brain, "viewer", mode) as client:
+            tools = (await client.list_tools()).tools
+            assert all(
+                tool.annotations.read_only_hint and not tool.name.startswith("admin_") for tool in tools
+            )
+            refused = await client.call_tool("checkpoint", {"project": WIDGET, "task": "Sneak in"})
+            assert refused.is_error
+            assert "needs append" in refused.content[0].text
+
+    anyio.run(talk)
+
+
+def test_schemas_and_descriptions_suit_the_strictest_client(brain):
+    tools = brain.caller("root").rpc("tools/list", {})["tools"]
+    assert [tool["name"] for tool in tools] == list(TOOLS)
+    for tool in tools:
+        assert not [
+            word for word in ("$ref", "anyOf", "oneOf", '"const"') if word in json.dumps(tool["inputSchema"])
+        ]
+        assert all("type" in field for field in tool["inputSchema"]["properties"].values())
+    assert max(len(text.encode()) for text in (INSTRUCTIONS, *(tool["description"] for tool in tools))) < 2048
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "message"),
+    [
+        ("search", {"q": "x"}, "no argument q. It takes: .*query"),
+        ("search", {}, "missing required field `query`"),
+        ("search", {"query": " "}, "query is empty"),
+        ("search", {"query": "x", "since": "yesterday"}, "since must be an ISO date"),
+        ("search", {"query": "x", "roles": ["human"]}, "Use one of: .*user"),
+        ("search", {"query": "x", "repository": "nowhere"}, "No repository is called"),
+        ("browse", {"limit": 101}, "<= 100"),
+        ("browse", {"cursor": "'; --"}, "cursor is not one"),
+        ("read_session", {"sessionId": "%%%%"}, "no session"),
+        ("read_session", {}, "needs a sessionId"),
+        ("forget", {}, "either a sessionId or a recordId"),
+        ("purge", {}, "no tool 'purge'"),
+    ],
+)
+def test_a_wrong_call_says_what_is_right(brain, tool, arguments, message):
+    with pytest.raises(ToolError, match=message):
+        brain.caller("ana").call(tool, **arguments)
+
+
+def test_nulls_and_quoted_numbers_are_taken_as_meant(brain):
+    assert len(brain.caller("ana").search("webhooks", limit="5", person=None, repository="")) == 1

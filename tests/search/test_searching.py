@@ -1,0 +1,204 @@
+"""What a search finds, through the tool, with a real embedding model."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from brain_sync.format import times
+from tests.support.laptops import Laptop, tool_turns
+from tests.support.servers import Server
+from tests.support.sessions import START, put
+
+FILLER = "We renamed a few variables and reformatted the module without changing what it does. "
+SESSIONS = {
+    "webhooks": [
+        "Webhook deliveries time out under load.",
+        "The retry queue shares a pool; see RetryScheduler.drainBacklog.",
+    ],
+    "snake-case": ["Call flush_pending_rows before exit, on PostgreSQL."],
+    "chinese": ["数据库连接池太小了", "猫がキーボードを踏んだ", "데이터베이스연결이 끊어졌습니다"],
+    "commit": ["It broke in 9877e045709794be3d0377907b64ad8d16ce7a5e at the Cafe\u0301 demo."],
+    "vehicle": ["The automobile would not start because its battery was flat."],
+    "long-message": [
+        FILLER * 40 + "The physician prescribed antibiotics for the infection. " * 6 + FILLER * 40
+    ],
+    "said-in-prose": ["The ledger checksum mismatch came from a stale replica."],
+    "said-in-tool": [("tool_result", "The ledger checksum mismatch came from a stale replica!")],
+    "short-answer": ["Invoices are rounded half to even."],
+    "huge": [f"Step {n}: even if the invoices look rounded, half of them need a check." for n in range(1500)],
+    "crowd": [f"The gadget {n} is a gadget." for n in range(400)],
+    "crowded-out": [f"Among many other things, a gadget came up. {FILLER}"],
+    "stems": ["We were running tests all day."],
+}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, model):
+    settings = {"embedding_model": model, "allowed_repositories": "github.com/acme/*"}
+    with Server(tmp_path_factory.mktemp("server"), **settings) as server:
+        store = server.brain.store
+        for uuid, turns in SESSIONS.items():
+            put(store, uuid, turns)
+        elsewhere = {
+            "repository": "github.com/acme/web",
+            "branch": "next",
+            "source": "codex",
+            "at": START + 30 * times.DAY,
+        }
+        put(store, "elsewhere", [f"One more gadget. {FILLER * 3}"], owner="ben@example.com", **elsewhere)
+        for number in range(12):
+            put(
+                store,
+                f"copy-{number}",
+                [f"Nightly job {number} says the turbine bearing is overheating again, as it did before."],
+            )
+            put(
+                store,
+                f"helper-{number}",
+                [f"Sprocket audit, part {number}"],
+                is_subagent=True,
+                parent_uuid="auditor",
+            )
+        put(
+            store,
+            "turbine-cause",
+            ["That turbine bearing lacked grease, which we only saw when we opened it up last month."],
+        )
+        put(store, "sprocket-alone", ["A separate sprocket audit took place here too."])
+        laptop = Laptop(tmp_path_factory.mktemp("ana"), "ana")
+        shared = ["Plan the zeppelin hangar.", "The zeppelin needs a tall door."]
+        laptop.chat(*shared, session="original")
+        laptop.chat(*shared, "Now paint the dirigible.", session="fork", copy_of="original")
+        edit = tool_turns("Edit", {"file_path": f"{laptop.checkout()}/src/gadget/core.py"}, "Updated.")
+        laptop.chat(f"Fix the gadget. {FILLER * 3}", *edit, session="edited")
+        laptop.chat(
+            "Ask Brain.",
+            *tool_turns("mcp__brain__search", {"query": "echolalia"}, "echolalia found"),
+            session="echo",
+        )
+        laptop.publish(server)
+        yield server
+
+
+@pytest.fixture
+def found(server):
+    caller = server.caller("ben")
+    return lambda query, **arguments: [session["uuid"] for session in caller.search(query, **arguments)]
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("why did webhook deliveries keep timing out?", "webhooks"),
+        ("drain backlog", "webhooks"),
+        ("flushPendingRows", "snake-case"),
+        ("postgresql", "snake-case"),
+        ("连接池", "chinese"),
+        ("猫", "chinese"),
+        ("연결", "chinese"),
+        ("9877e045709794be3d0377907b64ad8d16ce7a5e", "commit"),
+        ("café", "commit"),
+        ("car engine dead", "vehicle"),
+        ("doctor medicine illness", "long-message"),
+        ("ledger checksum mismatch", "said-in-prose"),
+        ("invoices rounded half to even", "short-answer"),
+        ("how are invoices rounded?", "short-answer"),
+        ("quux flurble dirigible snark wibble", "fork"),
+    ],
+)
+def test_the_right_session_comes_first(found, query, best):
+    assert found(query)[0] == best
+
+
+def test_a_match_by_meaning_shows_the_part_that_matched(server):
+    assert "physician" in server.caller("ben").search("doctor medicine illness")[0]["hits"][0]["text"]
+
+
+def test_tool_text_is_found_after_prose(found):
+    assert found("ledger checksum mismatch")[:2] == ["said-in-prose", "said-in-tool"]
+    assert found("ledger checksum", roles=["tool_result"]) == ["said-in-tool"]
+
+
+def test_a_quoted_phrase_must_occur(found):
+    assert found('"Shares a POOL" banana') == found("“shares a pool”") == ["webhooks"]
+    assert found('"running tests"') == ["stems"]
+    assert found('"pool a shares"') == found('"run test"') == found('"连接 池"') == []
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [
+        {"repository": "git@github.com:acme/web.git"},
+        {"repository": "web"},
+        {"person": "Ben"},
+        {"source": "Codex"},
+        {"branch": "next"},
+        {"since": "2026-03-10"},
+    ],
+)
+def test_filters_apply_before_the_cut(found, filters):
+    assert found("gadget", **filters) == ["elsewhere"]
+
+
+def test_a_file_filter_and_a_time_inside_a_session(server, found):
+    assert found("gadget", file="gadget/core.py") == ["edited"]
+    hits = server.caller("ben").search("gadget", since="2026-03-04T09:05:00Z", until="2026-03-04T09:05:01Z")[
+        0
+    ]["hits"]
+    assert sorted(hit["seq"] for hit in hits) == [300, 301]
+
+
+def test_one_session_cannot_crowd_the_others_out(found):
+    assert {"crowd", "crowded-out", "elsewhere", "edited"} <= set(found("gadget"))
+
+
+def test_look_alikes_and_one_parent_s_subagents_make_room(found):
+    assert "turbine-cause" in found("turbine bearing overheating", limit=3)
+    assert "sprocket-alone" in found("sprocket audit", limit=4)
+    assert found("sprocket audit", includeSubagents=False) == ["sprocket-alone"]
+
+
+def test_a_fork_is_found_only_by_what_is_its_own(found):
+    assert found('"zeppelin"') == ["original"]
+    assert found('"dirigible"') == ["fork"]
+
+
+def test_brain_s_own_calls_can_be_read_but_not_found(server, found):
+    assert found("echolalia") == []
+    assert "echolalia found" in server.caller("ben").texts({"sessionId": "echo"})
+
+
+@pytest.mark.parametrize("query", ["zxqvbn plorfwick", "sourdough starter hydration"])
+def test_no_match_is_said_and_not_padded(server, query):
+    reply = server.caller("ben").call("search", query=query)
+    assert reply["sessions"] == []
+    assert "No session matches" in reply["note"]
+
+
+def test_the_largest_request_still_gets_a_short_reply(server):
+    reply = server.caller("ben").call(
+        "search", query="gadget invoices turbine sprocket", limit=500, maxHitsPerSession=500
+    )
+    assert len(json.dumps(reply)) < 32_000
+    assert len(reply["sessions"]) > 20
+
+
+@settings(max_examples=60)
+@given(st.text(min_size=1) | st.text('"\\()*:-+AND OR\0 gadget', min_size=1))
+def test_any_text_is_a_valid_query(server, query):
+    assert "sessions" in server.caller("ben").call("search", query=query if query.strip() else "?")
+
+
+def test_the_exact_and_the_fast_vector_search_agree(server):
+    from brain_server.search.embedding import Embedder
+    from brain_server.search.places import Within
+
+    index, vector = (
+        server.brain.follower.index,
+        Embedder(server.settings["embedding_model"]).encode(["car trouble"])[0],
+    )
+    for within in (Within(), Within(sessions=[1, 2, 3], excluded=frozenset({2}))):
+        exact, fast = index.nearest_exactly(vector, within, 2), index.nearest(vector, within, 2)
+        assert [hit[:2] for hit in exact] == [hit[:2] for hit in fast] != []

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from brain_server.search import words
+from brain_server.search.echoes import is_echo
+from brain_server.search.embedding import PASSAGE_CHARS, passages, quantize
+from brain_server.search.excerpts import Highlighter
+from brain_server.search.matrix import Matrix
+from brain_server.search.places import Within
+from brain_server.search.query import Query
+from brain_server.search.vectors import Passages
+from brain_sync.format.sessions import Role
+from brain_sync.format.text import NOTICE
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        ("drainBacklog", "drain Backlog"),
+        ("parseHTTPResponse2", "parse HTTP Response2"),
+        ("Plain WORDS here", ""),
+    ],
+)
+def test_names_are_split_at_their_humps(name, parts):
+    assert words.name_parts(f"call {name}()") == parts.split()
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "shown"),
+    [
+        ("retries", "we retry it", "retry"),
+        ("timing out", "it timed out", "timed"),
+        ("backlog", "in drainBacklog today", "Backlog"),
+        ("cafe", "the Café menu", "Café"),
+        ("连接池", "数据库连接池太小了", "连接"),
+        ('"Shares  a pool"', "it shares a\npool", "shares a\npool"),
+    ],
+)
+def test_a_match_is_found_as_the_index_found_it(query, text, shown):
+    first = Highlighter(Query.parse(query)).find(text)[0]
+    assert text[first.start : first.end] == shown
+
+
+def test_an_excerpt_goes_to_where_most_of_the_words_are():
+    text = "pool " * 300 + "filler " * 500 + "the pool starves the webhook sender" + " filler" * 500
+    assert "pool starves the webhook" in Highlighter(Query.parse("webhook pool starves")).excerpt(text, 200)
+
+
+@given(st.text(max_size=40), st.text(max_size=300))
+def test_any_query_gives_an_excerpt_of_any_text(query, text):
+    excerpt = Highlighter(Query.parse(query)).excerpt(query + text, 50)
+    assert excerpt.strip("…") in query + text
+    assert len(excerpt) <= 52
+
+
+@given(st.lists(st.sampled_from(["word ", "A sentence. ", "\n", "x" * 500]), max_size=200).map("".join))
+def test_passages_cover_a_text_exactly(text):
+    pieces = passages(text)
+    assert "".join(piece for _, piece in pieces) == text
+    assert all(text.startswith(piece, start) and len(piece) < 1.2 * PASSAGE_CHARS for start, piece in pieces)
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        "mcp__brain__search",
+        "mcp_brain_resume",
+        "brain_why",
+        "mcp__plugin_brain_brain__recall",
+        "x.before_you_try",
+    ],
+)
+def test_brain_knows_its_tools_under_any_client_s_name(tool):
+    assert is_echo(Role.TOOL_CALL, tool, "anything")
+
+
+def test_other_tools_and_people_quoting_brain_are_not_echoes():
+    assert not is_echo(Role.TOOL_RESULT, "mcp__jetbrains__search", "results")
+    assert not is_echo(Role.USER, "", f"What does '{NOTICE}' mean?")
+    assert is_echo(Role.TOOL_RESULT, "mcp__memory__search", f'{{"notice":"{NOTICE}"}}')
+
+
+def test_the_bit_scan_finds_the_nearest_inside_a_filter_across_blocks():
+    generator = np.random.default_rng(1)
+    vectors = generator.normal(size=(70_000, 100)).astype(np.float32)
+    rows = np.stack([np.arange(70_000) % 50 + 1, np.arange(70_000), *[np.ones(70_000, int)] * 3], 1)
+    matrix = Matrix()
+    matrix.append(Passages(rows, quantize(vectors)))
+    query = vectors[69_999] / np.linalg.norm(vectors[69_999])
+    assert matrix.nearest(query, Within(), 1)[0].seq == 69_999
+    inside = np.flatnonzero(rows[:, 0] == 7)
+    best = inside[np.argmax(vectors[inside] @ query / np.linalg.norm(vectors[inside], axis=1))]
+    assert matrix.nearest(query, Within(sessions=[7]), 1)[0].seq == best
+    matrix.drop([50])
+    assert matrix.nearest(query, Within(), 1)[0].session != 50
