@@ -1,25 +1,38 @@
-"""Heavy work runs in a niced child process, since one busy Python thread slows every search."""
+"""Heavy work runs in a niced child process, since one busy Python thread slows every search.
 
-import logging
-import os
-import signal
+It talks over a pipe of its own. A process pool would wait for ever on a worker killed halfway through a reply.
+"""
+
+import multiprocessing
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from functools import partial
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from functools import cache
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Concatenate, Generic, ParamSpec, TypeVar
 
-from brain_sync.format.errors import UnavailableError
-from brain_sync.format.processes import worker_pool
+from brain_server.logs import frames_of
+from brain_sync.format.errors import BrainError, UnavailableError
+from brain_sync.format.processes import become_worker
 
 Worker = TypeVar("Worker")
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 _NICENESS = 5  # enough to yield to searches, and not so much that a busy machine starves it
-_worker: Any = None  # in a child, the one object that it serves
+_STOPPED = "A worker of the server stopped. Nothing was lost: try again."
+
+
+class WorkerError(Exception):
+    """Stands in for an unexpected failure in a child, which may not survive pickling."""
+
+    def __init__(self, message: str, frames: list[str]) -> None:
+        super().__init__(message, frames)
+        self.frames = frames
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class Child(Generic[Worker]):
@@ -27,9 +40,9 @@ class Child(Generic[Worker]):
 
     def __init__(self, build: Callable[[], Worker]) -> None:
         self._build = build
-        self._lock = threading.Lock()
+        self._turn, self._replacing = threading.Lock(), threading.Lock()
         self._closed = False
-        self._pool, self._pid = self._start()
+        self._process, self._pipe = self._start()
 
     def call(
         self,
@@ -38,41 +51,63 @@ class Child(Generic[Worker]):
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        """Wait for `method(worker, ...)`, passing on what it returns or raises."""
-        with self._lock:
-            pool = self._pool
-        try:
-            result: Result = pool.submit(_call, method, args, kwargs).result()
-        except (BrokenProcessPool, CancelledError) as error:
-            with self._lock:
-                if self._pool is pool and not self._closed:
-                    self._pool, self._pid = self._start()
-            raise UnavailableError("A worker of the server stopped. Nothing was lost: try again.") from error
+        """Wait for `method(worker, ...)`, passing on its result, its BrainError or its OSError."""
+        result: Result
+        with self._turn:
+            self._revive()
+            try:
+                self._pipe.send((method, args, kwargs))
+                result, failure = self._pipe.recv()
+            except (EOFError, OSError) as error:
+                self._kill()
+                raise UnavailableError(_STOPPED) from error
+        if failure:
+            raise failure
         return result
 
     def close(self) -> None:
         """Stop at once. Everything that a child does is safe to cut short."""
-        with self._lock:
-            self._closed = True
-        with suppress(BrokenProcessPool, ProcessLookupError):  # it has stopped already
-            os.kill(self._pid.result(), getattr(signal, "SIGKILL", signal.SIGTERM))
-        self._pool.shutdown()
+        self._closed = True
+        self._kill()
+        with self._turn:
+            self._pipe.close()
 
-    def _start(self) -> tuple[ProcessPoolExecutor, Future[int]]:
-        pool = worker_pool(1, niceness=_NICENESS)
-        pid = pool.submit(os.getpid)
-        pool.submit(partial(_adopt, self._build))  # now, so that the first real call finds it warm
-        return pool, pid
+    def _kill(self) -> None:
+        with self._replacing:
+            self._process.kill()
+            self._process.join()
+
+    def _revive(self) -> None:
+        with self._replacing:
+            if self._closed:
+                raise UnavailableError(_STOPPED)
+            if not self._process.is_alive():
+                self._pipe.close()
+                self._process, self._pipe = self._start()
+
+    def _start(self) -> tuple[BaseProcess, Connection]:
+        context = multiprocessing.get_context("spawn")  # a fork would copy our locks and open databases
+        ours, theirs = context.Pipe()
+        with theirs:  # once the child holds the only other end, its death ends every read
+            process = context.Process(target=_serve, args=(self._build, theirs), daemon=True)
+            process.start()
+        return process, ours
 
 
-def _adopt(build: Callable[[], object]) -> None:
-    global _worker
-    try:
-        _worker = build()
-    except BaseException:
-        logging.getLogger(__name__).exception("A worker could not start.")
-        os._exit(1)  # the parent sees a broken pool, and starts another
-
-
-def _call(method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return method(_worker, *args, **kwargs)
+def _serve(build: Callable[[], object], pipe: Connection) -> None:
+    become_worker(niceness=_NICENESS)
+    worker = cache(build)
+    with suppress(Exception):  # the first call builds it again, and has a caller to report to
+        worker()
+    with suppress(EOFError, ConnectionError):  # the server has gone
+        while True:
+            method, args, kwargs = pipe.recv()
+            reply: tuple[object, BaseException | None]
+            try:
+                reply = method(worker(), *args, **kwargs), None
+            except (BrainError, OSError) as error:
+                reply = None, error
+            except BaseException as error:  # noqa: BLE001 (Tantivy's panics are not Exceptions)
+                reply = None, WorkerError(f"{type(error).__name__}: {error}"[:200], frames_of(error))
+            pipe.send(reply)
+            del reply  # a failure's frames hold the files and locks of the work that failed

@@ -8,6 +8,11 @@ from brain_sync.format import times
 from brain_sync.format.errors import BrainError
 
 
+def frames_of(error: BaseException) -> list[str]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames[-12:]]
+
+
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         # Libraries put requests into their messages, so only their fixed part is kept.
@@ -23,8 +28,7 @@ class _JsonLines(logging.Formatter):
             # So can an exception's message; its type and frames say enough.
             safe = isinstance(error, BrainError | OSError)
             line["error"] = f"{type(error).__name__}: {error}" if safe else type(error).__name__
-            frames = traceback.extract_tb(error.__traceback__)
-            line["frames"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames[-12:]]
+            line["frames"] = getattr(error, "frames", None) or frames_of(error)  # a child's come with it
         return json.dumps(line)
 
 
@@ -33,4 +37,5 @@ def configure_logging(level: str, *, structured: bool = True) -> None:
     if structured:
         handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[handler], force=True)
+    logging.captureWarnings(structured)
     logging.getLogger("brain_server").setLevel(level.upper())

@@ -12,10 +12,10 @@ def worker_pool(
     workers: int, setup: Callable[[], None] | None = None, *, niceness: int = 0
 ) -> ProcessPoolExecutor:
     # Forking would copy the parent's threads' locks and its open databases.
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (setup, niceness))
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), become_worker, (setup, niceness))
 
 
-def _start(setup: Callable[[], None] | None, niceness: int) -> None:
+def become_worker(setup: Callable[[], None] | None = None, niceness: int = 0) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if niceness and hasattr(os, "nice"):
