@@ -116,6 +116,7 @@ class Settings(BaseSettings):
     trusted_name_header: _HeaderName = "X-Brain-Name"
 
     max_request_bytes: PositiveInt = 1 << 20
+    max_header_bytes: PositiveInt = 64 << 10
     max_record_bytes: PositiveInt = 64 << 10
     max_query_chars: PositiveInt = 10_000
     search_timeout_seconds: PositiveFloat = 5

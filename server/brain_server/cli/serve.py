@@ -40,6 +40,7 @@ def run_server(
 
     import uvicorn
 
+    from brain_server.access.connections import bounded_protocol
     from brain_server.services.brain import open_brain
 
     with open_brain(settings) as brain:
@@ -47,6 +48,7 @@ def run_server(
 
         config = uvicorn.Config(
             create_app(brain),
+            http=bounded_protocol(settings),
             log_config=None,
             access_log=False,
             server_header=False,
