@@ -4,6 +4,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from starlette.routing import Route
@@ -35,6 +36,7 @@ def create_app(brain: Brain) -> ASGIApp:
 
     app = FastAPI(lifespan=lifespan, redirect_slashes=False, openapi_url=None)
     app.state.brain, app.state.metrics = brain, metrics
+    app.state.ingesting = CapacityLimiter(2)  # so that queued archives leave the usual threads to searches
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp), methods=["POST"]))
     app.include_router(sync.router)
     app.include_router(probes.router)

@@ -89,6 +89,11 @@ class ArchiveLimits:
     unpacked_bytes: int = 20 << 30
     entries: int = 100_000_000
 
+    @property
+    def listing_bytes(self) -> int:
+        """For sessions.jsonl, which unlike the texts is held in memory whole."""
+        return max(self.entries * 256, 8 * _MAX_LINE_BYTES)
+
 
 @dataclass(frozen=True)
 class ArchivedSession:
@@ -148,7 +153,7 @@ class ArchiveReader:
         self.manifest = self._read_manifest()
 
     def sessions(self) -> Iterator[ArchivedSession]:
-        lines = self._lines("sessions.jsonl")
+        lines = self._listing()
         decode_entry = msgspec.json.Decoder(EntryRef).decode
         repositories, sessions, entries = set(self.manifest.repositories), 0, 0
         with _explained():
@@ -203,8 +208,17 @@ class ArchiveReader:
             raise _damaged("it holds other files than Brain's three")
         manifest = msgspec.json.decode(raw, type=Manifest)
         if max(manifest.entries, manifest.bodies) > self._limits.entries:
-            raise LimitError(f"The archive is over the limit of {self._limits.entries:,} entries. {_SPLIT}")
+            limit = f"{self._limits.entries:,} entries (BRAIN_MAX_ARCHIVE_ENTRIES)"
+            raise LimitError(f"The archive is over the limit of {limit}. {_SPLIT}")
         return manifest
+
+    def _listing(self) -> Iterator[bytes]:
+        room = self._limits.listing_bytes
+        for line in self._lines("sessions.jsonl"):
+            if (room := room - len(line)) < 0:
+                limit = f"{size(self._limits.listing_bytes)}, which grows with BRAIN_MAX_ARCHIVE_ENTRIES"
+                raise LimitError(f"The archive's list of sessions is over the limit of {limit}. {_SPLIT}")
+            yield line
 
     def _lines(self, name: str) -> Iterator[bytes]:
         packed = name not in self._bundle.namelist()
@@ -216,7 +230,7 @@ class ArchiveReader:
             while line := reader.readline(_MAX_LINE_BYTES):
                 self._unpacked += len(line)
                 if self._unpacked > self._limits.unpacked_bytes:
-                    limit = size(self._limits.unpacked_bytes)
+                    limit = f"{size(self._limits.unpacked_bytes)} (BRAIN_MAX_UNPACKED_BYTES)"
                     raise LimitError(f"The archive unpacks to over the limit of {limit}. {_SPLIT}")
                 if len(line) == _MAX_LINE_BYTES:
                     raise LimitError(f"A line is over the limit of {size(_MAX_LINE_BYTES)}. {_REMAKE}")

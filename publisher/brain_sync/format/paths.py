@@ -13,7 +13,8 @@ def segments(path: str) -> tuple[str, ...]:
 
 
 def file_name(path: str) -> str:
-    return "".join(segments(path)[-1:])
+    """Cut to what file systems allow, which is also short enough for PostgreSQL to index."""
+    return "".join(segments(path)[-1:])[:255]
 
 
 def same_file(one: str, other: str) -> bool:

@@ -1,6 +1,7 @@
 """Writes audit records in batches, off the path of the request, and sums them up."""
 
 import logging
+import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -31,6 +32,7 @@ class Audit:
 
     def record(self, record: AuditRecord) -> None:
         record.query = record.query[:_SCANNED_CHARS]
+        record.request_bytes = min(record.request_bytes, sys.maxsize)  # a caller can declare any length
         self._waiting.append(record)
 
     def flush(self) -> None:
@@ -59,7 +61,10 @@ class Audit:
 
     def _run(self) -> None:
         while not self._stopping.wait(_FLUSH_SECONDS):
-            self.flush()
+            try:
+                self.flush()
+            except Exception:  # one bad batch must not end all auditing
+                logger.exception("Some audit records could not be written.")
 
 
 def as_request(record: AuditRecord) -> Request:

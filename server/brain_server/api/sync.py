@@ -138,7 +138,7 @@ async def _take(request: Request, owner: str) -> protocol.Uploaded:
             path = Path(folder, "archive.zip")
             with path.open("wb") as file:
                 await _receive(request, file)
-            return await run_sync(publishing.take, owner, path)
+            return await run_sync(publishing.take, owner, path, limiter=request.app.state.ingesting)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
