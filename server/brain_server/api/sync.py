@@ -105,7 +105,7 @@ async def forget(request: Request) -> Response:
 async def upload(request: Request) -> Response:
     """One request carries one archive, so that any server can take it and a retry starts clean."""
     brain, current, owner = _brain(request), visit(request), _owner(request)
-    current.record.request_bytes = length = _declared_length(request)
+    length = _declared_length(request)
     uploads, stored = brain.store.uploads, None
     upload_id = await run_sync(uploads.begin, current.caller.actor, length, brain.settings.max_pending_bytes)
     try:
@@ -123,7 +123,8 @@ def _declared_length(request: Request) -> int:
     limit = _brain(request).settings.max_archive_bytes
     if "content-length" not in request.headers or protocol.DIGEST_HEADER not in request.headers:
         raise InvalidError(f"An upload needs the headers Content-Length and {protocol.DIGEST_HEADER}.")
-    if (length := int(request.headers["content-length"])) > limit:
+    visit(request).record.request_bytes = length = int(request.headers["content-length"])
+    if length > limit:
         raise LimitError(
             f"The archive is over the limit of {size(limit)} (BRAIN_MAX_ARCHIVE_BYTES). "
             "Send it with `brain-sync --archive`, which splits it."
