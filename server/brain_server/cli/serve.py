@@ -1,11 +1,13 @@
 """`brain serve`."""
 
+import errno
 import logging
 import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brain_server.logs import configure_logging
@@ -66,12 +68,18 @@ def run_server(
             uvicorn.Server(config).run([listener])
 
 
+def _is_abandoned(path: Path) -> bool:
+    """Whether it is a socket left by a server that was killed."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return path.is_socket() and probe.connect_ex(str(path)) == errno.ECONNREFUSED
+
+
 @contextmanager
 def _listening(settings: Settings) -> Iterator[socket.socket]:
     path = settings.socket
     try:
         if path:
-            if path.is_socket():  # left by a server that was killed
+            if _is_abandoned(path):
                 path.unlink()
             listener = socket.create_server(str(path), family=socket.AF_UNIX)
             path.chmod(0o666)  # the proxy runs as another user; the folder decides who gets this far
