@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from brain_server.child import Child
+from brain_server.child import Child, WorkerError
 from brain_server.search.embedding import Embedder
 from brain_server.search.generation import (
     LAYOUT,
@@ -107,7 +107,7 @@ class Follower:
         head = self._store.log.head()
         if head.epoch != self.index.generation.epoch or head.position < self.index.position:
             self._start_over("it belongs to another copy of the store")
-        elif self._suspect and (damage := self._child.call(Indexer.damage, self.index.generation)):
+        elif self._suspect and (damage := self._damage()):
             self._start_over(damage)
         self._suspect = False
         if not self._swept:
@@ -119,6 +119,15 @@ class Follower:
         except BaseException:
             self._suspect = True
             raise
+
+    def _damage(self) -> str | None:
+        if damage := self._child.call(Indexer.damage, self.index.generation):
+            return damage
+        try:
+            self.index.matrix = self.index.matrix or self._load_matrix(self.index)  # which checks each vector
+        except WorkerError as error:
+            return str(error)
+        return None
 
     def _follow(self, latest: int) -> bool:
         index = self.index
@@ -132,6 +141,8 @@ class Follower:
         except BaseException:
             index.matrix = None  # the step may have committed vectors that never arrived here
             raise
+        if index.position >= latest:  # while others keep writing, no later turn may find nothing to do
+            self.caught_up.set()
         return True
 
     def _rebuild(self, latest: int) -> bool:
@@ -143,15 +154,16 @@ class Follower:
             remove_others(self._dir, live)
             self._next = create_generation(self._dir, self._store.log.head(), self._embedder)
             self._next_position, self._next_started = 0, time.monotonic()
-        if self._next_position < max(latest, self.index.position):
+        goal = max(latest, self.index.position)
+        if self._next_position < goal:
             try:
                 self._next_position = self._child.call(Indexer.advance, self._next).position
             except BaseException:
                 self._next = None  # it may be the damaged one, and a fresh start is cheap to reason about
                 raise
-            return True
-        self._swap(Index(self._dir, self._next))
-        self._rest_until = rest_after(self._next_started)
+        if self._next_position >= goal:  # in this same turn, or steady writes would put it off for ever
+            self._swap(Index(self._dir, self._next))
+            self._rest_until = rest_after(self._next_started)
         return True
 
     def _start_over(self, reason: str) -> None:
@@ -159,6 +171,8 @@ class Follower:
         self.caught_up.clear()
         if self._next:
             self._child.call(Indexer.release, self._next)
+            self._next = None
+        remove_others(self._dir, self.index.generation)  # on a full disk, each attempt leaves a folder
         self._swap(Index(self._dir, create_generation(self._dir, self._store.log.head(), self._embedder)))
 
     def _swap(self, index: Index) -> None:

@@ -1,6 +1,7 @@
 """The durable vectors, in sqlite-vec, with how far the index has got. The two commit together."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ _TABLES = """
     CREATE TABLE followed (position INTEGER NOT NULL, vectors INTEGER NOT NULL);
     INSERT INTO followed VALUES (0, 0);
     CREATE TABLE indexed (session INTEGER PRIMARY KEY, revision INTEGER, entries INTEGER);
-    CREATE TABLE passages (id INTEGER PRIMARY KEY, session, seq, role, at, start);
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, session, seq, role, at, start, checksum);
     CREATE INDEX passages_by_session ON passages (session);
 """
 _NEAREST = """
@@ -90,15 +91,21 @@ class VectorFile:
             self._rows("UPDATE followed SET position = ?, vectors = ?", (position, count))
 
     def read(self, batch: int = 16_384) -> Iterator[Passages]:
+        """Raises ValueError if one has changed or gone, which SQLite's own check would not notice."""
         query = """
-            SELECT id, session, seq, role, at, start, vector
+            SELECT id, session, seq, role, at, start, checksum, vector
             FROM passages CROSS JOIN vectors ON vectors.rowid = id WHERE id > ? ORDER BY id LIMIT ?
         """
-        last = 0
+        last, expected = 0, self.followed()[1]
         while found := self._rows(query, (last, batch)):
             codes = np.frombuffer(b"".join(row[-1] for row in found), np.int8).reshape(len(found), -1)
-            yield Passages(np.array([row[1:-1] for row in found], np.int64), codes)
-            last = found[-1][0]
+            rows = np.array([row[1:-2] for row in found], np.int64)
+            if _checksums(rows, codes) != [row[-2] for row in found]:
+                raise ValueError("a vector does not match its checksum")
+            yield Passages(rows, codes)
+            last, expected = found[-1][0], expected - len(found)
+        if expected:
+            raise ValueError("vectors are missing")
 
     def nearest(self, code: NDArray[np.int8], within: Within, limit: int) -> list[Scored]:
         """The exact answer, by reading every vector."""
@@ -122,9 +129,10 @@ class VectorFile:
 
     def _insert(self, rows: NDArray[np.int64], codes: NDArray[np.int8]) -> None:
         first = (self._rows("SELECT max(id) FROM passages")[0][0] or 0) + 1
+        checked = np.column_stack([rows, np.array(_checksums(rows, codes), np.int64)])
         self._db.executemany(
-            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
-            ((n, *row) for n, row in enumerate(rows.tolist(), first)),
+            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
+            ((n, *row) for n, row in enumerate(checked.tolist(), first)),
         )
         self._db.executemany(
             "INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))",
@@ -133,3 +141,7 @@ class VectorFile:
 
     def _rows(self, sql: str, values: Any = None) -> list[Any]:
         return self._db.execute(sql, values).fetchall()
+
+
+def _checksums(rows: NDArray[np.int64], codes: NDArray[np.int8]) -> list[int]:
+    return [zlib.crc32(joined) for joined in np.hstack([rows.view(np.int8), codes])]
