@@ -16,6 +16,12 @@ AnyRow = Row[*tuple[Any, ...]]
 
 _BUSY_SECONDS = 30
 _PARAMETERS = 5_000  # well inside both databases' limits for one statement
+# Writers take turns, so a server that freezes or is cut off in its turn must lose it.
+_WRITE_LIMITS = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
+    f"set_config('lock_timeout', '{_BUSY_SECONDS}s', true)"
+)
+_PASSING_STATES = ("25P03", "25006")  # it has lost its turn; a failover has left it on a standby
 
 
 def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]:
@@ -99,6 +105,8 @@ class Database:
         with self._explained(), self._turn, self.engine.begin() as connection:
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(_WRITE_LIMITS)
             yield connection
 
     def flush_deleted(self) -> bool:
@@ -130,14 +138,21 @@ class Database:
         try:
             yield
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            reason = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise UnavailableError(
-                f"Brain's database is not available ({reason}). Nothing was lost: try again shortly, "
-                "and tell its admin if this lasts."
-            ) from error
+            raise _unavailable(error) from error
         except exc.DatabaseError as error:
+            if getattr(error.orig, "sqlstate", None) in _PASSING_STATES:
+                self.engine.dispose()
+                raise _unavailable(error) from error
             if type(error.orig) is not sqlite3.DatabaseError:  # its subclasses are bugs, not damage
                 raise
             raise UnavailableError(
                 f"{self.path} is damaged ({error.orig}). Restore a backup with `brain restore`."
             ) from error
+
+
+def _unavailable(error: exc.SQLAlchemyError) -> UnavailableError:
+    reason = str(getattr(error, "orig", error)).partition("\n")[0]
+    return UnavailableError(
+        f"Brain's database is not available ({reason}). Nothing was lost: try again shortly, "
+        "and tell its admin if this lasts."
+    )
