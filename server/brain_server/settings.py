@@ -134,6 +134,10 @@ class Settings(BaseSettings):
         return self.data_dir / "index"
 
     @property
+    def inbox_dir(self) -> Path:
+        return self.data_dir / "uploads"
+
+    @property
     def base_url(self) -> str:
         """Where links point."""
         if self.public_hosts:

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 
 from brain_server.settings import Settings
 from brain_sync.format import times
+from brain_sync.format.errors import BrainError
+from brain_sync.format.text import storable
+from brain_sync.terminal import warn
 
 if TYPE_CHECKING:
     from brain_server.store.audit import AuditRecord
@@ -15,7 +18,6 @@ if TYPE_CHECKING:
 @contextmanager
 def audited(settings: Settings, name: str) -> Iterator["AuditRecord"]:
     """Record the command when it ends. Nothing is recorded, or created, where there is no Brain yet."""
-    from brain_server.store import Store
     from brain_server.store.audit import AuditRecord
 
     record = AuditRecord(
@@ -23,9 +25,22 @@ def audited(settings: Settings, name: str) -> Iterator["AuditRecord"]:
     )
     try:
         yield record
-        record.outcome = "ok"
-    finally:
-        record.duration_ms = times.now() - record.at
-        if Store.exists(settings):
-            with Store.open(settings) as store:
-                store.audit.add([record])
+    except BaseException:
+        try:
+            _add(settings, record)
+        except BrainError:  # the command's own failure is the one to explain
+            warn("This attempt could not be audited.")
+        raise
+    record.outcome = "ok"
+    _add(settings, record)
+
+
+def _add(settings: Settings, record: "AuditRecord") -> None:
+    from brain_server.store import Store
+    from brain_server.store.scrubbed import remove_scrubbed
+
+    record.duration_ms = times.now() - record.at
+    if Store.exists(settings):
+        with Store.open(settings) as store:
+            record.detail = remove_scrubbed(storable(record.detail), store.scrubbed.all())
+            store.audit.add([record])

@@ -15,6 +15,7 @@ class Censor:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._redactor, self._scrubbed = Redactor(settings.redact_patterns), store.scrubbed.all()
+        self.scrubs_known = len(self._scrubbed)
         self._has_rules = bool(settings.redact_patterns or self._scrubbed)
 
     def text(self, text: str) -> str:

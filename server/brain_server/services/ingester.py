@@ -11,6 +11,7 @@ from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.bodies import pack
 from brain_server.store.forgetting import Identity
+from brain_server.store.log import JustScrubbedError
 from brain_sync.format import times
 from brain_sync.format.archive import ArchivedSession, ArchiveLimits, ArchiveReader, open_archive
 from brain_sync.format.errors import InvalidError, RefusedError, UnavailableError
@@ -68,7 +69,13 @@ class Ingester:
 
     def ingest(self, path: Path, owner: str) -> Uploaded:
         """An archive that is damaged, forged or out of scope raises before anything is written."""
-        censor = Censor(self._settings, self._store)
+        while True:
+            try:
+                return self._ingest(path, owner, Censor(self._settings, self._store))
+            except JustScrubbedError:
+                continue  # storing a session a second time adds nothing
+
+    def _ingest(self, path: Path, owner: str, censor: Censor) -> Uploaded:
         with open_archive(path, archive_limits(self._settings)) as archive:
             sessions = [censor.session(session) for session in archive.sessions()]
             check_scope(
@@ -76,9 +83,11 @@ class Ingester:
             )
             with tempfile.TemporaryFile(dir=path.parent) as scratch:
                 staged = self._stage(archive, sessions, owner, censor, Staged(scratch))
-                return self.store(owner, sessions, staged)
+                return self.store(owner, sessions, staged, censor.scrubs_known)
 
-    def store(self, owner: str, sessions: list[ArchivedSession], staged: Staged) -> Uploaded:
+    def store(
+        self, owner: str, sessions: list[ArchivedSession], staged: Staged, scrubs_known: int | None = None
+    ) -> Uploaded:
         total, merging = Uploaded(), self._store.merging
         self._bury_expired(owner, sessions)
         for batch in _batches(sessions, staged):
@@ -87,8 +96,8 @@ class Ingester:
             if is_large and merging.states(owner, [SessionVersion(header.source, header.uuid, "")]) != [
                 "forgotten"
             ]:
-                merging.store_bodies(sizes, staged.packed)
-            stored = merging.merge(owner, batch, staged.packed)
+                merging.store_bodies(sizes, staged.packed, scrubs_known)
+            stored = merging.merge(owner, batch, staged.packed, scrubs_known)
             total.sessions += stored.sessions
             total.entries += stored.entries
             total.forgotten += stored.forgotten

@@ -33,7 +33,7 @@ def access_of(settings: Settings, caller: Caller) -> Access:
 class Publishing:
     def __init__(self, settings: Settings, store: Store, follower: Follower) -> None:
         self._settings, self._store, self._follower = settings, store, follower
-        self.inbox = settings.data_dir / "uploads"
+        self.inbox = settings.inbox_dir
         if self.inbox.exists():  # whatever is there was cut off, and its publisher will send it again
             shutil.rmtree(self.inbox)
         self.inbox.mkdir(mode=0o700)

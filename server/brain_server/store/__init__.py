@@ -1,6 +1,7 @@
 """The truth: sessions, records and their change log. All SQL for it is in this package."""
 
 import tempfile
+from contextlib import closing
 from typing import Self
 
 from sqlalchemy import select
@@ -11,7 +12,7 @@ from brain_server.store.database import Database
 from brain_server.store.forgetting import Forgetting
 from brain_server.store.log import Log, new_epoch
 from brain_server.store.merging import Merging
-from brain_server.store.migrations import migrate
+from brain_server.store.migrations import holds_brain, migrate
 from brain_server.store.names import Names
 from brain_server.store.records import Records
 from brain_server.store.schema import state
@@ -53,13 +54,18 @@ class Store:
         self.merging = Merging(self.database, self.log, self.names, self.forgetting)
         self.records = Records(self.database, self.log, self.names)
         self.uploads = Uploads(self.database, self.log, self.names)
-        self.scrubbed = ScrubbedSecrets(self.database)
+        self.scrubbed = ScrubbedSecrets(self.database, self.log)
         self.useful = UsefulSearches(self.database)
         self.audit = AuditStore(audit, self.names, settings.audit_max_records)
 
     @staticmethod
     def exists(settings: Settings) -> bool:
-        return bool(settings.database_url) or (settings.data_dir / DATABASE_FILE).exists()
+        if not settings.database_url:
+            path = settings.data_dir / DATABASE_FILE
+            return path.exists() and path.stat().st_size > 0
+        database = Database.postgres(settings.database_url.get_secret_value())
+        with closing(database), database.read() as connection:
+            return holds_brain(connection)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:

@@ -1,5 +1,6 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,7 @@ _WRITE_LIMITS = (
     f"set_config('lock_timeout', '{_BUSY_SECONDS}s', true)"
 )
 _PASSING_STATES = ("25P03", "25006")  # it has lost its turn; a failover has left it on a standby
+_THIS_PROCESS = f"brain-{secrets.token_hex(4)}"  # its name among PostgreSQL's clients
 
 
 def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]:
@@ -60,11 +62,31 @@ class Database:
         return cls(engine, path)
 
     @classmethod
+    def draft(cls, path: Path) -> "Database":
+        """An SQLite file with no journal, for one that is thrown away if anything fails."""
+        engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"isolation_level": None},
+            hide_parameters=True,
+        )
+
+        @event.listens_for(engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            connection.executescript("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF;")
+
+        return cls(engine, path)
+
+    @classmethod
     def postgres(cls, url: str) -> "Database":
         try:
             engine = create_engine(
                 make_url(url).set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 30_000},
+                connect_args={
+                    "connect_timeout": 5,
+                    "keepalives_idle": 15,
+                    "tcp_user_timeout": 30_000,
+                    "application_name": _THIS_PROCESS,
+                },
                 pool_size=8,
                 max_overflow=8,
                 pool_pre_ping=True,
@@ -113,7 +135,9 @@ class Database:
         """Clear deleted rows out of the files. False means that a reader is in the way: ask again."""
         with self.read() as connection:
             if not self.path:
-                connection.exec_driver_sql("VACUUM bodies, entries, sessions, session_files, records")
+                connection.exec_driver_sql(
+                    "VACUUM bodies, entries, sessions, session_files, records, useful_searches, requests"
+                )
                 return True
             # A truncating checkpoint holds up writers while it waits, so it may not wait long.
             connection.exec_driver_sql("PRAGMA busy_timeout=200")
@@ -121,6 +145,21 @@ class Database:
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
+
+    def rebuild_file(self) -> None:
+        """Write an SQLite file anew, with nothing in it but its rows. Other writers wait meanwhile."""
+        with self._turn, self.read() as connection:
+            for statement in ("PRAGMA temp_store=FILE", "VACUUM", "PRAGMA temp_store=MEMORY"):
+                connection.exec_driver_sql(statement)
+
+    def other_brains(self) -> int:
+        """How many other processes of Brain are connected to this PostgreSQL database."""
+        query = text(
+            "SELECT count(DISTINCT application_name) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND application_name LIKE 'brain-%' AND application_name <> :own"
+        )
+        with self.read() as connection:
+            return int(connection.execute(query, {"own": _THIS_PROCESS}).scalar_one())
 
     def size(self) -> int:
         with self.read() as connection:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from brain_server.store.database import Database
-from brain_server.store.schema import changes, state
+from brain_server.store.schema import changes, scrubbed, state
+from brain_sync.format.errors import UnavailableError
 from brain_sync.format.replies import Mode
 
 
@@ -35,6 +36,10 @@ class Head(NamedTuple):
     purged_through: int
 
 
+class JustScrubbedError(UnavailableError):
+    """The text in hand was censored before the latest scrub, so it must be censored again."""
+
+
 @dataclass
 class Write:
     """A transaction that holds the store's one write lock."""
@@ -51,6 +56,7 @@ class Write:
 
 
 _HEAD = select(state.c.epoch, state.c.mode, state.c.position, state.c.purged_through)
+_SCRUBS = select(func.count()).select_from(scrubbed)
 
 
 def new_epoch() -> str:
@@ -62,10 +68,13 @@ class Log:
         self._database = database
 
     @contextmanager
-    def write(self) -> Iterator[Write]:
+    def write(self, scrubs_known: int | None = None) -> Iterator[Write]:
+        """`scrubs_known` is how many scrubbed secrets the text to be written was checked for."""
         with self._database.write() as connection:
             # Holding this row until commit makes positions visible in order, so a follower skips none.
             start = connection.execute(select(state.c.position).with_for_update()).scalar_one()
+            if scrubs_known is not None and scrubs_known != connection.scalar(_SCRUBS):
+                raise JustScrubbedError("A secret was scrubbed just now. Nothing was lost: try again.")
             write = Write(connection, start)
             yield write
             if write.position != start:

@@ -13,6 +13,7 @@ from brain_server.store.forgetting import Forgetting, Identity, remove_session
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
 from brain_server.store.schema import bodies, entries, session_files, sessions
+from brain_server.store.scrubbed import MARK
 from brain_sync.format.archive import ArchivedSession
 from brain_sync.format.paths import file_name
 from brain_sync.format.protocol import SessionVersion, Uploaded
@@ -93,23 +94,23 @@ class Merging:
         with self._database.read() as connection:
             return body_store.held_by(connection, self._names.people.spellings(owner), digests)
 
-    def store_bodies(self, sizes: dict[str, int], packed: Packed) -> None:
+    def store_bodies(self, sizes: dict[str, int], packed: Packed, scrubs_known: int | None = None) -> None:
         """Store a large session's texts ahead of it, in short writes. Until `merge` they are unreachable."""
         batch, total = [], 0
         for number, (digest, size) in enumerate(sizes.items(), 1):
             batch.append(digest)
             total += size
             if len(batch) >= _BODIES_PER_WRITE or total >= _BYTES_PER_WRITE or number == len(sizes):
-                with self._log.write() as write:
+                with self._log.write(scrubs_known) as write:
                     body_store.ensure(write.connection, batch, packed)
                 batch, total = [], 0
 
     def merge(
-        self, owner: str, batch: Sequence[ArchivedSession], packed: Packed, id_hint: str = ""
+        self, owner: str, batch: Sequence[ArchivedSession], packed: Packed, scrubs_known: int | None = None
     ) -> Uploaded:
-        """Store sessions in one transaction. `id_hint` is the public id for a lone session being imported."""
+        """Store sessions in one transaction."""
         result, rows = Uploaded(), _Rows()
-        with self._log.write() as write:
+        with self._log.write(scrubs_known) as write:
             buried = self._forgetting.buried(write.connection, owner)
             for archived in batch:
                 header = archived.line.session
@@ -127,7 +128,7 @@ class Merging:
                 elif row:
                     added = _grow(write, row, archived, rows, packed)
                 else:
-                    identity = id_hint or public_id(owner, header.source, header.uuid)
+                    identity = public_id(owner, header.source, header.uuid)
                     added = self._create(write, owner, identity, archived, rows)
                 result.sessions += 1
                 result.entries += added
@@ -180,6 +181,8 @@ def _grow(write: Write, row: AnyRow, archived: ArchivedSession, rows: _Rows, pac
             "redactor_version",
         )
         values = {name: getattr(header, name) for name in described if getattr(header, name)}
+    if row.title.endswith(f"{MARK}…"):  # it was cut in mid-secret, and no fingerprint knows that half
+        values.pop("title", None)
     values = {name: value for name, value in values.items() if value != getattr(row, name)}
     if new or extended or values:
         values |= {

@@ -11,19 +11,22 @@ from brain_sync.format.repositories import LOCAL, PROBE, Scope, repository_name,
 from brain_sync.format.text import one_line
 
 
+def allows(settings: Settings, repository: str) -> bool:
+    """Whether sessions and records may be filed under exactly this name."""
+    if repository.startswith(LOCAL):
+        return settings.mode == "personal" and repository in settings.scope
+    current = settings.repository_aliases.get(repository, repository)
+    return repository_name(repository) == repository and current in settings.scope
+
+
 class Names:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._scope, self._personal = database, settings.scope, settings.mode == "personal"
+        self._database, self._scope, self._settings = database, settings.scope, settings
         self.repositories = Aliases(settings.repository_aliases)
         self.people = Aliases(settings.person_aliases)
 
     def allows(self, repository: str) -> bool:
-        """Whether sessions and records may be filed under exactly this name."""
-        if repository.startswith(LOCAL):
-            return self._personal and repository in self._scope
-        return (
-            repository_name(repository) == repository and self.repositories.current(repository) in self._scope
-        )
+        return allows(self._settings, repository)
 
     def project(self, spelling: str) -> str:
         """The allowed repository that any spelling, or an unambiguous short name, stands for."""

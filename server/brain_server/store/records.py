@@ -1,7 +1,7 @@
 """Records as they were written. Which of them are current is derived elsewhere, and never stored."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,7 @@ from brain_server.store.database import AnyRow, Database, chunks
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
 from brain_server.store.schema import records
+from brain_server.store.scrubbed import fingerprints, remove_scrubbed
 from brain_sync.format.replies import RecordKind
 
 
@@ -31,6 +32,16 @@ class Content(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=T
     done: bool = False
     branch: str = ""
     agent: str = ""
+
+    def with_texts(self, change: Callable[[str], str]) -> "Content":
+        """A copy with `change` applied to all that its author wrote."""
+        changed: dict[str, object] = {}
+        for name, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, tuple):
+                changed[name] = tuple(map(change, value))
+            elif value and isinstance(value, str) and name != "supersedes":
+                changed[name] = change(value)
+        return msgspec.structs.replace(self, **changed)
 
 
 class StoredRecord(Struct, frozen=True, kw_only=True, gc=False):
@@ -58,7 +69,10 @@ class Records:
 
     def add(self, write: Write, record: StoredRecord) -> StoredRecord:
         position = write.log(ChangeKind.RECORD)
-        record = msgspec.structs.replace(record, id=position, position=position)
+        # Under the lock, since a secret may have been scrubbed after the record was drafted.
+        scrubbed = fingerprints(write.connection)
+        content = record.content.with_texts(lambda text: remove_scrubbed(text, scrubbed))
+        record = msgspec.structs.replace(record, id=position, position=position, content=content)
         row = msgspec.structs.asdict(record) | {"content": _encode(record.content)}
         write.connection.execute(records.insert(), row)
         return record

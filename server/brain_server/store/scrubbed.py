@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from brain_server.store.database import Database
+from brain_server.store.log import Log
 from brain_server.store.schema import scrubbed
 
 MARK = "[REDACTED:scrubbed]"
@@ -69,15 +70,22 @@ def _powers(bits: int) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
     return rising.view(np.uint64), falling.view(np.uint64)
 
 
+def fingerprints(connection: Connection) -> list[Fingerprint]:
+    return sorted(Fingerprint(*row) for row in connection.execute(select(scrubbed)))
+
+
 class ScrubbedSecrets:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, log: Log) -> None:
+        self._database, self._log = database, log
 
     def all(self) -> list[Fingerprint]:
         with self._database.read() as connection:
-            return [Fingerprint(*row) for row in connection.execute(select(scrubbed))]
+            return fingerprints(connection)
 
-    def add(self, fingerprint: Fingerprint) -> None:
-        with self._database.write() as connection:
-            if not connection.execute(select(scrubbed).filter_by(salt=fingerprint.salt)).first():
-                connection.execute(scrubbed.insert(), fingerprint._asdict())
+    def add(self, fingerprint: Fingerprint) -> bool:
+        """Whether it is new. It takes the write lock, so every later write knows of it."""
+        with self._log.write() as write:
+            known = write.connection.execute(select(scrubbed).filter_by(salt=fingerprint.salt)).first()
+            if not known:
+                write.connection.execute(scrubbed.insert(), fingerprint._asdict())
+        return not known
