@@ -1,0 +1,80 @@
+"""Finishing an erasure now, where a server would take up to an hour or there is none."""
+
+import shutil
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from brain_server.admin.opening import folder_if_free
+from brain_server.search.generation import live_generation
+from brain_server.settings import Settings
+from brain_server.store import Store
+from brain_server.store.log import ChangeKind
+from brain_sync.format.errors import UnavailableError
+
+_POLL_SECONDS = 0.2
+_PURGE_SECONDS = 10 * 60
+_REBUILD_SECONDS = 60 * 60
+
+
+def purge(store: Store) -> None:
+    """Clear deleted text out of the databases' files and their write-ahead logs."""
+    _wait(
+        lambda: store.forgetting.purge() and store.audit.database.flush_deleted(),
+        _PURGE_SECONDS,
+        "A long read, such as a backup, keeps old text in the database's files. Run this again after it.",
+    )
+
+
+def request_rebuild(store: Store) -> int:
+    """Have every server build a new index beside its old one. Returns the log position that asks for it."""
+    with store.log.write() as write:
+        return write.log(ChangeKind.ERASURE)
+
+
+def await_rebuild(settings: Settings, position: int) -> bool:
+    """Wait until this folder's index holds nothing erased by `position`.
+
+    False means that no server is running on it, so the index was discarded instead.
+    """
+    _wait(
+        lambda: discard_if_stopped(settings) or _is_rebuilt(settings, position),
+        _REBUILD_SECONDS,
+        "The server has not rebuilt its index within an hour. Its log says why.",
+    )
+    return _is_rebuilt(settings, position)
+
+
+def discard_if_stopped(settings: Settings) -> bool:
+    with folder_if_free(settings) as free:
+        if free:
+            discard_derived(settings)
+        return free
+
+
+def discard_derived(settings: Settings) -> None:
+    """Remove the index, and uploads that were cut off. The caller holds the folder."""
+    for folder in (settings.index_dir, settings.inbox_dir):
+        for path in folder.glob("*"):  # the folder itself may be a link or a mount
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+
+def _is_rebuilt(settings: Settings, position: int) -> bool:
+    try:
+        live = live_generation(settings.index_dir)
+    except msgspec.DecodeError:  # a server replaces a damaged pointer, and so does discarding
+        return False
+    folders = [path.name for path in settings.index_dir.glob("*") if path.is_dir()]
+    return live is not None and live.clean_through >= position and folders == [live.name]
+
+
+def _wait(done: Callable[[], bool], seconds: float, complaint: str) -> None:
+    deadline = time.monotonic() + seconds
+    while not done():
+        if time.monotonic() > deadline:
+            raise UnavailableError(complaint)
+        time.sleep(_POLL_SECONDS)

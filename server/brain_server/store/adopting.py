@@ -1,0 +1,64 @@
+"""Taking in tombstones and records from another copy of a store. What either copy erased stays erased."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from sqlalchemy import select
+
+from brain_server.store import Store
+from brain_server.store.contents import Tombstone
+from brain_server.store.database import chunks
+from brain_server.store.forgetting import Identity
+from brain_server.store.records import StoredRecord
+from brain_server.store.schema import records, tombstones
+
+_PER_WRITE = 100
+
+
+class Adopted(Enum):
+    ADDED = auto()
+    KNOWN = auto()
+    ERASED_NOW = auto()  # the other copy had erased it
+    STAYS_ERASED = auto()  # this one had
+
+
+def adopt_tombstones(store: Store, stones: Sequence[Tombstone]) -> int:
+    """Returns how many stored sessions they removed."""
+    removed = 0
+    for some in chunks(stones, _PER_WRITE):
+        with store.log.write() as write:
+            for stone in some:
+                same = select(tombstones).filter_by(uuid=stone.uuid, source=stone.source, owner=stone.owner)
+                if not write.connection.execute(same).first():
+                    write.connection.execute(tombstones.insert(), stone._asdict())
+    # Only now, or burying a parent would give its subagents' tombstones today's date.
+    for some in chunks(stones, _PER_WRITE):
+        removed += len(store.forgetting.forget([Identity(s.owner, s.source, s.uuid) for s in some]))
+    return removed
+
+
+def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Adopted]:
+    """A record that is stored already keeps its own status, so an old copy undoes no `forget`."""
+    outcomes: Counter[Adopted] = Counter()
+    to_erase = []
+    for some in chunks(incoming, _PER_WRITE):
+        asked = records.c.public_id.in_([record.public_id for record in some])
+        with store.log.write() as write:
+            found = write.connection.execute(
+                select(records.c.public_id, records.c.id, records.c.erased).where(asked)
+            )
+            stored = {row.public_id: row for row in found}
+            for record in some:
+                row = stored.get(record.public_id)
+                if not row:
+                    store.records.add(write, record)
+                    outcomes[Adopted.ADDED] += 1
+                elif record.erased and not row.erased:
+                    to_erase.append(row.id)
+                else:
+                    outcomes[Adopted.KNOWN if row.erased == record.erased else Adopted.STAYS_ERASED] += 1
+    for record in store.records.by_ids(to_erase):
+        store.records.erase(record)
+        outcomes[Adopted.ERASED_NOW] += 1
+    return outcomes

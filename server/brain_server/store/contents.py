@@ -1,0 +1,74 @@
+"""A store's contents as they were written, with no rename applied, for taking to another store."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, select
+
+from brain_server.store.audit import AuditRecord
+from brain_server.store.bodies import unpack
+from brain_server.store.checks import UNREADABLE_BODY
+from brain_server.store.copying import FEW, stream
+from brain_server.store.records import Content, StoredRecord
+from brain_server.store.schema import bodies, entries, records, requests, session_files, sessions, tombstones
+from brain_server.store.sessions import StoredEntry, StoredSession
+from brain_sync.format.errors import UnavailableError
+from brain_sync.format.sessions import FileRef, Role
+
+
+class Tombstone(NamedTuple):
+    uuid: str
+    source: str
+    owner: str
+    at: int
+
+
+def all_sessions(connection: Connection) -> list[StoredSession]:
+    return [StoredSession(*row) for row in stream(connection, select(sessions).order_by(sessions.c.id))]
+
+
+def entries_of(connection: Connection, session: StoredSession) -> Iterator[StoredEntry]:
+    query = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
+    query = query.where(entries.c.session_id == session.id).order_by(entries.c.seq)
+    damaged = UnavailableError(f"Session {session.public_id} is damaged. `brain verify` says how.")
+    read = 0
+    for session_id, seq, key, role, at, tool, body_id, data in stream(connection, query, FEW):
+        try:
+            text = unpack(data)
+        except UNREADABLE_BODY:
+            raise damaged from None
+        yield StoredEntry(session_id, seq, key, Role(role), at, tool, body_id, text)
+        read += 1
+    if read != session.entry_count:
+        raise damaged
+
+
+def files_of(connection: Connection, session: StoredSession) -> list[FileRef]:
+    at_entry = (entries.c.session_id == session_files.c.session_id) & (entries.c.seq == session_files.c.seq)
+    query = select(session_files.c.path, session_files.c.edited, entries.c.key).join(entries, at_entry)
+    rows = connection.execute(query.where(session_files.c.session_id == session.id))
+    return [FileRef(*row) for row in sorted(map(tuple, rows))]
+
+
+def all_records(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[StoredRecord]:
+    """In the order of the log."""
+    for row in stream(connection, select(records).where(*conditions).order_by(records.c.id), FEW):
+        try:
+            content = Content() if row.erased else msgspec.json.decode(row.content, type=Content)
+        except msgspec.DecodeError:
+            raise UnavailableError(f"Record {row.public_id} is damaged. `brain verify` says how.") from None
+        yield StoredRecord(**(row._asdict() | {"content": content}))
+
+
+def erased_records(connection: Connection) -> Iterator[StoredRecord]:
+    return all_records(connection, records.c.erased)
+
+
+def all_tombstones(connection: Connection) -> Iterator[Tombstone]:
+    return (Tombstone(*row) for row in stream(connection, select(tombstones)))
+
+
+def all_requests(connection: Connection) -> Iterator[AuditRecord]:
+    query = select(requests).order_by(requests.c.id)
+    return (AuditRecord(**row._asdict()) for row in stream(connection, query))

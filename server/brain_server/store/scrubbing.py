@@ -1,0 +1,197 @@
+"""Finding a secret in all that is stored, and rewriting what holds it in short writes.
+
+Each rewrite reads its rows again under the lock, since the store moves on after the search.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import msgspec
+from sqlalchemy import Connection, Table, select
+
+from brain_server.store import Store
+from brain_server.store import bodies as body_store
+from brain_server.store.checks import UNREADABLE_BODY
+from brain_server.store.contents import all_records
+from brain_server.store.copying import FEW, stream
+from brain_server.store.database import AnyRow, chunks
+from brain_server.store.log import ChangeKind, Write
+from brain_server.store.schema import (
+    bodies,
+    entries,
+    records,
+    requests,
+    session_files,
+    sessions,
+    useful_searches,
+)
+from brain_sync.format.paths import file_name
+from brain_sync.format.sessions import body_digest
+
+Clean = Callable[[str], str]  # gives a text back without the secret
+
+_LABELS = ("title", "branch", "model")
+_REQUEST_TEXTS = ("actor", "name", "query", "detail")
+_PER_WRITE = 20
+
+
+@dataclass
+class Places:
+    """Where in one session."""
+
+    seqs: list[int] = field(default_factory=list)
+    labels: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Found:
+    sessions: dict[str, Places] = field(default_factory=lambda: defaultdict(Places))  # by public id
+    bodies: list[int] = field(default_factory=list)
+    unheld_bodies: int = 0  # those among them that no session holds
+    unreadable_bodies: int = 0
+    records: list[str] = field(default_factory=list)
+    requests: list[int] = field(default_factory=list)
+    searches: list[AnyRow] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return any((self.sessions, self.bodies, self.records, self.requests, self.searches))
+
+
+class Scrubbing:
+    def __init__(self, store: Store, clean: Clean) -> None:
+        self._store, self._clean = store, clean
+
+    def find(self) -> Found:
+        found = Found()
+        with self._store.database.snapshot() as connection:
+            self._find_bodies(connection, found)
+            for public_id, label in self._find_labels(connection):
+                found.sessions[public_id].labels.add(label)
+            found.records = [
+                record.public_id
+                for record in all_records(connection)
+                if record.content.with_texts(self._clean) != record.content
+            ]
+        self.find_queries(found)
+        return found
+
+    def find_queries(self, found: Found) -> None:
+        with self._store.database.snapshot() as connection:
+            searches = stream(connection, select(useful_searches))
+            found.searches = [row for row in searches if self._search_changes(row)]
+        with self._store.audit.database.snapshot() as connection:
+            audited = stream(connection, select(requests))
+            found.requests = [row.id for row in audited if self._changes(row, _REQUEST_TEXTS)]
+
+    def remove(self, found: Found) -> None:
+        """The old text is still in the files until the next purge and the next rebuild of the index."""
+        labelled = [public_id for public_id, places in found.sessions.items() if places.labels]
+        for body_ids in chunks(found.bodies, _PER_WRITE):
+            with self._store.log.write() as write:
+                _revise(
+                    write, {held for id_ in body_ids for held in self._rewrite_body(write.connection, id_)}
+                )
+        for public_ids in chunks(labelled, _PER_WRITE):
+            with self._store.log.write() as write:
+                rows = write.connection.execute(
+                    select(sessions).where(sessions.c.public_id.in_(public_ids))
+                ).all()
+                for row in rows:
+                    self._rewrite_labels(write.connection, row)
+                _revise(write, [row.id for row in rows])
+        for public_ids in chunks(found.records, _PER_WRITE):
+            with self._store.log.write() as write:
+                for record in list(all_records(write.connection, records.c.public_id.in_(public_ids))):
+                    self._store.records.rewrite(write, record, record.content.with_texts(self._clean))
+        self.remove_queries(found)
+
+    def remove_queries(self, found: Found) -> None:
+        for searches in chunks(found.searches, _PER_WRITE):
+            with self._store.database.write() as connection:
+                for row in searches:
+                    same = useful_searches.update().filter_by(**row._asdict())
+                    connection.execute(same.values(self._search_changes(row)))
+        for ids in chunks(found.requests, 10 * _PER_WRITE):
+            with self._store.audit.database.write() as connection:
+                for row in connection.execute(select(requests).where(requests.c.id.in_(ids))).all():
+                    self._update(connection, requests, row, _REQUEST_TEXTS)
+
+    def _find_bodies(self, connection: Connection, found: Found) -> None:
+        holders = select(sessions.c.public_id, entries.c.seq).join(
+            entries, entries.c.session_id == sessions.c.id
+        )
+        for body_id, data in stream(connection, select(bodies.c.id, bodies.c.data), FEW):
+            try:
+                text = body_store.unpack(data)
+            except UNREADABLE_BODY:  # one damaged text must not keep the secret in all the others
+                found.unreadable_bodies += 1
+                continue
+            if self._clean(text) != text:
+                places = connection.execute(holders.where(entries.c.body_id == body_id)).all()
+                found.bodies.append(body_id)
+                found.unheld_bodies += not places
+                for public_id, seq in places:
+                    found.sessions[public_id].seqs.append(seq)
+
+    def _find_labels(self, connection: Connection) -> Iterator[tuple[str, str]]:
+        for row in stream(connection, select(sessions)):
+            yield from ((row.public_id, label) for label in self._changes(row, _LABELS))
+        for column, label in ((session_files.c.path, "file path"), (entries.c.tool, "tool name")):
+            holders = select(sessions.c.public_id).join(
+                column.table, column.table.c.session_id == sessions.c.id
+            )
+            for (text,) in stream(connection, select(column).distinct()):
+                if self._clean(text) != text:
+                    public_ids = connection.scalars(holders.where(column == text).distinct()).all()
+                    yield from ((public_id, label) for public_id in public_ids)
+
+    def _rewrite_body(self, connection: Connection, body_id: int) -> Collection[int]:
+        """Returns the sessions that held it."""
+        data = connection.scalar(select(bodies.c.data).where(bodies.c.id == body_id))
+        old = body_store.unpack(data) if data else ""
+        if (new := self._clean(old)) == old:
+            return ()
+        raw, holding = new.encode(), entries.c.body_id == body_id
+        holders = connection.scalars(select(entries.c.session_id).where(holding).distinct()).all()
+        (new_id,) = body_store.ensure(connection, [body_digest(raw)], lambda _: body_store.pack(raw)).values()
+        connection.execute(entries.update().where(holding).values(body_id=new_id))
+        connection.execute(bodies.delete().where(bodies.c.id == body_id))
+        return holders
+
+    def _rewrite_labels(self, connection: Connection, session: AnyRow) -> None:
+        self._update(connection, sessions, session, _LABELS)
+        for column in (session_files.c.path, entries.c.tool):
+            table = session_files if column is session_files.c.path else entries
+            own = table.c.session_id == session.id
+            for old in connection.scalars(select(column).where(own).distinct()).all():
+                if (new := self._clean(old)) != old:
+                    values = (
+                        {"path": new, "name": file_name(new)} if table is session_files else {"tool": new}
+                    )
+                    connection.execute(table.update().where(own, column == old).values(values))
+
+    def _update(self, connection: Connection, table: Table, row: AnyRow, columns: Iterable[str]) -> None:
+        if changes := self._changes(row, columns):
+            connection.execute(table.update().where(table.c.id == row.id).values(changes))
+
+    def _changes(self, row: AnyRow, columns: Iterable[str]) -> dict[str, str]:
+        texts = {name: getattr(row, name) for name in columns}
+        return {name: new for name, old in texts.items() if (new := self._clean(old)) != old}
+
+    def _search_changes(self, row: AnyRow) -> dict[str, str]:
+        changes, old = self._changes(row, ["query"]), msgspec.json.decode(row.filters)
+        new = {name: self._clean(value) if isinstance(value, str) else value for name, value in old.items()}
+        return changes if new == old else changes | {"filters": msgspec.json.encode(new).decode()}
+
+
+def _revise(write: Write, session_ids: Collection[int]) -> None:
+    """Have every index read these sessions again, and then shed their old words."""
+    for some in chunks(sorted(session_ids)):
+        for session_id in write.connection.scalars(
+            select(sessions.c.id).where(sessions.c.id.in_(some))
+        ).all():
+            position = write.log(ChangeKind.SESSION, session_id)
+            revised = sessions.update().values(revision=sessions.c.revision + 1, position=position)
+            write.connection.execute(revised.where(sessions.c.id == session_id))
+            write.log(ChangeKind.ERASURE, session_id)
