@@ -12,20 +12,21 @@ from pygments.token import Token, _TokenType
 from brain_server.search.excerpts import Highlighter
 
 # Lexers are regular expressions, which cannot be interrupted. Only these are trusted with hostile text, and
-# only with this much of it. C's and Java's backtrack badly, so their families borrow a close relative's.
+# only with this much of it. C's can backtrack for seconds, so its family borrows Java's.
 _LONGEST_CODE = 4_000
 _LANGUAGES = {
     "bash": "sh shell zsh console",
     "css": "scss",
     "diff": "patch",
     "go": "golang",
+    "java": "c cpp csharp kotlin",
     "javascript": "js jsx mjs",
     "json": "jsonc jsonl",
     "python": "py python3",
     "rust": "rs",
     "sql": "postgresql",
     "toml": "",
-    "typescript": "ts tsx java kotlin csharp c cpp",
+    "typescript": "ts tsx",
     "xml": "html svg",
     "yaml": "yml",
 }

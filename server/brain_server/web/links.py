@@ -3,7 +3,7 @@
 from urllib.parse import quote, urlencode
 
 
-def link(path: str, **parameters: object) -> str:
+def link(path: str, /, **parameters: object) -> str:
     """Parameters that are empty are left out."""
     given = {name: value for name, value in parameters.items() if value not in (None, "", [])}
     return f"{path}?{urlencode(given, doseq=True, safe='/:@')}" if given else path

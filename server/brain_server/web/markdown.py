@@ -6,7 +6,7 @@ from time import thread_time
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
-from markdown_it.rules_inline import StateInline
+from markdown_it.ruler import StateBase
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
@@ -70,8 +70,8 @@ def _heading_level(token: Token) -> int:
     return min(int(token.tag[1]) + _HEADINGS_DEMOTED_BY, 6)
 
 
-def _watch_clock(state: StateInline, silent: bool) -> bool:
-    """Runs before each inline rule, as unmatched brackets take the parser far longer than prose does."""
+def _watch_clock(state: StateBase, *_: object) -> bool:
+    """A rule that never matches. Unmatched brackets or a vast table take far longer to parse than prose."""
     if thread_time() > state.env["deadline"]:
         raise _OutOfTimeError
     return False
@@ -82,6 +82,8 @@ _parser = _Parser(
 )
 _parser.disable("reference")  # one long address, cited a thousand times, would make a huge page
 _parser.inline.ruler.before("text", "clock", _watch_clock)
+# `alt` also has it asked whether each line ends a paragraph, table or list.
+_parser.block.ruler.before("table", "clock", _watch_clock, {"alt": ["paragraph", "blockquote", "list"]})
 
 
 def rendered(text: str, deadline: float) -> Markup:

@@ -16,7 +16,7 @@ from brain_sync.format.text import one_line
 
 PAGE_ENTRIES = 200
 
-_PAGE_CHARS = 300_000
+_PAGE_CHARS = 200_000  # for the conversation, and as much again for what is folded
 _PROSE_CHARS, _FOLDED_CHARS = 20_000, 4_000
 _LINKED_CHARS = 40_000  # for the entry that the reader came to see
 _PAGE_SECONDS, _ENTRY_SECONDS = 0.6, 0.15  # of CPU for Markdown; after them, text is shown plain
@@ -58,18 +58,20 @@ class Passage:
         return any(entry.is_linked for entry in self.entries)
 
     @property
-    def tools(self) -> str:
-        calls = Counter(one_line(e.tool, 40) for e in self.entries if e.role is Role.TOOL_CALL and e.tool)
+    def gist(self) -> str:
+        """Which tools were called; and if there was just one call, with what."""
+        made = [entry for entry in self.entries if entry.role is Role.TOOL_CALL]
+        if len(made) == 1:
+            return f"{one_line(made[0].tool, 40)} · {made[0].preview}"
+        calls = Counter(one_line(entry.tool, 40) for entry in made)
         named = [name if n == 1 else f"{name} ×{n}" for name, n in calls.most_common(_TOOLS_NAMED)]
         return ", ".join(named + ["…"] * (len(calls) > _TOOLS_NAMED))
 
 
 def shown_entries(stored: Iterable[StoredEntry], linked: int | None) -> list[Shown]:
     entries = [_clipped(entry, entry.seq == linked) for entry in islice(stored, PAGE_ENTRIES)]
-    others = [entry for entry in entries if not entry.is_linked]
-    share = _fair_share([len(entry.text) for entry in others], _PAGE_CHARS)
-    for entry in others:
-        entry.text = entry.text[:share]
+    for is_folded in (False, True):
+        _shorten([entry for entry in entries if entry.is_folded == is_folded and not entry.is_linked])
     deadline = thread_time() + _PAGE_SECONDS
     for entry in sorted(entries, key=lambda entry: (not entry.is_linked, entry.is_folded)):
         if not entry.is_folded or entry.role is Role.THINKING:
@@ -92,10 +94,9 @@ def _clipped(entry: StoredEntry, is_linked: bool) -> Shown:
     return Shown(entry.seq, entry.role, entry.at, entry.tool, entry.text[:most], len(entry.text), is_linked)
 
 
-def _fair_share(lengths: list[int], room: int) -> int:
-    """The length to which the longest texts must be cut for all to fit."""
-    for position, length in enumerate(sorted(lengths)):
-        if length > (share := room // (len(lengths) - position)):
-            return share
-        room -= length
-    return max(lengths, default=0)
+def _shorten(entries: list[Shown]) -> None:
+    """Cut the longest texts, and only those, until all fit."""
+    room = _PAGE_CHARS
+    for position, entry in enumerate(sorted(entries, key=lambda entry: len(entry.text))):
+        entry.text = entry.text[: room // (len(entries) - position)]
+        room -= len(entry.text)

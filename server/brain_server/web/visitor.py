@@ -43,7 +43,7 @@ class Visitor:
     def here(self, **changes: object) -> str:
         """This page's address, with some parameters changed."""
         given = self.request.query_params
-        kept = {name: list(filter(None, given.getlist(name))) for name in given if name != "path"}
+        kept = {name: list(filter(None, given.getlist(name))) for name in given}
         return link(self.request.scope["path"], **(kept | changes))
 
     def require_own_page(self) -> None:

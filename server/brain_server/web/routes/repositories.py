@@ -21,10 +21,12 @@ _HANDOFF_TOKENS = 3_000
 @router.get("/repositories")
 def repositories(visitor: Visiting) -> Response:
     brain = visitor.brain
+    covered = sorted(brain.statistics.repositories(), key=lambda one: one.last_activity_at, reverse=True)
+    coverage = {one.name: one for one in covered}
     return visitor.page(
         "repositories",
-        names=brain.store.names.known_repositories(),
-        coverage={one.name: one for one in brain.statistics.repositories()},
+        names=[*coverage, *(name for name in brain.store.names.known_repositories() if name not in coverage)],
+        coverage=coverage,
         health={one.repository: one for one in brain.memory.health(visitor.caller)},
     )
 
