@@ -144,7 +144,7 @@ def test_an_admin_sees_searches_charts_and_uploads(visit, team):
     page = visit("root", "/admin")
     expect(page.get_by_role("img", name="Requests per hour")).to_be_visible()
     expect(page.get_by_role("img", name="Latency")).to_be_visible()
-    page.get_by_role("link", name="Audit").click()
+    page.get_by_role("link", name="Audit", exact=True).click()
     expect(page.get_by_role("row", name="quarterly gooseberries")).to_contain_text("ben@example.com")
     page.get_by_role("link", name="Index and uploads").click()
     expect(page.get_by_role("row", name="ben@example.com")).to_contain_text("stored")
