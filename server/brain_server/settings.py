@@ -77,7 +77,7 @@ _HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")]
 
 
 class Settings(BaseSettings):
-    """docs/reference.md says what each one means."""
+    """docs/reference.md is made from these fields. Those from `max_request_bytes` on are limits."""
 
     model_config = SettingsConfigDict(
         env_prefix="BRAIN_",
@@ -86,48 +86,87 @@ class Settings(BaseSettings):
         env_ignore_empty=True,
         extra="ignore",
         str_strip_whitespace=True,
+        use_attribute_docstrings=True,
     )
 
     data_dir: _Path = Path("data")
+    """Where the data is. All under its `index/` can be deleted while stopped, and is rebuilt."""
     database_url: SecretStr | None = None
+    """A PostgreSQL that several servers can share. Unset, it is SQLite in the data folder."""
     host: str = "127.0.0.1"
+    """The address to listen on."""
     port: Annotated[int, Field(ge=1, le=65535)] = 8788
+    """The port to listen on."""
     socket: _Path | None = None
+    """A unix socket to listen on instead."""
     mode: Annotated[Mode, _Word] = "team"
+    """`team` or `personal`. A data folder remembers its mode."""
     allowed_repositories: Annotated[_List, _each(scope_pattern)] = []
+    """What this Brain takes; `host/org/*` covers an organization. A team's needs it."""
     repository_aliases: Annotated[dict[str, str], NoDecode, _renames(scope_pattern)] = {}
+    """Renames, as `old=new`. They apply to what is already stored too."""
     person_aliases: Annotated[dict[str, str], NoDecode, _renames(str.lower)] = {}
+    """Renamed logins, as `old=new`."""
     redact_patterns_file: _Path | None = None
+    """The team's own secrets to remove, one regular expression a line."""
     retention_days: PositiveInt | None = None
+    """Sessions whose last entry is older than this expire."""
     visibility: Annotated[str, Field(min_length=1, max_length=100)] = "organization"
+    """The label that people are shown before they publish."""
     embedding_model: str = "minishlab/potion-retrieval-32M"
+    """A model2vec hub name or folder, or `none`. If it cannot be loaded, search uses keywords."""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _Word] = "info"
+    """`debug`, `info`, `warning` or `error`. At `info` each request gets a line."""
 
     auth_mode: Annotated[Literal["tailscale", "token", "trusted-header", "none"], _Word] = "tailscale"
+    """`tailscale`, `token`, `trusted-header` or `none`."""
     public_hosts: Annotated[_List, _each(_host)] = []
+    """The `Host` names accepted beside loopback ones. Links use the first."""
     trusted_proxies: Annotated[_List, _each(_proxy)] = ["loopback", "socket"]
+    """Peers whose identity headers count: addresses, networks, `loopback`, `socket`, `gateway`."""
     tailscale_allowed_users: _Logins = []
+    """The logins that get in. Unset, everyone; a personal Brain needs it."""
     tailscale_admin_users: _Logins = []
+    """The logins that are admins."""
     tailscale_app_capability: Annotated[str, Field(pattern=r"^[\w.-]+/[\w./-]+$")] | None = None
+    """The capability whose grants count. Until it is set, the header is ignored."""
     tailscale_require_capability: bool = False
+    """The grant alone sets the level, and no grant means refused."""
     tokens_json: SecretStr | None = None
+    """A fixed list of `{"tokenSha256", "principal", "access", "name"}`."""
     tokens_file: _Path | None = None
+    """The same list in a file, re-read when it changes. Unset, `tokens.json` in the data folder."""
     trusted_principal_header: _HeaderName = "X-Brain-Principal"
+    """The header in which a trusted proxy names the caller."""
     trusted_access_header: _HeaderName = "X-Brain-Access"
+    """The header with the caller's level, which is `read` without it."""
     trusted_name_header: _HeaderName = "X-Brain-Name"
+    """The header with the caller's display name."""
 
     max_request_bytes: PositiveInt = 1 << 20
+    """An MCP request."""
     max_header_bytes: PositiveInt = 64 << 10
+    """A request's headers."""
     max_record_bytes: PositiveInt = 64 << 10
+    """A record."""
     max_query_chars: PositiveInt = 10_000
+    """A query."""
     search_timeout_seconds: PositiveFloat = 5
+    """A search."""
     max_archive_bytes: PositiveInt = 10 << 30
+    """One upload."""
     max_pending_bytes: PositiveInt = 10 << 30
+    """One person's uploads in progress."""
     max_unpacked_bytes: PositiveInt = 20 << 30
+    """What one upload unpacks to."""
     max_archive_entries: PositiveInt = 500_000
+    """The entries in one upload."""
     idle_timeout_seconds: PositiveFloat = 30
+    """How long a request may stall while it is being sent."""
     rate_limit_per_minute: PositiveInt = 12_000
+    """One caller's requests, on each server."""
     audit_max_records: PositiveInt = 100_000
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _Word] = "info"
+    """The audit records that are kept."""
 
     @property
     def index_dir(self) -> Path:
