@@ -28,6 +28,7 @@ class Part(IntFlag):
     ANY = STATEMENT | TASK | NEXT | QUESTION | FAILED
 
 
+_LABEL_CHARS, _MOST_CONTEXT = 500, 120
 _PARTS = {"note": Part.NOTE, "decision": Part.DECISION}
 
 
@@ -73,6 +74,7 @@ def drop_readings() -> None:
 
 
 def items(record: StoredRecord) -> tuple[Item, ...]:
+    """Only the first has all of a large record's context, or a thousand decisions would each have a thousand files."""
     content = record.content
     context: tuple[str, ...] = (
         author_key(record.author),
@@ -80,8 +82,12 @@ def items(record: StoredRecord) -> tuple[Item, ...]:
         *map(file_key, content.files),
     )
     if labels := " ".join([content.task, *content.tags, *map(file_name, content.files)]):
-        context += tuple(terms(labels))
-    return tuple(Item(record, part, text, tuple(terms(text)), context) for part, text in parts(record))
+        context = (*terms(labels[:_LABEL_CHARS]), *context)
+    some = context[:_MOST_CONTEXT]
+    return tuple(
+        Item(record, part, text, tuple(terms(text)), some if n else context)
+        for n, (part, text) in enumerate(parts(record))
+    )
 
 
 def parts(record: StoredRecord) -> Iterator[tuple[Part, str]]:

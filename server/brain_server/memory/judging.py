@@ -55,7 +55,7 @@ def judge(old: Item, new: Item, alike: Alike) -> list[Finding]:
 
 
 def _may_relate(old: Item, new: Item) -> bool:
-    """Rules out most pairs without reading the newer one. Unless it announces a change, it must name the same things."""
+    """Rules out most pairs without reading the newer one, which must name the same things or tell of a change."""
     if new.may_announce:
         return True
     if old.part not in DURABLE or new.part is Part.STATE:

@@ -13,6 +13,7 @@ import msgspec
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, file_key, order, tag_key
 from brain_server.memory.language.question import asked_words
+from brain_server.memory.language.terms import terms
 from brain_server.memory.ledger import View
 from brain_server.search.query import Query
 from brain_server.store.records import StoredRecord
@@ -118,6 +119,8 @@ def matching(
     words, parsed = asked_words(query), Query.parse(query)
     weights = {word.term: word.weight for word in words}
     least = sum(weights.values()) * 0.5
+    if quoted := terms(" ".join(phrase.text for phrase in parsed.phrases)):
+        weights, least = weights | dict.fromkeys(quoted, 4.0), 2 * len(quoted)
     weights |= {
         part: word.weight / len(word.parts) for word in words for part in word.parts if part not in weights
     }
@@ -126,9 +129,7 @@ def matching(
     narrowed = parsed.phrases or people is not None or filters.branch or filters.source
     found: dict[int, Record] = {}
     for shelf in view.shelves:
-        items = shelf.index.best(
-            weights, scope, 5000 if narrowed else 8 * limit, 0 if parsed.phrases else least
-        )
+        items = shelf.index.best(weights, scope, 5000 if narrowed else 8 * limit, least)
         passing = (
             item for item in items if _passes(item.record, filters, people) and parsed.accepts(item.text)
         )
@@ -161,18 +162,15 @@ def _newest_first(view: View, wanted: Wanted, start: tuple[int, int]) -> Iterato
             records[n] for n in range(end - 1, bisect_left(records, (wanted.since, 0), key=order) - 1, -1)
         )
 
-    # A project's briefings show team-wide memories, and send people here for the ones that were replaced.
-    projects = [wanted.project, ""] if wanted.project else [None]
     tag = tag_key(wanted.tag)
     streams = [
         (
             record
-            for record in backwards(shelf.timeline(project))
+            for record in backwards(shelf.timeline(wanted.project or None))
             if wanted.kind in ("", record.kind)
             and (not wanted.tag or tag in map(tag_key, record.content.tags))
         )
         for shelf in view.shelves
-        for project in projects
     ]
     return heapq.merge(*streams, key=order, reverse=True)
 

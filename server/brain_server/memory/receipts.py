@@ -17,7 +17,7 @@ def duplicate_of(view: View, draft: StoredRecord) -> StoredRecord | None:
     """Its author's record that says the same and still stands."""
     shelf = view.standings(draft).shelf
     if draft.kind in ("checkpoint", "note"):
-        latest = shelf.latest_by(draft)
+        latest = shelf.latest_by(draft, draft.kind)
         same = latest is not None and _substance(latest.content) == _substance(draft.content)
         return latest if latest and same and _stands(view, latest) else None
     for held in reversed(shelf.same_wording(draft)):
@@ -49,9 +49,8 @@ def receipt(view: View, public_id: str) -> Receipt:
         outcome = "corroborated"
         notes.append(f"It agrees with {_named(agreeing)}.")
     if rivals:
-        notes.append(
-            f"It conflicts with {_named([rival.record for rival in rivals])}. Briefings show both until one is superseded."
-        )
+        disputed = _named([rival.record for rival in rivals])
+        notes.append(f"It conflicts with {disputed}. Briefings show both until one is superseded.")
     close = [*rivals, *_close(view, items[0])] if record.kind not in ("checkpoint", "note") else rivals
     listed = [listing.briefly(view, item) for item in list(dict.fromkeys(close))[:_MOST_CLOSE]]
     return Receipt(outcome=outcome, record_id=public_id, close_records=listed, note=" ".join(notes) or None)

@@ -55,7 +55,7 @@ def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
         (word, share) for word, share in zip(inquiry.words, match.found, strict=True) if word.weight > 0.4
     ]
     things = [share for word, share in pairs if word.is_thing]
-    if match.score < _ANSWERING - 0.2 or (things and not any(things)):
+    if match.score < _ANSWERING - 0.15 or (things and not any(things)):
         return -1
     lacking = {word.term for word, share in pairs if word.term in ATTRIBUTES and not share}
     if lacking and lacking <= _NUMBERED and all(things) and re.search(r"[ :v]\d", match.item.text):
@@ -65,7 +65,9 @@ def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
     )
     if wanted and any(q.dimension in wanted for claim in match.item.claims for q in claim.quantities):
         return 0 if lacking else 0.12
-    return -0.2 if lacking or (wanted and any(share < 1 for _, share in pairs)) else 0
+    if wanted and any(share < 1 for _, share in pairs):
+        return -0.35
+    return -0.2 if lacking else 0
 
 
 def _is_twin(inquiry: Inquiry, match: Match) -> bool:
@@ -87,7 +89,7 @@ def _has_telling_word(inquiry: Inquiry, match: Match) -> bool:
     pairs = list(zip(inquiry.words, match.found, strict=True))
     exact = sum(word.weight for word, share in pairs if share > NEAR and word.weight > 0.3)
     near = sum(share == NEAR and word.weight > 0.3 for word, share in pairs)
-    return (exact >= 0.5 and match.score >= 0.12) or (near >= 2 and match.score >= 0.3) or match.score >= 0.45
+    return (exact >= 0.5 and match.score >= 0.18) or (near >= 2 and match.score >= 0.3) or match.score >= 0.45
 
 
 def _covers(better: Match, match: Match) -> bool:

@@ -73,9 +73,9 @@ class Shelf:
         """Memories of its project that have its text, itself included."""
         return self._lists[_wording_key(record)] if record.kind not in ("checkpoint", "note") else []
 
-    def latest_by(self, record: StoredRecord) -> StoredRecord | None:
-        """Its author's latest note or checkpoint, whichever it is, on its branch."""
-        return next(reversed(self._lists[_author_key(record)]), None)
+    def latest_by(self, record: StoredRecord, kind: str) -> StoredRecord | None:
+        """Its author's latest note or checkpoint on its branch."""
+        return next(reversed(self._lists[_author_key(record, kind)]), None)
 
     def _add(self, record: StoredRecord) -> None:
         self.records[record.public_id] = record
@@ -98,14 +98,16 @@ class Shelf:
 
 def _keys(record: StoredRecord) -> list[tuple[Hashable, ...]]:
     keys: list[tuple[Hashable, ...]] = [("project", None), ("project", record.project)]
-    keys.append(_author_key(record) if record.kind in ("checkpoint", "note") else _wording_key(record))
+    keys.append(
+        _author_key(record, record.kind) if record.kind in ("checkpoint", "note") else _wording_key(record)
+    )
     if record.content.supersedes:
         keys.append(("supersedes", record.content.supersedes))
     return keys
 
 
-def _author_key(record: StoredRecord) -> tuple[Hashable, ...]:
-    return record.kind, record.project, record.author, record.content.branch
+def _author_key(record: StoredRecord, kind: str) -> tuple[Hashable, ...]:
+    return kind, record.project, record.author, record.content.branch
 
 
 def _wording_key(record: StoredRecord) -> tuple[Hashable, ...]:

@@ -1,7 +1,7 @@
 """Which checkpoints belong to one task. Agents reword a title, and people share a branch."""
 
-from bisect import insort
-from collections import defaultdict
+from bisect import bisect_left, insort
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from brain_server.memory.language.terms import QUALIFIERS, term_set, terms
 from brain_server.store.records import StoredRecord
 
 _FILLER = term_set("fix finish continue complete implement work add make investigate wrap wip done task get")
+_TITLE_CHARS = 500
 _COMMON = 100  # titles; a word that more of them have cannot say which are the same
 
 
@@ -23,6 +24,7 @@ class Tasks:
 
     def __init__(self) -> None:
         self.checkpoints: list[StoredRecord] = []  # oldest first
+        self.people: Counter[str] = Counter()  # who wrote one, or was handed one
         self._titles: dict[int, _Title] = {}
         self._by_title: dict[_Title, list[StoredRecord]] = defaultdict(list)
         self._by_term: dict[str, set[_Title]] = defaultdict(set)
@@ -30,6 +32,7 @@ class Tasks:
 
     def add(self, checkpoint: StoredRecord) -> None:
         title = self._titles[checkpoint.id] = _title(checkpoint)
+        self.people.update(_people(checkpoint))
         insort(self.checkpoints, checkpoint, key=order)
         insort(self._by_title[title], checkpoint, key=order)
         self._by_terms[title.terms].add(title)
@@ -38,7 +41,8 @@ class Tasks:
 
     def remove(self, checkpoint: StoredRecord) -> None:
         title = self._titles.pop(checkpoint.id)
-        self.checkpoints.remove(checkpoint)
+        self.people -= Counter(_people(checkpoint))
+        del self.checkpoints[bisect_left(self.checkpoints, order(checkpoint), key=order)]
         self._by_title[title].remove(checkpoint)
         if self._by_title[title]:
             return
@@ -87,8 +91,12 @@ class Tasks:
         ]
 
 
+def _people(checkpoint: StoredRecord) -> list[str]:
+    return [person for person in (checkpoint.author, checkpoint.content.handoff_to) if person]
+
+
 def _title(checkpoint: StoredRecord) -> _Title:
-    task = checkpoint.content.task
+    task = checkpoint.content.task[:_TITLE_CHARS]
     found = terms(task)
     return _Title(
         checkpoint.content.branch, found - _FILLER or found or frozenset({wording(task) or checkpoint.author})

@@ -18,8 +18,9 @@ _PROSE = frozenset({Role.USER, Role.ASSISTANT, Role.SUMMARY})
 _LOOK_BACK = 30  # entries
 _READ_CHARS = 6000
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_COMMAND = re.compile(r"/\S+|!.*")
 _SMALL_TALK = terms(
-    "continue proceed go ahead thanks thank great good nice cool perfect sure yep yeah sounds looks lgtm commit push try keep going"
+    "continue proceed go ahead thanks great good nice cool perfect sure yep yeah sounds looks lgtm commit push try keep"
 )
 
 
@@ -44,6 +45,7 @@ class Ending(NamedTuple):
 class Edit(NamedTuple):
     session: StoredSession
     touch: FileTouch
+    began: StoredEntry | None  # the session's first request
     asked: StoredEntry | None
     said: StoredEntry | None
 
@@ -78,7 +80,7 @@ class Transcripts:
         )
 
     def first_request(self, session: StoredSession) -> StoredEntry | None:
-        return _request(self._entries(session, 0, Role.USER, limit=5))
+        return _request(self._entries(session, 0, Role.USER, limit=8))
 
     def edits(self, file: str, project: str, limit: int) -> tuple[list[Edit], int]:
         """The latest sessions that edited a file, or else read it, and how many more there are."""
@@ -113,7 +115,7 @@ class Transcripts:
         )
         if not asked and session.is_subagent:
             asked = next(iter(self._entries(session, 0, Role.SYSTEM, limit=1)), None)
-        return Edit(session, touch, asked, next(iter(said), None))
+        return Edit(session, touch, self.first_request(session), asked, next(iter(said), None))
 
     def _entries(
         self,
@@ -157,9 +159,6 @@ def _is_evidence(entry: StoredEntry) -> bool:
 
 def _request(entries: list[StoredEntry]) -> StoredEntry | None:
     """The first that says what is wanted, as "go on" or a bare command does not."""
-    telling = (
-        e
-        for e in entries
-        if len(terms(e.text[:300]) - _SMALL_TALK) >= 2 and not re.fullmatch(r"/\S+\s*", e.text)
-    )
+    typed = (entry for entry in entries if not _COMMAND.fullmatch(entry.text.strip()))
+    telling = (entry for entry in typed if len(terms(entry.text[:300]) - _SMALL_TALK) >= 2)
     return next(telling, next(iter(entries), None))

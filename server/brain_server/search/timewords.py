@@ -46,7 +46,14 @@ def period(question: str, now: int) -> Period | None:
             except ValueError:  # 31 February, or a version number that looks like a date
                 continue
             rest = f"{question[: found.start()]} {question[found.end() :]}"
-            return Period(max(since, 0), now if found["since"] else until, " ".join(rest.split()))
+            edge = (found["edge"] or "").lower()
+            open_ended = {
+                "since": (since, now),
+                "after": (until if until < now else since, now),
+                "before": (0, since),
+            }
+            since, until = open_ended.get(edge, (since, until))
+            return Period(max(since, 0), until, " ".join(rest.split()))
     return None
 
 
@@ -99,7 +106,10 @@ def _calendar(found: re.Match[str], now: int) -> _Range:
 
 _PHRASES: list[tuple[re.Pattern[str], Callable[[re.Match[str], int], _Range]]] = [
     (
-        re.compile(rf"\b(?:(?P<since>since) |(?:in|on|over|during|from|within) )?{pattern}\b", re.IGNORECASE),
+        re.compile(
+            rf"\b(?:(?P<edge>since|after|before) |(?:in|on|over|during|from|within) )?{pattern}\b",
+            re.IGNORECASE,
+        ),
         read,
     )
     for pattern, read in [
@@ -107,7 +117,10 @@ _PHRASES: list[tuple[re.Pattern[str], Callable[[re.Match[str], int], _Range]]] =
         (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
         (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _calendar),
         (rf"{_MONTH},? {_YEAR}", _calendar),
-        (rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bduring )|(?<=\blast )){_MONTH}", _calendar),
+        (
+            rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bduring )|(?<=\blast )|(?<=\bbefore )|(?<=\bafter )){_MONTH}",
+            _calendar,
+        ),
         (rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bduring )){_YEAR}", _calendar),
         (rf"(?:the )?(?:last|past|previous) {_COUNT} {_UNIT}", _past),
         (rf"(?:the last|(?:the |this )?past) (?:{_COUNT} )?{_UNIT}", _past),

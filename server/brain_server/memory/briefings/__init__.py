@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from brain_server.access.caller import Caller
 from brain_server.memory import relevance
-from brain_server.memory.briefings import reasons, resume, topics
+from brain_server.memory.briefings import background, lead, reasons, resume, topics
 from brain_server.memory.briefings.citing import Citer, name
 from brain_server.memory.briefings.inferred import Inferrer
 from brain_server.memory.briefings.page import Line, Page
@@ -23,6 +23,7 @@ from brain_sync.format.replies import Briefing, Signal
 
 DEFAULT_BUDGET = 4000
 
+_SESSION_PLACE = "sessions"
 _ANCHOR = re.compile(r"a_([0-9a-f]+)_(\d{1,15})_(\d{1,15})")
 
 
@@ -46,24 +47,23 @@ class Briefer:
         budget: int,
         exclude_session: str,
     ) -> Briefing:
-        page, branch = Page(f"Where work stopped in {name(project, 200)}", budget), branch.strip()
+        page = Page(f"Where work stopped in {name(project, 200)}", budget)
         with self.ledger.view(caller.actor) as view:
             anchor, citer = self._anchor(view), Citer(view, page, project)
             records_after, sessions_after = _positions(since, anchor)
-            request = resume.Request(project, branch, self._names(caller, person), records_after)
-            lead = resume.fill(citer, request)
+            request = lead.Request(project, branch.strip(), self._names(caller, person), records_after)
+            checkpoint = lead.choose(view, request)
+            resume.show_lead(citer, request, checkpoint)
             page.reserve(_SESSION_PLACE)
-            resume.fill_background(citer, request, lead)
-        filters = Filters(repository=project, branch=branch, include_subagents=False)
-        if person and self.transcripts.recent(replace(filters, person=person), exclude_session, 1):
-            filters = replace(filters, person=person)
+            resume.show_other_tasks(citer, request, checkpoint)
+            (background.show_new if records_after else background.show_known)(citer, request, checkpoint)
         inferred = Page("", budget, page.signals)
         self._inferrer(inferred, view, project).latest_session(
-            filters,
+            self._whose_sessions(request, person, exclude_session),
             exclude_session,
-            lead.recorded_at if lead else 0,
-            sessions_after,
-            4 if lead and not lead.content.done else 0,
+            newer_than=checkpoint.recorded_at if checkpoint else 0,
+            after=sessions_after,
+            rank=4 if checkpoint and not checkpoint.content.done else 0,
         )
         page.insert(_SESSION_PLACE, inferred)
         if page.is_empty and (records_after or sessions_after):
@@ -93,7 +93,7 @@ class Briefer:
             anchor, citer = self._anchor(view), Citer(view, page, project)
             inquiry = relevance.inquire(view, approach, Scope(parts=Part.FAILED))
             reasons.before_you_try(citer, inquiry)
-        self._inferrer(page, view, project).failures(inquiry, {item.text for item in citer.shown})
+        self._inferrer(page, view, project).failures(inquiry)
         return _finish(page, anchor, "No dead end on record looks like this, in any repository.")
 
     def why(self, caller: Caller, file: str, project: str) -> Briefing:
@@ -104,6 +104,12 @@ class Briefer:
             reasons.why(Citer(view, page, project), file)
         self._inferrer(page, view, project).edits(file)
         return _finish(page, anchor, "No record or session touches this file.")
+
+    def _whose_sessions(self, request: lead.Request, person: str, exclude: str) -> Filters:
+        """Anyone's, unless a person was asked for who has some."""
+        anyone = Filters(repository=request.project, branch=request.branch, include_subagents=False)
+        theirs = replace(anyone, person=person)
+        return theirs if person and self.transcripts.recent(theirs, exclude, 1) else anyone
 
     def _anchor(self, view: View) -> str:
         """Not the log's head, which would move when someone else wrote a preference."""
@@ -120,9 +126,6 @@ class Briefer:
 
     def _inferrer(self, page: Page, view: View, project: str) -> Inferrer:
         return Inferrer(page, self.transcripts, view.meaning, project, self.base_url, view.now)
-
-
-_SESSION_PLACE = "sessions"
 
 
 def _require(text: str, argument: str) -> None:

@@ -1,7 +1,7 @@
 """Putting items on a page as they stand now, each with its author, age and source."""
 
 from brain_server.memory.briefings.page import Line, Page
-from brain_server.memory.items import Item, Part, wording
+from brain_server.memory.items import Item, Part, order, wording
 from brain_server.memory.judging import Effect, Finding
 from brain_server.memory.ledger import View
 from brain_server.store.records import StoredRecord
@@ -10,6 +10,7 @@ from brain_sync.format.replies import Signal
 from brain_sync.format.text import one_line, printable
 
 CHANGED = "Changed"
+NOTES = "Notes"
 DISPUTED = "People disagree"
 STALE_AFTER = 7 * times.DAY
 
@@ -53,7 +54,7 @@ class Citer:
         standing, standings = self.view.standing(item), self.view.standings(item.record)
         if standing.endings and not as_written:
             for finding in standing.endings:
-                self._tell_of(finding)
+                self.tell_of(finding)
                 self.show(heading, standings.latest_word(finding.new), rank)
         text = item.text if as_written else standing.text
         said = (item.record.project, wording(text))
@@ -73,7 +74,7 @@ class Citer:
 
     def tell_what_it_replaced(self, item: Item) -> None:
         for finding in self.view.standings(item.record).replaced(item):
-            self._tell_of(finding)
+            self.tell_of(finding)
 
     def who(self, record: StoredRecord) -> str:
         return f"{name(record.author)}, {times.age(record.recorded_at, self.view.now)}"
@@ -95,7 +96,7 @@ class Citer:
             "team-wide" if not record.project and record.kind != "preference" else "",
             self._agreeing(item),
         ]
-        return Line(title, text, source, ", ".join([source, *filter(None, details)]), rank)
+        return Line(title, text, source, ", ".join([source, *filter(None, details)]), rank, order(record))
 
     def _agreeing(self, item: Item) -> str:
         standings = self.view.standings(item.record)
@@ -107,7 +108,7 @@ class Citer:
         authors = {copy.author for copy in copies if not standings.of(standings.shelf.items(copy)[0]).is_over}
         return f"corroborated by {' and '.join(map(name, sorted(authors)))}" if authors else ""
 
-    def _tell_of(self, finding: Finding) -> None:
+    def tell_of(self, finding: Finding) -> None:
         if any(told.old is finding.old for told in self.ended):
             return
         self.ended.append(finding)
@@ -115,8 +116,9 @@ class Citer:
             self.page.signals.add(Signal.CHANGED)
         if len(self.ended) <= _MOST_CHANGES:
             old, new = finding.old.record, finding.new.record
-            what = "question" if finding.old.part is Part.QUESTION else label(finding.old).lower()
-            told = f"An earlier {what} by {name(old.author)} was {finding.effect.value} by {name(new.author)}"
-            where = f"`history` has it as {old.public_id}"
-            ages = f"written {times.age(old.recorded_at, self.view.now)}; {where}"
-            self.page.add(CHANGED, Line(told, "", where, ages, rank=2 if len(self.ended) == 1 else 6))
+            what = {"Open question": "question", "Person": "fact"}.get(
+                label(finding.old), label(finding.old).lower()
+            )
+            told = f"An earlier {what} ({self.who(old)}) was {finding.effect.value} by {name(new.author)}"
+            where = f"`history` {'' if old.project else 'with no project '}has it as {old.public_id}"
+            self.page.add(CHANGED, Line(told, "", where, rank=2 if len(self.ended) == 1 else 6))

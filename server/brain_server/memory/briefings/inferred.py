@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 
-from brain_server.memory import dead_ends
+from brain_server.memory import mentions
 from brain_server.memory.briefings.citing import name
 from brain_server.memory.briefings.page import Line, Page
 from brain_server.memory.briefings.work import list_of
-from brain_server.memory.language.failures import gave_up, is_attempt, refers_back
-from brain_server.memory.language.question import is_about_a_twin
-from brain_server.memory.language.terms import terms
 from brain_server.memory.meaning import Meaning
 from brain_server.memory.relevance import Inquiry
-from brain_server.memory.transcripts import Ending, Passage, Transcripts, windows
+from brain_server.memory.transcripts import Ending, Transcripts
 from brain_server.store.sessions import Filters, StoredEntry, StoredSession
 from brain_sync.format import times
 from brain_sync.format.replies import Signal
@@ -51,7 +48,7 @@ class Inferrer:
 
     def edits(self, file: str) -> None:
         edits, more = self.transcripts.edits(file, self.project, _MOST_EDITS)
-        for n, (session, touch, asked, said) in enumerate(edits):
+        for n, (session, touch, began, asked, said) in enumerate(edits):
             verb = "Edited" if touch.edited else "Read"
             heading = f"{verb} in a session, inferred: {self._about(session)}"
             link = self._link(session, touch.seq)
@@ -60,6 +57,8 @@ class Inferrer:
                 Line(verb, name(touch.path, 200), f"seq {touch.seq}", f"seq {touch.seq}, {link}", 3 + n),
             )
             self.page.signals.add(Signal.INFERRED)
+            if began and asked and began.seq < asked.seq:
+                self._quote(heading, "First asked", session, began, name(began.text, 300), 5 + n)
             if asked:
                 self._quote(heading, "Asked", session, asked, _start_of(asked.text, _ASKED_CHARS), 3 + n)
             if said and touch.edited:
@@ -67,56 +66,19 @@ class Inferrer:
         if more > 0:
             self.page.add("More", Line(f"`browse` with `file` lists {count(more, 'older session')}", rank=9))
 
-    def failures(self, inquiry: Inquiry, exclude: set[str]) -> None:
-        """`exclude` has the texts that records already gave."""
-        hits = self.transcripts.hits(f"{inquiry.text} tried failed reverted", Filters(), 10)
-        if self.project:
-            hits += self.transcripts.hits(inquiry.text, Filters(repository=self.project), 6)
-        scored = [
-            found
-            for hit in {(h.session.id, h.entry.seq): h for h in hits}.values()
-            if (found := self._failure(inquiry, hit))
-        ]
-        scored.sort(key=lambda pair: (-pair[0], -pair[1].entry.at))
-        for _, (session, entry, text) in scored[:_MOST_PASSAGES]:
-            if text not in exclude:
-                exclude.add(text)
-                self._add("Mentioned in a session, inferred", "Dead end", session, entry, text, 9)
-                self.page.signals.add(Signal.TRIED)
-                if self.project and session.repository != self.project:
-                    self.page.signals.add(Signal.OTHER_PROJECT)
+    def failures(self, inquiry: Inquiry) -> None:
+        for session, entry, text in mentions.failures(self.transcripts, self.meaning, inquiry, self.project):
+            self._add("Mentioned in a session, inferred", "Dead end", session, entry, text, 9)
+            self.page.signals.add(Signal.TRIED)
+            if self.project and session.repository != self.project:
+                self.page.signals.add(Signal.OTHER_PROJECT)
 
     def passages(
         self, inquiry: Inquiry, filters: Filters, least: float, outdated: list[frozenset[str]]
     ) -> None:
-        """`outdated` has the terms of each replaced value, which a transcript must not bring back."""
-        scored = []
-        for hit in self.transcripts.hits(inquiry.text, filters, 6):
-            fits = [(_fit(inquiry, text, outdated), -len(text), text) for text in windows(hit.text)]
-            if (
-                fits
-                and (best := max(fits))[0] >= least
-                and not is_about_a_twin(inquiry.words, best[2], terms(best[2]))
-            ):
-                scored.append((best[0], hit._replace(text=best[2])))
-        scored.sort(key=lambda pair: (-pair[0], -pair[1].entry.at))
-        chosen = {passage.text: passage for _, passage in scored[:_MOST_PASSAGES]}
-        for session, entry, text in sorted(chosen.values(), key=lambda passage: passage.entry.at):
+        for session, entry, text in mentions.passages(self.transcripts, inquiry, filters, least, outdated):
             speaker = "User said" if entry.role is Role.USER else "Agent said"
             self._add("From sessions, inferred, oldest first", speaker, session, entry, text, 7)
-
-    def _failure(self, inquiry: Inquiry, hit: Passage) -> tuple[float, Passage] | None:
-        close = [text for text in windows(hit.text) if inquiry.coverage(inquiry.found_in(terms(text))) >= 0.3]
-        told = [text for text in close if gave_up(text)]
-        if not told and close and is_attempt(close[-1]) and hit.text.rstrip().endswith(close[-1]):
-            for entry in self.transcripts.following(hit):
-                outcome = next(windows(entry.text, 1), "")
-                if refers_back(outcome) and gave_up(outcome):
-                    told = [f"{close[-1]} […] {outcome}"]
-        scores = [(dead_ends.likeness(self.meaning, inquiry, text), text) for text in told]
-        score, text = max(scores, default=(0, ""))
-        # Nobody chose to record it, so it must fit better than a recorded dead end.
-        return (score, hit._replace(text=text)) if score >= dead_ends.SAME_APPROACH + 0.05 else None
 
     def _show_ending(self, ending: Ending, rank: int) -> None:
         session, first, last = ending.session, ending.first_asked, ending.last_asked
@@ -158,16 +120,10 @@ class Inferrer:
     ) -> None:
         if session.repository != self.project:
             label += f" in {name(session.repository, 200)}"
-        source = f"{name(session.owner)}, {times.age(entry.at or session.ended_at, self.now)}, {session.public_id} seq {entry.seq}"
+        age = times.age(entry.at or session.ended_at, self.now)
+        source = f"{name(session.owner)}, {age}, {session.public_id} seq {entry.seq}"
         self.page.add(heading, Line(label, text, source, f"{source}, {self._link(session, entry.seq)}", rank))
         self.page.signals.add(Signal.INFERRED)
-
-
-def _fit(inquiry: Inquiry, text: str, outdated: list[frozenset[str]]) -> float:
-    said = terms(text)
-    if text.endswith("?") or any(value <= said for value in outdated):
-        return 0
-    return inquiry.coverage(inquiry.found_in(said))
 
 
 def _start_of(text: str, width: int) -> str:

@@ -23,6 +23,7 @@ class Line:
     source: str = ""
     full_source: str = ""  # used instead where there is room
     rank: int = 5  # the lowest are placed first
+    order: tuple[int, int] = (0, 0)  # of its record, for a section that is in order of time
     width: int = 0  # how much of the quote is shown
     in_full: bool = False
 

@@ -1,18 +1,23 @@
 """The records behind `before_you_try` and `why`."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from brain_server.memory import dead_ends
 from brain_server.memory.briefings import work
 from brain_server.memory.briefings.citing import CHANGED, DISPUTED, Citer
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, file_key
-from brain_server.memory.language.terms import chunk_terms
+from brain_server.memory.language.terms import terms
+from brain_server.memory.ledger import View
 from brain_server.memory.relevance import Inquiry
+from brain_server.search import words
 from brain_sync.format.paths import file_name, same_file, segments
 from brain_sync.format.replies import Signal
 
-_MOST_DEAD_ENDS, _MOST_REASONS = 8, 40
+_DECISIONS, _DEAD_ENDS, _OTHER, _TASKS = "Decisions", "Dead ends", "Notes and facts", "Tasks that touched it"
+_MOST_DEAD_ENDS, _MOST_REASONS, _CHECKPOINTS_READ, _TEXTS_READ = 8, 30, 2000, 300
+_LINE_NUMBER = re.compile(r"(?::\d+)+$")
 _PATH = re.compile(r"[\w.~@:/\\-]+")
 
 
@@ -32,44 +37,49 @@ def before_you_try(citer: Citer, inquiry: Inquiry) -> None:
 
 
 def why(citer: Citer, file: str) -> None:
-    view, name = citer.view, file_name(file)
-    citer.page.reserve(
-        "Decisions", "Dead ends", DISPUTED, "Notes and facts", "Tasks that touched it", CHANGED
-    )
+    view = citer.view
+    citer.page.reserve(_DECISIONS, _DEAD_ENDS, DISPUTED, _OTHER, _TASKS, CHANGED)
     scope = Scope([citer.project, ""] if citer.project else None)
-    weights = {file_key(file): 4.0} | dict.fromkeys(chunk_terms(name), 1.0)
-    weights |= {
-        term: 0.5 for folder in segments(file)[-3:-1] for term in chunk_terms(folder) if term not in weights
-    }
-    candidates = [
-        item for shelf in view.shelves for item in shelf.index.best(weights, scope, 15 * _MOST_REASONS, 1)
-    ]
-    found = [item for item in candidates if _is_about(item, file, name)]
-    found.sort(key=lambda item: (item.part not in Part.DECISION | Part.FAILED, -item.record.recorded_at))
+    found = list(dict.fromkeys([*_listing(view, file, scope), *_naming(view, file, scope)]))
+    found.sort(
+        key=lambda item: (item.part is not Part.DECISION and not item.is_dead_end, -item.record.recorded_at)
+    )
     for item in work.within(citer, found, _MOST_REASONS):
         if item.is_dead_end:
-            if citer.show("Dead ends", item, 2):
+            if citer.show(_DEAD_ENDS, item, 2):
                 citer.page.signals.add(Signal.TRIED)
+        elif item.part is Part.DECISION:
+            citer.show(_DECISIONS, item, 1)
         elif item.part is Part.TASK:
-            citer.show("Tasks that touched it", item, 5)
+            citer.show(_TASKS, item, 5)
         elif not view.is_outdated(item):
-            citer.show(
-                *(("Decisions", item, 1) if item.part is Part.DECISION else ("Notes and facts", item, 4))
+            citer.show(_OTHER, item, 4)
+
+
+def _listing(view: View, file: str, scope: Scope) -> Iterator[Item]:
+    """A checkpoint's decisions and dead ends are about all of its files."""
+    for task in view.team.shelf.index.best(
+        {file_key(file): 1}, scope._replace(parts=Part.TASK), _CHECKPOINTS_READ
+    ):
+        if any(same_file(file, path) for path in _called(file, task.record.content.files)):
+            yield from view.items(task.record, Part.TASK | Part.DECISION | Part.FAILED)
+
+
+def _naming(view: View, file: str, scope: Scope) -> Iterator[Item]:
+    """Texts that spell the file out, unless their record lists another file of that name."""
+    own = dict.fromkeys(terms(" ".join(words.WORD.findall(file_name(file)))), 1.0)
+    weights = dict.fromkeys(terms(" ".join(segments(file)[-3:-1])), 0.2) | own
+    for shelf in view.shelves:
+        for item in shelf.index.best(weights, scope, _TEXTS_READ, len(own)):
+            paths = (
+                _LINE_NUMBER.sub("", path.rstrip(".:-")) for path in _called(file, _PATH.findall(item.text))
             )
+            listed = _called(file, item.record.content.files)
+            if any(same_file(file, path) for path in paths) and all(same_file(file, path) for path in listed):
+                yield item
 
 
-def _is_about(item: Item, file: str, name: str) -> bool:
-    """A checkpoint's decisions and dead ends are about all its files. Any other text must name the file."""
-    listed = item.record.content.files
-    if item.part in Part.DECISION | Part.FAILED | Part.TASK and any(
-        name in path.lower() and same_file(file, path) for path in listed
-    ):
-        return True
-    if name not in item.text.lower() or any(
-        file_name(path) == name and not same_file(file, path) for path in listed
-    ):
-        return False
-    paths = (
-        re.sub(r":\d+$", "", path.rstrip(".:-")) for path in _PATH.findall(item.text) if name in path.lower()
-    )
-    return any(same_file(file, path) for path in paths)
+def _called(file: str, paths: Iterable[str]) -> list[str]:
+    """A quick first cut: those that have the file's name in them."""
+    name = file_name(file)
+    return [path for path in paths if name in path.lower()]

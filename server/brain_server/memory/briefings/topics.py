@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 from brain_server.memory import dead_ends, hops, relevance, selection
 from brain_server.memory.briefings import work
-from brain_server.memory.briefings.citing import CHANGED, DISPUTED, STALE_AFTER, Citer
+from brain_server.memory.briefings.citing import CHANGED, DISPUTED, Citer
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, author_key, order
+from brain_server.memory.judging import DURABLE
 from brain_server.memory.language.cues import any_of
 from brain_server.memory.language.question import is_about_something
 from brain_server.memory.relevance import Inquiry
@@ -20,7 +21,8 @@ _KNOWN, _IN_ORDER, _DEAD_ENDS, _LINKED = (
     "Dead ends",
     "Linked by a name, file or tag",
 )
-_MOST_TASKS, _MOST_LISTED = 3, 50
+_MOST_TASKS, _MOST_LISTED, _EXPLAINED = 3, 50, 3
+_EVENTS = Part.NOTE | Part.TASK | Part.STATE  # a later record does not undo their having happened
 _ORDER = any_of(r"""
     in (?:what|which) (?:order|sequence) | (?:what|which) order | in (?:order|sequence)(?! to)
     (?:order|sequence) (?:of|in which) | chronolog\w+ | timeline | (?:earliest|oldest) first | step by step
@@ -41,7 +43,6 @@ class Topic:
     scope: Scope
     period: Period | None
     in_order: bool
-    spelled: str
     authors: frozenset[str]  # the keys of the people that it names
 
     @property
@@ -61,7 +62,7 @@ def read(citer: Citer, text: str) -> Topic:
     authors = frozenset(
         filter(view.team.shelf.index.frequency, (author_key(word.text) for word in inquiry.words))
     )
-    topic = Topic(inquiry, during, spoken, bool(_ORDER.search(text)), text, authors)
+    topic = Topic(inquiry, during, spoken, bool(_ORDER.search(text)), authors)
     for pattern, parts in _KINDS:
         if pattern.search(rest):
             inquiry = relevance.inquire(view, pattern.sub(" ", rest), scope, project)
@@ -114,10 +115,9 @@ def _found(citer: Citer, topic: Topic, *, for_task: bool) -> list[Item]:
     choose = selection.bearing if for_task or topic.in_order else selection.answering
     found = choose(inquiry, relevance.matches(view, inquiry, scope))
     if topic.period and (not found or for_task):
-        # The time words may be part of the subject, as in "the freeze in March".
-        literal = relevance.inquire(view, topic.spelled, Scope(scope.projects), citer.project)
-        strong = selection.answering(literal, relevance.matches(view, literal, Scope(scope.projects)))
-        found += [match for match in strong if for_task or all(match.found)]
+        # The time words may be incidental ("the limit today") or part of the subject ("the freeze in March").
+        timeless = Scope(scope.projects, DURABLE)
+        found += choose(inquiry, relevance.matches(view, inquiry, timeless))
     return [match.item for match in found]
 
 
@@ -149,32 +149,19 @@ def _tasks(citer: Citer, topic: Topic, found: list[Item]) -> list[StoredRecord]:
 
 def _show(citer: Citer, topic: Topic, found: list[Item]) -> None:
     view, by_time = citer.view, topic.in_order or bool(topic.period)
-    ranks = {item: 1 + min(n // 3, 5) for n, item in enumerate(found)}
-    for item in sorted(found, key=lambda item: order(item.record)) if by_time else found:
-        # A note or a checkpoint is an event: a later one does not undo its having happened.
-        event = (
-            by_time
-            and item.part in Part.NOTE | Part.TASK | Part.STATE
-            and not view.team.shelf.superseders(item.record)
-        )
-        if view.is_outdated(item) and not event:
-            if item.part is not Part.STATE or by_time:
-                continue
-            item = next(
-                iter(view.items(view.head(item.record), Part.STATE)), view.items(view.head(item.record))[0]
-            )
-        if (
-            citer.show(_IN_ORDER if by_time else _KNOWN, item, ranks.get(item, 4), as_written=event)
-            and not event
-        ):
-            if ranks.get(item, 4) <= 1:
+    for n, item in enumerate(found):
+        rank = 1 + min(n // 3, 5)
+        if by_time and item.part in _EVENTS and not view.team.shelf.superseders(item.record):
+            citer.show(_IN_ORDER, item, rank, as_written=True)
+        elif not view.is_outdated(item):
+            if citer.show(_IN_ORDER if by_time else _KNOWN, item, rank) and n < _EXPLAINED:
                 citer.tell_what_it_replaced(item)
-            if (
-                item.part in Part.STATE | Part.NEXT
-                and view.now - item.record.recorded_at > STALE_AFTER
-                and not item.record.content.done
-            ):
+            if item.part in Part.STATE | Part.NEXT and work.is_stale(view, item.record):
                 citer.page.signals.add(Signal.STALE)
+        elif item.part is Part.STATE:  # the task has moved on, so say where to
+            for newer in view.items(view.head(item.record), Part.TASK | Part.STATE):
+                citer.show(_KNOWN, newer, rank)
+    citer.page.sections[_IN_ORDER].sort(key=lambda line: line.order)
 
 
 def _show_linked(citer: Citer, topic: Topic, found: list[Item]) -> None:

@@ -1,6 +1,7 @@
 """One task on a page: its latest checkpoint, all that its checkpoints learned, and the notes since."""
 
 from brain_server.memory.briefings.citing import STALE_AFTER, Citer, name
+from brain_server.memory.briefings.lead import Request
 from brain_server.memory.briefings.page import Line
 from brain_server.memory.index import Scope
 from brain_server.memory.items import Item, Part, on_branch, order
@@ -12,9 +13,9 @@ _MOST_FILES = 20
 
 
 def show_task(citer: Citer, head: StoredRecord, rank: int, after: int = 0, most: int = 15) -> None:
-    """It shows at `most` so many decisions or questions. `after` is a log position: what is no newer than that is left out."""
+    """It shows at `most` so many decisions or questions, and nothing from log position `after` or before."""
     view, heading = citer.view, task_heading(citer, head)
-    if not head.content.done and view.now - head.recorded_at > STALE_AFTER:
+    if is_stale(view, head):
         citer.page.signals.add(Signal.STALE)
     citer.checkpoint = head
     if head.position > after:
@@ -40,7 +41,7 @@ def task_heading(citer: Citer, head: StoredRecord) -> str:
         f"{'Done' if content.done else 'Checkpoint'} by {citer.who(head)}",
         f"on {name(content.branch)}" if content.branch else "",
         f"handed to {name(content.handoff_to)}" if content.handoff_to else "",
-        "stale" if not content.done and citer.view.now - head.recorded_at > STALE_AFTER else "",
+        "stale" if is_stale(citer.view, head) else "",
     ]
     return f"{', '.join(filter(None, details))} ({head.public_id})"
 
@@ -50,10 +51,18 @@ def notes_since(
 ) -> list[Item]:
     """Newest first."""
     notes = view.team.shelf.index.newest(
-        Scope([project], Part.NOTE, checkpoint.recorded_at if checkpoint else 0), 10 * limit
+        Scope([project], Part.NOTE, checkpoint.recorded_at if checkpoint else 0), 5 * limit
     )
     later = [note for note in notes if not checkpoint or order(note.record) > order(checkpoint)]
     return [note for note in later if on_branch(note.record, branch)][:limit]
+
+
+def is_stale(view: View, checkpoint: StoredRecord) -> bool:
+    return not checkpoint.content.done and view.now - checkpoint.recorded_at > STALE_AFTER
+
+
+def branch_of(request: Request, lead: StoredRecord | None) -> str:
+    return request.branch or (lead.content.branch if lead else "")
 
 
 def is_uncommitted(view: View, note: StoredRecord) -> bool:

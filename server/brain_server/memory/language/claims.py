@@ -115,6 +115,8 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     former = [phrase for phrase in phrases if _is_former(phrase, phrases, verb)]
     phrases = [phrase for phrase in phrases if phrase not in former]
     amounts, changing = _amounts(phrases), _is_changing(clause)
+    if verb in _HOLDING:  # its value is a person, and a date only says since when
+        amounts = []
     chosen = _choice(phrases, verb, bool(amounts))
     beside = chosen.tokens if chosen else []
     names = [token for token in beside if chosen and _is_name(token, chosen)]
@@ -152,6 +154,8 @@ def _is_changing(clause: Clause) -> bool:
     action = clause.action
     if not action or action.term not in CHANGE:
         return False
+    if action.text in ("replaces", "supersedes"):
+        return True
     if action.text.endswith("ing") or clause.helper in ("to", "will", "'ll"):
         return True
     return clause.helper not in ("is", "are", "get", "gets") and (is_past(action) or action.text == "cut")
@@ -166,7 +170,11 @@ def _is_past(clause: Clause) -> bool:
 def _verb_word(clause: Clause, amounts: list[Token]) -> list[Word]:
     action = clause.action
     timed = any(token.quantity and token.quantity.dimension == "duration" for token in amounts)
-    if not action or (action.term in VAGUE and not (timed and action.term == "take")):
+    if (
+        not action
+        or action.text == "configured"
+        or (action.term in VAGUE and not (timed and action.term == "take"))
+    ):
         return []
     return [Word(term("expire") if action.term == "last" else action.term, action.text, False, True)]
 
@@ -202,7 +210,7 @@ def _link(lead: list[str]) -> str:
 
 
 def _is_former(phrase: _Phrase, phrases: list[_Phrase], verb: str) -> bool:
-    if phrase.link == "formerly":
+    if phrase.link == "formerly" or (phrase.link == "over" and verb in _CHOOSING):
         return True
     if phrase.link in ("from", "off"):
         return verb in CHANGE or verb in _HOLDING or any(other.link == "to" for other in phrases)
@@ -233,24 +241,30 @@ def _choice(phrases: list[_Phrase], verb: str, measured: bool) -> _Phrase | None
     subject = next((phrase for phrase in phrases if phrase.before_verb and not phrase.link), None)
     after = [p for p in phrases if not p.before_verb and any(token.is_noun for token in p.tokens)]
     named = [p for p in after if any(_is_name(token, p) for token in p.tokens)]
-    if (
-        subject
-        and after
-        and not subject.definite
-        and all(t.capital or t.tag is Tag.NAME for t in subject.tokens)
-    ):
-        role = verb in _HOLDING or any(token.term in _HOLDING for token in after[0].tokens)
-        titled = not verb and after[0].definite and not after[0].link
-        if (
-            role or ((titled or verb in _SERVING) and not named and not measured and not after[0].link)
-        ) and not any(p.link in ("by", "to") for p in named):
-            return subject._replace(link="subject")
+    if subject and after and _subject_is_value(subject, after[0], named, verb, measured):
+        return subject._replace(link="subject")
     if verb in CHANGE and (goal := [p for p in after if p.link in ("to", "onto", "into", "with", "by")]):
         return next((phrase for phrase in goal if phrase in named), goal[0])
     if verb in _CHOOSING | {"go", "swap"} and after and after[0].link in ("", "on", "with", "for"):
         return after[0] if after[0] in named or not named or named[0].link == "for" else named[0]
     placed = [phrase for phrase in after if not phrase.link or phrase.link in _PLACES]
     return next(reversed([p for p in placed if p in named] or ([] if measured else placed)), None)
+
+
+def _subject_is_value(
+    subject: _Phrase, then: _Phrase, named: list[_Phrase], verb: str, measured: bool
+) -> bool:
+    """As in "Ana owns search" or "X is our payment provider"."""
+    capitals = [token.capital or token.tag is Tag.NAME for token in subject.tokens]
+    if any(phrase.link in ("by", "to") for phrase in named):
+        return False
+    if verb in _HOLDING:
+        return all(capitals) or (capitals[0] and subject.definite and not then.link)
+    if subject.definite or not all(capitals):
+        return False
+    if any(token.term in _HOLDING for token in then.tokens):
+        return True
+    return (verb in _SERVING or (not verb and then.definite)) and not (named or measured or then.link)
 
 
 def _is_name(token: Token, phrase: _Phrase) -> bool:
@@ -270,7 +284,7 @@ def _words(phrase: _Phrase, amounts: list[Token], value_at: int) -> Iterator[Wor
             token.text,
             modifier=bool(following or phrase.link or token.quantity),
             predicate=is_property or (counted and token.tag is Tag.WORD),
-            loose=phrase.link in _PLACES and token.tag is Tag.WORD and token.start >= value_at,
+            loose=phrase.link in _PLACES and token.tag is not Tag.NAME and token.start >= value_at,
         )
 
 

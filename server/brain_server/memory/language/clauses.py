@@ -12,6 +12,7 @@ _SUBJECTS = frozenset({"we", "i", "you", "it", "they", "he", "she"})
 _BEFORE_NOUNS = lexicon.DETERMINERS | lexicon.PREPOSITIONS
 _BEFORE_PARTICIPLES = lexicon.BE | {"has", "have", "had", "get", "gets", "got"}
 _LEADING = term_set("agree decide need go choose opt")
+_REPORTING = frozenset({"says", "said", "told", "agreed", "decided", "confirmed", "shows", "claims", "heard"})
 _OPENS_ASIDE = lexicon.ASIDES | {"after"}
 
 
@@ -32,7 +33,7 @@ def clauses(sentence: list[Token]) -> list[Clause]:
     """A stretch with no verb, such as a label or a list item, stays with its neighbour."""
     found: list[Clause] = []
     waiting: list[Token] = []
-    for piece in _pieces(sentence):
+    for piece in map(_without_reporter, _pieces(sentence)):
         opening = next((token for token in piece if token.tag is not Tag.MARK), None)
         if opening and _opens_aside(piece, piece.index(opening)):
             found.append(Clause(piece, None, aside=True))
@@ -70,6 +71,17 @@ def _pieces(sentence: list[Token]) -> Iterator[list[Token]]:
         yield sentence[start:]
 
 
+def _without_reporter(piece: list[Token]) -> list[Token]:
+    """In "the wiki says that X", the claim is X."""
+    for n, token in enumerate(piece[:6]):
+        rest = piece[n + 1 :]
+        if token.text in _REPORTING and rest and rest[0].text not in lexicon.PREPOSITIONS:
+            rest = rest[rest[0].text in ("that", "me", "us") :]
+            if _main_verb(rest):
+                return rest
+    return piece
+
+
 def _ends_preamble(tokens: list[Token], n: int) -> bool:
     """Where the comma would be in "since the review the limit is 5"."""
     if n < 2 or not _opens_aside(tokens, 0) or not (tokens[n - 1].is_noun or tokens[n - 1].quantity):
@@ -89,6 +101,8 @@ def _opens_aside(tokens: list[Token], n: int) -> bool:
             and len(rest) > 1
             and any(t.quantity or t.tag is Tag.NAME for t in tokens[max(n - 1, 0) : n + 1])
         )
+    if word == "per":
+        return n == 0
     if word == "as":
         return rest[0].text in ("of", "we", "it", "they", "part", "per")
     return word in _OPENS_ASIDE and not (word == "after" and rest[0].quantity) and rest[0].text != "on"
@@ -150,6 +164,8 @@ def _tag_verb(clause: Clause) -> None:
         leads_on = n + 2 < len(predicate) and predicate[n + 1].text == "to" and predicate[n + 2].term in VERBS
         if leads_on and (token.term in _LEADING or token.text in ("has", "have")):
             token.tag, clause.helper = Tag.FUNCTION, "to"
+        elif token.text == "finished" and n + 1 < len(predicate) and predicate[n + 1].text.endswith("ing"):
+            token.tag = Tag.FUNCTION
         elif token.text in lexicon.AUXILIARIES:
             clause.helper = token.text
         elif token.tag is Tag.WORD:

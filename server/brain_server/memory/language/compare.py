@@ -1,5 +1,6 @@
 """Whether two claims give different values for the same property of the same thing."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,10 +9,12 @@ from brain_server.memory.language.claims import Claim, Word
 from brain_server.memory.language.terms import (
     ATTRIBUTES,
     CLASSIFIERS,
+    CONTRASTS,
     KINDS,
     MANY_VALUED,
     OPPOSITES,
     QUALIFIERS,
+    SLOTS,
     VAGUE,
     near,
     term_set,
@@ -22,6 +25,11 @@ Alike = Callable[[str, str], bool]  # whether the embedding model takes two word
 _TIMED = term_set("interval schedule")
 _SPANS = term_set("expire")  # all that a bare length of time can mean
 _USE = term_set("use have")
+_RELYING = _USE | term_set("depend rely")
+_LINKING = term_set("depend rely talk integrate connect subscribe")
+_DIGITS = re.compile(r"\d+")
+_PLACING = term_set("store host retain serve deploy")  # "we moved it to X" speaks of any of these
+_INTERCHANGEABLE = frozenset({"in", "on", "at", "via", "through", "by"})
 
 
 class Relation(Enum):
@@ -51,11 +59,12 @@ class Overlap:
         missing = [word for word in old_words if word.term not in known]
         old_only = [word for word in missing if not (less_choices and word.term in old.beside)]
         if not _things(old_only) or not _things(new_only):
-            old_only, new_only = _firm(old_only), _firm(new_only)
+            old_only, new_only = _firm(old_only) if new.announced else old_only, _firm(new_only)
         # "The orders service" is not "the orders database".
         classed = [bool(CLASSIFIERS & (one.terms - other.terms)) for one, other in ((old, new), (new, old))]
         heads = [any(not word.modifier for word in _things(side)) for side in (new_only, old_only)]
         other_class = any(has_class and has_head for has_class, has_head in zip(classed, heads, strict=True))
+        other_class |= any(group & old.terms and group & new.terms - old.terms for group in CONTRASTS)
         return cls([word for word in old_words if word.term in known], old_only, new_only, other_class)
 
     @property
@@ -141,7 +150,7 @@ def _names_as_former(old: Claim, new: Claim, around: frozenset[str]) -> bool:
     if _are_twins(overlap) or (new.negated and not by_name):
         return False
     return bool(_things(overlap.shared)) or (
-        not _things(overlap.new_only) and (old.named or bool(overlap.shared))
+        not _things(overlap.new_only) and (old.named or bool(overlap.shared) or old.verb == new.verb)
     )
 
 
@@ -182,11 +191,13 @@ def _by_quantity(old: Claim, new: Claim, around: frozenset[str], alike: Alike) -
     changed = {d for d in before.keys() & after.keys() if before[d] - after[d] and after[d] - before[d]}
     if not changed:
         return Relation.AGREES if overlap.exact and before == after else Relation.UNRELATED
-    if not _same_subject(overlap, new.announced) or not _same_property(overlap, alike):
+    # A size or a rate says which property it is. A bare number or a length of time does not.
+    telling = not changed <= {"number", "duration", "when", "date"}
+    measured = telling and new.announced and not any(word.term in ATTRIBUTES for word in overlap.old_only)
+    if not _same_subject(overlap, new.announced) or not (measured or _same_property(overlap, alike)):
         return Relation.UNRELATED
     if "date" in changed and len(changed) > 1:
         return Relation.UNRELATED  # two readings, taken on two days
-    # A size or a rate says which property it is. A bare number or a length of time does not.
     unclear = changed <= {"number", "duration"} and not _predicates(overlap.shared)
     unmatched = {word.term for word in _predicates(overlap.old_only + overlap.new_only)} - _SPANS
     if unclear and unmatched and len(overlap.shared) < 3 - new.announced:
@@ -200,65 +211,75 @@ def _by_choice(old: Claim, new: Claim, around: frozenset[str], alike: Alike) -> 
     overlap = Overlap.of(old, new, around, less_choices=True)
     if old.choice <= new.terms or new.choice <= old.terms:
         return Relation.AGREES if overlap.exact and old.choice == new.choice else Relation.UNRELATED
-    kinds = [{KINDS[term] for term in claim.choice if term in KINDS} for claim in (old, new)]
+    kinds = _kinds(old), _kinds(new)
     if not _same_subject(overlap, new.announced) or not _same_property(overlap, alike):
         return Relation.UNRELATED
     if (old.choice | new.choice) & QUALIFIERS and not new.announced:
         return Relation.UNRELATED
     alternatives = bool(kinds[0] & kinds[1])
-    if _is_many_valued(old, overlap):
-        swapped = alternatives and new.announced and old.verb not in term_set("support accept include offer")
-        return Relation.DIFFERS if swapped else Relation.UNRELATED
-    return _weigh_choice(old, new, overlap, alternatives, all(kinds) and not alternatives)
+    unlike = not alternatives and all(KINDS.keys() & claim.choice for claim in (old, new))
+    if not _is_many_valued(old, overlap):
+        return _weigh_choice(old, new, overlap, alternatives, unlike)
+    if alternatives and old.verb in _RELYING:
+        return (
+            Relation.DIFFERS
+            if new.announced
+            else Relation.DISPUTES
+            if old.verb in _USE
+            else Relation.UNRELATED
+        )
+    return Relation.UNRELATED
+
+
+def _kinds(claim: Claim) -> set[str]:
+    """What sort of thing its choice is. Names that differ only in a number are of one sort."""
+    numbered = {_DIGITS.sub("0", term) for term in claim.choice if _DIGITS.search(term)}
+    return {KINDS[term] for term in claim.choice if term in KINDS} or numbered
 
 
 def _is_many_valued(claim: Claim, overlap: Overlap) -> bool:
-    if claim.verb in _USE or (not claim.verb and not claim.link):  # "X uses Y", unless it says what for
-        return (
-            not claim.has_role
-            and not _predicates(overlap.shared)
-            and (bool(claim.verb) or len(overlap.shared) < 2)
-        )
-    return claim.verb in MANY_VALUED and (
-        not claim.link or claim.verb in term_set("depend rely talk integrate connect subscribe")
-    )
+    if claim.verb in _USE:  # "X uses Y", unless it says what for
+        return not claim.has_role and not _predicates(overlap.shared)
+    if not claim.verb and not claim.link:  # "X is Y"
+        return not _predicates(claim.words) and len(overlap.shared) < 2
+    return claim.verb in MANY_VALUED and (not claim.link or claim.verb in _LINKING)
 
 
 def _weigh_choice(old: Claim, new: Claim, overlap: Overlap, alternatives: bool, unlike: bool) -> Relation:
     """Two names may well answer different questions, so it takes signs that they fill the same slot."""
-    property_ = any(word.term in ATTRIBUTES for word in overlap.shared)
-    same_verb = any(word.term in (old.verb, new.verb) for word in overlap.shared)
-    same_link = old.link == new.link
-    if old.verb == new.verb and old.link and new.link and not same_link and not (alternatives or property_):
-        if "subject" not in (old.link, new.link) and {old.link, new.link} - {
-            "in",
-            "on",
-            "at",
-            "via",
-            "through",
-            "by",
-        }:
-            return Relation.UNRELATED  # "written to X" and "written in Y"
-    if "subject" in (old.link, new.link) and not property_ and same_link and old.verb and not new.announced:
-        return Relation.UNRELATED  # "X serves images" and "Y serves images"
-    dropped = [w for w in _predicates(overlap.old_only) if w.term not in term_set("store host retain serve")]
+    links = {old.link, new.link}
+    has_slot = any(word.term in ATTRIBUTES for word in overlap.shared) or (
+        not old.verb and bool(SLOTS & (old.terms - old.choice) & new.terms)
+    )
+    if not has_slot and not alternatives and _is_another_relation(old, new):
+        return Relation.UNRELATED
+    dropped = {word.term for word in _predicates(overlap.old_only)} - _PLACING
     signs = (
         2 * new.announced
-        + 2 * (property_ or alternatives)
+        + 2 * (has_slot or alternatives)
         + (old.named and new.named)
-        + (same_verb or old.has_role or new.has_role)
-        - unlike
-        + (same_link and bool(old.link))
+        + (any(word.term in (old.verb, new.verb) for word in overlap.shared) or old.has_role or new.has_role)
+        + (len(links) == 1 and bool(old.link or has_slot))
         + (len(overlap.shared) > 1)
-        + (old.verb == new.verb and old.verb in VAGUE and overlap.exact)
-        - 2 * bool(dropped and not _predicates(overlap.new_only) and not same_link)
+        + (
+            old.verb == new.verb
+            and (old.verb in VAGUE or (not old.verb and bool(old.link)))
+            and overlap.exact
+        )
+        - unlike
+        - 2 * bool(dropped and not _predicates(overlap.new_only) and len(links) > 1)
         - len(_things(overlap.old_only))
-        - (not (old.named or new.named or old.link or property_))
+        - (not (old.named or new.named or old.link or has_slot))
     )
     if signs >= 3:
         return Relation.DIFFERS
-    return (
-        Relation.DISPUTES
-        if signs == 2 and not _things(overlap.old_only + overlap.new_only)
-        else Relation.UNRELATED
-    )
+    doubtful = signs == 2 and not _things(overlap.old_only + overlap.new_only)
+    return Relation.DISPUTES if doubtful else Relation.UNRELATED
+
+
+def _is_another_relation(old: Claim, new: Claim) -> bool:
+    links = {old.link, new.link}
+    if links == {"subject"}:  # "X serves images" and "Y serves images"
+        return bool(old.verb) and not new.announced
+    # "Written to X" and "written in Y".
+    return old.verb == new.verb and len(links - {"", "subject"}) == 2 and not links <= _INTERCHANGEABLE

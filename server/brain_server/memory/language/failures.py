@@ -17,9 +17,10 @@ _VERDICT = any_of(rf"""
     roll(?:ed|ing) (?:\w+ ){{0,2}}back | back(?:ed|ing) (?:\w+ ){{0,2}}out | threw {_IT} (?:away|out)
     (?:took|ripped|pulled|taking|tore) {_IT} (?:back )?out | (?:put|changed|switched|set|moved|flipped) {_IT} back
     (?:turned|switched) {_IT} (?:back \w+|off) | (?:went|going|gone|switched) back to | back to square one
-    (?:removed|dropped|deleted|disabled) {_IT} again | (?:gave|giving|given) up | abandon(?:ed|ing)
+    (?:removed|dropped|deleted|disabled) {_IT} again | (?:gave|giving|given) up | abandon(?:ed|ing)(?! \w+s\b)
     (?:scrapped|binned|ditched) {_IT} | ruled (?:{_IT} )?out | do(?:n't| not) (?:bother|try|repeat|do (?:this|that))
     (?:made|makes|making|got|gets|was|were|even|only) (?:\w+ ){{0,3}}(?:worse|slower) | never again
+    ^\W*still (?:broken|failing|fails|crashes|the same)
     was a (?:mistake|bust|disaster|flop|bad idea) | failed to (?:fix|help|solve|improve)
 """)
 _ATTEMPT = any_of(r"""
@@ -51,10 +52,9 @@ _SUPPOSING = any_of("if | in case | whether | unless | can be | to be | should b
 _IN_HINDSIGHT = any_of(r"""
     did(?: not|n't) | revert(?:ed|ing) | roll(?:ed|ing) (?:\w+ )?back | back(?:ed|ing) (?:\w+ )?out | dead[ -]end
     no luck | (?:gave|giving) up | abandon(?:ed|ing) | ruled out | made (?:\w+ ){1,3}(?:worse|slower)
-    (?:made|had) no | approach | won't work
+    (?:made|had) no | approach
 """)
-_TRYING = any_of("try(?:ing)? | let me | let's | I'll | I will | going to")
-_REFERS_BACK = re.compile(r"\W*(?:hmm|unfortunately|no|still|that|this|it)\b", re.IGNORECASE)
+_REFERS_BACK = re.compile(r"\W*(?:hmm|unfortunately|no|nope|still|that|this|it)\b", re.IGNORECASE)
 
 
 def reports_failure(text: str) -> bool:
@@ -81,10 +81,6 @@ def gave_up(text: str) -> bool:
         or _IN_HINDSIGHT.search(text)
         or (_tells_of_doing(text) and _VERDICT.search(text))
     )
-
-
-def is_attempt(text: str) -> bool:
-    return bool(_TRYING.search(text))
 
 
 def refers_back(text: str) -> bool:

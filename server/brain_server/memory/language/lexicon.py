@@ -51,7 +51,7 @@ UNCHANGING_PAST = _set("set cut put split shut read hit let run")
 VAGUE_VERBS = """be have do get go run use set cover sit stand live happen come stay allow give make put work take
     need want try see look know think find tell say show mean seem become remain reach hold occur land fall
     handle manage let accept decide agree settle choose adopt standardise standardize opt stick prefer carry
-    continue finish help exist apply locate define provide offer get perform reside schedule turn configure"""
+    continue finish help exist apply locate define provide offer get perform reside schedule turn"""
 CHANGE_VERBS = """change move switch migrate replace swap raise lower increase decrease reduce bump cut extend shorten
     lengthen double halve upgrade downgrade update rename relocate reschedule revise tighten relax loosen shrink
     grow drop lift push transfer hand reassign revert correct adjust scale resize widen trim rewrite port shift
@@ -66,11 +66,11 @@ OTHER_VERBS = """listen expire last retain keep store serve host own maintain le
     return fail pass crash time wait load save fetch sync back restart reboot delete remove purge create enable
     disable power process approve merge indent format name meet validate verify scan monitor alert page flush
     terminate authenticate install pin skip avoid ask query confirm measure compress batch split write cancel
-    scrap abandon shelve retire kick fire execute bind resolve average total peak handle answer inherit"""
+    scrap abandon shelve retire kick fire execute bind resolve average total peak handle answer inherit configure"""
 
 # Nouns that class a thing without telling it from its neighbours.
 LIGHT_NOUNS = """service system tool tooling thing stuff way team people tier plan account app application project
-    repository code value amount number count size time length duration period day setting config default current
+    repository code value amount number count size time length duration period day setting default current
     new old previous existing entire whole total overall official standard main general actual real proper
     file level type kind part side point step use usage detail info information question answer decision fact
     week month year long big large often live platform solution option effective immediately window everything
@@ -84,10 +84,14 @@ ATTRIBUTES = """limit minimum retain expire timeout own oncall cost interval por
     lead deadline schedule algorithm protocol encoding timezone currency license name prefix location path
     directory channel capacity concurrency delay target objective sla slo"""
 
+# These too have one value, but are too common or too vague to say which property is meant.
+SLOTS = "color theme font style scheme method level default environment status state priority day tool editor codename"
 # A statement about one member of such a set says nothing of the others.
 QUALIFIERS = """prod staging dev local sandbox qa preview canary demo ios android windows linux macos web mobile desktop
     inbound outbound internal external public private primary secondary free paid premium enterprise pro trial
     weekday weekend minimum soft hard idle read admin guest anonymous legacy"""
+# Light words, except that two of one set tell two things apart.
+CONTRASTS = "first:second:last:next old:new old:current previous:next main:other"
 OPPOSITES = """enable:disable allow:forbid allow:ban allow:block allow:prohibit require:optional public:private
     manual:automatic include:exclude open:close accept:reject safe:unsafe support:unsupported"""
 # Other adverbs say nothing of what a sentence is about.

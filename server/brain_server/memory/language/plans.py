@@ -31,8 +31,9 @@ _FORBIDS = any_of(r"""
 """)
 # One of these is in every cue above, and few texts have any.
 _ANY_CUE = re.compile(
-    r"n['’]t|\b(?:no|not|never|off|on (?:hold|ice)|out of|dead|moot|axed|stop|stay|cancel|scra|shelv|abandon|drop|withdr"
-    r"|veto|reject|kill|descop|park|postpon|defer|unnec|ditch|skip|forget|disreg|ignore|plug|against|instead|rather|turned)"
+    r"n['’]t|\b(?:no|not|never|off|on (?:hold|ice)|out of|dead|moot|axed|stop|stay|cancel|scra|shelv|abandon|drop"
+    r"|withdr|veto|reject|kill|descop|park|postpon|defer|unnec|ditch|skip|forget|disreg|ignore|plug|against"
+    r"|instead|rather|turned)"
 )
 _CONDITION = any_of("until | unless | before | without | yet | if | when | while")
 _DESPITE_CONDITION = any_of(r"after all | hold(?:ing)? | postpon\w+ | defer\w* | shelv\w+ | park\w*")

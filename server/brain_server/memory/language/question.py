@@ -17,7 +17,7 @@ from brain_server.memory.language.terms import (
     near,
     term_set,
 )
-from brain_server.memory.language.tokens import Tag, Token, tokens
+from brain_server.memory.language.tokens import Tag, Token, sentences, tokens
 
 NEAR = 0.7  # what a near word is worth beside the word itself
 
@@ -65,7 +65,7 @@ def asked_words(text: str) -> list[Asked]:
     start = preamble.end() if preamble else 0
     end = purpose.start() if purpose and purpose.start() > start else len(text)
     found: dict[str, Asked] = {}
-    for token, word in _words(tokens(text, 0, len(text))):
+    for token, word in (pair for span in sentences(text) for pair in _words(tokens(text, *span))):
         if not start <= token.start <= end:
             word.weight, word.is_thing = word.weight * 0.4, False
         found.setdefault(word.term, word)

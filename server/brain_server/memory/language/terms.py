@@ -22,7 +22,8 @@ def stem(word: str) -> str:
     """Of one word in lower case."""
     if (singular := word if word in _UNSTEMMED else word.removesuffix("s")) in _UNSTEMMED:
         return singular
-    return "".join(words.STEMMED.analyze(_BASES.get(word, word))) or word
+    base = "".join(words.STEMMED.analyze(_BASES.get(word, word))) or word
+    return base[:-1] if base.endswith("ue") else base  # the stemmer parts "queue" from "queued"
 
 
 def _groups(sign: str) -> list[list[str]]:
@@ -102,5 +103,7 @@ LIGHT = term_set(lexicon.LIGHT_NOUNS)
 ATTRIBUTES = term_set(lexicon.ATTRIBUTES)
 MEASURES = term_set(lexicon.MEASURES)
 CLASSIFIERS = term_set(lexicon.CLASSIFIERS)
+SLOTS = term_set(lexicon.SLOTS)
 QUALIFIERS = term_set(lexicon.QUALIFIERS)
+CONTRASTS = [term_set(group.replace(":", " ")) for group in lexicon.CONTRASTS.split()]
 OPPOSITES = [tuple(map(term, pair.split(":"))) for pair in lexicon.OPPOSITES.split()]

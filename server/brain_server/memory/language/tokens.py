@@ -9,7 +9,9 @@ from brain_server.memory.language import lexicon, quantities
 from brain_server.memory.language.quantities import Quantity
 from brain_server.memory.language.terms import CHUNK, chunk_terms, is_code, phrase, term
 
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?]+[)\"”*]*(?:\s+|\Z)|[。！？]|\s*\n\s*")
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<![.!?])[.!?]+[)\"”*]*(?:\s+|\Z)|[。！？]|\n\s*"
+)
 _TOKEN = re.compile(
     r"(?P<code>`[^`\n]{1,80}`|(?<!\w)(?:--?|[/.~]{1,3})[A-Za-z][\w./=-]*\w)"
     r"|(?P<short>\w+n['’]t\b|let['’]s\b|(?<=\w)['’](?:s|re|ve|ll|d|m)\b)"
