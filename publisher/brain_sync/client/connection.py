@@ -50,16 +50,20 @@ class Connection:
             "POST", path, answer, content=msgspec.json.encode(question), headers=headers, **options
         )
 
-    def request(self, method: str, path: str, answer: type[T], **options: Any) -> T:
+    def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """The server's response, whatever its status."""
         try:
-            response = self._http.request(method, path, **options)
+            return self._http.request(method, path, **options)
         except httpx.HTTPError as error:
             raise UnavailableError(
                 f"Cannot reach {self.endpoint.url}: {str(error) or type(error).__name__}. "
                 "Check the address, that the server is running, and that you are on its network."
             ) from error
+
+    def request(self, method: str, path: str, answer: type[T], **options: Any) -> T:
+        response = self.send(method, path, **options)
         if not response.is_success:
-            raise self._failure(response)
+            raise self.failure(response)
         try:
             return msgspec.json.decode(response.content or b"null", type=answer)
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -67,7 +71,7 @@ class Connection:
                 f"{self.endpoint.url} did not answer as a Brain does. Check the address."
             ) from None
 
-    def _failure(self, response: httpx.Response) -> BrainError:
+    def failure(self, response: httpx.Response) -> BrainError:
         status = response.status_code
         kind = UnavailableError if status >= 500 or status == 429 else _ERRORS.get(status, InvalidError)
         try:
