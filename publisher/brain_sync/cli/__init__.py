@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from brain_sync.cli import controls
+from brain_sync.cli import agents, controls, scheduling, setup, tools
 from brain_sync.cli.options import (
     EndpointOption,
     JsonOption,
@@ -23,7 +23,12 @@ from brain_sync.terminal import say
 from brain_sync.version import __version__
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (controls.status, controls.pause, controls.exclude, controls.forget):
+for command in (
+    *(setup.setup, agents.doctor, scheduling.schedule),
+    *(controls.status, controls.pause, controls.exclude, controls.forget),
+    *(tools.search, tools.resume, tools.note, tools.checkpoint, tools.tried, tools.why),
+    *(agents.hook, agents.mcp),
+):
     app.command()(command)
 
 

@@ -23,6 +23,7 @@ from brain_sync.format import protocol, times
 from brain_sync.format.errors import BrainError, InvalidError, NotFoundError
 from brain_sync.format.protocol import ForgetReply, ForgetRequest
 from brain_sync.format.text import count, one_line
+from brain_sync.hosts.timer import missing_part
 from brain_sync.publish import state
 from brain_sync.terminal import confirm, say, warn
 
@@ -40,6 +41,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
     job = scheduled or (config.last_job if config.last_job and config.last_job.endpoint == url else None)
     succeeded, failed = outcome.last_success_at, outcome.last_failure_at
     overdue = bool(scheduled) and not config.paused and now - (succeeded or 0) > _OVERDUE
+    broken = missing_part(config) if scheduled else ""
     if as_json:
         print_json(
             {
@@ -49,6 +51,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
                 "scheduled": bool(scheduled),
                 "paused": config.paused,
                 "overdue": overdue,
+                "timerProblem": broken or None,
                 "lastSuccessAt": succeeded and times.iso(succeeded),
                 "lastFailureAt": failed and times.iso(failed),
                 "lastFailure": outcome.last_failure or None,
@@ -62,7 +65,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
         "Paused": config.paused and "yes: `brain-sync pause --off` carries on",
         "Last success": f"{times.iso(succeeded)} ({times.age(succeeded, now)})" if succeeded else "never",
         "Last failure": failed and f"{times.age(failed, now)}: {outcome.last_failure}",
-        "Warning": overdue and "the timer has not succeeded for a day. Run `brain-sync doctor`.",
+        "Warning": broken or (overdue and "the timer has not succeeded for a day. Run `brain-sync doctor`."),
         "Excluded": ", ".join([*config.excluded_folders, *config.excluded_sessions]),
     }
     say("\n".join(f"{label:<14}{text}" for label, text in rows.items() if text))

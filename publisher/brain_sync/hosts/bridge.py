@@ -1,0 +1,100 @@
+"""`brain-sync mcp`: MCP over stdio, relayed to the server's HTTP endpoint."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
+
+import msgspec
+
+from brain_sync.client import rpc
+from brain_sync.client.connection import Connection
+from brain_sync.format.errors import BrainError
+from brain_sync.terminal import warn
+
+_AT_ONCE = 8
+_VERSION = "io.modelcontextprotocol/protocolVersion"
+_PARSE_ERROR, _INVALID_REQUEST, _SERVER_ERROR = -32700, -32600, -32000
+
+_Id = int | str | None
+
+
+class _Params(msgspec.Struct):
+    name: Any = None
+    meta: dict[str, Any] | None = msgspec.field(default=None, name="_meta")
+
+
+class _Message(msgspec.Struct):
+    """The parts of a message that HTTP repeats in headers."""
+
+    id: _Id = None
+    method: str = ""
+    params: _Params | None = None
+
+
+class Bridge:
+    """Every request gets an answer, and a failure ends only that request."""
+
+    def __init__(self, connection: Connection, output: IO[bytes]) -> None:
+        self._connection, self._output, self._writing = connection, output, threading.Lock()
+        self._agreed_version: object = None
+
+    def run(self, lines: IO[bytes]) -> None:
+        """Until the input ends and all is answered. A slow call does not hold up the others."""
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            for line in filter(bytes.strip, lines):
+                try:
+                    message = msgspec.convert(json.loads(line), _Message)
+                except msgspec.ValidationError as error:
+                    self._write(_error(None, _INVALID_REQUEST, f"That is no JSON-RPC message: {error}."))
+                except (ValueError, RecursionError):
+                    self._write(_error(None, _PARSE_ERROR, "Send one JSON message a line."))
+                else:
+                    pool.submit(self._relay, message, line)
+
+    def _relay(self, message: _Message, line: bytes) -> None:
+        try:
+            reply = self._exchange(message, line)
+        except BrainError as error:
+            warn(f"brain-sync: {error}")
+            reply = _error(message.id, _SERVER_ERROR, str(error))
+        if message.method and message.id is not None:
+            self._write(reply | {"id": message.id})  # a refusal at the door names no id
+
+    def _exchange(self, message: _Message, line: bytes) -> dict[str, Any]:
+        response = self._connection.send("POST", rpc.MCP, content=line, headers=self._headers(message))
+        if response.is_success and message.id is None:
+            return {}
+        try:
+            reply = msgspec.json.decode(response.content, type=dict[str, Any])
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            reply = {}
+        if "jsonrpc" not in reply:
+            raise self._connection.failure(response)
+        if message.method == "initialize" and isinstance(result := reply.get("result"), dict):
+            self._agreed_version = result.get("protocolVersion")
+        return reply
+
+    def _headers(self, message: _Message) -> dict[str, str]:
+        params = message.params or _Params()
+        headers = {
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+            "MCP-Protocol-Version": (params.meta or {}).get(_VERSION, self._agreed_version),
+            "Mcp-Method": message.method,
+            "Mcp-Name": params.name,
+        }
+        return {
+            name: value
+            for name, value in headers.items()
+            if isinstance(value, str) and value and value.isascii() and value.isprintable()
+        }
+
+    def _write(self, reply: dict[str, Any]) -> None:
+        with self._writing:
+            self._output.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
+            self._output.flush()
+
+
+def _error(request: _Id, code: int, message: str) -> dict[str, Any]:
+    return {"jsonrpc": "2.0", "id": request, "error": {"code": code, "message": message}}

@@ -1,0 +1,1 @@
+"""Putting Brain into other programs' settings, and taking it out again."""

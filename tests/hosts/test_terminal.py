@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _standing_in_a_checkout(brain, me, monkeypatch):
+    (me.home / ".ssh").mkdir()
+    (me.home / ".ssh" / "config").write_text("Host work\n  HostName github.com\n")
+    folder = me.checkout("shell", "git@work:acme/shell.git") / "src"
+    folder.mkdir()
+    (folder / "pool.py").touch()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("BRAIN_MCP_URL", brain.url)
+
+
+def test_what_is_written_from_a_checkout_is_found_there(cli):
+    written = cli(
+        *("checkpoint", "Fix", "timeouts", "--failed", "Doubling the pool size", "--next", "Shard it"),
+        *("--decision", "Keep one pool", "--file", "./pool.py"),
+    )
+    assert "in github.com/acme/shell on main" in written.out
+    assert "Shard it" in json.loads(cli("resume", "--json").out)["markdown"]
+    assert "Shard it" not in cli("resume", "--branch", "other").out
+    assert "Doubling" in cli("tried", "double the pool size").out
+    assert "Keep one pool" in cli("why", "pool.py").out
+    assert "Keep one pool" not in cli("why", "../pool.py/x").out
+
+
+def test_stored_text_cannot_drive_the_terminal(cli):
+    cli("note", "zebra \x07\x9b2J \u202e crossing \udcff")
+    for shown in (cli("search", "zebra").out, cli("resume").out):
+        assert "crossing" in shown
+        assert not set(shown) & set("\x07\x9b\u202e")
+
+
+def test_another_repository_does_not_get_this_checkout_s_branch(cli):
+    assert cli("--repository", "github.com/acme/far", "note", "Hello").out.endswith(
+        "in github.com/acme/far.\n"
+    )
+
+
+def test_a_folder_with_no_origin_is_a_project_only_on_a_personal_server(cli, serve, home, monkeypatch):
+    monkeypatch.chdir(home)
+    assert "has no Git origin" in cli("note", "Hello").err
+    assert "every repository" in cli("search", "anything").out
+    personal = serve(mode="personal", auth_mode="none", allowed_repositories=None)
+    assert f"local:{home}" in cli("note", "Hello", "--endpoint", personal.url).out
