@@ -116,7 +116,7 @@ def _opencode() -> Host:
 
     folder = _xdg_config() / "opencode"
     paths = [folder / "opencode.json", folder / "opencode.jsonc"]
-    path = next(filter(Path.exists, paths), paths[0])
+    path = next(filter(Path.exists, paths), paths[-1])  # OpenCode itself starts a .jsonc
     server = ServerEntry(path, "jsonc", "mcp", entry, OwnCommand("opencode", _mcp_add))
     return Host("opencode", "OpenCode", folder, "opencode", (server,))
 
