@@ -128,9 +128,7 @@ class Site:
             files=["src/queue.py"],
             branch="main",
         )
-        self.publish(
-            "helper", "Find the lock", "In drain()", is_subagent=True, parent_uuid="one", tool="Grep"
-        )
+        self.publish("scout", "Find the lock", "In drain()", is_subagent=True, parent_uuid="one", tool="Grep")
         self.publish("two", "Why is the queue slow?", "", owner=BEN, model="m", forked_from="elsewhere")
         self.publish("gone", "A regretted question")
         self.forget("gone")

@@ -152,7 +152,7 @@ def test_a_restore_that_fails_late_leaves_the_old_brain(site, file, monkeypatch)
 def test_what_was_erased_since_the_backup_stays_erased(site, file):
     site.publish("kept", f"The password is {SECRET}", "Noted")
     site.publish("regretted", "About the marmoset")
-    site.publish("its-helper", "More on the marmoset", is_subagent=True, parent_uuid="regretted")
+    site.publish("its-scout", "More on the marmoset", is_subagent=True, parent_uuid="regretted")
     record = site.remember("A note on the marmoset")
     site.run("backup", file)
     site.forget("regretted")

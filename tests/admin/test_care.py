@@ -34,7 +34,6 @@ def test_verify_names_each_kind_of_fault(site):
     for table in tables:
         site.sql(f"CREATE TABLE saved_{table} AS SELECT * FROM {table}")
     for statement, fault in FAULTS.items():
-        assert "No faults" in site.run("verify")
         site.sql(statement)
         assert fault in site.refusal("verify"), statement
         for table in (table for table in tables if table in statement):

@@ -65,6 +65,8 @@ def copy_tables(source: Connection, target: Connection, part: MetaData) -> None:
 
 def copy_store(source: Store, target: Connection) -> None:
     """Make the tables in `target`, and fill them with the store as it is at one moment."""
+    if target.dialect.name == "postgresql":  # it waits while the source is read, and holds up no server
+        target.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     migrate(target, ("truth", "trail"))
     for database, part in ((source.database, truth), (source.audit.database, trail)):
         with database.snapshot() as connection:

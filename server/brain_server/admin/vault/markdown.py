@@ -10,7 +10,7 @@ from brain_sync.format.text import one_line, printable
 Property = str | int | bool | list[str]
 
 _SLUG_CHARS = 40  # with the folders round it, well inside Windows' 260
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~=$%&!^@]|:(?=//)|(?<=www)\.")  # Obsidian's and GitHub's too
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~=$%&!^]|:(?=//)|(?<=www)\.")  # Obsidian's and GitHub's too
 _NOT_YAML = re.compile("[\u2028\u2029\ufeff\ufffe\uffff]")
 _BACKTICKS = re.compile("`{3,}")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
