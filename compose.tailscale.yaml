@@ -1,0 +1,41 @@
+# Brain as a machine of its own on the tailnet. See docs/deployment.md.
+# The sidecar reaches it by a unix socket. Brain has no TCP listener, so nothing can go round Serve.
+name: brain
+
+services:
+  brain:
+    build: .
+    env_file: .env
+    environment:
+      BRAIN_DATA_DIR: /data
+      BRAIN_SOCKET: /run/brain/brain.sock
+      BRAIN_TRUSTED_PROXIES: socket
+      TS_AUTHKEY: "" # it is in .env for the sidecar alone
+    volumes:
+      - data:/data
+      - socket:/run/brain
+    restart: unless-stopped
+    stop_grace_period: 30s
+    init: true
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges:true]
+
+  tailscale:
+    image: tailscale/tailscale:stable # serving a socket needs 1.94 or later
+    environment:
+      TS_AUTHKEY: ${TS_AUTHKEY:-}
+      TS_AUTH_ONCE: "true"
+      TS_HOSTNAME: ${TS_HOSTNAME:-brain}
+      TS_SERVE_CONFIG: /policies/serve.json
+      TS_STATE_DIR: /var/lib/tailscale
+    volumes:
+      - ./policies:/policies:ro
+      - socket:/run/brain
+      - tailscale:/var/lib/tailscale
+    depends_on: [brain]
+    restart: unless-stopped
+
+volumes:
+  data:
+  socket:
+  tailscale:
