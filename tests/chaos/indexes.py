@@ -1,0 +1,53 @@
+"""What an index holds, read from its files, so that a missing or doubled entry cannot hide behind a ranking."""
+
+import shutil
+from collections import Counter
+from contextlib import closing
+from functools import cache
+
+import tantivy
+
+from brain_server.search.embedding import load_embedder
+from brain_server.search.generation import create_generation, live_generation
+from brain_server.search.indexer import Indexer
+from brain_server.search.keywords import SHELVES
+from brain_server.search.vectors import VectorFile
+from brain_server.settings import Settings
+from brain_server.store.log import ChangeKind
+
+_embedder = cache(lambda name: load_embedder(name)[0])
+
+
+class _Aside(Settings):
+    @property
+    def index_dir(self):
+        return self.data_dir.parent / "rebuilt"
+
+
+def live_contents(settings):
+    return _contents(settings.index_dir / live_generation(settings.index_dir).name)
+
+
+def rebuilt_contents(settings, store):
+    aside, embedder = _Aside.model_construct(**dict(settings)), _embedder(settings.embedding_model)
+    generation = create_generation(aside.index_dir, store.log.head(), embedder)
+    indexer, latest = Indexer(aside, embedder and embedder.name), store.log.latest(ChangeKind.SESSION)
+    while indexer.advance(generation).position < latest:
+        pass
+    indexer.release(generation)
+    contents = _contents(aside.index_dir / generation.name)
+    shutil.rmtree(aside.index_dir, ignore_errors=True)  # a merge may still be ending
+    return contents
+
+
+def _contents(folder):
+    held = Counter()
+    for shelf in SHELVES:
+        searcher = tantivy.Index.open(str(folder / shelf.name)).searcher()
+        addresses = [hit[1] for hit in searcher.search(tantivy.Query.all_query(), searcher.num_docs + 1).hits]
+        places = (searcher.fast_field_values(name, addresses) for name in ("session", "seq"))
+        held.update((shelf.name, *place) for place in zip(*places, strict=True))
+    with closing(VectorFile(folder)) as vectors:
+        for rows, codes in vectors.read():
+            held.update((*row, code.tobytes()) for row, code in zip(rows.tolist(), codes, strict=True))
+    return held

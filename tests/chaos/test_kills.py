@@ -1,0 +1,125 @@
+"""SIGKILL at seeded points of each kind of work, of the server or only of its busiest child process."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from tests.chaos import FULL
+from tests.chaos.team import Team, repeating
+from tests.support.processes import children, cpu_ticks, running, workers
+from tests.support.servers import ServerProcess
+from tests.support.waiting import eventually
+
+ROUNDS = 8 if FULL else 1
+KEPT_SESSIONS = 12
+
+
+class Trial:
+    """Each phase starts some work and returns a test of whether it is over."""
+
+    def __init__(self, server, team, pool):
+        self.server, self.team, self.pool = server, team, pool
+        self.caller = server.caller("ana")
+        self.pending = []
+
+    def writes(self):
+        end = time.monotonic() + 0.4
+
+        def write():
+            while time.monotonic() < end and self.team.note(self.caller):
+                self.team.publish(self.caller, self.team.chats(1, 4, grown=1))
+
+        return self._start(write).done
+
+    def upload(self):
+        def dribble(data):
+            for start in range(0, len(data), step := len(data) // 20):
+                yield data[start : start + step]
+                time.sleep(0.02)
+
+        return self._sending(self.team.chats(2, 200, grown=2), dribble).is_set
+
+    def ingestion(self):
+        # In full, more than one transaction takes.
+        assert self._sending(self.team.chats(12, 800 if FULL else 100, grown=2), lambda data: [data]).wait(
+            120
+        )
+        return self.pending[-1].done
+
+    def indexing(self):
+        assert self.team.publish(self.caller, self.team.chats(6, 800 if FULL else 100, grown=3))
+        return lambda: not self.caller.call("stats")["indexLag"]
+
+    def purge(self):
+        assert self.team.publish(self.caller, self.team.chats(4, 200))
+        assert all(self.team.forget(self.caller, uuid) for uuid in self.team.some(4))
+        return lambda: not self.caller.call("stats")["pendingErasures"]
+
+    def rehearse(self, phase):
+        """How long it takes here, so that kills can be spread over that time on any machine."""
+        is_over, started = phase(), time.monotonic()
+        eventually(is_over, 600)
+        seconds = time.monotonic() - started
+        self._finish()
+        return seconds
+
+    def interrupt(self, phase, seconds, victim):
+        """Returns False, having killed nothing, if the work ended first."""
+        pid = self.server.process.pid
+        family, ticks = children(pid), {worker: cpu_ticks(worker) for worker in workers(pid)}
+        with repeating(self.pool, partial(self.team.note, self.caller), pause=0.05):
+            is_over = phase()
+            time.sleep(seconds)
+            if in_time := not is_over():
+                busiest = max(ticks, key=lambda worker: cpu_ticks(worker) - ticks[worker])
+                os.kill(pid if victim == "the server" else busiest, signal.SIGKILL)
+        self._finish()
+        if in_time and victim == "the server":
+            self.server.kill()
+            eventually(lambda: not any(map(running, family)))
+            self.caller = self.server.start().caller("ana")
+        return in_time
+
+    def thin_out(self):
+        for uuid in [session["uuid"] for session in self.caller.sessions()][KEPT_SESSIONS:]:
+            assert self.team.forget(self.caller, uuid)
+        self.caller.settle(erasures=True)
+
+    def _start(self, job, *arguments):
+        self.pending.append(self.pool.submit(job, *arguments))
+        return self.pending[-1]
+
+    def _sending(self, chats, pieces):
+        sent = threading.Event()
+
+        def send(data):
+            yield from pieces(data)
+            sent.set()
+
+        self._start(self.team.publish, self.caller, chats, send)
+        return sent
+
+    def _finish(self):
+        while self.pending:
+            self.pending.pop().result()
+
+
+def test_nothing_acknowledged_is_lost_to_sigkill(serve, model, counts):
+    server, team = serve(ServerProcess, embedding_model=model), Team(counts)
+    with ThreadPoolExecutor() as pool:
+        trial = Trial(server, team, pool)
+        assert team.publish(trial.caller, team.chats(4, 20))
+        phases = [trial.writes, trial.upload, trial.ingestion, trial.indexing, trial.purge]
+        lasts = {phase: trial.rehearse(phase) if FULL else 0.1 for phase in phases}
+        for number, phase in enumerate(phases * ROUNDS):
+            victim = "a child" if number % 3 == 0 else "the server"
+            while not trial.interrupt(phase, team.chance.uniform(0, lasts[phase]), victim):
+                lasts[phase] *= 0.7
+            counts[f"kills of {victim} during {phase.__name__}"] += 1
+            team.check(server)
+            trial.thin_out()
+    assert team.publish(trial.caller, team.chats(1, 4))
+    team.verify(server)
