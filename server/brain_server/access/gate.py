@@ -1,5 +1,6 @@
 """The one door. Every request is checked, bounded and recorded here before any route sees it."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable
@@ -98,6 +99,11 @@ class Gate:
         except BrainError as error:
             record.detail = str(error) if isinstance(error, RefusedError | _TooManyError) else ""
             await _explain(error, scope, headers)(scope, receive, watched_send)
+        except asyncio.CancelledError:  # a shutdown has run out of patience
+            if status:
+                raise
+            stopping = UnavailableError("Brain is stopping. Nothing was lost: try again shortly.")
+            await _explain(stopping, scope, headers)(scope, receive, watched_send)
         finally:
             record.duration_ms = round((time.perf_counter() - started) * 1000, 2)
             self._record(scope, status, record)

@@ -4,7 +4,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,8 +36,9 @@ class Database:
     def __init__(self, engine: Engine, path: Path | None) -> None:
         self.engine = engine
         self.path = path  # None on PostgreSQL
-        # SQLite's writers poll for its lock, so this process's threads queue here instead.
-        self._turn: AbstractContextManager[object] = threading.Lock() if path else nullcontext()
+        # This process's writers queue here. On SQLite they would poll for its lock. On PostgreSQL they would
+        # take every connection, and leave none for readers or for the writer whose turn it is.
+        self._turn = threading.Semaphore(1 if path else 4)
 
     @classmethod
     def sqlite(cls, path: Path, *, durable: bool = True) -> "Database":
