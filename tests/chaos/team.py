@@ -97,7 +97,7 @@ class Team:
 
     def verify(self, server):
         done = server.command("verify")
-        assert done.returncode == 0 or "No such command" in done.stderr, done.stdout + done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
 
 
 def texts(uuid, length):

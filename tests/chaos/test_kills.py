@@ -7,11 +7,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import pytest
+
+from brain_sync.format import protocol
 from tests.chaos import FULL
 from tests.chaos.team import Team, repeating
 from tests.support.processes import children, cpu_ticks, running, workers
 from tests.support.servers import ServerProcess
+from tests.support.uploads import upload_headers
 from tests.support.waiting import eventually
+from tests.support.wire import Wire
 
 ROUNDS = 8 if FULL else 1
 KEPT_SESSIONS = 12
@@ -123,3 +128,17 @@ def test_nothing_acknowledged_is_lost_to_sigkill(serve, model, counts):
             trial.thin_out()
     assert team.publish(trial.caller, team.chats(1, 4))
     team.verify(server)
+
+
+@pytest.mark.skipif(not FULL, reason="it waits 15 s, so only the full chaos run has it")
+def test_sigterm_does_not_wait_for_ever_on_a_stalled_upload(serve, counts):
+    server = serve(ServerProcess, idle_timeout_seconds=600)
+    family = children(server.process.pid)
+    with Wire(server) as wire:
+        wire.head(protocol.UPLOAD, upload_headers(bytes(1000)))
+        eventually(lambda: list((server.data / "uploads").iterdir()))
+        server.process.terminate()
+        status, text = wire.reply()
+    assert (status, "try again" in text, server.process.wait(60)) == (503, True, 0)
+    eventually(lambda: not any(map(running, family)))
+    counts["shutdowns with a stalled upload"] += 1

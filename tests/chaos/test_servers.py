@@ -140,6 +140,17 @@ def test_while_the_database_is_away_callers_are_told_to_retry_and_servers_recove
         assert caller.http.get("/healthz").status_code == 200
 
 
+def test_writers_that_wait_their_turn_leave_connections_for_readers(pair):
+    caller, report = pair[0].caller("ana"), {"host": "laptop", "version": "1"}
+    with ThreadPoolExecutor(24) as pool, psycopg.connect(pair[0].settings["database_url"]) as connection:
+        connection.execute("SELECT FROM state FOR UPDATE")
+        waiting = [pool.submit(caller.http.post, protocol.FINISHED, json=report) for _ in range(24)]
+        for _ in range(10):
+            assert caller.call("browse")
+        connection.rollback()
+        assert all(writer.result().is_success for writer in waiting)
+
+
 @pytest.mark.skipif(not FULL, reason="it waits 20 s, so only the full chaos run has it")
 def test_a_server_that_freezes_in_a_write_loses_its_turn(pair, team, tmp_path):
     settings = load_settings(_env_file=None, database_url=pair[0].settings["database_url"], data_dir=tmp_path)

@@ -195,7 +195,6 @@ def test_the_light_install_publishes_to_the_full_one(package, tmp_path):
         "mcp",
         "model2vec",
         "numpy",
-        "pydantic",
         "sqlalchemy",
         "tantivy",
         "uvicorn",
@@ -222,4 +221,4 @@ def test_the_light_install_publishes_to_the_full_one(package, tmp_path):
         subprocess.run(publish, env=laptop.environment, cwd=tmp_path, check=True)
         Caller(http).settle()
         assert [session["uuid"] for session in Caller(http).search("exporter")] == [uuid]
-        assert http.get("/").status_code in (200, 404)
+        assert http.get("/").is_success
