@@ -3,6 +3,7 @@
 import itertools
 import random
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import httpx
@@ -13,6 +14,7 @@ from tests.chaos import SEED
 from tests.chaos.indexes import live_contents, rebuilt_contents
 from tests.support.servers import WIDGET, ToolError
 from tests.support.uploads import archive, upload
+from tests.support.waiting import eventually
 
 _WORDS = "queue retry cache deploy index token parser socket budget schema branch timeout worker ledger"
 _SEARCHED = 8
@@ -72,7 +74,7 @@ class Team:
     def check(self, server):
         """Every acknowledged write is there, no session is partial, and the index is as a rebuild would be."""
         caller = server.caller("ana")
-        caller.settle(erasures=True)
+        settle(caller)
         listed = {session["uuid"]: session["entryCount"] for session in caller.sessions()}
         assert not self.forgotten & listed.keys()
         assert all(listed.get(uuid, 0) >= n for uuid, n in self.stored.items() if uuid not in self.doomed)
@@ -98,6 +100,16 @@ class Team:
     def verify(self, server):
         done = server.command("verify")
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def settle(caller):
+    """As `caller.settle(erasures=True)`, but leaving more of the processor to the work it waits for."""
+
+    def settled():
+        stats = caller.call("stats")
+        return not (stats["indexLag"] or stats["pendingErasures"]) or time.sleep(0.2)
+
+    eventually(settled, 600)
 
 
 def texts(uuid, length):

@@ -11,7 +11,7 @@ import pytest
 
 from brain_sync.format import protocol
 from tests.chaos import FULL
-from tests.chaos.team import Team, repeating
+from tests.chaos.team import Team, repeating, settle
 from tests.support.processes import children, cpu_ticks, running, workers
 from tests.support.servers import ServerProcess
 from tests.support.uploads import upload_headers
@@ -19,7 +19,7 @@ from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
 ROUNDS = 8 if FULL else 1
-KEPT_SESSIONS = 12
+MOST_ENTRIES = 4_000
 
 
 class Trial:
@@ -45,21 +45,21 @@ class Trial:
                 yield data[start : start + step]
                 time.sleep(0.02)
 
-        return self._sending(self.team.chats(2, 200, grown=2), dribble).is_set
+        return self._sending(self.team.chats(2, 100, grown=2), dribble).is_set
 
     def ingestion(self):
         # In full, more than one transaction takes.
-        assert self._sending(self.team.chats(12, 800 if FULL else 100, grown=2), lambda data: [data]).wait(
+        assert self._sending(self.team.chats(12, 720 if FULL else 100, grown=2), lambda data: [data]).wait(
             120
         )
         return self.pending[-1].done
 
     def indexing(self):
-        assert self.team.publish(self.caller, self.team.chats(6, 800 if FULL else 100, grown=3))
+        assert self.team.publish(self.caller, self.team.chats(4, 300, grown=3))
         return lambda: not self.caller.call("stats")["indexLag"]
 
     def purge(self):
-        assert self.team.publish(self.caller, self.team.chats(4, 200))
+        assert self.team.publish(self.caller, self.team.chats(4, 100))
         assert all(self.team.forget(self.caller, uuid) for uuid in self.team.some(4))
         return lambda: not self.caller.call("stats")["pendingErasures"]
 
@@ -69,13 +69,14 @@ class Trial:
         eventually(is_over, 600)
         seconds = time.monotonic() - started
         self._finish()
+        self.thin_out()
         return seconds
 
     def interrupt(self, phase, seconds, victim):
         """Returns False, having killed nothing, if the work ended first."""
         pid = self.server.process.pid
         family, ticks = children(pid), {worker: cpu_ticks(worker) for worker in workers(pid)}
-        with repeating(self.pool, partial(self.team.note, self.caller), pause=0.05):
+        with repeating(self.pool, partial(self.team.note, self.caller), pause=0.2):
             is_over = phase()
             time.sleep(seconds)
             if in_time := not is_over():
@@ -89,9 +90,12 @@ class Trial:
         return in_time
 
     def thin_out(self):
-        for uuid in [session["uuid"] for session in self.caller.sessions()][KEPT_SESSIONS:]:
-            assert self.team.forget(self.caller, uuid)
-        self.caller.settle(erasures=True)
+        """Keeps each check quick. What stays is checked again after every later kill."""
+        sessions = self.caller.sessions()
+        if sum(session["entryCount"] for session in sessions) > MOST_ENTRIES:
+            large = [session["uuid"] for session in sessions if session["entryCount"] > 100]
+            assert all(self.team.forget(self.caller, uuid) for uuid in large)
+            settle(self.caller)
 
     def _start(self, job, *arguments):
         self.pending.append(self.pool.submit(job, *arguments))

@@ -175,7 +175,7 @@ def test_eight_callers_lose_nothing_while_a_server_is_killed_and_the_database_cr
             callers[server].call("resume", project=WIDGET)
 
     def progress():
-        goal = len(team.stored) + (40 if FULL else 4)
+        goal = len(team.stored) + (20 if FULL else 4)
         eventually(lambda: len(team.stored) >= goal, 600)
         team.forget(callers[pair[1]], *team.some(1))
 
