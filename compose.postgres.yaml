@@ -1,5 +1,4 @@
 # Two servers on one PostgreSQL, behind one port on this host's loopback. See docs/deployment.md.
-name: brain
 
 x-server: &server
   build: .

@@ -1,6 +1,5 @@
 # Brain as a machine of its own on the tailnet. See docs/deployment.md.
 # The sidecar reaches it by a unix socket. Brain has no TCP listener, so nothing can go round Serve.
-name: brain
 
 services:
   brain:

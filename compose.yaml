@@ -1,5 +1,4 @@
 # One Brain on this host's loopback, for `tailscale serve`. See docs/deployment.md.
-name: brain
 
 services:
   brain:

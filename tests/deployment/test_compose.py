@@ -11,15 +11,10 @@ ROOT = Path(__file__).parents[2]
 FILES = sorted(path.name for path in ROOT.glob("compose*.yaml"))
 
 
-def mounts(service):
-    return {volume["target"]: volume["source"] for volume in service["volumes"]}
-
-
 @pytest.mark.parametrize("name", FILES)
 def test_ports_are_published_on_loopback_only(composed, name):
-    ports = [port for service in composed(name).values() for port in service.get("ports", [])]
-    expected = [] if "tailscale" in name else [("127.0.0.1", "9000", 8788)]
-    assert [(port["host_ip"], port["published"], port["target"]) for port in ports] == expected
+    ports = [port for service in composed(name).values() for port in service["ports"]]
+    assert ports == ([] if "tailscale" in name else [["127.0.0.1", "9000", "8788"]])
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -33,7 +28,7 @@ def test_each_server_has_valid_settings_and_a_volume_of_its_own(composed, name, 
         assert not unknown_settings()
         assert settings.trusted_proxies == ["socket" if settings.socket else "gateway"]
         assert str(settings.data_dir) == "/data"
-    assert len({mounts(service)["/data"] for service in servers}) == len(servers) > 0
+    assert len({service["volumes"]["/data"] for service in servers}) == len(servers) > 0
 
 
 def test_the_sidecar_serves_the_socket_and_keeps_its_key_to_itself(composed):
@@ -42,16 +37,16 @@ def test_the_sidecar_serves_the_socket_and_keeps_its_key_to_itself(composed):
     serve = json.loads((ROOT / sidecar["environment"]["TS_SERVE_CONFIG"].lstrip("/")).read_text())
     handler = serve["Web"]["${TS_CERT_DOMAIN}:443"]["Handlers"]["/"]
     assert handler["Proxy"] == f"unix:{brain['environment']['BRAIN_SOCKET']}"
-    assert mounts(brain)["/run/brain"] == mounts(sidecar)["/run/brain"]
+    assert brain["volumes"]["/run/brain"] == sidecar["volumes"]["/run/brain"]
     assert "AllowFunnel" not in serve
     assert sidecar["environment"]["TS_AUTHKEY"] == "for-the-sidecar"
-    assert "for-the-sidecar" not in json.dumps(brain)
+    assert "for-the-sidecar" not in str(brain)
 
 
 def test_only_the_host_reaches_the_balancer_and_it_knows_every_server(composed):
     services, balancing = composed("compose.postgres.yaml"), (ROOT / "deploy/haproxy.cfg").read_text()
-    front = services.pop("balancer")["networks"].keys()
-    assert not any(front & service["networks"].keys() for service in services.values())
+    front = services.pop("balancer")["networks"]
+    assert not any(front & service["networks"] for service in services.values())
     password = services.pop("postgres")["environment"]["POSTGRES_PASSWORD"]
     for service in services.values():
         assert f"unix@{service['environment']['BRAIN_SOCKET']}\n" in balancing
