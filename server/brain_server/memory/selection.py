@@ -3,7 +3,7 @@
 import re
 
 from brain_server.memory.language.question import NEAR, is_about_a_twin
-from brain_server.memory.language.terms import ATTRIBUTES, term_set
+from brain_server.memory.language.terms import ATTRIBUTES, term_set, terms
 from brain_server.memory.relevance import Inquiry, Match
 
 MOST_SHOWN = 20
@@ -12,6 +12,8 @@ _ANSWERING = 0.52
 _QUESTION_WORD = re.compile(
     r"\b(?:what|which|who|whose|when|where|why|how|is|are|do|does|did|can)\b|\?", re.IGNORECASE
 )
+_FOCUS = re.compile(r"\W*(?:which|what) ((?:[\w-]+ ){1,3}?)(?:do|does|did|is|are) ", re.IGNORECASE)
+_HOW_DONE = re.compile(r"\bhow (?:is|are)\b", re.IGNORECASE)
 _NUMBERED = term_set("version port")  # these are often given without being named
 _WANTED = [
     (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE), frozenset(dimensions.split()))
@@ -55,6 +57,8 @@ def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
         (word, share) for word, share in zip(inquiry.words, match.found, strict=True) if word.weight > 0.4
     ]
     things = [share for word, share in pairs if word.is_thing]
+    if _names_what_is_asked(inquiry, match):
+        return 0.3
     if match.score < _ANSWERING - 0.15 or (things and not any(things)):
         return -1
     lacking = {word.term for word, share in pairs if word.term in ATTRIBUTES and not share}
@@ -65,9 +69,22 @@ def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
     )
     if wanted and any(q.dimension in wanted for claim in match.item.claims for q in claim.quantities):
         return 0 if lacking else 0.12
+    if _HOW_DONE.search(inquiry.text) and any(
+        word.text.endswith("ed") and not share for word, share in pairs
+    ):
+        return -0.35
     if wanted and any(share < 1 for _, share in pairs):
         return -0.35
     return -0.2 if lacking else 0
+
+
+def _names_what_is_asked(inquiry: Inquiry, match: Match) -> bool:
+    """An answer to "which browsers do we support?" names one, and need not say that it is a browser."""
+    if not (focus := _FOCUS.match(inquiry.text)):
+        return False
+    sort = terms(focus[1])
+    rest = [share for word, share in zip(inquiry.words, match.found, strict=True) if word.term not in sort]
+    return len(rest) > 1 and min(rest) == 1 and any(claim.named for claim in match.item.claims)
 
 
 def _is_twin(inquiry: Inquiry, match: Match) -> bool:

@@ -31,6 +31,7 @@ _GIVING = term_set("hand transfer pass")
 _LASTING = _CHOOSING | _HOLDING | _DISPLACING | term_set("set go")  # done once, and true from then on
 _ANNOUNCING = CHANGE | _DISPLACING | _GIVING
 _CONTRASTING = re.compile(r"\bfrom\b.{1,80}\bto\b|rather than|in place of|, not |\((?:was|not) ")
+_IMPLIED = {"interval": term("interval"), "rate": term("rate")}  # the property that such a value gives
 _POINTS_BACK = frozenset({"it", "they", "that", "this", "them", "its"})
 _PLACES = lexicon.PREPOSITIONS - {"for", "of", "per", "during", "without", "than", "about"}
 _FORMERLY = re.compile(r"instead of|rather than|no longer|used to be|in place of|previously|formerly")
@@ -129,6 +130,7 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
         words += earlier
     announced = changing or bool(former) or cues.announces_change(sentence)
     asserted = {token.term for phrase in phrases for token in phrase.tokens} | {word.term for word in words}
+    asserted.update(_IMPLIED.get(token.quantity.dimension, "") for token in amounts if token.quantity)
     return Claim(
         start=clause.tokens[0].start,
         end=0,

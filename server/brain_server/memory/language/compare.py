@@ -29,6 +29,7 @@ _RELYING = _USE | term_set("depend rely")
 _LINKING = term_set("depend rely talk integrate connect subscribe")
 _DIGITS = re.compile(r"\d+")
 _PLACING = term_set("store host retain serve deploy")  # "we moved it to X" speaks of any of these
+_BY_MEANS_OF = frozenset({"through", "via", "by", "with", "from", "to"})
 _INTERCHANGEABLE = frozenset({"in", "on", "at", "via", "through", "by"})
 
 
@@ -58,7 +59,7 @@ class Overlap:
         known = new.terms if any(not word.predicate for word in new_only) else around | new.terms
         missing = [word for word in old_words if word.term not in known]
         old_only = [word for word in missing if not (less_choices and word.term in old.beside)]
-        if not _things(old_only) or not _things(new_only):
+        if not any(word.loose for word in old_only) or not _things(new_only):
             old_only, new_only = _firm(old_only) if new.announced else old_only, _firm(new_only)
         # "The orders service" is not "the orders database".
         classed = [bool(CLASSIFIERS & (one.terms - other.terms)) for one, other in ((old, new), (new, old))]
@@ -253,7 +254,8 @@ def _weigh_choice(old: Claim, new: Claim, overlap: Overlap, alternatives: bool, 
     )
     if not has_slot and not alternatives and _is_another_relation(old, new):
         return Relation.UNRELATED
-    dropped = {word.term for word in _predicates(overlap.old_only)} - _PLACING
+    # "Written in X" is not undone by a move to Y, as "sent through X" is.
+    dropped = {word.term for word in _predicates(overlap.old_only) if old.link not in _BY_MEANS_OF} - _PLACING
     signs = (
         2 * new.announced
         + 2 * (has_slot or alternatives)

@@ -18,7 +18,8 @@ _VERDICT = any_of(rf"""
     (?:took|ripped|pulled|taking|tore) {_IT} (?:back )?out | (?:put|changed|switched|set|moved|flipped) {_IT} back
     (?:turned|switched) {_IT} (?:back \w+|off) | (?:went|going|gone|switched) back to | back to square one
     (?:removed|dropped|deleted|disabled) {_IT} again | (?:gave|giving|given) up | abandon(?:ed|ing)(?! \w+s\b)
-    (?:scrapped|binned|ditched) {_IT} | ruled (?:{_IT} )?out | do(?:n't| not) (?:bother|try|repeat|do (?:this|that))
+    (?:scrapped|binned|ditched) {_IT} | dropped the idea
+    ruled (?:{_IT} )?out | do(?:n't| not) (?:bother|try|repeat|do (?:this|that))
     (?:made|makes|making|got|gets|was|were|even|only) (?:\w+ ){{0,3}}(?:worse|slower) | never again
     ^\W*still (?:broken|failing|fails|crashes|the same)
     was a (?:mistake|bust|disaster|flop|bad idea) | failed to (?:fix|help|solve|improve)
@@ -48,6 +49,11 @@ _WENT_WELL = any_of(r"""
     did the trick | no longer (?:fail|crash|hang|time|break)\w* | (?:pass(?:es|ing)?|green|fine) now | now pass\w*
     all green | keeping it | (?:nothing|none|0|no tests?) (?:\w+ )?(?:broke|failed) | no regressions? | fixed (?:it|by)
 """)
+_SEQUEL = re.compile(r"[.;:,] (?:\S+ ){3}")
+_HOPEFUL = any_of(r"""
+    faster | better | improve[sd] | helped | helps | fixe[sd] | solved | good | great | fine | promising | success\w*
+    pass(?:es|ed) | merged | shipp\w+ | kept | down (?:to|by|from) | so far | waiting | running now | will
+""")
 _SUPPOSING = any_of("if | in case | whether | unless | can be | to be | should be | must be")
 _IN_HINDSIGHT = any_of(r"""
     did(?: not|n't) | revert(?:ed|ing) | roll(?:ed|ing) (?:\w+ )?back | back(?:ed|ing) (?:\w+ )?out | dead[ -]end
@@ -62,6 +68,13 @@ def reports_failure(text: str) -> bool:
     if any(not _is_supposed(text, found.start()) for found in _VERDICT.finditer(text)):
         return True
     if attempt := _ATTEMPT.search(text):
+        # People seldom say that they tried what worked, unless they go on to say that it did.
+        if (
+            attempt[0].lower() == "tried"
+            and _SEQUEL.search(text, attempt.end())
+            and not _HOPEFUL.search(text)
+        ):
+            return not _WENT_WELL.search(text)
         trouble = _WENT_WRONG.search(text, attempt.end()) or _OBSTACLE.search(text, attempt.end())
     elif _tells_of_doing(text):
         trouble = next(

@@ -27,11 +27,12 @@ _PRECEDES_ITS_TARGET = any_of(r"""
 _FORBIDS = any_of(r"""
     ^\W*(?:so |but |and )?(?:please |we |let's |i )?(?:do not|don't|must not|should not|shouldn't|not|stop|won't)
     (?:we|i)(?: are|'re| am|'m| will|'ll)? (?:not|no longer|won't|aren't|don't need)
+    we (?:can't|cannot|must not|mustn't|should not|shouldn't)(?! (?:repro\w*|find|get|see|tell|figure))
     (?:asked|told|wants?) us not to | says? (?:do not|don't|not to)
 """)
 # One of these is in every cue above, and few texts have any.
 _ANY_CUE = re.compile(
-    r"n['’]t|\b(?:no|not|never|off|on (?:hold|ice)|out of|dead|moot|axed|stop|stay|cancel|scra|shelv|abandon|drop"
+    r"n['’]t|\b(?:no|cannot|never|off|on (?:hold|ice)|out of|dead|moot|axed|stop|stay|cancel|scra|shelv|abandon|drop"
     r"|withdr|veto|reject|kill|descop|park|postpon|defer|unnec|ditch|skip|forget|disreg|ignore|plug|against"
     r"|instead|rather|turned)"
 )

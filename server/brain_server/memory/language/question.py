@@ -14,6 +14,7 @@ from brain_server.memory.language.terms import (
     VAGUE,
     VERBS,
     chunk_terms,
+    is_code,
     near,
     term_set,
 )
@@ -46,6 +47,7 @@ class Asked:
     before: str  # the terms on either side of it
     after: str
     link: str  # the function word that leads to it
+    is_name: bool = False  # of a place, customer or the like: "for Spain"
     parts: tuple[str, ...] = ()  # of a name in code
     alternatives: set[str] = field(default_factory=set)
 
@@ -95,9 +97,10 @@ def _are_rivals(word: Asked, other: Asked) -> bool:
         return word.after == other.after or word.link == other.link
     if other.term in word.alternatives:
         return False
-    return (bool(word.after) and word.after == other.after) or (
-        word.link == other.link == "for" and word.before == other.before
-    )
+    if word.after and word.after == other.after:
+        return True
+    both_named = word.is_name and other.is_name
+    return word.link == other.link and (both_named or (word.link == "for" and word.before == other.before))
 
 
 def _words(found: list[Token]) -> Iterator[tuple[Token, Asked]]:
@@ -123,6 +126,7 @@ def _words(found: list[Token]) -> Iterator[tuple[Token, Asked]]:
             word.term, *parts = chunk_terms(token.text.strip("$€£¥%")) or (token.term,)
             word.parts = tuple(parts)
         elif token.tag is Tag.NAME:
+            word.is_name = link in ("for", "in") and not is_code(token.text)
             word.parts = chunk_terms(token.text.strip("`"))[1:]
         yield token, word
         before, link = token.term, ""
@@ -136,10 +140,10 @@ def _weight(token: Token, previous: str) -> float:
     acting = previous in ("", "we", "i", "you", "to", "and", "it", "they")
     plain = token.term in LIGHT or token.term in VAGUE or token.term in _ABOUT_ASKING
     noun = token.text.endswith("ings") or (token.term in _ABOUT_ASKING and token.term in VERBS and not acting)
-    if plain and not noun:
+    if plain and (token.term in VAGUE or not noun):
         return 0.12
     if token.term in ATTRIBUTES:
         return 0.9
-    if token.term in CHANGE:
+    if token.term in CHANGE and not token.text.endswith(("ion", "ions")):
         return 0.45
     return 0.6 if token.text.endswith("ed") or (acting and previous and token.term in VERBS) else 1
