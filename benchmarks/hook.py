@@ -34,7 +34,7 @@ def measure(label: str, laptop: Laptop, url: str, runs: int) -> None:
 
 
 def main(folder: Path) -> None:
-    for name in [name for name in os.environ if name.startswith(("BRAIN_", "XDG_"))]:
+    for name in [name for name in os.environ if name.startswith(("BRAIN_", "XDG_", "PYTHONDONTWRITE"))]:
         del os.environ[name]
     laptop = Laptop(folder / "ana", "ana")
     with ServerProcess(folder / "server") as server:
@@ -42,6 +42,7 @@ def main(folder: Path) -> None:
         for number in range(200):
             caller.call("checkpoint", project=WIDGET, branch="main", task=f"Task {number}", next="Test it")
         caller.call("resume", project=WIDGET)
+        laptop.run("hook", "--endpoint", server.url)  # Python compiles its bytecode on the first run
         measure("warm server", laptop, server.url, 30)
     measure("server down", laptop, f"http://127.0.0.1:{free_port()}", 5)
     with socket.create_server(("127.0.0.1", 0)) as mute:
