@@ -263,11 +263,7 @@ def _weigh_choice(old: Claim, new: Claim, overlap: Overlap, alternatives: bool, 
         + (any(word.term in (old.verb, new.verb) for word in overlap.shared) or old.has_role or new.has_role)
         + (len(links) == 1 and bool(old.link or has_slot))
         + (len(overlap.shared) > 1)
-        + (
-            old.verb == new.verb
-            and (old.verb in VAGUE or (not old.verb and bool(old.link)))
-            and overlap.exact
-        )
+        + (old.verb == new.verb and old.verb in VAGUE and overlap.exact)
         - unlike
         - 2 * bool(dropped and not _predicates(overlap.new_only) and len(links) > 1)
         - len(_things(overlap.old_only))
