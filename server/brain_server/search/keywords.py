@@ -100,10 +100,12 @@ class Keywords:
         ]
 
     def check(self) -> None:
-        """Raises ValueError if a file no longer matches the checksum in its footer."""
+        """Raises if a file has gone, or no longer matches the checksum in its footer."""
         segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
         for segment in segments:
-            for path in self._folder.glob(f"{segment['segment_id'].replace('-', '')}.*"):
+            name = segment["segment_id"].replace("-", "")
+            # Tantivy opens a segment that has lost its positions, and fails only when searched.
+            for path in {self._folder / f"{name}.pos", *self._folder.glob(f"{name}.*")}:
                 data = memoryview(path.read_bytes())
                 end = len(data) - 8 - struct.unpack("<I", data[-8:-4])[0]
                 if json.loads(bytes(data[end:-8]))["crc"] != zlib.crc32(data[:end]):
