@@ -121,7 +121,7 @@ def calls(memory: Memory, writer: Writer) -> Iterator[tuple[str, Callable[[], ob
         "why": lambda: memory.why(caller, text("{file}"), project),
         "history": lambda: memory.history(caller, project),
         "search": lambda: memory.matching(caller, text("{thing} limit"), Filters(), 5),
-        "health": lambda: memory.health(caller),
+        "health": lambda: memory.health(),
     }.items():
         yield "write", write
         yield name, call
@@ -142,9 +142,7 @@ def measure(records: int, repositories: int, embedder: Embedder | None) -> None:
             memory = Memory(settings, store, Searcher(store, follower, None, 5), embedder)
             print(f"\n{records:,} records in {repositories:,} repositories (ms: clock, CPU)")
             print("  first call after a start: {:.0f}, {:.0f}".format(*timed(memory.catch_up)))
-            print(
-                "  first health: {:.0f}, {:.0f}".format(*timed(lambda: memory.health(Caller("", "", "read"))))
-            )
+            print("  first health: {:.0f}, {:.0f}".format(*timed(lambda: memory.health())))
             samples: dict[str, list[tuple[float, float]]] = {}
             for _ in range(ROUNDS):
                 for name, call in calls(memory, writer):

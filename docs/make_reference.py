@@ -47,7 +47,11 @@ def tools():
         keys = ", ".join(f"`{field.encode_name}`" for field in msgspec.structs.fields(tool.reply))
         yield f"### `{tool.name}`\n\n{tool.description}\n\nNeeds `{tool.level}`. Replies with {keys}."
         rows = [
-            [f"`{name}`" + " (required)" * (name in arguments["required"]), kind(field), field.get("description", "")]
+            [
+                f"`{name}`" + " (required)" * (name in arguments["required"]),
+                kind(field),
+                field.get("description", ""),
+            ]
             for name, field in arguments["properties"].items()
         ]
         if rows:
@@ -62,7 +66,9 @@ def kind(field):
 
 def commands(name, command):
     yield f"### `{name}`\n\n{' '.join((command.help or '').split())}"
-    rows = [[spelling(parameter), parameter.help or ""] for parameter in command.params if not parameter.hidden]
+    rows = [
+        [spelling(parameter), parameter.help or ""] for parameter in command.params if not parameter.hidden
+    ]
     if rows:
         yield table(["Argument", "Meaning"], rows)
     for word, subcommand in getattr(command, "commands", {}).items():
@@ -83,7 +89,9 @@ def settings(names):
             return size(value)
         return f"`{','.join(value) if isinstance(value, list) else value}`" if value else ""
 
-    rows = [[f"`BRAIN_{name.upper()}`", default(name), Settings.model_fields[name].description] for name in names]
+    rows = [
+        [f"`BRAIN_{name.upper()}`", default(name), Settings.model_fields[name].description] for name in names
+    ]
     return table(["Name", "Default", "Meaning"], rows)
 
 

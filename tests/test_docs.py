@@ -17,7 +17,9 @@ def test_the_reference_is_in_step_with_the_code():
 
 def test_the_example_settings_exist_and_start_a_server():
     example = ROOT / ".env.example"
-    assert {name.lower() for name in re.findall(r"BRAIN_(\w+)=", example.read_text())} <= set(Settings.model_fields)
+    assert {name.lower() for name in re.findall(r"BRAIN_(\w+)=", example.read_text())} <= set(
+        Settings.model_fields
+    )
     load_settings(_env_file=example).check_for_serving()
 
 
@@ -29,4 +31,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.+)", path.read_text(encoding="utf-8"))
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], anchor
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ], anchor

@@ -39,7 +39,7 @@ def test_tokens_are_made_and_revoked_without_a_restart(serve):
     [listed] = json.loads(server.command("token", "list", "--json").stdout)
     assert secret not in (server.data / "tokens.json").read_text()
     assert server.command("token", "revoke", listed["id"]).returncode == 0
-    with pytest.raises(ToolError, match="403.*revoked"):
+    with pytest.raises(ToolError, match=r"403.*revoked"):
         server.caller(secret).call("access")
 
 

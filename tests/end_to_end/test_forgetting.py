@@ -10,7 +10,9 @@ from tests.support.servers import WIDGET, ToolError
 REGRET = "my zanzibarite diagnosis " * 20
 
 
-def test_a_forgotten_session_is_hidden_at_once_then_erased_and_never_returns(serve, database_url, model, ana, ben):
+def test_a_forgotten_session_is_hidden_at_once_then_erased_and_never_returns(
+    serve, database_url, model, ana, ben
+):
     server = serve(database_url=database_url, embedding_model=model)
     edit = tool_turns("Edit", {"file_path": f"{ana.checkout()}/zanzibarite.md"}, "Updated.")
     session = ana.chat("The opening.", "Done.", REGRET, *edit)
@@ -23,7 +25,9 @@ def test_a_forgotten_session_is_hidden_at_once_then_erased_and_never_returns(ser
     ids = {found["uuid"]: found["sessionId"] for found in other.sessions()}
 
     def on_disk(needle):
-        return [path.name for path in server.data.rglob("*") if path.is_file() and needle in path.read_bytes()]
+        return [
+            path.name for path in server.data.rglob("*") if path.is_file() and needle in path.read_bytes()
+        ]
 
     def indexed():
         index, term = server.brain.follower.index, Term("zanzibarite", "zanzibarit")
@@ -31,7 +35,7 @@ def test_a_forgotten_session_is_hidden_at_once_then_erased_and_never_returns(ser
 
     assert all(indexed())
     assert database_url or on_disk(pack(REGRET.encode()))
-    with pytest.raises(ToolError, match="Only ana@example.com"):
+    with pytest.raises(ToolError, match=r"Only ana@example.com"):
         other.call("forget", sessionId=ids[session])
     assert owner.call("forget", sessionId=ids[session])["forks"] == [ids[fork]]
     assert not other.search("mineral diagnosis")
@@ -66,4 +70,7 @@ def test_the_command_previews_then_forgets_only_the_caller_s_selection(server, a
     assert ana.run("forget", "--person", "ben@example.com", "--yes").returncode == 0
     assert left() == [("ana", "March.")]
     audited = server.caller("root").call("admin_requests", name="forget")["requests"]
-    assert [request["detail"].partition(":")[0] for request in audited] == ["forgotten 2 sessions", "forgotten 1 session"]
+    assert [request["detail"].partition(":")[0] for request in audited] == [
+        "forgotten 2 sessions",
+        "forgotten 1 session",
+    ]

@@ -43,7 +43,13 @@ def test_one_person_publishes_and_another_finds_it_as_it_grows(server, ana):
 
     ana.publish(server, "--archive", archive)
     ana.publish(server)
-    assert published(ana.publish(server, "--json")) == {"sessions": 0, "entries": 0, "unchanged": 2, "forgotten": 0, "bytesSent": 0}
+    assert published(ana.publish(server, "--json")) == {
+        "sessions": 0,
+        "entries": 0,
+        "unchanged": 2,
+        "forgotten": 0,
+        "bytesSent": 0,
+    }
     assert server.caller("ben").texts(found) == [*turns, "continue", "Fixed.", "continue"]
     assert server.caller("ben").call("stats")["publishers"][0]["person"] == "ana@example.com"
     assert json.loads(ana.run("status", "--json").stdout)["lastSuccessAt"]
@@ -70,21 +76,30 @@ def test_each_refusal_is_one_message_and_publishes_nothing(serve, ana):
     unasked = ana.sync(server, *SCOPE)
     assert "--yes" in refusal(unasked)
     assert "engineering: all who can read" in unasked.stdout
-    assert "visibility is 'engineering'" in refusal(ana.sync(server, *SCOPE, "--yes", "--visibility", "private"))
+    assert "visibility is 'engineering'" in refusal(
+        ana.sync(server, *SCOPE, "--yes", "--visibility", "private")
+    )
     assert "personal" in refusal(ana.sync(server, "--machine", "laptop"))
     assert "does not take github.com/ana/diary" in refusal(ana.sync(server, "--archive", archive, "--yes"))
     with zipfile.ZipFile(archive) as sound, zipfile.ZipFile(ana.home / "forged.zip", "w") as forged:
         for name in sound.namelist():
             forged.writestr(name, sound.read(name).replace(b"In scope.", b"Tampered."))
-    assert "does not match its hash" in refusal(ana.sync(server, "--archive", ana.home / "forged.zip", "--yes"))
+    assert "does not match its hash" in refusal(
+        ana.sync(server, "--archive", ana.home / "forged.zip", "--yes")
+    )
     archive.write_bytes(archive.read_bytes()[:200])
     assert "damaged" in refusal(ana.sync(server, "--archive", archive, "--yes"))
-    assert "Cannot reach" in refusal(ana.run("--endpoint", f"http://127.0.0.1:{free_port()}/mcp", *SCOPE, "--yes"))
+    assert "Cannot reach" in refusal(
+        ana.run("--endpoint", f"http://127.0.0.1:{free_port()}/mcp", *SCOPE, "--yes")
+    )
     for ana.token, reason in (("viewer", "needs append"), ("stolen", "unknown or was revoked")):
         assert reason in refusal(ana.sync(server, *SCOPE, "--yes"))
 
     # Not even a hash left the laptop.
-    assert {request["name"] for request in server.caller("root").call("admin_requests")["requests"]} <= {"/sync/hello", "other"}
+    assert {request["name"] for request in server.caller("root").call("admin_requests")["requests"]} <= {
+        "/sync/hello",
+        "other",
+    }
 
 
 @pytest.mark.parametrize(("answers", "expected"), [("n\n", []), ("l\n9\n1\ny\n", ["Older."])])
@@ -104,7 +119,9 @@ def test_at_the_prompt_one_can_decline_or_leave_sessions_out(serve, ana, answers
     assert [session["title"] for session in server.caller("ben").sessions()] == expected
 
 
-def test_a_team_s_patterns_are_applied_by_laptop_and_server_and_by_republishing(serve, database_url, ana, ben, tmp_path):
+def test_a_team_s_patterns_are_applied_by_laptop_and_server_and_by_republishing(
+    serve, database_url, ana, ben, tmp_path
+):
     server = serve(database_url=database_url)
     ana.chat("Refund CUST-123456 today.", "Done.")
     ana.publish(server)

@@ -17,10 +17,18 @@ def running(laptop, *command, **environment):
     log = laptop.home / "output.log"
     with log.open("wb") as output:
         process = subprocess.Popen(
-            [program(command[0]), *command[1:]], env=laptop.environment | environment, cwd=laptop.home, stdout=output, stderr=output
+            [program(command[0]), *command[1:]],
+            env=laptop.environment | environment,
+            cwd=laptop.home,
+            stdout=output,
+            stderr=output,
         )
     try:
-        yield lambda words: eventually(lambda: words in log.read_text() or process.poll() is not None) and log.read_text()
+        yield (
+            lambda words: (
+                eventually(lambda: words in log.read_text() or process.poll() is not None) and log.read_text()
+            )
+        )
     finally:
         process.send_signal(signal.SIGINT)
         process.wait(60)
@@ -35,7 +43,9 @@ def test_a_watcher_outlasts_a_restart_and_a_pause_and_keeps_to_what_was_previewe
     def holds(word):
         return server.caller("ben").search(f'"{word}"')
 
-    with running(ana, "brain-sync", "--endpoint", server.url, "--repository", "github.com/acme/*", "--watch", "--yes") as says:
+    with running(
+        ana, "brain-sync", "--endpoint", server.url, "--repository", "github.com/acme/*", "--watch", "--yes"
+    ) as says:
         says("Watching")
         ana.chat("unpreviewed", cwd=ana.checkout("payroll", "https://github.com/acme/payroll"))
         ana.chat("first", "second", session=session)
@@ -59,7 +69,18 @@ def test_a_watcher_outlasts_a_restart_and_a_pause_and_keeps_to_what_was_previewe
 def test_a_delayed_message_is_published_when_its_time_comes(serve, ana):
     server = serve()
     ana.chat("held", at=times.iso(times.now() + 2 * times.SECOND))
-    with running(ana, "brain-sync", "--endpoint", server.url, "--repository", "github.com/acme/widget", "--watch", "--yes", "--delay", "2s"):
+    with running(
+        ana,
+        "brain-sync",
+        "--endpoint",
+        server.url,
+        "--repository",
+        "github.com/acme/widget",
+        "--watch",
+        "--yes",
+        "--delay",
+        "2s",
+    ):
         [found] = eventually(lambda: server.caller("ben").search("held"))
         assert times.now() >= times.parse(found["endedAt"], "endedAt") + 2 * times.SECOND
 
@@ -70,7 +91,9 @@ def test_brain_local_points_to_the_demo_and_then_picks_up_the_first_session(ana)
         running(ana, "brain", "local", BRAIN_PORT=str(port), BRAIN_EMBEDDING_MODEL="none") as says,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
     ):
-        assert f"claude mcp add --transport http --scope user brain http://127.0.0.1:{port}/mcp" in says("--demo")
+        assert f"claude mcp add --transport http --scope user brain http://127.0.0.1:{port}/mcp" in says(
+            "--demo"
+        )
         ana.chat("My very first question.")
         assert eventually(lambda: Caller(http).search("first question"))
         assert Caller(http).call("access")["mode"] == "personal"
@@ -81,7 +104,16 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_nothing_behind(ana, mod
     scratch.mkdir()
     ana.chat("A real session, which the demo must not read.")
     with (
-        running(ana, "brain", "local", "--demo", "--port", str(port), BRAIN_EMBEDDING_MODEL=model, TMPDIR=str(scratch)) as says,
+        running(
+            ana,
+            "brain",
+            "local",
+            "--demo",
+            "--port",
+            str(port),
+            BRAIN_EMBEDDING_MODEL=model,
+            TMPDIR=str(scratch),
+        ) as says,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
     ):
         says("Then ask your agent")
@@ -89,7 +121,12 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_nothing_behind(ana, mod
         caller.settle()
         assert {session["person"].split("@")[0] for session in caller.sessions()} == {"mira", "noor", "tomas"}
         assert "Add a lease" in caller.call("resume", project="ferry-api")["markdown"]
-        assert "tried" in caller.call("before_you_try", approach="a bigger connection pool for the webhook timeouts")["signals"]
+        assert (
+            "tried"
+            in caller.call("before_you_try", approach="a bigger connection pool for the webhook timeouts")[
+                "signals"
+            ]
+        )
         assert "leftover cent" in caller.call("why", file="fares/rounding.py")["markdown"]
         held = caller.call("recall", query="How long is a seat held during checkout?")["markdown"]
         assert "8 minutes" in held

@@ -7,6 +7,7 @@ import pytest
 from brain_server.store.scrubbed import Fingerprint
 from brain_server.store.sessions import Filters
 from brain_sync.format.errors import InvalidError, LimitError, NotFoundError, RefusedError
+from brain_sync.format.repositories import PROBE
 from tests.memory.team import API, Team, caller, settings_in
 
 SMALL, LARGE = "The upload limit is 25 MB.", "The upload limit is 90 MB."
@@ -74,11 +75,11 @@ def test_a_conflict_is_reported_until_someone_settles_it(team):
     first = team.remember("ana", SMALL)
     assert [record.record_id for record in team.remember("ben", LARGE).close_records] == [first.record_id]
     assert statuses(team) == [(LARGE, "conflict"), (SMALL, "conflict")]
-    [health] = team.memory.health(caller("cy"))
+    [health] = team.memory.health()
     assert (health.open_conflicts, "supersedes" in health.advice[0]) == (1, True)
     assert len(team.memory.overview(caller("cy"), "api").conflicts) == 1
     team.remember("ben", LARGE, supersedes=first.record_id)
-    assert team.memory.health(caller("cy"))[0].open_conflicts == 0
+    assert team.memory.health()[0].open_conflicts == 0
     assert "conflict" not in team.ask("cy", "recall", "upload limit").signals
 
 
@@ -110,7 +111,7 @@ def test_a_preference_changes_nothing_that_anyone_else_sees(team):
         briefings = [
             team.ask("ben", tool, "upload limit") for tool in ("recall", "context", "before_you_try")
         ]
-        lists = [team.history("ben"), found(team, "upload", "ben"), team.memory.health(caller("ben"))]
+        lists = [team.history("ben"), found(team, "upload", "ben"), team.memory.health()]
         return briefings, team.ask("ben", "resume"), lists, team.store.records.count()
 
     before = seen_by_ben()
@@ -123,6 +124,20 @@ def test_a_preference_changes_nothing_that_anyone_else_sees(team):
         team.memory.forget(caller("root", "admin"), secret)
     with pytest.raises(NotFoundError):
         team.remember("ben", "No.", supersedes=secret)
+
+
+def test_the_doctor_s_probe_is_seen_only_by_its_author_and_only_when_asked_for(team):
+    def seen_by_ben():
+        lists = [team.history("ben"), found(team, "wiring", "ben"), team.memory.health()]
+        return team.ask("ben", "resume", project=PROBE), lists, team.store.records.count()
+
+    before = seen_by_ben()
+    probe = team.checkpoint("ana", "Test the wiring", project=PROBE).record_id
+    assert seen_by_ben() == before
+    assert "Test the wiring" in team.ask("ana", "resume", project=PROBE).markdown
+    assert not found(team, "wiring", "ana")
+    with pytest.raises(NotFoundError):
+        team.memory.forget(caller("root", "admin"), probe)
 
 
 def test_a_preference_cannot_hide_a_shared_record(team):
@@ -211,9 +226,9 @@ def test_the_overview_pairs_each_decision_with_what_it_replaced(team):
 
 def test_health_rises_when_its_advice_is_taken(team):
     team.remember("ana", SMALL, days_ago=90)
-    [before] = team.memory.health(caller("ana"))
+    [before] = team.memory.health()
     team.checkpoint("ana", "Uploads", failed=["Chunking stalled"], decisions=["Stream them"])
-    [after] = team.memory.health(caller("ana"))
+    [after] = team.memory.health()
     assert (before.freshness, after.freshness) == (0, 100)
     assert before.coverage < after.coverage
     assert len(after.advice) < len(before.advice)

@@ -61,7 +61,10 @@ def test_real_checkouts_are_placed_by_their_remotes_and_never_by_name(ana):
     assert titles(report) == ["fork", "insteadOf", "ssh alias", "subfolder", "worktree"]
     assert "upstream" in report["repositories"][0]["indirect"][0]["basis"]
     skipped = {item["reason"]: item["where"] for item in report["skipped"]}
-    assert skipped == {survey.OUT_OF_SCOPE: {"github.com/ana/diary": 2}, survey.NO_ORIGIN: {str(folders["no origin"]): 1}}
+    assert skipped == {
+        survey.OUT_OF_SCOPE: {"github.com/ana/diary": 2},
+        survey.NO_ORIGIN: {str(folders["no origin"]): 1},
+    }
     assert "diary" not in archived_text(report)
 
 
@@ -82,11 +85,16 @@ def test_a_folder_that_is_gone_needs_an_earlier_sync_or_a_map(ana):
 def test_a_machine_keeps_folders_that_have_no_origin(ana):
     ana.chat("scratch", cwd=ana.home / "Gone")
     ana.chat("work")
-    assert [r["name"] for r in dry_run(ana, "--machine", "laptop")["repositories"]] == [WIDGET, f"local:{ana.home}/Gone"]
+    assert [r["name"] for r in dry_run(ana, "--machine", "laptop")["repositories"]] == [
+        WIDGET,
+        f"local:{ana.home}/Gone",
+    ]
 
 
 def test_the_archive_is_private_and_holds_no_secret_in_text_title_or_path(ana):
-    edit = tool_turns("Write", {"file_path": f"{ana.checkout()}/keys/{TOKEN}.txt", "content": f"a\n{TOKEN}"}, "Done.")
+    edit = tool_turns(
+        "Write", {"file_path": f"{ana.checkout()}/keys/{TOKEN}.txt", "content": f"a\n{TOKEN}"}, "Done."
+    )
     ana.chat(f"{'x' * 80} {TOKEN}", *edit, branch=f"try/{TOKEN}")
     done = ana.run("--dry-run", "--repository", WIDGET, "--visibility", "team")
     [archive] = (ana.home / "Downloads").glob("agent-chats-export-*.zip")

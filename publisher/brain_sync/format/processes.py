@@ -12,7 +12,9 @@ def worker_pool(
     workers: int, setup: Callable[[], None] | None = None, *, niceness: int = 0
 ) -> ProcessPoolExecutor:
     # Forking would copy the parent's threads' locks and its open databases.
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), become_worker, (setup, niceness))
+    return ProcessPoolExecutor(
+        workers, multiprocessing.get_context("spawn"), become_worker, (setup, niceness)
+    )
 
 
 def become_worker(setup: Callable[[], None] | None = None, niceness: int = 0) -> None:

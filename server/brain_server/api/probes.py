@@ -69,5 +69,5 @@ def healthz(request: Request) -> Response:
 def metrics(request: Request) -> Response:
     caller = visit(request).caller
     caller.require("admin", "reading metrics")
-    stats = request.app.state.brain.statistics.stats(caller)
+    stats = request.app.state.brain.statistics.stats()
     return Response(request.app.state.metrics.render(stats), media_type=CONTENT_TYPE_LATEST)

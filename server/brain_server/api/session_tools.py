@@ -119,7 +119,7 @@ def read_session(call: Call, arguments: ReadArguments) -> SessionPage:
     tell "nobody worked on this" from "nobody published it". indexLag is 0 when all that is stored is searchable.
 """)
 def stats(call: Call, _: Arguments) -> Stats:
-    return call.brain.statistics.stats(call.caller)
+    return call.brain.statistics.stats()
 
 
 @tool("Who this Brain takes you to be, your access level, which repositories it takes, and who can see them.")

@@ -52,13 +52,13 @@ class Memory:
         draft = writing.draft(self._settings, self._store, caller, kind, project, content, recorded_at)
         self.catch_up()  # the slow part, if there is one, is done before other writers are held up
         with self._writing, self._store.log.write() as write:
-            with self._ledger.view(caller.actor) as view:
+            with self._ledger.view(caller.actor, draft.project) as view:
                 if held := receipts.duplicate_of(view, draft):
                     return Receipt(
                         outcome="duplicate", record_id=held.public_id, note="You already recorded this."
                     )
             self._store.records.add(write, draft)
-        with self._ledger.view(caller.actor) as view:
+        with self._ledger.view(caller.actor, draft.project) as view:
             return receipts.receipt(view, draft.public_id)
 
     def forget(self, caller: Caller, record_id: str, *, undo: bool = False, erase: bool = False) -> Receipt:
@@ -114,7 +114,7 @@ class Memory:
         cursor: str = "",
     ) -> HistoryReply:
         wanted = listing.Wanted(self._project(project), kind, tag, since or 0)
-        with self._ledger.view(caller.actor) as view:
+        with self._ledger.view(caller.actor, wanted.project) as view:
             return listing.history(view, wanted, max(1, limit), cursor)
 
     def matching(self, caller: Caller, query: str, filters: Filters, limit: int) -> list[Record]:
@@ -137,9 +137,9 @@ class Memory:
             people = {names.people.current(filters.person.strip().lower())} if filters.person else None
             return listing.matching(view, query, scope, filters, people, limit)
 
-    def health(self, caller: Caller) -> list[Health]:
+    def health(self) -> list[Health]:
         """Of each repository that holds something, the least healthy first."""
-        with self._ledger.view(caller.actor) as view:
+        with self._ledger.view("") as view:
             shelf, tallies = view.team.shelf, self._session_tallies(view.epoch)
             scores = []
             for name in {*tallies, *filter(shelf.timeline, shelf.changes)} - {""}:

@@ -1,6 +1,7 @@
 """The records in memory, following the change log, and one caller's view of them."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from brain_server.store import Store
 from brain_server.store.log import ChangeKind
 from brain_server.store.records import StoredRecord
 from brain_sync.format import times
+from brain_sync.format.repositories import PROBE
 
 
 @dataclass(frozen=True)
@@ -63,21 +65,27 @@ class Ledger:
         self._lock = threading.RLock()
         self._epoch, self._position = "", 0
         self._team = self._new_shelf()
-        self._private: dict[str, Standings] = {}
+        self._preferences: dict[str, Standings] = defaultdict(self._new_shelf)  # by author
+        self._probes: dict[str, Standings] = defaultdict(self._new_shelf)
 
     @contextmanager
-    def view(self, actor: str) -> Iterator[View]:
-        """Up to date with every write that was acknowledged, and unchanging until the block ends."""
+    def view(self, actor: str, project: str = "") -> Iterator[View]:
+        """Up to date with every write that was acknowledged, and unchanging until the block ends.
+
+        In the project that `brain-sync doctor` writes to, each person is a team of one.
+        """
         person = self._store.names.people.current(actor)
         with self._lock:
             self._catch_up()
-            own = self._private.get(person) or self._new_shelf()
-            yield View(person, self._team, own, self._meaning, self._epoch, times.now())
+            team = self._probes[person] if project == PROBE else self._team
+            yield View(person, team, self._preferences[person], self._meaning, self._epoch, times.now())
 
     def _catch_up(self) -> None:
         head = self._store.log.head()  # first, so that whatever is written meanwhile is read again
         if head.epoch != self._epoch or head.position < self._position:
-            self._epoch, self._team, self._private = "", self._new_shelf(), {}
+            self._epoch, self._team = "", self._new_shelf()
+            self._preferences.clear()
+            self._probes.clear()
             drop_readings()
             self._apply(sorted(self._store.records.all(), key=order))
         elif head.position > self._position:
@@ -90,9 +98,8 @@ class Ledger:
 
     def _apply(self, records: list[StoredRecord]) -> None:
         for record in records:
-            if record.kind == "preference" and record.author not in self._private:
-                self._private[record.author] = self._new_shelf()
-            standings = self._private[record.author] if record.kind == "preference" else self._team
+            private = self._preferences if record.kind == "preference" else self._probes
+            standings = private[record.author] if record.is_private else self._team
             standings.shelf.put(record)
             standings.reset()
 

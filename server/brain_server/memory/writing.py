@@ -13,6 +13,7 @@ from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, LimitError, NotFoundError, RefusedError
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.replies import Receipt, RecordKind
+from brain_sync.format.repositories import PROBE
 from brain_sync.format.text import one_line, size
 
 _CLOCK_SKEW = 5 * times.SECOND  # a client's "now" may be a little ahead of ours
@@ -72,12 +73,10 @@ def forget(store: Store, caller: Caller, record_id: str, *, undo: bool, erase: b
 
 
 def _find(store: Store, caller: Caller, record_id: str) -> StoredRecord:
-    """Someone else's preference is missing in exactly the way that an unknown id is."""
+    """Someone else's private record is missing in exactly the way that an unknown id is."""
     wanted = record_id.strip().lower()
     record = store.records.get(wanted) if wanted.isascii() and wanted.isprintable() else None
-    if not record or (
-        record.kind == "preference" and record.author != store.names.people.current(caller.actor)
-    ):
+    if not record or (record.is_private and record.author != store.names.people.current(caller.actor)):
         raise NotFoundError(f"There is no record {one_line(record_id, 80)!r}. `history` lists their ids.")
     return record
 
@@ -90,6 +89,8 @@ def _check_supersedes(record: StoredRecord, target: StoredRecord) -> None:
             "A preference is private, so it can only replace, or be replaced by, another preference. "
             "Leave `supersedes` out, and `forget` the old record if it is yours."
         )
+    if record.is_private != target.is_private:
+        raise InvalidError(f"Records in {PROBE} only replace each other. Leave `supersedes` out.")
 
 
 def _check_size(content: Content, limit: int) -> None:

@@ -77,9 +77,9 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
         follower = stack.enter_context(closing(Follower(settings, store, embedder)))
         publishing = stack.enter_context(closing(Publishing(settings, store, follower)))
         audit = stack.enter_context(closing(Audit(store, Redactor(settings.redact_patterns))))
-        upkeep = stack.enter_context(closing(Upkeep(settings, store, follower, audit)))
         searcher = Searcher(store, follower, embedder, settings.search_timeout_seconds)
         memory, views = Memory(settings, store, searcher, embedder), Views(settings, store)
+        upkeep = stack.enter_context(closing(Upkeep(settings, store, follower, memory, audit)))
         learning = Learning(
             store, lambda text: Censor(settings, store).text(text), enabled=mode == "personal"
         )

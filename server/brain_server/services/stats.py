@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from brain_server.access.caller import Caller
 from brain_server.memory import Memory
 from brain_server.search.follower import Follower
 from brain_server.search.generation import disk_usage
@@ -39,14 +38,14 @@ class Statistics:
         self._memory, self._upkeep, self._model_problem = memory, upkeep, model_problem
         self._counted = _Counted(-1, [], [], 0)
 
-    def stats(self, caller: Caller) -> Stats:
+    def stats(self) -> Stats:
         lag = self._follower.lag()  # first, so that 0 vouches for all that is counted below
         counted, index = self._count(), self._follower.index
         publishers = [
             Publisher(person=person, machine=machine, last_success_at=times.iso(at), version=version)
             for person, machine, version, at in self._store.uploads.last_successes()
         ]
-        health = self._memory.health(caller)
+        health = self._memory.health()
         reply = Stats(
             version=__version__,
             sessions=sum(person.sessions for person in counted.people),

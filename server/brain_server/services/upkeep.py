@@ -5,6 +5,7 @@ import threading
 import time
 
 from brain_server.access.audit import Audit
+from brain_server.memory import Memory
 from brain_server.search.follower import Follower, rest_after
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -22,8 +23,11 @@ _SWEEP_SECONDS = 45 * 60.0  # for text that an upload stored just before it was 
 
 
 class Upkeep:
-    def __init__(self, settings: Settings, store: Store, follower: Follower, audit: Audit) -> None:
-        self._settings, self._store, self._follower, self._audit = settings, store, follower, audit
+    def __init__(
+        self, settings: Settings, store: Store, follower: Follower, memory: Memory, audit: Audit
+    ) -> None:
+        self._settings, self._store, self._follower = settings, store, follower
+        self._memory, self._audit = memory, audit
         self._next_tidy, self._next_purge, self._next_sweep = 0.0, 0.0, time.monotonic() + _SWEEP_SECONDS
         if not settings.database_url:  # no other server can be receiving anything
             store.uploads.tidy(times.now())
@@ -47,6 +51,8 @@ class Upkeep:
         problem = ""
         while not self._stopping.wait(_TICK_SECONDS):
             try:
+                # So that no caller waits for the first reading, and text erased elsewhere leaves memory too.
+                self._memory.catch_up()
                 self._tidy()
                 self._purge()
                 problem = ""

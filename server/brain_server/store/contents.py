@@ -1,7 +1,7 @@
 """A store's contents as they were written, with no rename applied, for taking to another store."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, select
@@ -58,7 +58,8 @@ def all_records(connection: Connection, *conditions: ColumnElement[bool]) -> Ite
             content = Content() if row.erased else msgspec.json.decode(row.content, type=Content)
         except msgspec.DecodeError:
             raise UnavailableError(f"Record {row.public_id} is damaged. `brain verify` says how.") from None
-        yield StoredRecord(**(row._asdict() | {"content": content}))
+        fields: dict[str, Any] = row._asdict() | {"content": content}
+        yield StoredRecord(**fields)
 
 
 def erased_records(connection: Connection) -> Iterator[StoredRecord]:

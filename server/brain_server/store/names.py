@@ -1,6 +1,6 @@
 """Turns what a caller typed into the names that the store uses."""
 
-from sqlalchemy import Column, Connection, func, select
+from sqlalchemy import Column, ColumnElement, Connection, func, select
 
 from brain_server.settings import Settings
 from brain_server.store.database import Database
@@ -89,14 +89,14 @@ class Names:
         with self._database.read() as connection:
             stored = {
                 *_distinct(connection, sessions.c.repository),
-                *_distinct(connection, records.c.project),
+                *_distinct(connection, records.c.project, records.c.kind != "preference"),
             }
         return stored - {PROBE}
 
 
-def _distinct(connection: Connection, column: Column[str]) -> list[str]:
+def _distinct(connection: Connection, column: Column[str], *conditions: ColumnElement[bool]) -> list[str]:
     """An indexed column's non-empty values, at one seek each, where DISTINCT would read every row."""
-    found = select(func.min(column).label("name")).where(column > "").cte(recursive=True)
-    following = select(func.min(column)).where(column > found.c.name).scalar_subquery()
+    found = select(func.min(column).label("name")).where(column > "", *conditions).cte(recursive=True)
+    following = select(func.min(column)).where(column > found.c.name, *conditions).scalar_subquery()
     found = found.union_all(select(following).where(found.c.name.is_not(None)))
     return [name for name in connection.scalars(select(found.c.name)) if name]

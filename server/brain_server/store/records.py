@@ -13,6 +13,7 @@ from brain_server.store.names import Names
 from brain_server.store.schema import records
 from brain_server.store.scrubbed import fingerprints, remove_scrubbed
 from brain_sync.format.replies import RecordKind
+from brain_sync.format.repositories import PROBE
 
 
 class Content(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True, gc=False):
@@ -58,6 +59,11 @@ class StoredRecord(Struct, frozen=True, kw_only=True, gc=False):
     forgotten: bool = False
     erased: bool = False  # its content is gone, and the row stays as its tombstone
     position: int = 0  # of its latest change; set by the store
+
+    @property
+    def is_private(self) -> bool:
+        """Whether only its author may know of it."""
+        return self.kind == "preference" or self.project == PROBE
 
 
 _decode = msgspec.json.Decoder(Content).decode
@@ -111,8 +117,10 @@ class Records:
         return self._where()
 
     def count(self) -> int:
-        """Of those that everyone sees, so that the number gives no preference away."""
-        query = select(func.count()).where(~records.c.forgotten, records.c.kind != "preference")
+        """Of those that everyone sees, so that the number gives no private one away."""
+        query = select(func.count()).where(
+            ~records.c.forgotten, records.c.kind != "preference", records.c.project != PROBE
+        )
         with self._database.read() as connection:
             return connection.execute(query).scalar_one()
 

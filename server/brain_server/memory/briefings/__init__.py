@@ -48,7 +48,7 @@ class Briefer:
         exclude_session: str,
     ) -> Briefing:
         page = Page(f"Where work stopped in {name(project, 200)}", budget)
-        with self.ledger.view(caller.actor) as view:
+        with self.ledger.view(caller.actor, project) as view:
             anchor, citer = self._anchor(view), Citer(view, page, project)
             records_after, sessions_after = _positions(since, anchor)
             request = lead.Request(project, branch.strip(), self._names(caller, person), records_after)
@@ -73,7 +73,7 @@ class Briefer:
     def topic(self, caller: Caller, text: str, project: str, budget: int, *, for_task: bool) -> Briefing:
         _require(text, "task" if for_task else "query")
         page = Page("What bears on this task" if for_task else "What is known", budget)
-        with self.ledger.view(caller.actor) as view:
+        with self.ledger.view(caller.actor, project) as view:
             anchor, citer = self._anchor(view), Citer(view, page, project)
             topic = topics.read(citer, text)
             (topics.context if for_task else topics.recall)(citer, topic)
@@ -89,7 +89,7 @@ class Briefer:
     def before_you_try(self, caller: Caller, approach: str, project: str) -> Briefing:
         _require(approach, "approach")
         page = Page("Before you try", DEFAULT_BUDGET)
-        with self.ledger.view(caller.actor) as view:
+        with self.ledger.view(caller.actor, project) as view:
             anchor, citer = self._anchor(view), Citer(view, page, project)
             inquiry = relevance.inquire(view, approach, Scope(parts=Part.FAILED))
             reasons.before_you_try(citer, inquiry)
@@ -99,7 +99,7 @@ class Briefer:
     def why(self, caller: Caller, file: str, project: str) -> Briefing:
         _require(file_name(file), "file")
         page = Page("Why this file is as it is", DEFAULT_BUDGET)
-        with self.ledger.view(caller.actor) as view:
+        with self.ledger.view(caller.actor, project) as view:
             anchor = self._anchor(view)
             reasons.why(Citer(view, page, project), file)
         self._inferrer(page, view, project).edits(file)

@@ -53,5 +53,5 @@ def audit(visitor: Visiting) -> Response:
 @router.get("/admin/status")
 def status(visitor: Visiting) -> Response:
     visitor.caller.require("admin", "reading the server's status")
-    stats = visitor.brain.statistics.stats(visitor.caller)
+    stats = visitor.brain.statistics.stats()
     return visitor.page("admin_status", stats=stats, uploads=visitor.brain.store.uploads.recent(_UPLOADS))

@@ -27,7 +27,7 @@ def repositories(visitor: Visiting) -> Response:
         "repositories",
         names=[*coverage, *(name for name in brain.store.names.known_repositories() if name not in coverage)],
         coverage=coverage,
-        health={one.repository: one for one in brain.memory.health(visitor.caller)},
+        health={one.repository: one for one in brain.memory.health()},
     )
 
 
@@ -43,7 +43,7 @@ def repository(visitor: Visiting) -> Response:
         sections=briefings.sections(handoff.markdown),
         signals=handoff.signals,
         overview=brain.memory.overview(caller, name),
-        health=next((one for one in brain.memory.health(caller) if one.repository == name), None),
+        health=next((one for one in brain.memory.health() if one.repository == name), None),
         activity=charts.activity(spans, window),
         sessions=brain.reading.browse(Filters(name, include_subagents=False), _SESSIONS).sessions,
     )

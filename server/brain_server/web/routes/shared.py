@@ -90,9 +90,7 @@ def _record_page(visitor: Visitor, template: str) -> Response:
     caller, found = visitor.caller, visitor.brain.store.records.get(visitor.path_text("record").lower())
     is_own = bool(found and found.author == caller.actor)
     # A preference is its author's alone. A forgotten record is seen only by those who could restore it.
-    if not found or not (
-        is_own or (found.kind != "preference" and (caller.may("admin") or not found.forgotten))
-    ):
+    if not found or not (is_own or (not found.is_private and (caller.may("admin") or not found.forgotten))):
         raise NotFoundError("There is no such record. It may have been forgotten.")
     may_forget = caller.may("admin") or (is_own and caller.may("append"))
     return visitor.page(
