@@ -68,7 +68,8 @@ def test_secrets_are_counted_by_kind():
 
 
 def test_ordinary_code_is_left_alone():
-    code = "token = get_token(user)\npassword: str = Field()\nC:\\temp\\new.txt\ncommit 9877e045709794be3d0377907b64ad8d"
+    code = "token = get_token(user)\npassword: str = Field()\nC:\\temp\\new.txt\n"
+    code += "commit 9877e045709794be3d0377907b64ad8d"
     assert Redactor().redact(code) == code
 
 
