@@ -1,6 +1,7 @@
 """`brain serve`."""
 
 import errno
+import gc
 import logging
 import signal
 import socket
@@ -65,6 +66,7 @@ def run_server(
                 settings.mode,
                 settings.socket or f"{settings.host}:{settings.port}",
             )
+            gc.freeze()  # or each full collection walks every module, and a search waits 40 ms for it
             uvicorn.Server(config).run([listener])
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,6 +25,9 @@ _ENTRIES, _TOOL_ENTRIES, _CHAPTERS, _PASSAGES = 150, 60, 40, 100
 _ROUNDS = 6
 _LARGE_HISTORY = 500  # passages
 _STRAY_WORDS = 0.25
+
+# Tantivy and NumPy let go of the interpreter while they scan, so one search can use several cores.
+_helpers = ThreadPoolExecutor(thread_name_prefix="search")
 
 
 @dataclass
@@ -81,38 +85,54 @@ class Gatherer:
 
     def gather(self, within: Within, wanted: int) -> dict[int, SessionCandidates]:
         """Candidates from at least `wanted` sessions, if so many match."""
-        for round_ in range(_ROUNDS):
-            depth = max(1, wanted // 10)
-            crowded = self._add_words(self._index.prose, within, _ENTRIES * depth)
-            crowded |= self._add_words(self._index.tools, within, _TOOL_ENTRIES * depth)
-            if round_ == 0:
-                self._add_meaning(within, _PASSAGES * depth)
-            # A few huge sessions can fill every list, so the search goes on without them.
-            by_words = frozenset(
-                id_ for id_, found in self.found.items() if any(e.words for e in found.entries.values())
-            )
-            if not crowded or len(by_words) >= wanted:
-                break
-            within = replace(within, excluded=within.excluded | by_words)
+        depth = max(1, wanted // 10)
+        runs = _helpers.submit(self._find_runs, within)
+        nearest = _helpers.submit(self._find_nearest, within, _PASSAGES * depth)
+        self._add_words_until(within, wanted, depth)
+        self._add_meaning(nearest.result(), _PASSAGES * depth)
+        for hit, most in runs.result():
+            entry = self.found[hit.session].entry(hit.seq)
+            entry.verbatim = min(entry.verbatim + hit.score, most)
+        self._add_chapters(within)
         return self.found
 
-    def add_runs(self, within: Within) -> None:
-        """Credit entries that hold stretches of the query as it is, as they do a pasted error or a path."""
-        if self._query.phrases:
-            return
-        for run in self._query.runs():
+    def is_only_noise(self) -> bool:
+        """Whether all that was found is a stray everyday word or two, which a large history always has."""
+        embedder, entries = self._embedder, [e for s in self.found.values() for e in s.entries.values()]
+        if not embedder or self._query.phrases or self._index.vectors < _LARGE_HISTORY:
+            return False
+        if any(entry.means_it or entry.words + entry.verbatim >= _STRAY_WORDS for entry in entries):
+            return False
+        return all(embedder.knows(term.word) for term in self.weights)  # a rare name is never a coincidence
+
+    def _add_words_until(self, within: Within, wanted: int, depth: int) -> None:
+        for _ in range(_ROUNDS):
+            crowded = self._add_words(self._index.prose, within, _ENTRIES * depth)
+            crowded |= self._add_words(self._index.tools, within, _TOOL_ENTRIES * depth)
+            if not crowded or len(self.found) >= wanted:
+                break
+            # A few huge sessions can fill every list, so the search goes on without them.
+            within = replace(within, excluded=within.excluded.union(self.found))
+
+    def _find_runs(self, within: Within) -> list[tuple[Scored, float]]:
+        """Entries that hold stretches of the query as it is, as they do a pasted error or a path.
+
+        Each comes with the most that an entry of its kind can earn that way.
+        """
+        found = []
+        for run in () if self._query.phrases else self._query.runs():
             terms = Query.parse(run).terms
             if not all(term in self.weights for term in terms):
                 continue
             share = sum(self.weights[term] for term in terms) / self._full_score
-            for keywords, weight in ((self._index.prose, 1.0), (self._index.tools, _TOOL_RUN_WEIGHT)):
+            for keywords, most in ((self._index.prose, 1.0), (self._index.tools, _TOOL_RUN_WEIGHT)):
                 self._deadline.check()
                 if phrase := keywords.phrase(run):
-                    for hit in keywords.search(phrase, within, _RUN_ENTRIES):
-                        entry = self.found[hit.session].entry(hit.seq)
-                        entry.verbatim = min(entry.verbatim + share * weight, weight)
+                    hits = keywords.search(phrase, within, _RUN_ENTRIES)
+                    found += [(hit._replace(score=share * most), most) for hit in hits]
+        return found
 
-    def add_chapters(self, within: Within) -> None:
+    def _add_chapters(self, within: Within) -> None:
         """Score whole stretches of talk, and fetch entries for sessions that only they turned up."""
         chapters = self._index.chapters
         if self._query.phrases or not self.weights:
@@ -125,15 +145,6 @@ class Gatherer:
             if hit.session in self.found:
                 found = self.found[hit.session]
                 found.chapter = max(found.chapter, hit.score / sum(weights.values()) * self._known_share)
-
-    def is_only_noise(self) -> bool:
-        """Whether all that was found is a stray everyday word or two, which a large history always has."""
-        embedder, entries = self._embedder, [e for s in self.found.values() for e in s.entries.values()]
-        if not embedder or self._query.phrases or self._index.vectors < _LARGE_HISTORY:
-            return False
-        if any(entry.means_it or entry.words + entry.verbatim >= _STRAY_WORDS for entry in entries):
-            return False
-        return all(embedder.knows(term.word) for term in self.weights)  # a rare name is never a coincidence
 
     def _embed(self) -> Vectors | None:
         # A name that the model can only spell out would match other such names.
@@ -194,11 +205,12 @@ class Gatherer:
             offset, page = offset + page, min(2 * page, 2_000)
         return accepted, True
 
-    def _add_meaning(self, within: Within, limit: int) -> None:
-        if not self._embedder or self._vector is None:
+    def _find_nearest(self, within: Within, limit: int) -> list[Scored]:
+        return [] if self._vector is None else self._index.nearest(self._vector, within, limit)
+
+    def _add_meaning(self, hits: list[Scored], limit: int) -> None:
+        if not self._embedder:
             return
-        self._deadline.check()
-        hits = self._index.nearest(self._vector, within, limit)
         closeness = self._embedder.closeness(np.array([hit.score for hit in hits], np.float32)).tolist()
         # Entries past the cut get no credit, so credit starts from what the last one inside it has.
         floor, chance = closeness[-1] if len(hits) == limit else 0, self._embedder.chance(self._index.vectors)

@@ -48,7 +48,7 @@ class Embedder:
         from model2vec import StaticModel  # slow to import, and unused when the model is `none`
 
         self.name = name
-        self._model = StaticModel.from_pretrained(name, force_download=False)
+        self._model = StaticModel.from_pretrained(name, force_download=False, quantize_to="int8")
         self.dimensions = self._model.dim
         # Tells the same model under a new path from a new model under the old name.
         self.fingerprint = np.packbits(self.encode([pair[0] for pair in _PAIRS[:2]]) > 0).tobytes().hex()

@@ -22,17 +22,27 @@ class Term(NamedTuple):
 class Phrase:
     text: str
     pattern: re.Pattern[str]
+    folded: re.Pattern[str]  # a plain literal, which rules out most texts many times faster
 
     @classmethod
     def of(cls, text: str) -> "Phrase":
         """Letter case and the kind of white space may differ. It may start or end at a camelCase hump."""
-        literal = r"\s+".join(map(re.escape, unicodedata.normalize("NFC", text).split()))
+        composed = unicodedata.normalize("NFC", text)
         start = r"(?:(?<![A-Za-z0-9])|(?<![A-Z])(?=[A-Z]))" if text[0].isascii() and text[0].isalnum() else ""
         end = "(?![a-z0-9])" if text[-1].isascii() and text[-1].isalnum() else ""
-        return cls(text, re.compile(f"{start}(?i:{literal}){end}"))
+        return cls(
+            text,
+            re.compile(f"{start}(?i:{_literal(composed)}){end}"),
+            re.compile(_literal(composed.casefold())),
+        )
 
     def occurs_in(self, text: str) -> bool:
-        return bool(self.pattern.search(unicodedata.normalize("NFC", text)))
+        composed = unicodedata.normalize("NFC", text)
+        return bool(self.folded.search(composed.casefold()) and self.pattern.search(composed))
+
+
+def _literal(text: str) -> str:
+    return r"\s+".join(map(re.escape, text.split()))
 
 
 @dataclass(frozen=True)

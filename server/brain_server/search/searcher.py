@@ -1,6 +1,7 @@
 """A search, from the caller's words to a page of sessions that the store still holds."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 Boosts = Callable[[Sequence[StoredSession]], Mapping[int, float]]  # factors, by session id
 
+_AT_ONCE = 4  # more would only contend for the interpreter, and each holds memory
 _SPARE_SESSIONS = 10  # looked at beyond the page, to stand in for repeats
 _PERIOD_BOOST = 2.0
 _PERIOD_SLACK = 7 * times.DAY  # people talk about a day for some days afterwards
@@ -57,15 +59,16 @@ class Searcher:
     def __init__(
         self, store: Store, follower: IndexKeeper, embedder: Embedder | None, timeout: float
     ) -> None:
-        self._sessions, self._follower, self._embedder, self._timeout = (
-            store.sessions,
-            follower,
-            embedder,
-            timeout,
-        )
+        self._sessions, self._follower = store.sessions, follower
+        self._embedder, self._timeout = embedder, timeout
+        self._turns = threading.Semaphore(_AT_ONCE)
 
     def search(self, search: Search, boosts: Boosts | None = None) -> Page:
         """Brain's own words inside transcripts are not indexed, so they are never among the hits."""
+        with self._turns:
+            return self._search(search, boosts)
+
+    def _search(self, search: Search, boosts: Boosts | None) -> Page:
         deadline, query = Deadline(self._timeout), Query.parse(search.query)
         within = self._within(search)
         if within.sessions == []:
@@ -73,8 +76,6 @@ class Searcher:
         with self._index_failures():
             gatherer = Gatherer(self._follower.index, self._sessions, self._embedder, query, deadline)
             found = gatherer.gather(within, search.limit + _SPARE_SESSIONS)
-            gatherer.add_runs(within)
-            gatherer.add_chapters(within)
         results = [] if gatherer.is_only_noise() else self._results(search, found, boosts)
         deadline.check()
         page = variety.varied(variety.without_copies(results), search.limit)

@@ -9,9 +9,12 @@ _LONGEST_WORD = 130  # bytes: a SHA-512 in hex still counts
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
 CJK_RUN = re.compile(f"[{_CJK}]+")
 WORD = re.compile(f"[{_CJK}]+|[^\\W_{_CJK}]+")
-# It starts at the capital, not the word, because the regex engine skips to a capital quickly.
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))[A-Za-z0-9]*")
-_WORD_START = re.compile(r"[A-Za-z0-9]*")
+# Humps are sought in a text's shape, where a literal `A` lets the regex engine skip ahead quickly.
+_SHAPES = bytes(
+    ord("A" if char.isupper() else "a" if char.islower() else "0" if char.isdigit() else " ")
+    for char in map(chr, range(128))
+).ljust(256)
+_HUMP = re.compile(rb"A(?:(?<=[a0].)|(?<=A.)(?=aa))[^ ]*")
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
 _LONGEST_NAME = 60  # longer runs of mixed case are keys and base64, not names
 
@@ -53,11 +56,10 @@ def indexable(text: str) -> str:
 
 def name_parts(text: str) -> list[str]:
     """`drain` and `Backlog`, if the text has `drainBacklog`."""
-    names: dict[str, None] = {}
-    for hump in _HUMP.finditer(text):
-        start = hump.start()
-        before = _WORD_START.match(text[max(0, start - _LONGEST_NAME) : start][::-1])
-        names[text[start - before.end() : hump.end()] if before else ""] = None
+    shape = text.encode("ascii", "replace").translate(_SHAPES)
+    names = {
+        text[shape.rfind(b" ", 0, hump.start()) + 1 : hump.end()]: None for hump in _HUMP.finditer(shape)
+    }
     return _PART.findall(" ".join(name for name in names if len(name) <= _LONGEST_NAME))
 
 

@@ -90,6 +90,15 @@ class Filters:
 
 
 _ENTRIES = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
+_FORWARDS, _BACKWARDS = (
+    _ENTRIES.where(entries.c.session_id == bindparam("session"), bound)
+    .order_by(order)
+    .limit(bindparam("limit"))
+    for bound, order in (
+        (entries.c.seq >= bindparam("start"), entries.c.seq),
+        (entries.c.seq <= bindparam("start"), entries.c.seq.desc()),
+    )
+)
 _BY_IDS = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
 _TOUCHES = select(
     session_files.c.session_id, session_files.c.path, session_files.c.edited, session_files.c.seq
@@ -111,7 +120,9 @@ class Sessions:
 
     def by_ids(self, ids: Collection[int]) -> dict[int, StoredSession]:
         with self._database.read() as connection:
-            rows = [row for some in chunks(list(ids)) for row in connection.execute(_BY_IDS, {"ids": some})]
+            rows = [
+                row for some in chunks(list(ids)) for row in connection.execute(_BY_IDS, {"ids": some}).all()
+            ]
         return {row.id: self._session(row) for row in rows}
 
     def find(self, reference: str, prefer_owner: str = "") -> StoredSession:
@@ -177,15 +188,12 @@ class Sessions:
         backwards: bool = False,
     ) -> list[StoredEntry]:
         """From `seq` `start` on, or with `backwards` from it down. `seq` counts from 0, without gaps."""
-        query = _ENTRIES.where(entries.c.session_id == session_id).limit(limit)
-        if backwards:
-            query = query.where(entries.c.seq <= start).order_by(entries.c.seq.desc())
-        else:
-            query = query.where(entries.c.seq >= start).order_by(entries.c.seq)
+        query = _BACKWARDS if backwards else _FORWARDS
         if roles is not None:
             query = query.where(entries.c.role.in_([role.value for role in roles]))
         with self._database.read() as connection:
-            return [_entry(row) for row in connection.execute(query).all()]
+            rows = connection.execute(query, {"session": session_id, "start": start, "limit": limit}).all()
+        return [_entry(row) for row in rows]
 
     def stream(self, session: StoredSession, start: int = 0) -> Iterator[StoredEntry]:
         """The entries that `session` counts, from `start` on, in bounded memory."""
