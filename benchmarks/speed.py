@@ -157,8 +157,10 @@ def report_vector_recall(server, queries):
         matrix.append(passages)
     shares = []
     for vector in Embedder(str(server.settings["embedding_model"])).encode(queries):
-        exact = {hit[:2] for hit in index.nearest_exactly(vector, Within(), 10)}
-        shares.append(len(exact & {hit[:2] for hit in matrix.nearest(vector, Within(), 10)}) / len(exact))
+        exact = {(hit.session, hit.seq) for hit in index.nearest_exactly(vector, Within(), 10)}
+        shares.append(
+            len(exact & {(hit.session, hit.seq) for hit in matrix.nearest(vector, Within(), 10)}) / len(exact)
+        )
     print(f"fast vector path: {fmean(shares):.1%} of the exact top ten, among {index.vectors:,} vectors")
 
 

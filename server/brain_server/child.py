@@ -3,7 +3,6 @@
 It talks over a pipe of its own. A process pool would wait for ever on a worker killed halfway through a reply.
 """
 
-import gc
 import multiprocessing
 import threading
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Concatenate, Generic, ParamSpec, TypeVar
 
+from brain_server import heap
 from brain_server.logs import frames_of
 from brain_sync.format.errors import BrainError, UnavailableError
 from brain_sync.format.processes import become_worker
@@ -39,8 +39,8 @@ class WorkerError(Exception):
 class Child(Generic[Worker]):
     """Calls the methods of an object that lives in another process, and replaces that process if it dies."""
 
-    def __init__(self, build: Callable[[], Worker]) -> None:
-        self._build = build
+    def __init__(self, build: Callable[[], Worker], niceness: int = _NICENESS) -> None:
+        self._build, self._niceness = build, niceness
         self._turn, self._replacing = threading.Lock(), threading.Lock()
         self._closed = False
         self._process, self._pipe = self._start()
@@ -90,17 +90,17 @@ class Child(Generic[Worker]):
         context = multiprocessing.get_context("spawn")  # a fork would copy our locks and open databases
         ours, theirs = context.Pipe()
         with theirs:  # once the child holds the only other end, its death ends every read
-            process = context.Process(target=_serve, args=(self._build, theirs), daemon=True)
+            process = context.Process(target=_serve, args=(self._build, self._niceness, theirs), daemon=True)
             process.start()
         return process, ours
 
 
-def _serve(build: Callable[[], object], pipe: Connection) -> None:
-    become_worker(niceness=_NICENESS)
+def _serve(build: Callable[[], object], niceness: int, pipe: Connection) -> None:
+    heap.keep_small()
+    become_worker(niceness=niceness)
     worker = cache(build)
     with suppress(Exception):  # the first call builds it again, and has a caller to report to
         worker()
-    gc.freeze()  # bulk work sets off many collections, which need not walk every module
     with suppress(EOFError, ConnectionError):  # the server has gone
         while True:
             method, args, kwargs = pipe.recv()
@@ -113,3 +113,4 @@ def _serve(build: Callable[[], object], pipe: Connection) -> None:
                 reply = None, WorkerError(f"{type(error).__name__}: {error}"[:200], frames_of(error))
             pipe.send(reply)
             del reply  # a failure's frames hold the files and locks of the work that failed
+            heap.trim()

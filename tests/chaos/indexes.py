@@ -45,8 +45,7 @@ def _contents(folder):
     for shelf in SHELVES:
         searcher = tantivy.Index.open(str(folder / shelf.name)).searcher()
         addresses = [hit[1] for hit in searcher.search(tantivy.Query.all_query(), searcher.num_docs + 1).hits]
-        places = (searcher.fast_field_values(name, addresses) for name in ("session", "seq"))
-        held.update((shelf.name, *place) for place in zip(*places, strict=True))
+        held.update((shelf.name, place) for place in searcher.fast_field_values("place", addresses))
     with closing(VectorFile(folder)) as vectors:
         for rows, codes in vectors.read():
             held.update((*row, code.tobytes()) for row, code in zip(rows.tolist(), codes, strict=True))

@@ -1,11 +1,14 @@
 """Worker processes that never outlive the program that started them."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # bulk work makes many objects and hardly any cycles
 
 
 def worker_pool(
@@ -22,6 +25,7 @@ def become_worker(setup: Callable[[], None] | None = None, niceness: int = 0) ->
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if niceness and hasattr(os, "nice"):
         os.nice(niceness)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if setup:
         setup()
 

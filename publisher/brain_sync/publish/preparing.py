@@ -26,7 +26,7 @@ from brain_sync.publish.spool import Extent, Spooled, SpooledEntry, SpoolWriter
 from brain_sync.sources.base import Chat, Entry, Touch
 
 _TITLE_CHARS = 100
-_BATCH_ENTRIES = 5_000
+_BATCH_ENTRIES, _BATCH_CHARS = 5_000, 1 << 20
 _REMEMBERED_BODIES = 50_000
 _WORTH_REMEMBERING = 400
 _TITLE_ROLES = (Role.USER, Role.SYSTEM, Role.ASSISTANT)  # a subagent has no user, and may have no prompt
@@ -55,11 +55,11 @@ class Cutoff:
     delayed: int = times.LATEST
 
 
-class _Body(NamedTuple):
+class _Body(Struct, gc=False):
     digest: str
     line: Extent
     size: int
-    secrets: Counter[str] | None
+    secrets: dict[str, int]
 
 
 class Preparer:
@@ -68,7 +68,6 @@ class Preparer:
         self._bodies: dict[bytes, _Body] = {}
 
     def prepare(self, chat: Chat, source: str, reader_version: int, root: str) -> Prepared:
-        self.redactor.found = Counter()
         session, held_from, cutoff = _Session(self, chat, root), None, self._cutoff
         for event in chat.events:
             if isinstance(event, Touch):
@@ -90,24 +89,21 @@ class Preparer:
         worth = len(text) >= _WORTH_REMEMBERING
         raw = hashlib.sha256(text.encode(errors="surrogatepass")).digest() if worth else b""
         if not (body := self._bodies.get(raw)):
-            before, self.redactor.found = self.redactor.found, Counter()
             redacted = self.redactor.redact_entry(text)
-            secrets, self.redactor.found = self.redactor.found, before
             digest = body_digest(redacted)
-            body = _Body(digest, self.spool.add(body_line(digest, redacted)), len(redacted), secrets or None)
+            line = self.spool.add(body_line(digest, redacted))
+            body = _Body(digest, line, len(redacted), dict(self.redactor.found))
+            self.redactor.found.clear()
             if len(self._bodies) >= _REMEMBERED_BODIES:
                 self._bodies.clear()
             if worth:
                 self._bodies[raw] = body
-        if body.secrets:
-            self.redactor.found.update(body.secrets)
         return body
 
     def label(self, text: str | None, width: int = 250) -> str:
         """Redacted before it is cut. Its secrets are not counted, as they repeat the entries'."""
-        counted, self.redactor.found = self.redactor.found, Counter()
         label = self.redactor.redact(text[:100_000]) if text else ""
-        self.redactor.found = counted
+        self.redactor.found.clear()
         return one_line(label, width)
 
 
@@ -122,7 +118,9 @@ class _Session:
         self.keys: set[int] = set()
         self.has_untimed = False
         self._occurrences: Counter[tuple[int | None, Role]] = Counter()
-        self._batch: list[SpooledEntry] = []
+        self._waiting: list[tuple[EntryRef, str]] = []  # each with its text, which is not redacted yet
+        self._waiting_chars = 0
+        self._secrets: Counter[str] = Counter()
         self._batches: list[Extent] = []
         self._files: dict[tuple[str, bool], int] = {}
         self._openings: dict[Role, str] = {}
@@ -140,16 +138,15 @@ class _Session:
             self.has_untimed = True
         if entry.tool not in self._tools:
             self._tools[entry.tool] = self._preparer.label(entry.tool)
-        body = self._preparer.body(entry.text)
-        ref = EntryRef(key, entry.role, self._last_at, body.digest, self._tools[entry.tool])
-        self._batch.append(SpooledEntry(ref, body.line))
-        self._digest.update(f"{key} {body.digest}".encode())
-        self._bytes += body.size
+        self._waiting.append(
+            (EntryRef(key, entry.role, self._last_at, "", self._tools[entry.tool]), entry.text)
+        )
+        self._waiting_chars += len(entry.text)
         self._last_key = key
         self.keys.add(key)
         if entry.role in _TITLE_ROLES and _says_little(self._openings.get(entry.role, "")):
             self._openings[entry.role] = entry.text
-        if len(self._batch) >= _BATCH_ENTRIES:
+        if len(self._waiting) >= _BATCH_ENTRIES or self._waiting_chars >= _BATCH_CHARS:
             self._flush()
 
     def touch(self, touch: Touch) -> None:
@@ -182,7 +179,7 @@ class _Session:
         ]
         self._digest.update(msgspec.msgpack.encode([header, files]))
         header.version = self._digest.hexdigest()[:32]
-        measure = Measure(header, len(self.keys), self._bytes, dict(preparer.redactor.found))
+        measure = Measure(header, len(self.keys), self._bytes, dict(self._secrets))
         return measure, Spooled(str(preparer.spool.path), self._batches, files)
 
     def _key(self, entry: Entry) -> int:
@@ -207,9 +204,19 @@ class _Session:
         return path
 
     def _flush(self) -> None:
-        if self._batch:
-            self._batches.append(self._preparer.spool.add_entries(self._batch))
-            self._batch = []
+        """Scanning many texts in a row keeps the scanner in the CPU's cache, which makes it a third faster."""
+        batch = []
+        for ref, text in self._waiting:
+            body = self._preparer.body(text)
+            ref.body = body.digest
+            batch.append(SpooledEntry(ref, body.line))
+            self._digest.update(f"{ref.key} {body.digest}".encode())
+            self._bytes += body.size
+            if body.secrets:
+                self._secrets.update(body.secrets)
+        if batch:
+            self._batches.append(self._preparer.spool.add_entries(batch))
+        self._waiting, self._waiting_chars = [], 0
 
 
 def _says_little(text: str) -> bool:

@@ -17,8 +17,9 @@ def dig(value: object, *keys: str) -> object:
 
 
 def string(value: object, *keys: str) -> str:
-    found = dig(value, *keys)
-    return found if isinstance(found, str) else ""
+    for key in keys:  # not through `dig`: this runs a dozen times for each line of a history
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def integer(value: object, *keys: str) -> int | None:

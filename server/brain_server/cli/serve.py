@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from brain_server import heap
 from brain_server.logs import configure_logging
 from brain_server.settings import Settings, load_settings, unknown_settings
 from brain_sync.format.errors import InvalidError
@@ -37,6 +38,7 @@ def run_server(
 ) -> None:
     """Serve until interrupted or terminated, with `beside(brain)` entered for as long."""
     settings.check_for_serving()
+    heap.keep_small()
     # uvicorn takes these over, and raises them again once it has drained. Either way the stack unwinds.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from msgspec import Struct
 from tantivy import Occur
 from tantivy import Query as Match
 
@@ -30,8 +31,7 @@ _STRAY_WORDS = 0.25
 _helpers = ThreadPoolExecutor(thread_name_prefix="search")
 
 
-@dataclass
-class Candidate:
+class Candidate(Struct, gc=False):
     """What is known of one entry. Each score is near 1 for a full match."""
 
     seq: int
@@ -129,7 +129,7 @@ class Gatherer:
                 self._deadline.check()
                 if phrase := keywords.phrase(run):
                     hits = keywords.search(phrase, within, _RUN_ENTRIES)
-                    found += [(hit._replace(score=share * most), most) for hit in hits]
+                    found += [(Scored(hit.session, hit.seq, share * most), most) for hit in hits]
         return found
 
     def _add_chapters(self, within: Within) -> None:

@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 Vectors = NDArray[np.float32]
 
 PASSAGE_CHARS = 800
+# model2vec puts a model's most telling axes first. The rest would double the memory of a large Brain.
+MOST_DIMENSIONS = 256
 _BREAK = re.compile(r"[.!?。]\s|\n")
 
 # Each pair says one thing twice; different pairs are unrelated. They show what a model's cosines mean.
@@ -49,6 +51,7 @@ class Embedder:
 
         self.name = name
         self._model = StaticModel.from_pretrained(name, force_download=False, quantize_to="int8")
+        self._model.embedding = np.ascontiguousarray(self._model.embedding[:, :MOST_DIMENSIONS])
         self.dimensions = self._model.dim
         # Tells the same model under a new path from a new model under the old name.
         self.fingerprint = np.packbits(self.encode([pair[0] for pair in _PAIRS[:2]]) > 0).tobytes().hex()

@@ -29,6 +29,8 @@ from brain_server.store.log import ChangeKind
 
 logger = logging.getLogger(__name__)
 
+# Behind ingestion too, so that an import is indexed in a few large steps, which leave less to merge.
+_NICENESS = 10
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
 _REST_FACTOR = 5
@@ -45,7 +47,7 @@ class Follower:
     def __init__(self, settings: Settings, store: Store, embedder: Embedder | None) -> None:
         self._dir, self._store, self._embedder = settings.index_dir, store, embedder
         self._model = embedder.fingerprint if embedder else ""
-        self._child = Child(partial(Indexer, settings, embedder.name if embedder else None))
+        self._child = Child(partial(Indexer, settings, embedder.name if embedder else None), _NICENESS)
         self.index = self._open_live() or self._open_empty()
         self.problem: str | None = None  # why it is not advancing
         self.caught_up = threading.Event()  # set the first time that it is

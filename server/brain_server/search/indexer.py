@@ -23,7 +23,7 @@ from brain_sync.format.sessions import Role
 CHAPTER_ENTRIES = 128
 _CHAPTER_CHARS_PER_ENTRY = 8_000
 _STEP_CHANGES = 2_000
-_STEP_WEIGHT = 48 << 20  # characters; a step is one commit, and larger ones leave fewer segments to merge
+_STEP_WEIGHT = 112 << 20  # characters; a step is one commit, and larger ones leave fewer segments to merge
 _ENTRY_WEIGHT = 200
 _EMBED_BATCH = 2_048
 _SHORTEST_PASSAGE = 12  # "ok" and "continue" mean nothing by themselves

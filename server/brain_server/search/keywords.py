@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import tantivy
 from tantivy import Occur
@@ -18,6 +19,8 @@ from brain_server.search.query import Term
 from brain_sync.format.sessions import Role
 
 _WRITER_BYTES = 48_000_000
+_SEQ_BITS = 28  # a document's `place` is its session and `seq` in one number, which a hit reads at once
+_LAST_SEQ = (1 << _SEQ_BITS) - 1
 
 
 @dataclass(frozen=True)
@@ -92,11 +95,10 @@ class Keywords:
             match = Match.boolean_query([(Occur.Must, match), *restrictions])
         searcher = self._index.searcher()
         hits = searcher.search(match, limit, count=False, offset=offset).hits
-        addresses = [address for _, address in hits]
-        sessions, seqs = (searcher.fast_field_values(name, addresses) for name in ("session", "seq"))
+        places = cast("list[int]", searcher.fast_field_values("place", [address for _, address in hits]))
         return [
-            Scored(int(session or 0), int(seq or 0), score)
-            for session, seq, (score, _) in zip(sessions, seqs, hits, strict=True)
+            Scored(place >> _SEQ_BITS, place & _LAST_SEQ, score)
+            for place, (score, _) in zip(places, hits, strict=True)
         ]
 
     def check(self) -> None:
@@ -140,7 +142,7 @@ class KeywordWriter:
         document = tantivy.Document()
         document.add_text("text", indexable)
         document.add_integer("session", session)
-        document.add_integer("seq", seq)
+        document.add_integer("place", session << _SEQ_BITS | seq)
         document.add_integer("role", ROLE_BITS[role])
         document.add_integer("at", at)
         self._writer.add_document(document)
@@ -148,7 +150,8 @@ class KeywordWriter:
     def remove(self, session: int, from_seq: int) -> None:
         match = Match.term_query(self._schema, "session", session)
         if from_seq:
-            match = match.and_must_match(_between(self._schema, "seq", from_seq, 1 << 62))
+            first = session << _SEQ_BITS
+            match = match.and_must_match(_between(self._schema, "place", first + from_seq, first + _LAST_SEQ))
         self._writer.delete_documents_by_query(match)
 
     def commit(self) -> None:
@@ -167,6 +170,6 @@ def _schema(shelf: Shelf) -> tantivy.Schema:
     # Signed, because deleting by an unsigned term silently does nothing.
     builder.add_integer_field("session", indexed=True, fast=True)
     builder.add_integer_field("role", indexed=True)
-    builder.add_integer_field("seq", fast=True)
+    builder.add_integer_field("place", fast=True)
     builder.add_integer_field("at", fast=True)
     return builder.build()

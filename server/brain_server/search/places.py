@@ -1,7 +1,8 @@
 """Where a search may look, and where it found something."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from brain_sync.format.sessions import Role
 from brain_sync.format.times import LATEST
@@ -29,7 +30,7 @@ class Within:
         return (self.since, self.until) != (0, LATEST)
 
 
-class Scored(NamedTuple):
+class Scored(Struct, frozen=True, gc=False):
     session: int
     seq: int
     score: float

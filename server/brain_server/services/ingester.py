@@ -19,7 +19,7 @@ from brain_sync.format.protocol import SessionVersion, Uploaded
 from brain_sync.format.sessions import body_digest
 from brain_sync.format.text import one_line
 
-_ENTRIES_PER_WRITE = 6_000
+_ENTRIES_PER_WRITE = 11_000
 _BYTES_PER_WRITE = 16 << 20
 _DIGEST = re.compile("[0-9a-f]{64}")
 
@@ -66,6 +66,8 @@ class Staged:
 class Ingester:
     def __init__(self, settings: Settings, store: Store | None = None) -> None:
         self._settings, self._store = settings, store or Store(settings)
+        if not store:
+            self._store.database.expect_bulk_writes()
 
     def ingest(self, path: Path, owner: str) -> Uploaded:
         """An archive that is damaged, forged or out of scope raises before anything is written."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 import zstandard
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from brain_server.store.database import chunks
+from brain_server.store.database import chunks, insert_rows
 from brain_server.store.schema import bodies, entries, sessions
 
 
@@ -62,10 +62,7 @@ def ensure(
         ids.update((digest.hex(), number) for digest, number in connection.execute(_IDS, {"digests": some}))
     last = connection.scalar(select(func.max(bodies.c.id))) or 0
     new = {digest: number for number, digest in enumerate((d for d in digests if d not in ids), last + 1)}
-    if new:
-        rows = [
-            {"id": id_, "digest": bytes.fromhex(digest), "data": packed(digest)}
-            for digest, id_ in new.items()
-        ]
-        connection.execute(bodies.insert(), rows)
+    insert_rows(
+        connection, bodies, [(id_, bytes.fromhex(digest), packed(digest)) for digest, id_ in new.items()]
+    )
     return ids | new

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Row, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, Connection, Engine, Row, Table, create_engine, event, exc, make_url, text
 
 from brain_sync.format.errors import InvalidError, UnavailableError
 
@@ -16,6 +16,7 @@ T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 
 _BUSY_SECONDS = 30
+_BULK_KIB = 40 << 10
 _PARAMETERS = 5_000  # well inside both databases' limits for one statement
 # Writers take turns, so a server that freezes or is cut off in its turn must lose it.
 _WRITE_LIMITS = (
@@ -28,6 +29,14 @@ _THIS_PROCESS = f"brain-{secrets.token_hex(4)}"  # its name among PostgreSQL's c
 
 def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[object, ...]]) -> None:
+    """Each row has every column, in order. SQLAlchemy's own insert spends more on a row than SQLite does."""
+    if rows:
+        names = ", ".join(f'"{column.name}"' for column in table.columns)
+        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows))
 
 
 class Database:
@@ -57,7 +66,7 @@ class Database:
         def configure(connection: sqlite3.Connection, _: object) -> None:
             connection.executescript(
                 f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'NORMAL'};"
-                "PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY; PRAGMA journal_size_limit=8388608;"
+                "PRAGMA secure_delete=ON; PRAGMA temp_store=MEMORY; PRAGMA journal_size_limit=33554432;"
             )
 
         return cls(engine, path)
@@ -131,6 +140,13 @@ class Database:
             else:
                 connection.exec_driver_sql(_WRITE_LIMITS)
             yield connection
+
+    def expect_bulk_writes(self) -> None:
+        """Give SQLite a cache that holds the pages which one write changes, all over the index of hashes."""
+        if self.path:
+            event.listen(
+                self.engine, "checkout", lambda raw, *_: raw.execute(f"PRAGMA cache_size=-{_BULK_KIB}")
+            )
 
     def flush_deleted(self) -> bool:
         """Clear deleted rows out of the files. False means that a reader is in the way: ask again."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from brain_server.store import bodies as body_store
-from brain_server.store.database import AnyRow, Database, chunks
+from brain_server.store.database import AnyRow, Database, chunks, insert_rows
 from brain_server.store.forgetting import Forgetting, Identity, remove_session
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
@@ -24,6 +24,16 @@ SessionState = Literal["missing", "current", "forgotten"]
 
 _BODIES_PER_WRITE = 4_000
 _BYTES_PER_WRITE = 16 << 20
+
+_STORED = (
+    select(sessions)
+    .where(sessions.c.uuid == bindparam("uuid"), sessions.c.source == bindparam("source"))
+    .where(sessions.c.owner.in_(bindparam("owners", expanding=True)))
+    .order_by(sessions.c.id)
+)
+_FILES = select(session_files.c.path, session_files.c.edited, session_files.c.seq).where(
+    session_files.c.session_id == bindparam("session")
+)
 
 
 class _Stored(NamedTuple):
@@ -41,19 +51,10 @@ class _Rows:
     def flush(self, connection: Connection, packed: Packed) -> None:
         ids = body_store.ensure(connection, dict.fromkeys(ref.body for _, _, ref in self.waiting), packed)
         rows = [
-            {
-                "session_id": session_id,
-                "seq": seq,
-                "key": ref.key,
-                "role": ref.role.value,
-                "at": ref.at,
-                "tool": ref.tool,
-                "body_id": ids[ref.body],
-            }
+            (session_id, seq, ref.key, ref.role.value, ref.at, ref.tool, ids[ref.body])
             for session_id, seq, ref in self.waiting
         ]
-        if rows:
-            connection.execute(entries.insert(), rows)
+        insert_rows(connection, entries, rows)
         self.waiting, self.sessions = [], set()
 
 
@@ -136,12 +137,10 @@ class Merging:
         return result
 
     def _stored_row(self, connection: Connection, owner: str, header: SessionHeader) -> AnyRow | None:
-        query = select(sessions).where(
-            sessions.c.uuid == header.uuid,
-            sessions.c.source == header.source,
-            sessions.c.owner.in_(self._names.people.spellings(owner)),
-        )
-        return connection.execute(query.order_by(sessions.c.id)).first()
+        owners = self._names.people.spellings(owner)
+        return connection.execute(
+            _STORED, {"uuid": header.uuid, "source": header.source, "owners": owners}
+        ).first()
 
     def _create(self, write: Write, owner: str, identity: str, archived: ArchivedSession, rows: _Rows) -> int:
         header, session_id = archived.line.session, write.log(ChangeKind.SESSION)
@@ -222,17 +221,14 @@ def _note_files(
 ) -> None:
     if not archived.line.files:
         return
-    mine = session_files.c.session_id == session_id
-    query = select(session_files.c.path, session_files.c.edited, session_files.c.seq).where(mine)
-    stored = {(path, edited): seq for path, edited, seq in connection.execute(query)}
+    stored = {
+        (path, edited): seq for path, edited, seq in connection.execute(_FILES, {"session": session_id})
+    }
     latest = stored.copy()
     for file in archived.line.files:
         latest[file.path, file.edited] = max(seqs.get(file.key, 0), latest.get((file.path, file.edited), 0))
     if latest != stored:
         if stored:
-            connection.execute(session_files.delete().where(mine))
-        rows = [
-            {"session_id": session_id, "path": path, "name": file_name(path), "edited": edited, "seq": seq}
-            for (path, edited), seq in latest.items()
-        ]
-        connection.execute(session_files.insert(), rows)
+            connection.execute(session_files.delete().where(session_files.c.session_id == session_id))
+        rows = [(session_id, path, file_name(path), edited, seq) for (path, edited), seq in latest.items()]
+        insert_rows(connection, session_files, rows)

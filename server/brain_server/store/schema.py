@@ -19,6 +19,12 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+
+class _Bytes(LargeBinary):
+    def bind_processor(self, dialect: object) -> None:
+        """Both drivers take `bytes` as they are, and wrapping each of a million hashes takes seconds."""
+
+
 # On SQLite only INTEGER makes a primary key the rowid.
 _Number = BigInteger().with_variant(Integer, "sqlite")
 
@@ -104,7 +110,7 @@ bodies = Table(
     "bodies",
     truth,
     _key("id"),
-    _required("digest", LargeBinary),
+    _required("digest", _Bytes),
     _required("data", LargeBinary),  # one zstd frame of UTF-8
     UniqueConstraint("digest", name="bodies_by_digest"),
 )
