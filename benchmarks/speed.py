@@ -1,6 +1,6 @@
 """Publishing, search, memory and disk on a synthetic history, beside a plain FTS5 baseline. Linux only.
 
-uv run python -m benchmarks.speed [--entries 1000000] [--postgres] [--dimensions 512]
+uv run python -m benchmarks.speed [--entries 1000000] [--postgres]
 """
 
 import argparse
@@ -87,15 +87,25 @@ def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) >> 20
 
 
-def peak_megabytes(pid):
-    """Each process's own peak, the server's first. Their sum is more than they ever hold at once."""
-    children = [
-        child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
-    ]
-    return [
-        int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{p}/status").read_text())[1]) >> 10
-        for p in [pid, *children]
-    ]
+class Memory(threading.Thread):
+    """The most that a server and its children hold at once, mapped index files included."""
+
+    def __init__(self, pid):
+        super().__init__(daemon=True)
+        self._process, self._done, self._peak = Path(f"/proc/{pid}"), threading.Event(), []
+        self.start()
+
+    def run(self):
+        while not self._done.wait(0.25):
+            children = (self._process / "task" / self._process.name / "children").read_text().split()
+            statuses = [Path(f"/proc/{pid}/status").read_text() for pid in [self._process.name, *children]]
+            held = [int(re.search(r"VmRSS:\s+(\d+)", status)[1]) >> 10 for status in statuses]
+            self._peak = max(self._peak, held, key=sum)
+
+    def report(self):
+        self._done.set()
+        self.join()
+        print(f"peak memory: {sum(self._peak)} MB, as {' + '.join(map(str, self._peak))} by process")
 
 
 def report_searches(server, queries, base_p95):
@@ -185,12 +195,11 @@ def run(options, scratch, stack):
     settings = {
         "auth_mode": "none",
         "allowed_repositories": SCOPE[1],
-        "embedding_model": distilled_model(
-            Path(__file__).parents[1] / ".cache" / "models", options.dimensions
-        ),
+        "embedding_model": distilled_model(Path(__file__).parents[1] / ".cache" / "models"),
         "database_url": options.postgres and stack.enter_context(Postgres(durable=True)).new_database(),
     }
     server, laptop = stack.enter_context(ServerProcess(scratch / "server", **settings)), Laptop(home)
+    memory = Memory(server.process.pid)
     first, again = seconds(publish, laptop, server), seconds(publish, laptop, server)
     print(f"publishing, until searchable: {first:.1f} s ({first / base_seconds:.2f}x the baseline)")
     print(f"unchanged re-sync: {again:.2f} s ({again / first:.1%} of the first)")
@@ -202,8 +211,7 @@ def run(options, scratch, stack):
     print(f"database {stored['databaseBytes'] >> 20} MB, index {stored['indexBytes'] >> 20} MB")
     idle = report_searches(server, queries, base_p95)
     report_crowd(server, queries)
-    peaks = peak_megabytes(server.process.pid)
-    print(f"peak memory: {sum(peaks)} MB at most, as {' + '.join(map(str, peaks))}")
+    memory.report()
     report_during_import(server, Laptop(history(scratch / "more", 100_000, seed=2)), queries, idle)
     server.stop()
     restart = seconds(lambda: Link(server.start()).call("search", query="error"))
@@ -222,7 +230,6 @@ def main():
     parser.add_argument(
         "--postgres", action="store_true", help="use a PostgreSQL that this starts, and two servers"
     )
-    parser.add_argument("--dimensions", type=int, default=256, help="of the embedding model")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:

@@ -3,20 +3,21 @@
 import numpy as np
 from filelock import FileLock
 
+DIMENSIONS = 256
 FIRST_WORD = 1996  # the vocabulary lists special tokens and characters first, then words by frequency
 
 
-def distilled_model(cache, dimensions=256):
-    folder = cache / f"minilm-static-{dimensions}"
+def distilled_model(cache):
+    folder = cache / f"minilm-static-{DIMENSIONS}"
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "lock"):
         if not folder.exists():
-            _distil(cache / "draft", cache / "hub", dimensions)
+            _distil(cache / "draft", cache / "hub")
             (cache / "draft").rename(folder)
     return folder
 
 
-def _distil(folder, hub, dimensions):
+def _distil(folder, hub):
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from model2vec import StaticModel
@@ -38,12 +39,7 @@ def _distil(folder, hub, dimensions):
         rows.append(encoder.run(None, feed)[0].mean(axis=1))
     table = np.concatenate(rows)
     table -= table.mean(axis=0)
-    axes = np.linalg.eigh(table.T @ table)[1][:, ::-1]
-    # Past the encoder's own width, further axes are random: enough to measure a wider model's cost.
-    extra = (
-        np.random.default_rng(0).normal(size=(len(axes), max(dimensions - len(axes), 0))) / len(axes) ** 0.5
-    )
-    table = table @ np.hstack([axes, extra])[:, :dimensions]
+    table = table @ np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :DIMENSIONS]
     zipf = 1 / np.maximum(np.arange(size) - FIRST_WORD + 8.0, 3)
     rarity = 1e-4 / (1e-4 + zipf / zipf[FIRST_WORD:].sum())  # frequent words count less
     StaticModel((table * rarity[:, None]).astype(np.float32), tokenizer, normalize=True).save_pretrained(

@@ -42,15 +42,17 @@ class _Block:
         self, signs: NDArray[np.uint64], within: Within, sessions: NDArray[np.bool_] | None
     ) -> NDArray[np.uint16]:
         size = self.size
-        distances = np.zeros(size, np.uint16)
-        for stored, word in zip(self.signs, signs, strict=True):
-            distances += np.bitwise_count(stored[:size] ^ word)
-        outside = self.role[:size] & within.role_bits == 0
+        rows: slice | NDArray[np.intp] = slice(size)
         if sessions is not None:
-            outside |= ~sessions.take(self.session[:size], mode="clip")
+            rows = np.flatnonzero(sessions.take(self.session[:size], mode="clip"))
+        outside = self.role[rows] & within.role_bits == 0
         if within.timed:
-            outside |= (self.at[:size] < within.since) | (self.at[:size] > within.until)
-        distances |= outside * _FAR
+            outside |= (self.at[rows] < within.since) | (self.at[rows] > within.until)
+        near = outside * _FAR
+        for stored, word in zip(self.signs, signs, strict=True):
+            near += np.bitwise_count(stored[rows] ^ word)
+        distances = np.full(size, _FAR)
+        distances[rows] = near
         return distances
 
     def cosines(self, rows: NDArray[np.intp], vector: Vectors) -> Vectors:

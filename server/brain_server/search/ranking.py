@@ -18,19 +18,24 @@ def entry_score(entry: Candidate) -> float:
 
 
 def best_entries(session: SessionCandidates) -> list[Candidate]:
-    matches = (entry for entry in session.entries.values() if entry.words or entry.verbatim or entry.means_it)
-    return sorted(matches, key=lambda entry: (-entry_score(entry), entry.seq))
+    matches = [entry for entry in session.entries.values() if entry.words or entry.verbatim or entry.means_it]
+    return (
+        sorted(matches, key=lambda entry: (-entry_score(entry), entry.seq)) if len(matches) > 1 else matches
+    )
 
 
 def session_score(session: SessionCandidates) -> float | None:
     """None if none of its entries matches."""
     if not (best := best_entries(session)):
         return None
-    entries = sum(weight * entry_score(entry) for weight, entry in zip(_BEST_ENTRIES, best, strict=False))
-    # A question and its answer that both match are about the thing, not mentioning it in passing.
-    replies = ((entry, session.entries.get(entry.seq + 1)) for entry in best)
-    exchange = max(min(entry.words, reply.words) if reply else 0 for entry, reply in replies)
-    return entries + _EXCHANGE_WEIGHT * exchange + _CHAPTER_WEIGHT * session.chapter
+    score, exchange = _CHAPTER_WEIGHT * session.chapter, 0.0
+    for weight, entry in zip(_BEST_ENTRIES, best, strict=False):
+        score += weight * entry_score(entry)
+    for entry in best:
+        # A question and its answer that both match are about the thing, not mentioning it in passing.
+        if reply := session.entries.get(entry.seq + 1):
+            exchange = max(exchange, min(entry.words, reply.words))
+    return score + _EXCHANGE_WEIGHT * exchange
 
 
 def size_factor(entry_count: int) -> float:
