@@ -12,8 +12,8 @@ from brain_server.memory.ledger import View
 from brain_server.memory.meaning import Meaning
 from brain_server.memory.relevance import Inquiry, add_synonyms
 
-SAME_APPROACH = 0.39
-_ELSEWHERE = 0.04  # another repository's failure has to fit a little better
+SAME_APPROACH = 0.35
+_ELSEWHERE = 0.02  # another repository's failure has to fit a little better
 
 _CANDIDATES, _READ_CLOSELY = 60, 20
 _PARAPHRASE = 0.9  # a proposal is expected to be in other words

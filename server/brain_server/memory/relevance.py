@@ -86,6 +86,7 @@ def matches(view: View, inquiry: Inquiry, scope: Scope) -> list[Match]:
 
 def add_synonyms(view: View, inquiry: Inquiry, texts: Sequence[str]) -> None:
     words = [word for word in inquiry.words if word.weight > 0.3 and word.term not in QUALIFIERS]
+    words = [word for word in words if not word.is_name]  # to a model, one country is much like another
     others = sorted(set(_ORDINARY_WORD.findall(" ".join(text[:400] for text in texts).lower())))
     for word, synonyms in zip(
         words, view.meaning.synonyms([word.text for word in words], others), strict=True

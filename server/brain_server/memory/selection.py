@@ -2,8 +2,9 @@
 
 import re
 
+from brain_server.memory.judging import DURABLE
 from brain_server.memory.language.question import NEAR, is_about_a_twin
-from brain_server.memory.language.terms import ATTRIBUTES, term_set, terms
+from brain_server.memory.language.terms import ATTRIBUTES, VAGUE, term_set, terms
 from brain_server.memory.relevance import Inquiry, Match
 
 MOST_SHOWN = 20
@@ -13,6 +14,7 @@ _QUESTION_WORD = re.compile(
     r"\b(?:what|which|who|whose|when|where|why|how|is|are|do|does|did|can)\b|\?", re.IGNORECASE
 )
 _FOCUS = re.compile(r"\W*(?:which|what) ((?:[\w-]+ ){1,3}?)(?:do|does|did|is|are) ", re.IGNORECASE)
+_PROPERTY = re.compile(r"\W*what(?:['’]s| is| are) (?:the|our) ((?:[\w-]+ ){1,3}?)(?:of|for) ", re.IGNORECASE)
 _HOW_DONE = re.compile(r"\bhow (?:is|are)\b", re.IGNORECASE)
 _NUMBERED = term_set("version port")  # these are often given without being named
 _WANTED = [
@@ -62,6 +64,9 @@ def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
     if match.score < _ANSWERING - 0.15 or (things and not any(things)):
         return -1
     lacking = {word.term for word, share in pairs if word.term in ATTRIBUTES and not share}
+    if focus := _PROPERTY.match(inquiry.text):
+        asked = {word.term: share for word, share in pairs if word.term in terms(focus[1])}
+        lacking |= set() if any(asked.values()) else set(asked)
     if lacking and lacking <= _NUMBERED and all(things) and re.search(r"[ :v]\d", match.item.text):
         return 0.12
     wanted = next(
@@ -106,6 +111,10 @@ def _has_telling_word(inquiry: Inquiry, match: Match) -> bool:
     pairs = list(zip(inquiry.words, match.found, strict=True))
     exact = sum(word.weight for word, share in pairs if share > NEAR and word.weight > 0.3)
     near = sum(share == NEAR and word.weight > 0.3 for word, share in pairs)
+    # "Review the code" has only light words, and a rule or a preference about such work has the same ones.
+    light = sum(share == 1 and word.weight <= 0.3 and word.term not in VAGUE for word, share in pairs)
+    if match.item.part in DURABLE and light >= (1 if match.item.record.kind == "preference" else 2):
+        return True
     return (exact >= 0.5 and match.score >= 0.18) or (near >= 2 and match.score >= 0.3) or match.score >= 0.45
 
 

@@ -10,6 +10,7 @@ from brain_server.memory.items import Item, Part, author_key, order
 from brain_server.memory.judging import DURABLE
 from brain_server.memory.language.cues import any_of
 from brain_server.memory.language.question import is_about_something
+from brain_server.memory.ledger import View
 from brain_server.memory.relevance import Inquiry
 from brain_server.search.timewords import Period, period
 from brain_server.store.records import StoredRecord
@@ -25,6 +26,7 @@ _MOST_TASKS, _MOST_LISTED, _EXPLAINED = 3, 50, 3
 _EVENTS = Part.NOTE | Part.TASK | Part.STATE  # a later record does not undo their having happened
 _ORDER = any_of(r"""
     in (?:what|which) (?:order|sequence) | (?:what|which) order | in (?:order|sequence)(?! to)
+    in the (?:order|sequence) | (?:sorted|ordered) by (?:date|time) | one after (?:the other|another)
     (?:order|sequence) (?:of|in which) | chronolog\w+ | timeline | (?:earliest|oldest) first | step by step
     (?:first|start) to (?:last|finish) | over time | history of | before or after | walk me through
     (?:came|happened|was done|did we do) (?:first|before|after|next|last)
@@ -81,7 +83,10 @@ def recall(citer: Citer, topic: Topic) -> None:
 
 
 def context(citer: Citer, topic: Topic) -> None:
-    view, found = citer.view, _found(citer, topic, for_task=True)
+    view = citer.view
+    if topic.period and topic.has_subject and not _bears_in_period(view, topic):  # "fix this morning's crash"
+        topic = replace(topic, period=None, scope=Scope(topic.scope.projects))
+    found = _found(citer, topic, for_task=True)
     heads = [] if topic.in_order or topic.period else _tasks(citer, topic, found)
     citer.page.reserve(
         *(work.task_heading(citer, head) for head in heads), DISPUTED, _IN_ORDER, _KNOWN, CHANGED
@@ -106,6 +111,10 @@ def context(citer: Citer, topic: Topic) -> None:
         item.part is Part.NOTE and work.is_uncommitted(view, item.record) for item in citer.shown
     ):
         citer.page.signals.add(Signal.UNCOMMITTED)
+
+
+def _bears_in_period(view: View, topic: Topic) -> bool:
+    return bool(selection.bearing(topic.inquiry, relevance.matches(view, topic.inquiry, topic.scope)))
 
 
 def _found(citer: Citer, topic: Topic, *, for_task: bool) -> list[Item]:

@@ -23,7 +23,7 @@ from brain_server.memory.language.tokens import Tag, Token, sentences, tokens
 
 READ_CHARS = 1500  # a longer text is a document, and only its start is read for claims
 
-_CHOOSING = term_set("use choose adopt standardise standardize prefer settle opt decide agree")
+_CHOOSING = term_set("use choose adopt standardise standardize prefer settle land opt decide agree")
 _HOLDING = term_set("own oncall lead contact")  # the subject of these is the value: "Ana owns search"
 _SERVING = term_set("handle serve host provide power manage run replace supersede process deliver send store")
 _DISPLACING = term_set("replace swap supersede drop remove retire ditch abandon decommission stop")
@@ -32,6 +32,10 @@ _LASTING = _CHOOSING | _HOLDING | _DISPLACING | term_set("set go")  # done once,
 _ANNOUNCING = CHANGE | _DISPLACING | _GIVING
 _CONTRASTING = re.compile(r"\bfrom\b.{1,80}\bto\b|rather than|in place of|, not |\((?:was|not) ")
 _IMPLIED = {"interval": term("interval"), "rate": term("rate")}  # the property that such a value gives
+_PERIODS = {period: term(f"{period}ly") for period in ("hour", "week", "month", "year")} | {
+    "day": term("daily")
+}
+_PER_PERIOD = re.compile(rf"(?:/| per | an? )({'|'.join(_PERIODS)})$")  # "£5 per day" is a daily amount
 _POINTS_BACK = frozenset({"it", "they", "that", "this", "them", "its"})
 _PLACES = lexicon.PREPOSITIONS - {"for", "of", "per", "during", "without", "than", "about"}
 _FORMERLY = re.compile(r"instead of|rather than|no longer|used to be|in place of|previously|formerly")
@@ -131,6 +135,7 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     announced = changing or bool(former) or cues.announces_change(sentence)
     asserted = {token.term for phrase in phrases for token in phrase.tokens} | {word.term for word in words}
     asserted.update(_IMPLIED.get(token.quantity.dimension, "") for token in amounts if token.quantity)
+    asserted.update(_PERIODS[found[1]] for token in amounts if (found := _PER_PERIOD.search(token.text)))
     return Claim(
         start=clause.tokens[0].start,
         end=0,
@@ -286,7 +291,8 @@ def _words(phrase: _Phrase, amounts: list[Token], value_at: int) -> Iterator[Wor
             token.text,
             modifier=bool(following or phrase.link or token.quantity),
             predicate=is_property or (counted and token.tag is Tag.WORD),
-            loose=phrase.link in _PLACES and token.tag is not Tag.NAME and token.start >= value_at,
+            loose=token.tag is not Tag.NAME
+            and (phrase.link == "with" or (phrase.link in _PLACES and token.start >= value_at)),
         )
 
 

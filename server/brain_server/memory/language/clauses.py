@@ -13,6 +13,8 @@ _BEFORE_NOUNS = lexicon.DETERMINERS | lexicon.PREPOSITIONS
 _BEFORE_PARTICIPLES = lexicon.BE | {"has", "have", "had", "get", "gets", "got"}
 _LEADING = term_set("agree decide need go choose opt")
 _REPORTING = frozenset({"says", "said", "told", "agreed", "decided", "confirmed", "shows", "claims", "heard"})
+_PARTING = lexicon.JOINERS | {"so"}
+_TOWARDS = frozenset({"to", "into", "onto", "at", "through", "over"})
 _OPENS_ASIDE = lexicon.ASIDES | {"after"}
 
 
@@ -60,7 +62,7 @@ def is_past(token: Token) -> bool:
 def _pieces(sentence: list[Token]) -> Iterator[list[Token]]:
     start = 0
     for n, token in enumerate(sentence):
-        parted = token.tag is Tag.MARK or token.text in lexicon.JOINERS or _opens_aside(sentence, n)
+        parted = token.tag is Tag.MARK or token.text in _PARTING or _opens_aside(sentence, n)
         if n > start and (parted or (start == 0 and _ends_preamble(sentence, n))):
             yield sentence[start:n]
             start = n
@@ -97,12 +99,12 @@ def _opens_aside(tokens: list[Token], n: int) -> bool:
     if word == "to":  # a purpose: "to save memory"
         is_verb = rest[0].tag is Tag.WORD and rest[0].term in VERBS and not rest[0].text.endswith("s")
         return (
-            is_verb
-            and len(rest) > 1
-            and any(t.quantity or t.tag is Tag.NAME for t in tokens[max(n - 1, 0) : n + 1])
+            is_verb and len(rest) > 1 and (n == 0 or tokens[n - 1].tag in (Tag.QUANTITY, Tag.NAME, Tag.MARK))
         )
-    if word == "per":
+    if word in ("per", "with"):
         return n == 0
+    if word == "so":  # "so we…" is the conclusion, and any other "so" a purpose
+        return rest[0].text not in ("we", "i")
     if word == "as":
         return rest[0].text in ("of", "we", "it", "they", "part", "per")
     return word in _OPENS_ASIDE and not (word == "after" and rest[0].quantity) and rest[0].text != "on"
@@ -122,7 +124,7 @@ def _main_verb(tokens: list[Token]) -> int | None:
             continue
         if tokens[n].text in lexicon.AUXILIARIES or (previous in _SUBJECTS and tokens[n].tag is Tag.WORD):
             return n
-    if commanding and is_past(first) and (first.term in CHANGE or (second and second.text == "to")):
+    if commanding and is_past(first) and (first.term in CHANGE or (second and second.text in _TOWARDS)):
         return words[0]
     known = [n for before, n in pairwise(words) if _fits(tokens, before, n)]
     for n in known:

@@ -27,6 +27,7 @@ _SPANS = term_set("expire")  # all that a bare length of time can mean
 _USE = term_set("use have")
 _RELYING = _USE | term_set("depend rely")
 _LINKING = term_set("depend rely talk integrate connect subscribe")
+_DRAWING = term_set("read consume import pull feed publish emit")  # from or to several places at once
 _DIGITS = re.compile(r"\d+")
 _PLACING = term_set("store host retain serve deploy")  # "we moved it to X" speaks of any of these
 _BY_MEANS_OF = frozenset({"through", "via", "by", "with", "from", "to"})
@@ -219,7 +220,7 @@ def _by_choice(old: Claim, new: Claim, around: frozenset[str], alike: Alike) -> 
         return Relation.UNRELATED
     alternatives = bool(kinds[0] & kinds[1])
     unlike = not alternatives and all(KINDS.keys() & claim.choice for claim in (old, new))
-    if not _is_many_valued(old, overlap):
+    if not _is_many_valued(old, overlap) and (new.announced or old.verb not in _DRAWING):
         return _weigh_choice(old, new, overlap, alternatives, unlike)
     if alternatives and old.verb in _RELYING:
         return (
@@ -255,7 +256,8 @@ def _weigh_choice(old: Claim, new: Claim, overlap: Overlap, alternatives: bool, 
     if not has_slot and not alternatives and _is_another_relation(old, new):
         return Relation.UNRELATED
     # "Written in X" is not undone by a move to Y, as "sent through X" is.
-    dropped = {word.term for word in _predicates(overlap.old_only) if old.link not in _BY_MEANS_OF} - _PLACING
+    dropped = {word.term for word in _predicates(overlap.old_only) if old.link not in _BY_MEANS_OF}
+    dropped -= _PLACING | near(new.verb)
     signs = (
         2 * new.announced
         + 2 * (has_slot or alternatives)

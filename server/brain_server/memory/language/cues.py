@@ -11,11 +11,12 @@ def any_of(phrases: str) -> re.Pattern[str]:
 
 _CHANGE = any_of(r"""
     (?<!for )now | no longer | any ?more | these days | nowadays | henceforth | going forward | instead | after all
+    (?:landed|settled) on | moving forward | at this point
     as of | effective | from (?:today|tomorrow|next|this|here on) | starting (?:today|tomorrow|next|this|in|from)
     since (?:the|last|this|yesterday|today|\w+day) | new (?:\w+ ){0,3}(?:is|are) | (?:the|our) new \w+ (?:of|for)
     correction | update(?=:) | actually | in fact | turns out | changed | change of | switched | moved | migrated
-    replaced | renamed | reassigned | (?:taken|took|takes|taking) over | handed | inherited | supersedes
-    (?:up|down) from | (?:went|gone) (?:up|down) | back to | previous(?:ly)? | formerly | used to
+    replaced | renamed | reassigned | (?:taken|took|takes|taking) over | handed | inherited | stepped in | supersedes
+    (?:up|down) from | (?:went|gone|goes) (?:up|down) | back to | previous(?:ly)? | formerly | used to
     out of date | outdated | obsolete | (?:is|was) (?:wrong|stale)
 """)
 _ADDITIVE = any_of(r"""

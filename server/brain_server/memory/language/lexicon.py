@@ -43,7 +43,8 @@ IRREGULAR_PAST = dict(
     became:become told:tell said:say saw:see seen:see left:leave lost:lose brought:bring bought:buy sat:sit
     stood:stand froze:freeze frozen:freeze shrank:shrink shrunk:shrink threw:throw thrown:throw knew:know
     known:know done:do shown:show hid:hide hidden:hide rewrote:rewrite rewritten:rewrite rebuilt:rebuild
-    drawn:draw driven:drive hung:hang met:meet fell:fall rose:rise caught:catch undid:undo""".split()  # noqa: SIM905
+    drawn:draw driven:drive hung:hang met:meet fell:fall rose:rise caught:catch undid:undo torn:tear
+    tore:tear spun:spin bound:bind fed:feed sold:sell stuck:stick swept:sweep overridden:override""".split()  # noqa: SIM905
 )
 UNCHANGING_PAST = _set("set cut put split shut read hit let run")
 
@@ -55,7 +56,7 @@ VAGUE_VERBS = """be have do get go run use set cover sit stand live happen come 
 CHANGE_VERBS = """change move switch migrate replace swap raise lower increase decrease reduce bump cut extend shorten
     lengthen double halve upgrade downgrade update rename relocate reschedule revise tighten relax loosen shrink
     grow drop lift push transfer hand reassign revert correct adjust scale resize widen trim rewrite port shift
-    supersede bring"""
+    supersede bring slash boost expand knock dial"""
 # One subject can stand in these relations to many things at once.
 MANY_VALUED_VERBS = """depend support include contain call need require import expose emit publish consume subscribe
     talk integrate accept offer provide add read write connect block ban forbid allow know speak attend review
@@ -75,14 +76,14 @@ LIGHT_NOUNS = """service system tool tooling thing stuff way team people tier pl
     file level type kind part side point step use usage detail info information question answer decision fact
     week month year long big large often live platform solution option effective immediately window everything
     anything something nothing one first last next right good sure change update status record approach
-    couple few several lot second minute hour"""
+    couple few several lot second minute hour morning afternoon evening sprint"""
 MEASURES = "size time length duration period number count amount level window value setting"
 CLASSIFIERS = "service system tool application team platform"
 # Nouns that name a property which has one value at a time.
 ATTRIBUTES = """limit minimum retain expire timeout own oncall cost interval port version provider rate threshold budget
     region branch format language framework manager runner strategy policy mode engine address url host contact
     lead deadline schedule algorithm protocol encoding timezone currency license name prefix location path
-    directory channel capacity concurrency delay target objective sla slo"""
+    directory channel capacity concurrency delay target objective sla slo temperature"""
 
 # These too have one value, but are too common or too vague to say which property is meant.
 SLOTS = "color theme font style scheme method level default environment status state priority day tool editor codename"

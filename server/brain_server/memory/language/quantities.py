@@ -3,7 +3,9 @@
 import re
 from typing import Literal, NamedTuple
 
-Dimension = Literal["number", "duration", "interval", "bytes", "rate", "money", "share", "when", "date"]
+Dimension = Literal[
+    "number", "duration", "interval", "bytes", "rate", "money", "share", "reading", "when", "date"
+]
 
 
 class Quantity(NamedTuple):
@@ -21,9 +23,10 @@ _SECONDS = _table(
     w,wk,week=604800 fortnight=1209600 mo,month=2592000 quarter=7776000 y,yr,year=31536000"""
 )
 _BYTES = _table(
-    """byte=1 kb,kib,ki,kilobyte=1024 mb,mib,mi,megabyte,meg=1048576 gb,gib,gi,gigabyte,gig=1073741824
+    """byte=1 kb,kib,ki,kilobyte=1024 mb,mib,mi,megabyte,meg=1048576 g,gb,gib,gi,gigabyte,gig=1073741824
     tb,tib,ti,terabyte=1099511627776"""
 )
+_READINGS = dict.fromkeys("°c °f c f degree hz khz mhz ghz kbps mbps gbps fps px dpi v".split(), 1.0)  # noqa: SIM905
 _RATES = _table("rps,qps,tps=1 rpm,qpm=60 rph=3600")
 _EVERY = _table(
     "hourly=3600 daily,nightly=86400 weekly=604800 fortnightly=1209600 monthly=2592000 quarterly=7776000 "
@@ -52,14 +55,14 @@ QUANTITY = re.compile(
     | (?P<hour>\d{{1,2}})(?::(?P<minute>\d\d)|(?=\ ?[ap]m))(?:\ ?(?P<half>[ap])m)?{_ZONE.replace(" ", "[ ]")}
     | (?:every\ )?(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|noon|midnight)s?
     | (?P<adverb>{_any(_EVERY)})(?!\ (?!at\b|on\b|now\b|for\b|by\b|from\b|in\b|and\b|to\b|instead\b)[a-z])
-    | (?:every|once\ (?:an?|per))\ (?P<period>second|minute|hour|day|night|week|month|quarter|year)
+    | (?:every|once\ (?:an?|per))\ (?P<period>second|minute|hour|day|night|week|fortnight|month|quarter|year)
     | (?P<version>v\d+(?:\.\d+)*|\d+(?:\.\d+){{2,}}|\d+\.x)
-    | (?P<every>every\ )?(?P<currency>[$€£¥])?
+    | (?P<every>(?:every|once\ (?:every|per|in))\ )?(?P<currency>[$€£¥])?
       (?P<amount>\d{{1,3}}(?:,\d{{3}})+|\d{{1,18}}(?:\.\d{{1,9}})?
         |(?:{_any(_SPELLED).replace("|an|a", "")})\b|an?(?=\ (?:minute|hour|day|week|fortnight|month|year)\b))
       (?:\ ?(?P<scale>{_any(_SCALES)})\b)?
       (?:[\ -]?(?:business\ |working\ |calendar\ )?
-        (?P<unit>%|(?:percent|usd|eur|gbp|dollar|euro|cent|{_any(_SECONDS | _BYTES | _RATES)})(?=s?\b))s?)?
+        (?P<unit>%|(?:percent|usd|eur|gbp|dollar|euro|cent|{_any(_SECONDS | _BYTES | _RATES | _READINGS)})(?=s?\b))s?)?
       (?:(?:\ ?[a-z]{{2,14}})??(?:\ ?/\ ?|\ (?:per|an?|each|every)\ )(?P<per>{_any(_SECONDS)})\b)?
     )(?![\w@]|[./:_-]\w*\d|[._/][a-z])""",
     re.IGNORECASE | re.VERBOSE,
@@ -100,6 +103,8 @@ def _measure(parts: dict[str, str]) -> Quantity:
         return Quantity("money", amount)
     if unit in ("%", "percent"):
         return Quantity("share", amount)
+    if unit in _READINGS:
+        return Quantity("reading", f"{amount:g} {unit.lstrip('°')}")
     if unit in _BYTES:
         return Quantity("bytes", amount * _BYTES[unit])
     if unit in _SECONDS:

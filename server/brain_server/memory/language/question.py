@@ -23,6 +23,7 @@ from brain_server.memory.language.tokens import Tag, Token, sentences, tokens
 NEAR = 0.7  # what a near word is worth beside the word itself
 
 _MOST_WORDS = 40
+_OWNING = ("to", "of")
 _READ_CHARS = 2000
 _PURPOSE = any_of("""
     so | because | in order to | until | instead of | rather than | before \\w+ing | while \\w+ing
@@ -100,7 +101,10 @@ def _are_rivals(word: Asked, other: Asked) -> bool:
     if word.after and word.after == other.after:
         return True
     both_named = word.is_name and other.is_name
-    return word.link == other.link and (both_named or (word.link == "for" and word.before == other.before))
+    in_its_place = word.before == other.before and (
+        word.link == "for" or (word.link in _OWNING and bool(word.before))
+    )
+    return word.link == other.link and (both_named or in_its_place)
 
 
 def _words(found: list[Token]) -> Iterator[tuple[Token, Asked]]:
@@ -126,7 +130,7 @@ def _words(found: list[Token]) -> Iterator[tuple[Token, Asked]]:
             word.term, *parts = chunk_terms(token.text.strip("$€£¥%")) or (token.term,)
             word.parts = tuple(parts)
         elif token.tag is Tag.NAME:
-            word.is_name = link in ("for", "in") and not is_code(token.text)
+            word.is_name = link in ("for", "in", "at", "with", "from") and not is_code(token.text)
             word.parts = chunk_terms(token.text.strip("`"))[1:]
         yield token, word
         before, link = token.term, ""

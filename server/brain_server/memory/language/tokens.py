@@ -14,10 +14,11 @@ _SENTENCE_END = re.compile(
 )
 _TOKEN = re.compile(
     r"(?P<code>`[^`\n]{1,80}`|(?<!\w)(?:--?|[/.~]{1,3})[A-Za-z][\w./=-]*\w)"
-    r"|(?P<short>\w+n['’]t\b|let['’]s\b|(?<=\w)['’](?:s|re|ve|ll|d|m)\b)"
+    r"|(?P<short>(?:going|moving) forward\b|\w+n['’]t\b|let['’]s\b|(?<=\w)['’](?:s|re|ve|ll|d|m)\b)"
     rf"|(?P<chunk>{CHUNK.pattern})|(?P<mark>[,;:()=—–→]|->|(?<=\s)-+(?=\s))|[$€£¥]",
     re.IGNORECASE,
 )
+_PLACE = re.compile(r"in (?:[A-Z]|place\b)")  # "logged in Neptune" is no login
 
 
 class Tag(Enum):
@@ -64,7 +65,8 @@ def tokens(text: str, start: int, end: int) -> list[Token]:
             continue
         start = match.end()
         for token in _read(match, opening=not found or found[-1].text == ":"):
-            if found and found[-1].tag is not Tag.NAME and (joined := phrase(found[-1].text, token.text)):
+            free = found and found[-1].tag is not Tag.NAME and not _PLACE.match(text, token.start, end)
+            if free and (joined := phrase(found[-1].text, token.text)):
                 first = found.pop()
                 found.append(Token(f"{first.text} {token.text}", first.start, Tag.WORD, joined))
             else:
