@@ -44,6 +44,8 @@ def likeness(meaning: Meaning, inquiry: Inquiry, text: str, setting: str = "") -
     cuts = [found.start() for found in (_PAUSE.search(text, 12), _OUTCOME.search(text, 12)) if found]
     attempt = text[: min(*cuts, 300, len(text))]
     tried, around = terms(attempt), terms(f"{text[:2000]} {setting}")
+    if not _shares_enough(inquiry, [float(word.found_in(around) > 0) for word in inquiry.words], tried):
+        return 0  # even at best, so the failure need not be read
     proposed = {word.term for word in inquiry.words}
     backward = Inquiry(attempt, asked_words(attempt))
     doubtful = _in_another_sense(inquiry.words, around) & _in_another_sense(backward.words, proposed)
@@ -52,10 +54,7 @@ def likeness(meaning: Meaning, inquiry: Inquiry, text: str, setting: str = "") -
         for word in inquiry.words
     ]
     forward = inquiry.coverage(found)
-    hits = [
-        word for word, share in zip(inquiry.words, found, strict=True) if share >= 0.4 and word.weight > 0.2
-    ]
-    if len(hits) < 2 and forward < 0.5 and not any(word.weight > 1 and word.term in tried for word in hits):
+    if not _shares_enough(inquiry, found, tried):
         return 0
     score = 0.65 * forward + 0.35 * backward.coverage(
         [_worth(word, proposed, doubtful) for word in backward.words]
@@ -63,6 +62,15 @@ def likeness(meaning: Meaning, inquiry: Inquiry, text: str, setting: str = "") -
     # The model is asked only about the words that the two do not share, since the shared ones sway it.
     rest = meaning.closeness(_without(inquiry.text, around), [_without(f"{setting} {text[:600]}", proposed)])
     return score + (0.2 * (rest[0] - 0.25) if rest and forward < 0.8 else 0)
+
+
+def _shares_enough(inquiry: Inquiry, found: list[float], tried: Collection[str]) -> bool:
+    """Two words, half of the proposal, or one name."""
+    hits = [
+        word for word, share in zip(inquiry.words, found, strict=True) if share >= 0.4 and word.weight > 0.2
+    ]
+    named = any(word.weight > 1 and word.term in tried for word in hits)
+    return len(hits) > 1 or named or inquiry.coverage(found) >= 0.5
 
 
 def _candidates(view: View, inquiry: Inquiry, project: str) -> list[Item]:

@@ -1,6 +1,7 @@
 """Items by their terms, in memory."""
 
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -32,6 +33,7 @@ class ItemIndex:
         self._projects: dict[str, int] = {}
         self._part, self._project = np.zeros(64, np.uint8), np.zeros(64, np.int32)
         self._at, self._id = np.zeros(64, np.int64), np.zeros(64, np.int64)
+        self._latest: list[int] = []  # the latest time up to each slot, so that a period can skip the start
 
     def add(self, item: Item) -> None:
         item.slot = slot = len(self._items)
@@ -39,6 +41,7 @@ class ItemIndex:
             self._part, self._project = np.pad(self._part, (0, slot)), np.pad(self._project, (0, slot))
             self._at, self._id = np.pad(self._at, (0, slot)), np.pad(self._id, (0, slot))
         self._items.append(item)
+        self._latest.append(max([item.record.recorded_at, *self._latest[-1:]]))
         self._part[slot], self._at[slot], self._id[slot] = item.part, item.record.recorded_at, item.record.id
         self._project[slot] = self._projects.setdefault(item.record.project, len(self._projects))
         for term in {*item.terms, *item.context}:
@@ -48,7 +51,7 @@ class ItemIndex:
         self._items[item.slot], self._part[item.slot] = None, 0
         for term in {*item.terms, *item.context}:
             posting = self._postings[term]
-            del posting[int(np.searchsorted(np.array(posting), item.slot))]
+            del posting[bisect_left(posting, item.slot)]
             if not posting:
                 del self._postings[term]
 
@@ -68,28 +71,33 @@ class ItemIndex:
         needed = max(1, int(least * _POINTS))
         if sum(points.values()) < needed:
             return []
-        scores = np.zeros(len(self._items), np.int32)
+        first, scores = bisect_left(self._latest, scope.since), np.zeros(len(self._items), np.int32)
         for term, worth in points.items():
-            np.add.at(scores, np.array(self._postings[term]), np.int32(worth))
-        slots = self._within(np.flatnonzero((scores >= needed) & self._has_part(scope)), scope)
+            posting = self._postings[term]
+            np.add.at(
+                scores, np.frombuffer(posting, np.int32)[bisect_left(posting, first) :], np.int32(worth)
+            )
+        slots = self._within(
+            first + np.flatnonzero((scores[first:] >= needed) & self._has_part(scope, first)), scope
+        )
         return self._top(slots, (scores[slots].astype(np.int64) << _TIME_BITS) + self._at[slots], limit)
 
     def newest(self, scope: Scope, limit: int) -> list[Item]:
         slots = self._within(np.flatnonzero(self._has_part(scope)), scope)
         return self._top(slots, self._at[slots], limit)
 
-    def _has_part(self, scope: Scope) -> NDArray[np.bool_]:
-        return (self._part[: len(self._items)] & np.uint8(scope.parts)).astype(bool)
+    def _has_part(self, scope: Scope, first: int = 0) -> NDArray[np.bool_]:
+        return (self._part[first : len(self._items)] & np.uint8(scope.parts)).astype(bool)
 
     def _within(self, slots: NDArray[np.int64], scope: Scope) -> NDArray[np.int64]:
         """Those in the scope's projects and period."""
-        if scope.projects is not None:
+        if scope.projects is not None and not self._projects.keys() <= set(scope.projects):
             wanted = np.zeros(len(self._projects), bool)
             wanted[[self._projects[name] for name in scope.projects if name in self._projects]] = True
-            slots = slots[wanted[self._project[slots]]]
+            slots = slots.compress(wanted.take(self._project.take(slots)))
         if (scope.since, scope.until) != (0, LATEST):
-            at = self._at[slots]
-            slots = slots[(at >= scope.since) & (at <= scope.until)]
+            at = self._at.take(slots)
+            slots = slots.compress((at >= scope.since) & (at <= scope.until))
         return slots
 
     def _top(self, slots: NDArray[np.int64], keys: NDArray[np.int64], limit: int) -> list[Item]:

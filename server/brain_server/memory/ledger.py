@@ -101,7 +101,7 @@ class Ledger:
             private = self._preferences if record.kind == "preference" else self._probes
             standings = private[record.author] if record.is_private else self._team
             standings.shelf.put(record)
-            standings.reset()
+            standings.reset(erased=record.position != record.id)
 
     def _new_shelf(self) -> Standings:
         return Standings(Shelf(), self._meaning.alike)

@@ -11,7 +11,7 @@ from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 
 _MOST = 4
-_SAME_APPROACH = dead_ends.SAME_APPROACH + 0.06  # nobody chose to record it, so it must fit better
+_SAME_APPROACH = dead_ends.SAME_APPROACH + 0.1  # nobody chose to record it, so it must fit better
 _ON_TOPIC = 0.3
 _FAILURE_WORDS = "tried failed reverted"  # lifts entries that tell of a failure above those that do not
 

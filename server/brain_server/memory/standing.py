@@ -1,7 +1,7 @@
 """What is current. It is worked out on demand from the records alone, so a rebuild gives the same answer."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 from brain_server.memory import neighbours
 from brain_server.memory.items import Item, Part, order
@@ -11,6 +11,7 @@ from brain_server.memory.shelf import Shelf
 from brain_server.store.records import StoredRecord
 
 _MOST_COPIES = 8
+_KEPT_VERDICTS = 1 << 15
 _ENDING = (Effect.REPLACES, Effect.CALLS_OFF, Effect.ANSWERS)
 _GAP = "[…] "
 
@@ -46,7 +47,9 @@ class Standings:
     """Of one shelf's items."""
 
     def __init__(self, shelf: Shelf, alike: Alike) -> None:
-        self.shelf, self._alike = shelf, alike
+        self.shelf = shelf
+        # A verdict on two items holds whatever else is written.
+        self.judge = lru_cache(_KEPT_VERDICTS)(partial(judge, alike=alike))
         self._later: dict[Item, Standing] = {}
         self._earlier: dict[tuple[Item, int], list[Finding]] = {}
 
@@ -74,9 +77,6 @@ class Standings:
         """The current items that said the same before it, in other words."""
         return self._still_standing(item, self._effects(item, 0), Effect.CONFIRMS)
 
-    def judge(self, old: Item, new: Item) -> list[Finding]:
-        return judge(old, new, self._alike)
-
     def latest_word(self, item: Item) -> Item:
         """Follow replacements to the one that stands."""
         seen = {item}
@@ -85,8 +85,10 @@ class Standings:
             seen.add(item)
         return item
 
-    def reset(self) -> None:
+    def reset(self, *, erased: bool = False) -> None:
         """After any change to the shelf."""
+        if erased:
+            self.judge.cache_clear()
         self._later.clear()
         self._earlier.clear()
 

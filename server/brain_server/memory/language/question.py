@@ -57,8 +57,10 @@ class Asked:
             return 1
         if not self.alternatives.isdisjoint(said):
             return NEAR
+        if not self.parts:
+            return 0
         found = sum(part in said for part in self.parts)
-        return 0 if not found else NEAR if found == len(self.parts) else 0.3 * found / len(self.parts)
+        return NEAR if found == len(self.parts) else 0.3 * found / len(self.parts)
 
 
 def asked_words(text: str) -> list[Asked]:
