@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -23,6 +25,17 @@ def _nobody_s_home(tmp_path_factory):
             patch.delenv(name)
         for name in ("HOME", "USERPROFILE"):
             patch.setenv(name, str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_children(_nobody_s_home):
+    """Servers in this process fork their children from one that has imported them, saving seconds each."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "linux":
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(["brain_server.services.brain", "model2vec.model", "psycopg"])
+            patch.setattr("brain_server.child._context", context)
         yield
 
 

@@ -24,6 +24,8 @@ Arguments = ParamSpec("Arguments")
 _NICENESS = 5  # enough to yield to searches, and not so much that a busy machine starves it
 _STOPPED = "A worker of the server stopped. Nothing was lost: try again."
 
+_context = multiprocessing.get_context("spawn")  # a fork would copy our locks and open databases
+
 
 class WorkerError(Exception):
     """Stands in for an unexpected failure in a child, which may not survive pickling."""
@@ -87,10 +89,9 @@ class Child(Generic[Worker]):
                 self._process, self._pipe = self._start()
 
     def _start(self) -> tuple[BaseProcess, Connection]:
-        context = multiprocessing.get_context("spawn")  # a fork would copy our locks and open databases
-        ours, theirs = context.Pipe()
+        ours, theirs = _context.Pipe()
         with theirs:  # once the child holds the only other end, its death ends every read
-            process = context.Process(target=_serve, args=(self._build, self._niceness, theirs), daemon=True)
+            process = _context.Process(target=_serve, args=(self._build, self._niceness, theirs), daemon=True)
             process.start()
         return process, ours
 

@@ -2,10 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model2vec import StaticModel
 
+from brain_server.search.embedding import Embedder
+from brain_server.search.places import Within
 from brain_sync.format import times
 from tests.support.laptops import Laptop, tool_turns
 from tests.support.servers import Server
@@ -192,13 +196,17 @@ def test_any_text_is_a_valid_query(server, query):
 
 
 def test_the_exact_and_the_fast_vector_search_agree(server):
-    from brain_server.search.embedding import Embedder
-    from brain_server.search.places import Within
-
     index, vector = (
         server.brain.follower.index,
         Embedder(server.settings["embedding_model"]).encode(["car trouble"])[0],
     )
     for within in (Within(), Within(sessions=[1, 2, 3], excluded=frozenset({2}))):
         exact, fast = index.nearest_exactly(vector, within, 2), index.nearest(vector, within, 2)
-        assert [hit[:2] for hit in exact] == [hit[:2] for hit in fast] != []
+        assert [(hit.session, hit.seq) for hit in exact] == [(hit.session, hit.seq) for hit in fast] != []
+
+
+def test_a_wide_model_is_cut_to_its_first_axes(model, tmp_path):
+    narrow = StaticModel.from_pretrained(model)
+    StaticModel(np.tile(narrow.embedding, 2), narrow.tokenizer).save_pretrained(tmp_path)
+    texts = ["the car would not start"]
+    assert np.allclose(Embedder(str(tmp_path)).encode(texts), Embedder(model).encode(texts))

@@ -19,7 +19,6 @@ from brain_sync.format.protocol import SessionVersion, Uploaded
 from brain_sync.format.sessions import body_digest
 from brain_sync.format.text import one_line
 
-_ENTRIES_PER_WRITE = 11_000
 _BYTES_PER_WRITE = 16 << 20
 _DIGEST = re.compile("[0-9a-f]{64}")
 
@@ -92,9 +91,10 @@ class Ingester:
     ) -> Uploaded:
         total, merging = Uploaded(), self._store.merging
         self._bury_expired(owner, sessions)
-        for batch in _batches(sessions, staged):
+        most = self._store.database.entries_per_write
+        for batch in _batches(sessions, staged, most):
             sizes, header = staged.sizes(batch), batch[0].line.session
-            is_large = len(sizes) > _ENTRIES_PER_WRITE or sum(sizes.values()) > _BYTES_PER_WRITE
+            is_large = len(sizes) > most or sum(sizes.values()) > _BYTES_PER_WRITE
             if is_large and merging.states(owner, [SessionVersion(header.source, header.uuid, "")]) != [
                 "forgotten"
             ]:
@@ -145,15 +145,13 @@ class Ingester:
 _AGAIN = "Nothing was published. Run brain-sync again."
 
 
-def _batches(sessions: list[ArchivedSession], staged: Staged) -> Iterator[list[ArchivedSession]]:
+def _batches(sessions: list[ArchivedSession], staged: Staged, most: int) -> Iterator[list[ArchivedSession]]:
     """Whole sessions, as many as one short write can take; a large one goes alone."""
     batch: list[ArchivedSession] = []
     entries = size = 0
     for session in sessions:
         own_size = sum(staged.sizes([session]).values())
-        if batch and (
-            entries + len(session.entries) > _ENTRIES_PER_WRITE or size + own_size > _BYTES_PER_WRITE
-        ):
+        if batch and (entries + len(session.entries) > most or size + own_size > _BYTES_PER_WRITE):
             yield batch
             batch, entries, size = [], 0, 0
         batch.append(session)

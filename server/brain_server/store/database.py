@@ -48,6 +48,7 @@ class Database:
         # This process's writers queue here. On SQLite they would poll for its lock. On PostgreSQL they would
         # take every connection, and leave none for readers or for the writer whose turn it is.
         self._turn = threading.Semaphore(1 if path else 4)
+        self.entries_per_write = 11_000 if path else 4_000  # about as long a turn on either
 
     @classmethod
     def sqlite(cls, path: Path, *, durable: bool = True) -> "Database":
