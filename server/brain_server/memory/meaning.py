@@ -31,5 +31,8 @@ class Meaning:
             for word, row in zip(words, close, strict=True)
         ]
 
+    def is_jargon(self, word: str) -> bool:
+        return self._embedder is not None and word.isalpha() and not self._embedder.knows(word)
+
     def alike(self, word: str, other: str) -> bool:
         return bool(self.synonyms([word], [other])[0])

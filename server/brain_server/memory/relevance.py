@@ -13,6 +13,7 @@ from brain_server.memory.language.terms import QUALIFIERS, term, terms
 from brain_server.memory.ledger import View
 
 _CANDIDATES = 120
+_JARGON = 1.4
 _RECENT = 60  # looked at even with no word in common, for the model's sake
 _CONTEXT = 0.75  # what a word of the task or the tags is worth beside the item's own
 _ORDINARY_WORD = re.compile(r"\b[a-z]{4,20}\b")
@@ -60,6 +61,8 @@ def inquire(view: View, text: str, scope: Scope, project: str = "") -> Inquiry:
     words, index = asked_words(text), view.team.shelf.index
     obvious = terms(project.rpartition("/")[2])
     for word in words:
+        if word.weight == 1 and view.meaning.is_jargon(word.text):  # as telling as a name
+            word.weight = _JARGON
         word.weight /= 1 + 0.18 * math.log(1 + index.frequency_in(word.term, scope))
         if word.term in obvious:
             word.weight, word.is_thing = word.weight * 0.4, False

@@ -64,7 +64,7 @@ def _kind_of_answer(inquiry: Inquiry, match: Match) -> float:
     if match.score < _ANSWERING - 0.15 or (things and not any(things)):
         return -1
     lacking = {word.term for word, share in pairs if word.term in ATTRIBUTES and not share}
-    if focus := _PROPERTY.match(inquiry.text):
+    if focus := _PROPERTY.match(inquiry.text) or _FOCUS.match(inquiry.text):
         asked = {word.term: share for word, share in pairs if word.term in terms(focus[1])}
         lacking |= set() if any(asked.values()) else set(asked)
     if lacking and lacking <= _NUMBERED and all(things) and re.search(r"[ :v]\d", match.item.text):
@@ -89,7 +89,9 @@ def _names_what_is_asked(inquiry: Inquiry, match: Match) -> bool:
         return False
     sort = terms(focus[1])
     rest = [share for word, share in zip(inquiry.words, match.found, strict=True) if word.term not in sort]
-    return len(rest) > 1 and min(rest) == 1 and any(claim.named for claim in match.item.claims)
+    asked = terms(inquiry.text)
+    names_one = any(claim.named and claim.verb in asked for claim in match.item.claims)
+    return len(rest) > 1 and min(rest) == 1 and names_one
 
 
 def _is_twin(inquiry: Inquiry, match: Match) -> bool:

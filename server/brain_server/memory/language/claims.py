@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from brain_server.memory.language import cues, lexicon
@@ -13,6 +14,7 @@ from brain_server.memory.language.terms import (
     CHANGE,
     KINDS,
     LIGHT,
+    MANY_VALUED,
     MEASURES,
     VAGUE,
     term,
@@ -25,8 +27,12 @@ READ_CHARS = 1500  # a longer text is a document, and only its start is read for
 
 _CHOOSING = term_set("use choose adopt standardise standardize prefer settle land opt decide agree")
 _HOLDING = term_set("own oncall lead contact")  # the subject of these is the value: "Ana owns search"
-_SERVING = term_set("handle serve host provide power manage run replace supersede process deliver send store")
+_SERVING = term_set(
+    "handle serve host provide power manage run replace supersede process deliver send store hold"
+)
 _DISPLACING = term_set("replace swap supersede drop remove retire ditch abandon decommission stop")
+_REDONE = term_set("build host deploy implement license configure point route")
+_ENDURING = term_set("last live lapse")
 _GIVING = term_set("hand transfer pass")
 _LASTING = _CHOOSING | _HOLDING | _DISPLACING | term_set("set go")  # done once, and true from then on
 _ANNOUNCING = CHANGE | _DISPLACING | _GIVING
@@ -62,6 +68,8 @@ class Claim:
     verb: str = ""
     former: frozenset[str | Quantity] = frozenset()  # values that it says are no longer so
     beside: frozenset[str] = field(default=frozenset())  # common nouns next to a named choice
+    counted: str = ""  # what a bare number is of: the rows in "500 rows"
+    one_of_several: bool = False  # "can log in with X", "has an index on X"
     has_role: bool = False  # it says what the choice is for
     negated: bool = False
     event: bool = False  # it tells what happened once, not how things are
@@ -119,7 +127,11 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     phrases = list(_phrases(clause))
     former = [phrase for phrase in phrases if _is_former(phrase, phrases, verb)]
     phrases = [phrase for phrase in phrases if phrase not in former]
-    amounts, changing = _amounts(phrases), _is_changing(clause)
+    amounts, changing = _amounts(phrases), _is_changing(clause, phrases)
+    if changing and verb not in _DISPLACING and any(not p.before_verb and not p.link for p in phrases):
+        phrases = [
+            p for p in phrases if p.link or not p.before_verb
+        ]  # who made the change is not its subject
     if verb in _HOLDING:  # its value is a person, and a date only says since when
         amounts = []
     chosen = _choice(phrases, verb, bool(amounts))
@@ -128,7 +140,7 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     choice = frozenset(token.term for token in names or beside if not token.quantity)
     value_at = min((token.start for token in amounts or beside), default=0)
     words = [word for phrase in phrases for word in _words(phrase, amounts, value_at)]
-    if not changing:
+    if not changing or verb not in CHANGE:
         words += _verb_word(clause, amounts)
     if _points_back(clause, [word for word in words if word.term not in choice]):
         words += earlier
@@ -148,6 +160,8 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
         verb=verb,
         former=frozenset(token.quantity or token.term for phrase in former for token in phrase.tokens),
         beside=frozenset(token.term for token in beside),
+        counted=next((b.term for a, b in pairwise(clause.tokens) if a in amounts and b.tag is Tag.WORD), ""),
+        one_of_several=cues.allows_others(" ".join(token.text for token in clause.tokens)),
         has_role=any(phrase.link in ("for", "as") for phrase in phrases) and verb in _CHOOSING,
         negated=_is_negated(clause),
         event=not announced and _is_past(clause) and verb not in _LASTING,
@@ -156,16 +170,33 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     )
 
 
-def _is_changing(clause: Clause) -> bool:
+def _is_changing(clause: Clause, phrases: list[_Phrase]) -> bool:
     """As in "we resized the pool", and not as in "images are resized"."""
-    action = clause.action
-    if not action or action.term not in CHANGE:
+    if not (action := clause.action):
         return False
+    if action.term not in CHANGE:
+        goal = any(p.link == "to" and p.tokens[0].quantity for p in phrases)
+        redone = _redone(action) in _REDONE
+        return (
+            is_past(action)
+            and clause.helper not in ("is", "are")
+            and (redone or (goal and _is_chosen(clause)))
+        )
     if action.text in ("replaces", "supersedes"):
         return True
     if action.text.endswith("ing") or clause.helper in ("to", "will", "'ll"):
         return True
     return clause.helper not in ("is", "are", "get", "gets") and (is_past(action) or action.text == "cut")
+
+
+def _redone(action: Token) -> str:
+    """The term for `build` if it is `rebuilt`."""
+    return term(action.text[2:]) if action.text.startswith("re") else ""
+
+
+def _is_chosen(clause: Clause) -> bool:
+    """ "We sharded it to 8" tells of a change of setting, and "latency spiked to 8 s" does not."""
+    return any(token.text in ("we", "i") for token in clause.tokens[: clause.verb])
 
 
 def _is_past(clause: Clause) -> bool:
@@ -180,10 +211,12 @@ def _verb_word(clause: Clause, amounts: list[Token]) -> list[Word]:
     if (
         not action
         or action.text == "configured"
-        or (action.term in VAGUE and not (timed and action.term == "take"))
+        or (action.term in VAGUE and not (timed and action.term in ("take", "live")))
     ):
         return []
-    return [Word(term("expire") if action.term == "last" else action.term, action.text, False, True)]
+    if _redone(action) in _REDONE:
+        return [Word(_redone(action), action.text, False, True)]
+    return [Word(term("expire") if action.term in _ENDURING else action.term, action.text, False, True)]
 
 
 def _points_back(clause: Clause, words: list[Word]) -> bool:
@@ -240,6 +273,13 @@ def _amounts(phrases: list[_Phrase]) -> list[Token]:
                     labels.append(token)
                 else:
                     found.append(token)
+    if (
+        not (found or labels)
+        and phrases
+        and (opening := phrases[0].tokens[0]).quantity
+        and not phrases[0].link
+    ):
+        return [opening]  # "Thursday is release day"
     return found or labels[-1:]
 
 
@@ -271,7 +311,12 @@ def _subject_is_value(
         return False
     if any(token.term in _HOLDING for token in then.tokens):
         return True
-    return (verb in _SERVING or (not verb and then.definite)) and not (named or measured or then.link)
+    if measured or then.link:
+        return False
+    if not verb:
+        return then.definite
+    alone = len(subject.tokens) == 1 and not subject.tokens[0].text.endswith("s") and verb not in MANY_VALUED
+    return not named and (verb in _SERVING or (alone and then.definite and verb not in VAGUE))
 
 
 def _is_name(token: Token, phrase: _Phrase) -> bool:

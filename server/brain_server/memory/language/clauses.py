@@ -14,6 +14,8 @@ _BEFORE_PARTICIPLES = lexicon.BE | {"has", "have", "had", "get", "gets", "got"}
 _LEADING = term_set("agree decide need go choose opt")
 _REPORTING = frozenset({"says", "said", "told", "agreed", "decided", "confirmed", "shows", "claims", "heard"})
 _PARTING = lexicon.JOINERS | {"so"}
+_PURPOSEFUL = frozenset({"can", "could", "don't", "doesn't", "won't", "never"})
+_GRANTING = frozenset({"have", "has", "get", "gets", "takes"})
 _TOWARDS = frozenset({"to", "into", "onto", "at", "through", "over"})
 _OPENS_ASIDE = lexicon.ASIDES | {"after"}
 
@@ -97,14 +99,17 @@ def _opens_aside(tokens: list[Token], n: int) -> bool:
     if not rest:
         return False
     if word == "to":  # a purpose: "to save memory"
-        is_verb = rest[0].tag is Tag.WORD and rest[0].term in VERBS and not rest[0].text.endswith("s")
+        if any(token.text in _GRANTING for token in tokens[max(n - 2, 0) : n]):  # "we have 45 days to answer"
+            return False
+        known = rest[0].term in VERBS or rest[-1].text in lexicon.DETERMINERS
+        is_verb = rest[0].tag is Tag.WORD and known and not rest[0].text.endswith("s")
         return (
             is_verb and len(rest) > 1 and (n == 0 or tokens[n - 1].tag in (Tag.QUANTITY, Tag.NAME, Tag.MARK))
         )
     if word in ("per", "with"):
         return n == 0
-    if word == "so":  # "so we…" is the conclusion, and any other "so" a purpose
-        return rest[0].text not in ("we", "i")
+    if word == "so":  # it leads to a conclusion, unless it is "so that" or "so they can"
+        return rest[0].text == "that" or any(token.text in _PURPOSEFUL for token in tokens[n : n + 6])
     if word == "as":
         return rest[0].text in ("of", "we", "it", "they", "part", "per")
     return word in _OPENS_ASIDE and not (word == "after" and rest[0].quantity) and rest[0].text != "on"

@@ -195,12 +195,22 @@ def _by_quantity(old: Claim, new: Claim, around: frozenset[str], alike: Alike) -
         return Relation.AGREES if overlap.exact and before == after else Relation.UNRELATED
     # A size or a rate says which property it is. A bare number or a length of time does not.
     telling = not changed <= {"number", "duration", "when", "date"}
-    measured = telling and new.announced and not any(word.term in ATTRIBUTES for word in overlap.old_only)
+    other_action = any(word.term == new.verb for word in _predicates(overlap.new_only))
+    measured = (
+        telling
+        and new.announced
+        and not other_action
+        and not any(word.term in ATTRIBUTES for word in overlap.old_only)
+    )
     if not _same_subject(overlap, new.announced) or not (measured or _same_property(overlap, alike)):
+        return Relation.UNRELATED
+    if changed == {"number"} and old.counted and new.counted not in {"", old.counted, *near(old.counted)}:
         return Relation.UNRELATED
     if "date" in changed and len(changed) > 1:
         return Relation.UNRELATED  # two readings, taken on two days
-    unclear = changed <= {"number", "duration"} and not _predicates(overlap.shared)
+    unclear = changed <= {"number", "duration"} and not (
+        _predicates(overlap.shared) or _TIMED & old.terms & new.terms
+    )
     unmatched = {word.term for word in _predicates(overlap.old_only + overlap.new_only)} - _SPANS
     if unclear and unmatched and len(overlap.shared) < 3 - new.announced:
         return Relation.UNRELATED
@@ -240,6 +250,8 @@ def _kinds(claim: Claim) -> set[str]:
 
 
 def _is_many_valued(claim: Claim, overlap: Overlap) -> bool:
+    if claim.one_of_several:
+        return True
     if claim.verb in _USE:  # "X uses Y", unless it says what for
         return not claim.has_role and not _predicates(overlap.shared)
     if not claim.verb and not claim.link:  # "X is Y"
@@ -258,11 +270,14 @@ def _weigh_choice(old: Claim, new: Claim, overlap: Overlap, alternatives: bool, 
     # "Written in X" is not undone by a move to Y, as "sent through X" is.
     dropped = {word.term for word in _predicates(overlap.old_only) if old.link not in _BY_MEANS_OF}
     dropped -= _PLACING | near(new.verb)
+    same_action = new.verb in near(old.verb) or any(
+        word.term in (old.verb, new.verb) for word in overlap.shared
+    )
     signs = (
         2 * new.announced
         + 2 * (has_slot or alternatives)
         + (old.named and new.named)
-        + (any(word.term in (old.verb, new.verb) for word in overlap.shared) or old.has_role or new.has_role)
+        + (same_action or old.has_role or new.has_role)
         + (len(links) == 1 and bool(old.link or has_slot))
         + (len(overlap.shared) > 1)
         + (old.verb == new.verb and old.verb in VAGUE and overlap.exact)

@@ -16,7 +16,8 @@ _CHANGE = any_of(r"""
     since (?:the|last|this|yesterday|today|\w+day) | new (?:\w+ ){0,3}(?:is|are) | (?:the|our) new \w+ (?:of|for)
     correction | update(?=:) | actually | in fact | turns out | changed | change of | switched | moved | migrated
     replaced | renamed | reassigned | (?:taken|took|takes|taking) over | handed | inherited | stepped in | supersedes
-    (?:up|down) from | (?:went|gone|goes) (?:up|down) | back to | previous(?:ly)? | formerly | used to
+    (?:up|down) from | (?:went|gone|goes|came|come) (?:up|down) | passed to | from here on
+    back to | previous(?:ly)? | formerly | used to
     out of date | outdated | obsolete | (?:is|was) (?:wrong|stale)
 """)
 _ADDITIVE = any_of(r"""
@@ -24,11 +25,15 @@ _ADDITIVE = any_of(r"""
     extra | a second | one of | among | co ?-?(?:own|maintain|lead)\w* | joins? | joined
     (?:is|as) an? (?:\w+ )?(?:owner|maintainer|contact)
 """)
+_ONE_OF_SEVERAL = any_of(
+    r"can(?! only) | available (?:in|on) | compatible with | ha(?:s|ve) an? \w+ (?:on|for|in)"
+)
 _HEDGE = any_of(r"""
     maybe | perhaps | might | could | would | possibly | probably | consider(?:ing)? | propos(?:e[sd]?|ing|al)
     suggest(?:s|ed|ing|ion) | idea | wonder\w* | thinking (?:about|of) | what if | whether | not sure | unsure
     unclear | unconfirmed | tbd | todo | i think | guess | wants? to | wanted | hop(?:e|es|ing) to
     plan(?:s|ning)? to | ask(?:ed|s|ing) (?:if|for|about|us|to) | temporarily | experiment(?:ing|ed) | tr(?:y|ied|ying)
+    (?:this|next) \w+ only | just this (?:once|time|week) | one-off
     evaluating | looking (?:at|into) | on my (?:machine|laptop|branch) | for (?:this|one|my) (?:test|run|experiment)
 """)
 _ANSWER = any_of(r"""
@@ -51,6 +56,10 @@ def announces_change(sentence: str) -> bool:
 
 def is_additive(clause: str) -> bool:
     return bool(_ADDITIVE.search(clause))
+
+
+def allows_others(clause: str) -> bool:
+    return bool(_ONE_OF_SEVERAL.search(clause))
 
 
 def is_hedged(clause: str) -> bool:

@@ -16,7 +16,7 @@ DETERMINERS = _set("the a an our its their my your his her all each every any so
 PREPOSITIONS = _set(
     """about above across against along around as at before behind below beside between beyond by down during
     for from in inside into of off on onto out outside over per than through throughout to toward towards under
-    until up upon via with within without after"""
+    until up upon using via with within without after"""
 )
 # These open a clause that gives a reason or a circumstance, and claims nothing itself.
 ASIDES = _set(
@@ -92,7 +92,9 @@ QUALIFIERS = """prod staging dev local sandbox qa preview canary demo ios androi
     inbound outbound internal external public private primary secondary free paid premium enterprise pro trial
     weekday weekend minimum soft hard idle read admin guest anonymous legacy"""
 # Light words, except that two of one set tell two things apart.
-CONTRASTS = "first:second:last:next old:new old:current previous:next main:other"
+CONTRASTS = (
+    "first:second:last:next old:new old:current previous:next main:other hourly:daily:weekly:monthly:yearly"
+)
 OPPOSITES = """enable:disable allow:forbid allow:ban allow:block allow:prohibit require:optional public:private
     manual:automatic include:exclude open:close accept:reject safe:unsafe support:unsupported"""
 # Other adverbs say nothing of what a sentence is about.

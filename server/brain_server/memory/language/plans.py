@@ -44,7 +44,7 @@ _STILL_ON = any_of(
 _INTENT = any_of(
     r"will | \w+'ll | going to | plan(?:s|ned)? (?:is )?to | plan(?=:) | (?:decided|agreed) to | let's"
 )
-_FILLER = terms("plan idea work effort step ahead task bother proceed longer")
+_FILLER = terms("plan idea work effort step ahead task bother proceed longer more")
 
 
 class Withdrawal(NamedTuple):

@@ -11,6 +11,7 @@ from brain_server.search import words
 
 CHUNK = re.compile(r"[#@]?[^\W_]+(?:[_./:@-]+[^\W_]+)*")
 _CODE = re.compile(r"[_./:@#]|[^\W\d_]-?\d|\d[^\W\d_]|[a-z][A-Z]")
+_PLURAL_ACRONYM = re.compile(r"(?:[^aeiouys\W\d]{2,3}|[cg]pu)s")
 # The stemmer would make these the same as other words.
 _UNSTEMMED = frozenset(lexicon.UNSTEMMED.split())
 _BASES = lexicon.IRREGULAR_PAST | {"goes": "go", "indices": "index", "children": "child"}
@@ -22,6 +23,8 @@ def stem(word: str) -> str:
     """Of one word in lower case."""
     if (singular := word if word in _UNSTEMMED else word.removesuffix("s")) in _UNSTEMMED:
         return singular
+    if _PLURAL_ACRONYM.fullmatch(word):
+        return word[:-1]
     base = "".join(words.STEMMED.analyze(_BASES.get(word, word))) or word
     return base[:-1] if base.endswith("ue") else base  # the stemmer parts "queue" from "queued"
 
