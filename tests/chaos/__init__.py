@@ -1,4 +1,4 @@
-"""Proof that nothing is lost. `CHAOS=full pytest tests/chaos` runs all of it; CI runs a sample."""
+"""Proof that nothing is lost. `CHAOS=full pytest -n0 tests/chaos` runs all of it; CI runs a sample."""
 
 import os
 
