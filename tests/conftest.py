@@ -17,6 +17,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    os.environ.pop(
+        "PYTHONDONTWRITEBYTECODE", None
+    )  # or hundreds of processes would each compile their imports
+    if hasattr(os, "nice"):
+        os.nice(19)  # a server's children run niced, and parallel tests would starve them
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _nobody_s_home(tmp_path_factory):
     """Covers the fixtures that outlive a test, before `home` does."""

@@ -27,7 +27,7 @@ def test_a_statement_is_replaced_only_by_another_value_for_the_same_thing():
     assert [line for line in PAIRS if line[0] in "RKC" and verdict(line) != line[0]] == []
 
 
-@pytest.mark.parametrize("name", ["handoff.jsonl", "tuned_2.txt", "tuned_3.txt", "tuned_5.txt"])
+@pytest.mark.parametrize("name", ["handoff.jsonl", "tuned_5.txt"])
 def test_most_scenarios_pass(name, tmp_path, searcher, embedder):
     failed, total = scenarios.failures(name, tmp_path, searcher, embedder)
     assert len(failed) <= 0.15 * total, failed

@@ -11,7 +11,7 @@ from tests.web.history import write_history
 expect.set_options(timeout=60_000)  # only to end a hang
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not program:
@@ -21,7 +21,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def team(tmp_path_factory):
     """One Brain for all these tests. Those that forget something have a session set aside for it."""
     folder = tmp_path_factory.mktemp("web")
