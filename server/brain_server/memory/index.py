@@ -74,12 +74,10 @@ class ItemIndex:
         first, scores = bisect_left(self._latest, scope.since), np.zeros(len(self._items), np.int32)
         for term, worth in points.items():
             posting = self._postings[term]
-            np.add.at(
-                scores, np.frombuffer(posting, np.int32)[bisect_left(posting, first) :], np.int32(worth)
-            )
-        slots = self._within(
-            first + np.flatnonzero((scores[first:] >= needed) & self._has_part(scope, first)), scope
-        )
+            recent = np.frombuffer(posting, np.int32)[bisect_left(posting, first) :]
+            np.add.at(scores, recent, np.int32(worth))
+        enough = (scores[first:] >= needed) & self._has_part(scope, first)
+        slots = self._within(first + np.flatnonzero(enough), scope)
         return self._top(slots, (scores[slots].astype(np.int64) << _TIME_BITS) + self._at[slots], limit)
 
     def newest(self, scope: Scope, limit: int) -> list[Item]:

@@ -38,9 +38,7 @@ _LASTING = _CHOOSING | _HOLDING | _DISPLACING | term_set("set go")  # done once,
 _ANNOUNCING = CHANGE | _DISPLACING | _GIVING
 _CONTRASTING = re.compile(r"\bfrom\b.{1,80}\bto\b|rather than|in place of|, not |\((?:was|not) ")
 _IMPLIED = {"interval": term("interval"), "rate": term("rate")}  # the property that such a value gives
-_PERIODS = {period: term(f"{period}ly") for period in ("hour", "week", "month", "year")} | {
-    "day": term("daily")
-}
+_PERIODS = {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly", "year": "yearly"}
 _PER_PERIOD = re.compile(rf"(?:/| per | an? )({'|'.join(_PERIODS)})$")  # "£5 per day" is a daily amount
 _POINTS_BACK = frozenset({"it", "they", "that", "this", "them", "its"})
 _PLACES = lexicon.PREPOSITIONS - {"for", "of", "per", "during", "without", "than", "about"}
@@ -129,9 +127,8 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     phrases = [phrase for phrase in phrases if phrase not in former]
     amounts, changing = _amounts(phrases), _is_changing(clause, phrases)
     if changing and verb not in _DISPLACING and any(not p.before_verb and not p.link for p in phrases):
-        phrases = [
-            p for p in phrases if p.link or not p.before_verb
-        ]  # who made the change is not its subject
+        # Whoever made the change is not what it is about.
+        phrases = [phrase for phrase in phrases if phrase.link or not phrase.before_verb]
     if verb in _HOLDING:  # its value is a person, and a date only says since when
         amounts = []
     chosen = _choice(phrases, verb, bool(amounts))
@@ -147,7 +144,9 @@ def _claim(clause: Clause, sentence: str, earlier: list[Word]) -> Claim:
     announced = changing or bool(former) or cues.announces_change(sentence)
     asserted = {token.term for phrase in phrases for token in phrase.tokens} | {word.term for word in words}
     asserted.update(_IMPLIED.get(token.quantity.dimension, "") for token in amounts if token.quantity)
-    asserted.update(_PERIODS[found[1]] for token in amounts if (found := _PER_PERIOD.search(token.text)))
+    asserted.update(
+        term(_PERIODS[found[1]]) for token in amounts if (found := _PER_PERIOD.search(token.text))
+    )
     return Claim(
         start=clause.tokens[0].start,
         end=0,
