@@ -204,7 +204,7 @@ class _Session:
         return path
 
     def _flush(self) -> None:
-        """Scanning many texts in a row keeps the scanner in the CPU's cache, which makes it a third faster."""
+        """Scanning many texts in a row is faster than taking turns with the reader."""
         batch = []
         for ref, text in self._waiting:
             body = self._preparer.body(text)
