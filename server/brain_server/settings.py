@@ -115,6 +115,8 @@ class Settings(BaseSettings):
     """The label that people are shown before they publish."""
     embedding_model: str = "minishlab/potion-retrieval-32M"
     """A model2vec hub name or folder, or `none`. If it cannot be loaded, search uses keywords."""
+    sentence_model: str = "Xenova/all-MiniLM-L6-v2"
+    """A sentence encoder's hub name or folder, or `none`. It sharpens ranking in the background."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _Word] = "info"
     """`debug`, `info`, `warning` or `error`. At `info` each request gets a line."""
 
@@ -149,6 +151,10 @@ class Settings(BaseSettings):
     """A request's headers."""
     max_record_bytes: PositiveInt = 64 << 10
     """A record."""
+    max_list_items: PositiveInt = 200
+    """The items in one list of a record, such as its decisions."""
+    max_records_per_day: PositiveInt = 5_000
+    """The records that one person writes in a day."""
     max_query_chars: PositiveInt = 10_000
     """A query."""
     search_timeout_seconds: PositiveFloat = 5

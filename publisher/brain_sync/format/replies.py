@@ -86,6 +86,7 @@ class SearchReply(Quoting, kw_only=True):
     sessions: list[FoundSession]
     records: list[Record]
     note: str | None = None  # says so when nothing matched, or when something was left out
+    next_cursor: str | None = None
 
 
 class BrowseReply(Quoting, kw_only=True):
@@ -176,6 +177,7 @@ class SemanticSearch(Shape, kw_only=True):
     model: str
     vectors: int
     problem: str | None = None
+    sentence_model: str | None = None  # once it is loaded
 
 
 class Stats(Shape, kw_only=True):
@@ -191,6 +193,7 @@ class Stats(Shape, kw_only=True):
     health: list[Health]
     pending_erasures: int
     index_lag: int
+    refine_lag: int = 0  # passages that the sentence encoder has yet to read
     note: str | None = None
 
 

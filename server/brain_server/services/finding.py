@@ -4,9 +4,10 @@ from msgspec.structs import asdict
 
 from brain_server.access.caller import Caller
 from brain_server.memory import Memory
+from brain_server.paging import REPLY_CHARS, cost, fitting
 from brain_server.search.searcher import Page, Search, Searcher
 from brain_server.services.learning import Learning
-from brain_server.services.views import REPLY_CHARS, Views, cost, fitting
+from brain_server.services.views import Views
 from brain_server.settings import Settings
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, LimitError

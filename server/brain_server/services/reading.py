@@ -5,9 +5,10 @@ from collections.abc import Collection
 from msgspec.structs import asdict
 
 from brain_server.access.caller import Caller
+from brain_server.paging import REPLY_CHARS, cost, fitting, make_cursor, read_cursor
 from brain_server.search.places import PROSE_ROLES, ROLE_BITS
 from brain_server.services.learning import Learning
-from brain_server.services.views import REPLY_CHARS, Views, cost, fitting, make_cursor, read_cursor
+from brain_server.services.views import Views
 from brain_server.store import Store
 from brain_server.store.sessions import Filters, StoredEntry, StoredSession
 from brain_sync.format import times

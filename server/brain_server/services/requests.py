@@ -2,7 +2,7 @@
 
 from brain_server.access.audit import Audit, as_request, count_requests
 from brain_server.access.caller import Caller
-from brain_server.services.views import fitting, make_cursor, read_cursor
+from brain_server.paging import fitting, make_cursor, read_cursor
 from brain_server.store import Store
 from brain_server.store.audit import AuditFilters, AuditRecord, Timing
 from brain_sync.format.replies import RequestsReply, RequestStats

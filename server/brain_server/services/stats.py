@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from brain_server.memory import Memory
+from brain_server.paging import REPLY_CHARS, fitting
 from brain_server.search.follower import Follower
 from brain_server.search.generation import disk_usage
 from brain_server.services.upkeep import Upkeep
-from brain_server.services.views import REPLY_CHARS, fitting
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.sessions import Tally

@@ -12,7 +12,7 @@ from time import thread_time
 
 from markupsafe import Markup
 
-from brain_server.web.links import session_link
+from brain_server.links import session_link
 from brain_server.web.markdown import rendered
 from brain_sync.format.text import NOTICE
 

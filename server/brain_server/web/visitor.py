@@ -6,8 +6,8 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 
 from brain_server.access.gate import visit
+from brain_server.links import link
 from brain_server.services.brain import Brain
-from brain_server.web.links import link
 from brain_server.web.templating import PRIVATE_HEADERS, templates
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, RefusedError

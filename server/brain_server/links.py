@@ -1,4 +1,4 @@
-"""Addresses of pages. All are relative, so they hold behind any proxy."""
+"""Addresses of pages. All are relative, so they hold behind any proxy; a reply puts `base_url` first."""
 
 from urllib.parse import quote, urlencode
 
@@ -16,3 +16,7 @@ def session_link(session_id: str, seq: int | None = None) -> str:
 def repository_link(name: str) -> str:
     # Not in the path, where a browser or proxy would tidy the `..` or `//` of a `local:` name.
     return link("/repository", name=name)
+
+
+def record_link(record_id: str) -> str:
+    return f"/records/{quote(record_id, safe='')}"
