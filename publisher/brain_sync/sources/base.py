@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from brain_sync.format.sessions import Role
 
@@ -18,6 +18,8 @@ class Entry:
     at: int | None = None  # milliseconds; only a time that the client wrote, as it helps identify the entry
     id: str | None = None  # the client's own, unique in the session; else time, role and occurrence serve
     tool: str = ""  # the tool's name, on its call and on its result
+    call: str = ""  # the client's id of the tool call, on the call and on its result
+    status: Literal["", "failed", "refused"] = ""  # on a result: the tool failed, or was not allowed to run
 
 
 @dataclass(frozen=True, slots=True)
