@@ -20,6 +20,7 @@ class Entry:
     tool: str = ""  # the tool's name, on its call and on its result
     call: str = ""  # the client's id of the tool call, on the call and on its result
     status: Literal["", "failed", "refused"] = ""  # on a result: the tool failed, or was not allowed to run
+    known_as: Role | None = None  # with no `id`: the role under which an earlier reader had it stored
 
 
 @dataclass(frozen=True, slots=True)
