@@ -97,8 +97,8 @@ def make_job(
         "machine": (machine or "").strip(),
         "visibility": (visibility or "").strip(),
         "sources": _sources(source or []),
-        "since": since and times.parse(since, "--since"),
-        "until": until and times.parse(until, "--until", end_of_day=True),
+        "since": since and times.parse(since, "--since", local=True),
+        "until": until and times.parse(until, "--until", end_of_day=True, local=True),
         "exclude_subagents": exclude_subagents,
         "exclude_archived": exclude_archived,
         "excluded_sessions": tuple(

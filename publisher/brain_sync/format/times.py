@@ -36,20 +36,35 @@ def day(moment: int) -> str:
     return to_datetime(moment).date().isoformat()
 
 
-def parse(text: str, name: str, *, end_of_day: bool = False) -> int:
+def parse(text: str, name: str, *, end_of_day: bool = False, local: bool = False) -> int:
     """Read the ISO date or time that a caller gave as `name`.
 
     With `end_of_day`, a bare date stands for its last moment, so that `until` includes that day.
+    One that names no zone is in UTC, or with `local` in this machine's.
     """
     spelled = text.strip().upper().replace("/", "-")
     try:
-        moment = from_datetime(datetime.fromisoformat(spelled))
+        moment = datetime.fromisoformat(spelled)
     except ValueError:
         raise InvalidError(
             f"{name} must be an ISO date or time, such as 2026-03-04 or 2026-03-04T09:00:00Z, "
             f"not {text[:60]!r}."
         ) from None
-    return min(max(moment + (DAY - 1 if end_of_day and _is_date(spelled) else 0), 0), LATEST)
+    if end_of_day and _is_date(spelled):
+        moment = datetime.combine(moment, datetime.max.time())
+    if local and not moment.tzinfo and _EPOCH.year < moment.year < date.max.year:  # where zones are defined
+        moment = moment.astimezone()
+    return min(max(from_datetime(moment), 0), LATEST)
+
+
+def typed(text: str | None, name: str, *, end_of_day: bool = False) -> str | None:
+    """A date or time that a person typed on this machine, as the moment that a server should be told."""
+    return iso(parse(text, name, end_of_day=end_of_day, local=True)) if text else None
+
+
+def local_day(moment: int) -> str:
+    """The date on this machine's calendar."""
+    return to_datetime(min(max(moment, DAY), LATEST - DAY)).astimezone().date().isoformat()
 
 
 def _is_date(text: str) -> bool:

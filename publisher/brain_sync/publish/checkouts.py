@@ -9,10 +9,18 @@ from msgspec import Struct
 
 from brain_sync.format.errors import BrainError
 from brain_sync.format.repositories import repository_name
+from brain_sync.format.text import one_line
 from brain_sync.publish.ssh import real_host
 
 _OVER_SSH = re.compile(r"(?:git\+)?ssh(?:\+git)?://|[^/]+:(?!//)")
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # set when brain-sync runs inside a Git hook
+# A partial clone fetches what it lacks unless it is told not to, and has no protocol to do it with.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+_ASIDES = ("warning:", "hint:")
+
+
+class GitError(BrainError):
+    """Git failed, or the folder may not be read. That is never the same as having no answer."""
 
 
 class Checkout(Struct, frozen=True):
@@ -55,14 +63,20 @@ def remote_names(url: str) -> tuple[str, ...]:
     return (resolved, name) if resolved and resolved != name else (name,)
 
 
-def git(folder: str, *arguments: str) -> str:
-    """Git's output, which is empty where it has no answer."""
+def git(folder: str, *arguments: str, stdin: bytes = b"") -> str:
+    """Git's output, which is empty where it has no answer.
+
+    Raises:
+        GitError: Git failed. It says "no" or "none" with status 1 and no complaint, which is an answer.
+    """
     command = ["git", "-c", "safe.directory=*", "-C", folder, *arguments]
-    environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+    environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE} | _OFFLINE
     try:
-        done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
+        done = subprocess.run(command, env=environment, input=stdin, capture_output=True, check=False)
     except FileNotFoundError:
         raise BrainError("brain-sync asks Git which repository a folder is. Install Git.") from None
+    complaints = [line for line in os.fsdecode(done.stderr).splitlines() if not line.startswith(_ASIDES)]
+    if done.returncode and (done.returncode != 1 or complaints):
+        reason = one_line(" ".join(complaints), 300) or f"exit status {done.returncode}"
+        raise GitError(f"Git failed in {folder}: {reason}")
     return os.fsdecode(done.stdout)
