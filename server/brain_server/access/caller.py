@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from brain_server.store.rights import UNLIMITED, Rights
 from brain_sync.format.errors import RefusedError
 from brain_sync.format.replies import AccessLevel
 
@@ -14,6 +15,7 @@ class Caller:
     actor: str  # a login in lower case, or `workload:<name>`
     name: str
     level: AccessLevel
+    rights: Rights = UNLIMITED
 
     def may(self, level: AccessLevel) -> bool:
         return LEVELS.index(self.level) >= LEVELS.index(level)

@@ -1,9 +1,13 @@
 """Turns what a caller typed into the names that the store uses."""
 
-from sqlalchemy import Column, ColumnElement, Connection, func, select
+import copy
+from typing import Self
+
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, select, true
 
 from brain_server.settings import Settings
 from brain_server.store.database import Database
+from brain_server.store.rights import UNLIMITED, Rights
 from brain_server.store.schema import records, sessions
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError, RefusedError
@@ -20,21 +24,54 @@ def allows(settings: Settings, repository: str) -> bool:
 
 
 class Names:
+    """Resolves, suggests and lists only what its `rights` allow."""
+
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._scope, self._settings = database, settings.scope, settings
         self.repositories = Aliases(settings.repository_aliases)
         self.people = Aliases(settings.person_aliases)
+        self.rights = UNLIMITED
+
+    def limited_to(self, rights: Rights) -> Self:
+        limited = copy.copy(self)
+        limited.rights = rights
+        return limited
+
+    def is_visible(self, repository: str) -> bool:
+        """Takes any name that a row may be stored under, or "" for the whole team."""
+        return self.rights.allows(self.repositories.current(repository))
 
     def allows(self, repository: str) -> bool:
-        return allows(self._settings, repository)
+        """Whether this caller may file sessions and records under exactly this name."""
+        return allows(self._settings, repository) and self.is_visible(repository)
+
+    @property
+    def scope(self) -> Scope:
+        """What this Brain takes, as far as it may be told to this caller."""
+        confined_to = sorted(pattern for listed in self.rights.confinements for pattern in listed)
+        taken = [*self._scope.patterns, *(pattern for pattern in confined_to if pattern in self._scope)]
+        return Scope(tuple(dict.fromkeys(filter(self.is_visible, taken))))
+
+    def visible(self, column: Column[str]) -> ColumnElement[bool]:
+        """The condition that a column of repository names holds one that may be seen."""
+        if self.rights.is_everything:
+            return true()
+        # What may be seen is listed, not what is hidden: a repository may appear while the query runs.
+        names = [*sorted(self._stored_repositories()), *filter(self.is_visible, ("", PROBE))]
+        return column.in_(bindparam(None, names, expanding=True, literal_execute=True))
 
     def project(self, spelling: str) -> str:
-        """The allowed repository that any spelling, or an unambiguous short name, stands for."""
+        """The repository that any spelling, or an unambiguous short name, stands for. It may be written to."""
         name = self._resolve(spelling)
         if name != PROBE and not self.allows(name):
-            raise RefusedError(
-                f"{one_line(name, 200)} is not allowed in this Brain, which takes: {self._scope}."
-            )
+            raise self._not_allowed(name)
+        return name
+
+    def project_to_read(self, spelling: str) -> str:
+        """As `project`, but a hidden repository passes wherever an empty one would, and must read as empty."""
+        name = self._resolve(spelling)
+        if name != PROBE and not (allows(self._settings, name) and name in self.scope):
+            raise self._not_allowed(name)
         return name
 
     def repositories_matching(self, spelling: str) -> list[str]:
@@ -42,7 +79,8 @@ class Names:
         if spelling.strip().endswith("/*"):
             scope = Scope((scope_pattern(spelling),))
             return [name for name in self._stored_repositories() if self.repositories.current(name) in scope]
-        return self.repositories.spellings(self._resolve(spelling))
+        name = self._resolve(spelling)
+        return self.repositories.spellings(name) if self.is_visible(name) else []
 
     def people_matching(self, spelling: str) -> list[str]:
         """The stored owners that a `person` filter covers: a login in any case, or its part before `@`."""
@@ -61,13 +99,16 @@ class Names:
         """Those that hold something or are allowed by name, under today's names."""
         return sorted({self.repositories.current(name) for name in self._candidates()})
 
+    def _not_allowed(self, name: str) -> RefusedError:
+        return RefusedError(f"{one_line(name, 200)} is not allowed in this Brain, which takes: {self.scope}.")
+
     def _resolve(self, spelling: str) -> str:
         text = spelling.strip()
         if text.startswith(LOCAL):
             return text
         name = repository_name(text)
         if name and "." in name.partition("/")[0]:
-            return self.repositories.current(name)
+            return self._current(name)
         ending = "/" + (name or text.lower().strip("/").removesuffix(".git"))
         candidates = (known for known in self._candidates() if f"/{known}".lower().endswith(ending))
         matches = sorted({self.repositories.current(known) for known in candidates})
@@ -79,10 +120,14 @@ class Names:
                 f"No repository is called {one_line(text, 80)!r}. Give its Git origin "
                 f"(`git remote get-url origin`), such as github.com/acme/api. Known here: {known}."
             )
-        return matches[0] if matches else self.repositories.current(name or text)
+        return matches[0] if matches else self._current(name or text)
+
+    def _current(self, name: str) -> str:
+        """A hidden repository keeps the name that was typed, since its new one is not this caller's to learn."""
+        return self.repositories.current(name) if self.is_visible(name) else name
 
     def _candidates(self) -> set[str]:
-        named = [*self._scope.patterns, *self.repositories.renames]
+        named = [*self.scope.patterns, *filter(self.is_visible, self.repositories.renames)]
         return {*self._stored_repositories(), *(name for name in named if not name.endswith("*"))}
 
     def _stored_repositories(self) -> set[str]:
@@ -91,7 +136,7 @@ class Names:
                 *_distinct(connection, sessions.c.repository),
                 *_distinct(connection, records.c.project, records.c.kind != "preference"),
             }
-        return stored - {PROBE}
+        return set(filter(self.is_visible, stored - {PROBE}))
 
 
 def _distinct(connection: Connection, column: Column[str], *conditions: ColumnElement[bool]) -> list[str]:

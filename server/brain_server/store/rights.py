@@ -1,0 +1,39 @@
+"""Which repositories one caller may see."""
+
+from dataclasses import dataclass
+
+from brain_sync.format.repositories import PROBE
+
+Patterns = frozenset[str]  # today's repository names, and `host/org/*`
+
+
+@dataclass(frozen=True)
+class Rights:
+    """Callers who are held to the same rules have equal rights, so these can key a cache."""
+
+    hidden: Patterns = frozenset()
+    confinements: frozenset[Patterns] = frozenset()  # a repository must be in every one of them
+
+    @property
+    def is_everything(self) -> bool:
+        return not (self.hidden or self.confinements)
+
+    def allows(self, repository: str) -> bool:
+        """Takes today's name, or "" for the memories that belong to the whole team."""
+        if self.is_everything or repository == PROBE:
+            return True
+        if not repository:
+            return not self.confinements
+        patterns = patterns_covering(repository)
+        return self.hidden.isdisjoint(patterns) and not any(
+            listed.isdisjoint(patterns) for listed in self.confinements
+        )
+
+
+UNLIMITED = Rights()
+
+
+def patterns_covering(repository: str) -> list[str]:
+    """`a/b/c` is covered by itself, `a/b/*` and `a/*`. Looking these up is quick however many rules there are."""
+    segments = repository.split("/")
+    return [repository, *("/".join([*segments[:depth], "*"]) for depth in range(1, len(segments)))]
