@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from brain_server.web import links
+from brain_server import links
 from brain_sync.format import text, times
 from brain_sync.format.repositories import LOCAL
 
