@@ -51,7 +51,10 @@ def test_the_index_follows_the_model_and_survives_being_lost(serve, model, tmp_p
     assert (status["enabled"], by_meaning) == (False, False)
     assert "keywords alone" in status["problem"]
     server.restart(embedding_model=model)
-    assert semantic() == ({"enabled": True, "model": model, "vectors": 1, "problem": None}, True)
+    assert semantic() == (
+        {"enabled": True, "model": model, "vectors": 1, "problem": None, "sentenceModel": None},
+        True,
+    )
     server.stop()
     shutil.rmtree(server.data / "index")
     server.start()

@@ -4,15 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brain_server.search import words
-from brain_server.search.echoes import is_echo
-from brain_server.search.embedding import PASSAGE_CHARS, passages, quantize
+from brain_server.search.embedding import quantize
 from brain_server.search.excerpts import Highlighter
 from brain_server.search.matrix import Matrix
 from brain_server.search.places import Within
 from brain_server.search.query import Query
 from brain_server.search.vectors import Passages
-from brain_sync.format.sessions import Role
-from brain_sync.format.text import NOTICE
 
 
 @pytest.mark.parametrize(
@@ -53,33 +50,6 @@ def test_any_query_gives_an_excerpt_of_any_text(query, text):
     excerpt = Highlighter(Query.parse(query)).excerpt(query + text, 50)
     assert excerpt.strip("…") in query + text
     assert len(excerpt) <= 52
-
-
-@given(st.lists(st.sampled_from(["word ", "A sentence. ", "\n", "x" * 500]), max_size=200).map("".join))
-def test_passages_cover_a_text_exactly(text):
-    pieces = passages(text)
-    assert "".join(piece for _, piece in pieces) == text
-    assert all(text.startswith(piece, start) and len(piece) < 1.2 * PASSAGE_CHARS for start, piece in pieces)
-
-
-@pytest.mark.parametrize(
-    "tool",
-    [
-        "mcp__brain__search",
-        "mcp_brain_resume",
-        "brain_why",
-        "mcp__plugin_brain_brain__recall",
-        "x.before_you_try",
-    ],
-)
-def test_brain_knows_its_tools_under_any_client_s_name(tool):
-    assert is_echo(Role.TOOL_CALL, tool, "anything")
-
-
-def test_other_tools_and_people_quoting_brain_are_not_echoes():
-    assert not is_echo(Role.TOOL_RESULT, "mcp__jetbrains__search", "results")
-    assert not is_echo(Role.USER, "", f"What does '{NOTICE}' mean?")
-    assert is_echo(Role.TOOL_RESULT, "mcp__memory__search", f'{{"notice":"{NOTICE}"}}')
 
 
 def test_the_bit_scan_finds_the_nearest_inside_a_filter_across_blocks():

@@ -1,24 +1,29 @@
-"""Text to vectors, with a static model2vec model that runs in this process."""
+"""Text to vectors, with two kinds of model that run in this process."""
 
-import logging
+import hashlib
 import math
-import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brain_server.search.words import CJK_RUN
 
-logger = logging.getLogger(__name__)
-
 Vectors = NDArray[np.float32]
 
-PASSAGE_CHARS = 800
 # model2vec puts a model's most telling axes first. The rest would double the memory of a large Brain.
 MOST_DIMENSIONS = 256
-_BREAK = re.compile(r"[.!?。]\s|\n")
+_MOST_TOKENS = 256  # what MiniLM was trained on
+_ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+# The default models are pinned, so that nothing that is pushed to the hub later reaches a server.
+REVISIONS = {
+    "minishlab/potion-retrieval-32M": "6fc8051fab2a1e0ee76689cf08c853792ac285e7",
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+}
 
 # Each pair says one thing twice; different pairs are unrelated. They show what a model's cosines mean.
 _PAIRS = (
@@ -44,21 +49,14 @@ _PAIRS = (
 )
 
 
-class Embedder:
-    def __init__(self, name: str) -> None:
-        """Load a hub model or a folder. A model that is already cached needs no network."""
-        from model2vec import StaticModel  # slow to import, and unused when the model is `none`
+class Encoder(ABC):
+    """Any model that turns texts into vectors. `name` is a hub name or a folder."""
 
-        self.name = name
-        self._model = StaticModel.from_pretrained(name, force_download=False, quantize_to="int8")
-        self._model.embedding = np.ascontiguousarray(self._model.embedding[:, :MOST_DIMENSIONS])
-        self.dimensions = self._model.dim
-        # Tells the same model under a new path from a new model under the old name.
-        self.fingerprint = np.packbits(self.encode([pair[0] for pair in _PAIRS[:2]]) > 0).tobytes().hex()
+    name: str
 
+    @abstractmethod
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each text; zeros where the model knows none of its words."""
-        return np.asarray(self._model.encode(list(texts), normalize=True), np.float32)
+        """One unit vector for each text, so that a dot product is a cosine."""
 
     def closeness(self, cosines: Vectors) -> Vectors:
         """Cosines on a scale that suits any model: 0 for unrelated texts, 1 for a typical paraphrase."""
@@ -69,11 +67,6 @@ class Embedder:
         """The closeness that the nearest of so many unrelated texts seldom reaches."""
         unrelated, paraphrase, spread = self._calibration
         return (1.8 + 0.27 * math.log10(texts + 1)) * spread / max(paraphrase - unrelated, 1e-3)
-
-    def knows(self, word: str) -> bool:
-        """Whether it is an ordinary word, not a name or code that the model could only spell out."""
-        pieces = self._model.tokenize([word])[0]
-        return bool(pieces) and (len(pieces) <= 1 + len(word) // 9 or bool(CJK_RUN.fullmatch(word)))
 
     @cached_property
     def _calibration(self) -> tuple[float, float, float]:
@@ -87,35 +80,93 @@ class Embedder:
         )
 
 
-def load_embedder(name: str) -> tuple[Embedder | None, str | None]:
-    """The model, or None with the reason why it could not be loaded (no reason if it is `none`)."""
-    if name.lower() == "none":
-        return None, None
-    try:
-        return Embedder(name), None
-    except Exception as error:  # noqa: BLE001 (the hub, its HTTP client and the file readers share no base)
-        reason = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
-        problem = (
-            f"The embedding model {name} could not be loaded ({reason}), so search uses keywords alone. "
-            "Set BRAIN_EMBEDDING_MODEL to a model2vec hub name or folder, or to none."
-        )
-        logger.warning(problem)
-        return None, problem
+class Embedder(Encoder):
+    """A static model2vec model, which averages a fixed vector for each word. A text takes microseconds."""
+
+    def __init__(self, name: str, *, download: bool = False) -> None:
+        from huggingface_hub import snapshot_download  # these are slow to import, and often not needed
+        from model2vec import StaticModel
+
+        self.name = folder = name
+        if not Path(name).is_dir():
+            folder = snapshot_download(
+                name,
+                revision=REVISIONS.get(name),
+                allow_patterns=["*.json", "*.safetensors"],
+                local_files_only=not download,
+            )
+        self._model = StaticModel.from_pretrained(folder, force_download=False, quantize_to="int8")
+        self._model.embedding = np.ascontiguousarray(self._model.embedding[:, :MOST_DIMENSIONS])
+        self.dimensions = self._model.dim
+        # Tells the same model under a new path from a new model under the old name.
+        self.fingerprint = np.packbits(self.encode([pair[0] for pair in _PAIRS[:2]]) > 0).tobytes().hex()
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """One unit vector for each text; zeros where the model knows none of its words."""
+        return np.asarray(self._model.encode(list(texts), normalize=True), np.float32)
+
+    def knows(self, word: str) -> bool:
+        """Whether it is an ordinary word, not a name or code that the model could only spell out."""
+        pieces = self._model.tokenize([word])[0]
+        return bool(pieces) and (len(pieces) <= 1 + len(word) // 9 or bool(CJK_RUN.fullmatch(word)))
 
 
-def passages(text: str) -> list[tuple[int, str]]:
-    """Pieces with their offsets, cut at sentences: one vector for a long text would blur its parts."""
-    pieces, start = [], 0
-    while (left := len(text) - start) > PASSAGE_CHARS:
-        aim = start + left // -(-left // PASSAGE_CHARS)  # equal shares, so that no stub is left over
-        found = _BREAK.search(text, aim - PASSAGE_CHARS // 8, aim + PASSAGE_CHARS // 8)
-        end = found.end() if found else max(text.rfind(" ", aim - 40, aim) + 1, aim - 40)
-        pieces.append((start, text[start:end]))
-        start = end
-    return [*pieces, (start, text[start:])]
+class SentenceEncoder(Encoder):
+    """A transformer in ONNX form, which reads words in their context. A passage takes milliseconds."""
+
+    def __init__(self, name: str, *, download: bool = False) -> None:
+        import onnxruntime  # these are slow to import, and often not needed
+        from tokenizers import Tokenizer
+
+        self.name = name
+        self._tokenizer = Tokenizer.from_file(str(_model_file(name, ["tokenizer.json"], download)))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        weights, options = _model_file(name, _ONNX_FILES, download), onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # it runs in the caller's thread, at the caller's priority
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        with weights.open("rb") as file:
+            self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        # One at a time: an 8-bit model scales a whole batch together, so a text's vector would vary with
+        # its company. On one core a batch is no faster.
+        return np.array([self._encode(text) for text in texts], np.float32)
+
+    def _encode(self, text: str) -> Vectors:
+        ids = np.array([self._tokenizer.encode(text[: 16 * _MOST_TOKENS]).ids], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vector: Vectors = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(0)
+        return vector / np.linalg.norm(vector)
+
+
+def _model_file(name: str, choices: Sequence[str], download: bool) -> Path:
+    """The first of these files that the model has."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+    # A download that fails for want of a network is also reported as a missing local entry.
+    missing = RemoteEntryNotFoundError if download else LocalEntryNotFoundError
+    for choice in choices:
+        if Path(name, choice).is_file():
+            return Path(name, choice)
+        if not Path(name).is_dir():
+            with suppress(missing):
+                revision = REVISIONS.get(name)
+                return Path(hf_hub_download(name, choice, revision=revision, local_files_only=not download))
+    raise FileNotFoundError(f"it has no {' or '.join(choices)}")
 
 
 def quantize(vectors: Vectors) -> NDArray[np.int8]:
     peaks = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
     codes: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
     return codes
+
+
+def load_embedder(name: str) -> tuple[Embedder | None, str | None]:
+    """Superseded by `Models`."""
+    from brain_server.search.models import Models
+
+    with closing(Models(name).wait()) as models:
+        return models.static, models.problem

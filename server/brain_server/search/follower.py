@@ -23,6 +23,7 @@ from brain_server.search.generation import (
 from brain_server.search.index import Index
 from brain_server.search.indexer import Indexer
 from brain_server.search.matrix import Matrix
+from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
@@ -44,7 +45,9 @@ def rest_after(started: float) -> float:
 
 
 class Follower:
-    def __init__(self, settings: Settings, store: Store, embedder: Embedder | None) -> None:
+    def __init__(self, settings: Settings, store: Store, models: Models | Embedder | None) -> None:
+        self.models = Models.holding(models)
+        embedder = self.models.static
         self._dir, self._store, self._embedder = settings.index_dir, store, embedder
         self._model = embedder.fingerprint if embedder else ""
         self._child = Child(partial(Indexer, settings, embedder.name if embedder else None), _NICENESS)

@@ -9,10 +9,11 @@ import numpy as np
 
 from brain_server.search import words
 from brain_server.search.echoes import is_echo
-from brain_server.search.embedding import Embedder, passages, quantize
+from brain_server.search.embedding import Embedder, quantize
 from brain_server.search.generation import Generation
 from brain_server.search.keywords import CHAPTERS, PROSE, SHELVES, TOOLS, Keywords
 from brain_server.search.places import PROSE_ROLES, ROLE_BITS
+from brain_server.search.sentences import passages
 from brain_server.search.vectors import Indexed, Passages, VectorFile
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -157,7 +158,9 @@ class _Writer:
                 self._by_role[entry.role].add(session.id, entry.seq, entry.role, entry.at, text)
                 if is_prose and self._embedder and len(entry.text) >= _SHORTEST_PASSAGE:
                     place = (session.id, entry.seq, ROLE_BITS[entry.role], entry.at)
-                    self._unembedded += [((*place, start), piece) for start, piece in passages(entry.text)]
+                    self._unembedded += [
+                        ((*place, start), entry.text[start:end]) for start, end in passages(entry.text)
+                    ]
         self._keywords[CHAPTERS].add(session.id, first, Role.SUMMARY, session.started_at, "\n".join(prose))
         if len(self._unembedded) >= _EMBED_BATCH:
             self._embed()

@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from brain_server.search import ranking, variety
+from brain_server.access.view import View
+from brain_server.search import ranking, sentences, variety, words
 from brain_server.search.candidates import Deadline, Gatherer, SessionCandidates
 from brain_server.search.embedding import Embedder
 from brain_server.search.excerpts import Highlighter
 from brain_server.search.index import Index
+from brain_server.search.keywords import PROSE
+from brain_server.search.models import Models
+from brain_server.search.passages import Passage, Passages
 from brain_server.search.places import Within
 from brain_server.search.query import Query
 from brain_server.search.timewords import period
@@ -57,10 +61,10 @@ class Page:
 
 class Searcher:
     def __init__(
-        self, store: Store, follower: IndexKeeper, embedder: Embedder | None, timeout: float
+        self, store: Store, follower: IndexKeeper, models: Models | Embedder | None, timeout: float
     ) -> None:
         self._sessions, self._follower = store.sessions, follower
-        self._embedder, self._timeout = embedder, timeout
+        self.models, self._timeout = Models.holding(models), timeout
         self._turns = threading.Semaphore(_AT_ONCE)
 
     def search(self, search: Search, boosts: Boosts | None = None) -> Page:
@@ -68,13 +72,31 @@ class Searcher:
         with self._turns:
             return self._search(search, boosts)
 
+    def passages(self, view: View, question: str, filters: Filters, limit: int) -> Passages:
+        """The passages of prompts, replies, thinking, recaps and plans that bear most on the question."""
+        text = question.translate(dict.fromkeys(map(ord, '"“”„'), " "))
+        rarity = {term.stem: self._follower.index.prose.rarity(term) for term in Query.parse(text).terms}
+        found: dict[str, Passage] = {}
+        for result in self.search(Search(text, filters, PROSE.roles, 20, 10)).results:
+            for hit in result.hits if view.rights.allows(result.session.repository) else ():
+                for start, end in sentences.passages(hit.entry.text):
+                    piece = hit.entry.text[start:end]
+                    held = rarity.keys() & words.stems(piece)
+                    share = sum(rarity[stem] for stem in held) / (sum(rarity.values()) or 1)
+                    passage = Passage(
+                        result.session, hit.entry, start, end, piece, share + hit.score / 4, share
+                    )
+                    found.setdefault(piece, passage)
+        best = sorted(found.values(), key=lambda passage: -passage.score)[:limit]
+        return Passages(best, any(passage.coverage >= 0.35 for passage in best))
+
     def _search(self, search: Search, boosts: Boosts | None) -> Page:
         deadline, query = Deadline(self._timeout), Query.parse(search.query)
         within = self._within(search)
         if within.sessions == []:
             return Page([], Highlighter(query))
         with self._index_failures():
-            gatherer = Gatherer(self._follower.index, self._sessions, self._embedder, query, deadline)
+            gatherer = Gatherer(self._follower.index, self._sessions, self.models.static, query, deadline)
             found = gatherer.gather(within, search.limit + _SPARE_SESSIONS)
         results = [] if gatherer.is_only_noise() else self._results(search, found, boosts)
         deadline.check()
