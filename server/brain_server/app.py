@@ -21,7 +21,7 @@ logger = logging.getLogger("brain_server.requests")
 
 
 def create_app(brain: Brain) -> ASGIApp:
-    mcp, metrics = mcp_endpoint(brain), probes.Metrics()
+    mcp, metrics = mcp_endpoint(brain.settings), probes.Metrics()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -130,6 +130,7 @@ class Briefing(Quoting, kw_only=True):
     markdown: str
     signals: list[Signal]
     anchor: str
+    repositories: list[str] = []  # those that it quotes from
 
 
 class Access(Shape, kw_only=True):
@@ -209,6 +210,7 @@ class Request(Shape, kw_only=True):
     response_bytes: int
     query: str | None = None
     detail: str | None = None
+    repositories: list[str] = []  # those whose sessions or records the reply showed
 
 
 class RequestsReply(Quoting, kw_only=True):

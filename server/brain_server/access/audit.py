@@ -78,6 +78,7 @@ def as_request(record: AuditRecord) -> Request:
         response_bytes=record.response_bytes,
         query=record.query or None,
         detail=record.detail or None,
+        repositories=list(record.repositories),
     )
 
 

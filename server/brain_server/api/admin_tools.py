@@ -28,14 +28,14 @@ class AuditArguments(Arguments, kw_only=True):
     level="admin",
 )
 def admin_requests(call: Call, arguments: AuditArguments) -> RequestsReply:
-    return call.brain.requests.page(call.caller, arguments.filters(), arguments.limit, arguments.cursor)
+    return call.services.audit_page(arguments.filters(), arguments.limit, arguments.cursor)
 
 
 @tool(
     "Counts, failures and latency of requests to Brain, by actor and tool, the busiest first.", level="admin"
 )
 def admin_request_stats(call: Call, arguments: AuditArguments) -> RequestStats:
-    return call.brain.requests.counts(call.caller, arguments.filters(), arguments.limit, arguments.cursor)
+    return call.services.audit_counts(arguments.filters(), arguments.limit, arguments.cursor)
 
 
 TOOLS = (admin_requests, admin_request_stats)

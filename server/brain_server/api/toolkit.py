@@ -7,9 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 import msgspec
 from msgspec import Meta, Struct
 
-from brain_server.access.caller import Caller
-from brain_server.services.brain import Brain
-from brain_server.store.audit import AuditRecord
+from brain_server.services.caller_services import Services
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.replies import AccessLevel, Shape
@@ -27,9 +25,7 @@ class Arguments(Struct, rename="camel", kw_only=True, forbid_unknown_fields=True
 
 @dataclass(frozen=True)
 class Call:
-    brain: Brain
-    caller: Caller
-    record: AuditRecord
+    services: Services
     meta: Mapping[str, Any]  # the request's `_meta`
 
     def meta_text(self, key: str) -> str:

@@ -24,6 +24,7 @@ class AuditRecord(Struct, kw_only=True, gc=False):
     response_bytes: int = 0
     query: str = ""
     detail: str = ""  # ids, counts or Brain's own reason
+    repositories: tuple[str, ...] = ()  # those whose sessions or records the reply showed
 
 
 class Timing(NamedTuple):
@@ -49,7 +50,7 @@ class AuditStore:
     def add(self, batch: Sequence[AuditRecord]) -> None:
         rows = [msgspec.structs.asdict(record) for record in batch]
         for row in rows:
-            del row["id"]
+            del row["id"], row["repositories"]
         with self.database.write() as connection:
             connection.execute(requests.insert(), rows)
             newest = connection.execute(select(func.max(requests.c.id))).scalar_one()
@@ -63,7 +64,7 @@ class AuditStore:
         if before_id is not None:
             query = query.where(requests.c.id < before_id)
         with self.database.read() as connection:
-            return [AuditRecord(**row) for row in connection.execute(query).mappings()]
+            return [AuditRecord(**{**row, "repositories": ()}) for row in connection.execute(query).mappings()]
 
     def timings(self, filters: AuditFilters) -> list[Timing]:
         """Only what a chart needs, which is far quicker to read than whole records."""

@@ -1,0 +1,145 @@
+"""All that tools and pages can reach: Brain's services, each acting for one caller."""
+
+from collections.abc import Callable, Iterable
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+from starlette.requests import HTTPConnection
+
+from brain_server.access.caller import Caller
+from brain_server.access.gate import visit
+from brain_server.access.view import View
+from brain_server.services.brain import Brain
+from brain_server.services.finding import check_query
+from brain_server.services.publishing import access_of
+from brain_server.store.audit import AuditRecord
+from brain_server.store.records import StoredRecord
+from brain_server.store.sessions import StoredSession
+from brain_server.store.uploads import Upload
+from brain_sync.format.errors import NotFoundError
+from brain_sync.format.protocol import Hello
+from brain_sync.format.replies import (
+    Access,
+    BrowseReply,
+    HistoryReply,
+    Record,
+    SearchReply,
+    Session,
+    SessionPage,
+)
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Services:
+    """Made for each request. It hands out neither the store nor a way to act as someone else."""
+
+    def __init__(self, brain: Brain, caller: Caller, audit_record: AuditRecord) -> None:
+        self._brain, self.caller, self.audit_record = brain, caller, audit_record
+        self.settings, self.publishing = brain.settings, brain.publishing
+        view, bind = View(brain.store, caller), self._bind
+        self.names, self.sessions = view.names, view.sessions
+
+        self.search = bind(brain.finding.search)
+        self.browse = brain.reading.browse
+        self.open_session = bind(brain.reading.open)
+        self.read_session = bind(brain.reading.read)
+        self.stats = brain.statistics.stats
+        self.coverage = brain.statistics.repositories
+
+        self.write = bind(brain.memory.write)
+        self.history = bind(brain.memory.history)
+        self.resume = bind(brain.memory.resume)
+        self.context = bind(brain.memory.context)
+        self.recall = bind(brain.memory.recall)
+        self.before_you_try = bind(brain.memory.before_you_try)
+        self.why = bind(brain.memory.why)
+        self.overview = bind(brain.memory.overview)
+        self.health = brain.memory.health
+
+        self.may_forget = bind(brain.forgetting.may_forget)
+        self.forget_session = bind(brain.forgetting.forget_session)
+        self.forget_many = bind(brain.forgetting.forget_many)
+        self.forget_record = bind(brain.memory.forget)
+
+        self.audit_page = bind(brain.requests.page)
+        self.audit_counts = bind(brain.requests.counts)
+        self.audit_timings = bind(brain.requests.timings)
+
+    @classmethod
+    def of(cls, request: HTTPConnection) -> Self:
+        current = visit(request)
+        return cls(request.app.state.brain, current.caller, current.record)
+
+    def note_question(self, text: str, name: str = "query") -> None:
+        """Put a search, or a question for a briefing, in the audit. Raises if it is empty or too long."""
+        self.audit_record.query = text
+        check_query(self.settings, text, name)
+
+    def access(self) -> Access:
+        return access_of(self.settings, self.caller)
+
+    def hello(self) -> Hello:
+        return self.publishing.hello(self.caller)
+
+    def record(self, record_id: str) -> StoredRecord:
+        """A preference is its author's alone. A forgotten record is seen only by those who could restore it."""
+        caller, found = self.caller, self._brain.store.records.get(record_id.lower())
+        if not (found and caller.rights.allows(found.project)) or (
+            found.author != caller.actor
+            and (found.is_private or (found.forgotten and not caller.may("admin")))
+        ):
+            raise NotFoundError("There is no such record. It may have been forgotten.")
+        return self._audited(found)
+
+    def own_records(self, limit: int, before_id: int | None = None) -> list[StoredRecord]:
+        """Last written first, forgotten ones included."""
+        found: list[StoredRecord] = []
+        while len(found) < limit and (
+            batch := self._brain.store.records.by_author(self.caller.actor, limit, before_id)
+        ):
+            found += [record for record in batch if self.caller.rights.allows(record.project)]
+            before_id = batch[-1].id
+        return self._audited(found[:limit])
+
+    def recent_uploads(self, limit: int) -> list[Upload]:
+        self.caller.require("admin", "reading the list of uploads")
+        return self._brain.store.uploads.recent(limit)
+
+    def problems(self) -> list[str]:
+        """What is wrong with the server and needs an admin, each as a sentence or two."""
+        self.caller.require("admin", "reading the server's status")
+        return [problem for problem in (self._brain.follower.problem,) if problem]
+
+    def _bind(self, method: Callable[Concatenate[Caller, P], R]) -> Callable[P, R]:
+        def bound(*arguments: P.args, **options: P.kwargs) -> R:
+            return self._audited(method(self.caller, *arguments, **options))
+
+        return bound
+
+    def _audited(self, result: R) -> R:
+        read = {*self.audit_record.repositories, *_repositories_in(result)} - {""}
+        self.audit_record.repositories = tuple(sorted(read))
+        return result
+
+
+def _repositories_in(result: object) -> Iterable[str]:
+    """Those whose sessions or records a result shows."""
+    match result:
+        case list():
+            return [name for item in result for name in _repositories_in(item)]
+        case Session() | StoredSession():
+            return [result.repository]
+        case Record() | StoredRecord():
+            return [result.project or ""]
+        case SearchReply():
+            return _repositories_in([*result.sessions, *result.records])
+        case BrowseReply():
+            return _repositories_in(result.sessions)
+        case SessionPage():
+            return [result.session.repository]
+        case HistoryReply():
+            return _repositories_in(result.records)
+        case object(repositories=list() | tuple() | frozenset() | set() as cited):  # a briefing
+            return [name for name in cited if isinstance(name, str)]
+    return []
