@@ -41,6 +41,7 @@ class AuditFilters:
     outcome: str = ""
     since: int | None = None
     until: int | None = None
+    words: str = ""  # text within the search or question, in any case
 
 
 class AuditStore:
@@ -64,7 +65,9 @@ class AuditStore:
         if before_id is not None:
             query = query.where(requests.c.id < before_id)
         with self.database.read() as connection:
-            return [AuditRecord(**{**row, "repositories": ()}) for row in connection.execute(query).mappings()]
+            return [
+                AuditRecord(**{**row, "repositories": ()}) for row in connection.execute(query).mappings()
+            ]
 
     def timings(self, filters: AuditFilters) -> list[Timing]:
         """Only what a chart needs, which is far quicker to read than whole records."""
@@ -80,6 +83,8 @@ class AuditStore:
             conditions.append(requests.c.name == filters.name)
         if filters.outcome:
             conditions.append(requests.c.outcome == filters.outcome)
+        if words := filters.words.strip():
+            conditions.append(requests.c.query.icontains(words, autoescape=True))
         if filters.since is not None:
             conditions.append(requests.c.at >= filters.since)
         if filters.until is not None:
