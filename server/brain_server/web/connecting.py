@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from brain_server.settings import Settings
@@ -18,8 +19,8 @@ class Commands(NamedTuple):
     publish: str
 
 
-def commands(settings: Settings, endpoint: str) -> Commands:
-    repository = next(iter(settings.scope.patterns), "")
+def commands(settings: Settings, repositories: Sequence[str], endpoint: str) -> Commands:
+    repository = next(iter(repositories), "")
     scope = ["--machine", "laptop"] if settings.mode == "personal" else ["--repository", repository]
     return Commands(
         setup=shlex.join(["brain-sync", "setup", "--endpoint", endpoint]),

@@ -5,9 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 
-from brain_server.access.gate import visit
 from brain_server.links import link
-from brain_server.services.brain import Brain
+from brain_server.services.caller_services import Services
 from brain_server.web.templating import PRIVATE_HEADERS, templates
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, RefusedError
@@ -19,8 +18,8 @@ _MOST_DIGITS = 15
 class Visitor:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.brain: Brain = request.app.state.brain
-        self.caller, self.record = visit(request).caller, visit(request).record
+        self.services = Services.of(request)
+        self.caller, self.record = self.services.caller, self.services.audit_record
 
     def text(self, name: str) -> str:
         """A query parameter, or an empty string."""

@@ -24,7 +24,7 @@ def traffic(visitor: Visiting) -> Response:
         raise InvalidError(f"period must be one of: {', '.join(_PERIODS)}.")
     window = charts.Window(times.now(), *_PERIODS[period])
     filters = AuditFilters(name=visitor.text("name"), since=window.since)
-    timings = visitor.brain.requests.timings(visitor.caller, filters)
+    timings = visitor.services.audit_timings(filters)
     by_name: dict[str, list[Timing]] = defaultdict(list)
     for timing in timings:
         by_name[timing.name].append(timing)
@@ -46,12 +46,11 @@ def audit(visitor: Visiting) -> Response:
         outcome=visitor.text("outcome"),
         since=visitor.moment("since"),
     )
-    reply = visitor.brain.requests.page(visitor.caller, filters, _AUDITED, visitor.text("cursor"))
+    reply = visitor.services.audit_page(filters, _AUDITED, visitor.text("cursor"))
     return visitor.page("admin_audit", reply=reply)
 
 
 @router.get("/admin/status")
 def status(visitor: Visiting) -> Response:
-    visitor.caller.require("admin", "reading the server's status")
-    stats = visitor.brain.statistics.stats()
-    return visitor.page("admin_status", stats=stats, uploads=visitor.brain.store.uploads.recent(_UPLOADS))
+    uploads = visitor.services.recent_uploads(_UPLOADS)
+    return visitor.page("admin_status", stats=visitor.services.stats(), uploads=uploads)

@@ -15,15 +15,15 @@ _LATEST = 200  # the sessions whose repositories count as active, so that this p
 
 @router.api_route("/", methods=["GET", "HEAD"])
 def home(visitor: Visiting) -> Response:
-    brain = visitor.brain
-    latest = brain.store.sessions.browse(Filters(), _LATEST)
-    records = brain.memory.history(visitor.caller, limit=_RECORDS).records
+    services = visitor.services
+    latest = services.sessions.browse(Filters(), _LATEST)
+    records = services.history(limit=_RECORDS).records
     if not latest and not records:
         return _connect_page(visitor, is_empty=True)
     active: dict[str, int] = {}
     for session in latest:
         active.setdefault(session.repository, session.ended_at)
-    sessions = brain.reading.browse(Filters(include_subagents=False), _SESSIONS).sessions
+    sessions = services.browse(Filters(include_subagents=False), _SESSIONS).sessions
     return visitor.page(
         "home", sessions=sessions, active=list(active.items())[:_REPOSITORIES], records=records
     )
@@ -35,7 +35,7 @@ def connect(visitor: Visiting) -> Response:
 
 
 def _connect_page(visitor: Visitor, *, is_empty: bool) -> Response:
-    settings = visitor.brain.settings
+    settings = visitor.services.settings
     # With no public name, the address that reached us is the real one: a container's port may be remapped.
     base_url = settings.base_url if settings.public_hosts else f"http://{visitor.request.headers['host']}"
     endpoint = f"{base_url}/mcp"
@@ -43,6 +43,6 @@ def _connect_page(visitor: Visitor, *, is_empty: bool) -> Response:
         "connect",
         is_empty=is_empty,
         endpoint=endpoint,
-        commands=connecting.commands(settings, endpoint),
+        commands=connecting.commands(settings, visitor.services.names.scope.patterns, endpoint),
         recipes=connecting.recipes(settings, endpoint),
     )

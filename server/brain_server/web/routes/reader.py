@@ -21,21 +21,21 @@ _MOST_FILES = 40
 
 @router.get("/sessions/{session}")
 def read(visitor: Visiting) -> Response:
-    brain, session, linked = visitor.brain, _session(visitor), visitor.number("seq")
+    services, session, linked = visitor.services, _session(visitor), visitor.number("seq")
     pages = max(1, math.ceil(session.entry_count / PAGE_ENTRIES))
     if linked is None:
         page = min(visitor.number("page") or 1, pages)
     else:
         _check_seq(session, linked)
         page = linked // PAGE_ENTRIES + 1
-    stored = brain.store.sessions.stream(session, (page - 1) * PAGE_ENTRIES)
+    stored = services.sessions.stream(session, (page - 1) * PAGE_ENTRIES)
     entries = shown_entries(stored, linked)
-    subagents = brain.store.sessions.subagents(session)
-    edited = [touch.path for touch in reversed(brain.store.sessions.files(session.id)) if touch.edited]
+    subagents = services.sessions.subagents(session)
+    edited = [touch.path for touch in reversed(services.sessions.files(session.id)) if touch.edited]
     return visitor.page(
         "session",
         session=session,
-        parent=brain.store.sessions.parents([session]).get(session.id),
+        parent=services.sessions.parents([session]).get(session.id),
         subagents=subagents[:_MOST_SUBAGENTS],
         subagent_count=len(subagents),
         edited=edited[:_MOST_FILES],
@@ -44,7 +44,7 @@ def read(visitor: Visiting) -> Response:
         passages=passages(entries, subagents[:_MOST_SUBAGENTS]),
         page=page,
         pages=pages,
-        may_forget=brain.forgetting.may_forget(visitor.caller, session),
+        may_forget=services.may_forget(session),
     )
 
 
@@ -53,13 +53,13 @@ def plain_text(visitor: Visiting) -> Response:
     """One whole entry, exactly as it is stored."""
     session, seq = _session(visitor), visitor.number("seq") or 0
     _check_seq(session, seq)
-    entries = visitor.brain.store.sessions.entries(session.id, seq, 1)
+    entries = visitor.services.sessions.entries(session.id, seq, 1)
     return PlainTextResponse("".join(entry.text for entry in entries), headers=PRIVATE_HEADERS)
 
 
 def _session(visitor: Visitor) -> StoredSession:
     try:
-        return visitor.brain.reading.open(visitor.caller, visitor.path_text("session"))
+        return visitor.services.open_session(visitor.path_text("session"))
     except NotFoundError:
         raise NotFoundError(
             "There is no such session. It may have been forgotten, or have expired."

@@ -28,9 +28,9 @@ _MOST_SUGGESTED = 200
 @router.get("/search")
 def search(visitor: Visiting) -> Response:
     query = visitor.text("q") or visitor.text("query")
-    visitor.record.query = query
+    visitor.record.name, visitor.record.query = "search" if query else "browse", query
     given = {name: visitor.text(name) for name in _FILTERS} | {"roles": ",".join(_role_names(visitor))}
-    repositories = visitor.brain.store.names.known_repositories()[:_MOST_SUGGESTED]
+    repositories = visitor.services.names.known_repositories()[:_MOST_SUGGESTED]
     form: dict[str, object] = {"query": query, "given": given, "repositories": repositories}
     try:
         return _results(visitor, query, form) if query else _listing(visitor, form)
@@ -42,7 +42,7 @@ def _results(visitor: Visitor, query: str, form: dict[str, object]) -> Response:
     limit = min(visitor.number("limit") or _FOUND, _MOST_FOUND)
     hits = min(visitor.number("maxHitsPerSession") or _HITS, _MOST_HITS)
     wanted = Search(query, _filters(visitor, subagents=True), _roles(visitor), limit, hits)
-    reply = visitor.brain.finding.search(visitor.caller, wanted)
+    reply = visitor.services.search(wanted)
     has_more = len(reply.sessions) == limit < _MOST_FOUND
     return visitor.page(
         "results",
@@ -54,7 +54,7 @@ def _results(visitor: Visitor, query: str, form: dict[str, object]) -> Response:
 
 
 def _listing(visitor: Visitor, form: dict[str, object]) -> Response:
-    reply = visitor.brain.reading.browse(_filters(visitor, subagents=False), _LISTED, visitor.text("cursor"))
+    reply = visitor.services.browse(_filters(visitor, subagents=False), _LISTED, visitor.text("cursor"))
     return visitor.page("browse", reply=reply, **form)
 
 

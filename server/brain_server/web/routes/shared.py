@@ -7,7 +7,6 @@ from brain_server.store.sessions import Filters, StoredSession
 from brain_server.web.errors import PageRoute
 from brain_server.web.templating import PRIVATE_HEADERS
 from brain_server.web.visitor import Visiting, Visitor
-from brain_sync.format.errors import NotFoundError
 from brain_sync.format.protocol import ForgetRequest
 
 router = APIRouter(route_class=PageRoute)
@@ -19,8 +18,8 @@ _FORKS_NAMED = 20
 @router.get("/shared")
 def sessions(visitor: Visiting) -> Response:
     # On a personal server sessions are filed under machines, which are all the one person's.
-    person = "" if visitor.brain.settings.mode == "personal" else visitor.caller.actor
-    reply = visitor.brain.reading.browse(Filters(person=person), _LISTED, visitor.text("cursor"))
+    person = "" if visitor.services.settings.mode == "personal" else visitor.caller.actor
+    reply = visitor.services.browse(Filters(person=person), _LISTED, visitor.text("cursor"))
     # The filter takes `ana` for `ana@example.com` when it knows no `ana`, but those are two people.
     own = [session for session in reply.sessions if person in ("", session.person)]
     return visitor.page("shared_sessions", sessions=own, cursor=reply.next_cursor if own else None)
@@ -28,7 +27,7 @@ def sessions(visitor: Visiting) -> Response:
 
 @router.get("/shared/records")
 def records(visitor: Visiting) -> Response:
-    found = visitor.brain.store.records.by_author(visitor.caller.actor, _LISTED + 1, visitor.number("cursor"))
+    found = visitor.services.own_records(_LISTED + 1, visitor.number("cursor"))
     cursor = found[_LISTED - 1].id if len(found) > _LISTED else None
     return visitor.page("shared_records", records=found[:_LISTED], cursor=cursor)
 
@@ -36,7 +35,7 @@ def records(visitor: Visiting) -> Response:
 @router.get("/sessions/{session}/forget")
 def confirm_forgetting_session(visitor: Visiting) -> Response:
     selection = ForgetRequest(session=visitor.path_text("session"))
-    preview = visitor.brain.forgetting.forget_many(visitor.caller, selection)
+    preview = visitor.services.forget_many(selection)
     session, *subagents = preview.sessions
     forks = _forks(visitor, preview.forks)
     return visitor.page("forget_session", session=session, subagents=subagents, forks=forks)
@@ -46,7 +45,7 @@ def confirm_forgetting_session(visitor: Visiting) -> Response:
 def forget_session(visitor: Visiting) -> Response:
     visitor.record.name = "forget"
     visitor.require_own_page()
-    receipt = visitor.brain.forgetting.forget_session(visitor.caller, visitor.path_text("session"))
+    receipt = visitor.services.forget_session(visitor.path_text("session"))
     visitor.record.detail = f"{receipt.outcome} {receipt.session_id}"
     return visitor.page("forgotten", receipt=receipt, forks=_forks(visitor, receipt.forks))
 
@@ -81,17 +80,14 @@ def _change_record(visitor: Visitor, *, undo: bool = False, erase: bool = False)
     visitor.record.name = "forget"
     visitor.require_own_page()
     visitor.caller.require("append", "forgetting")
-    receipt = visitor.brain.memory.forget(visitor.caller, visitor.path_text("record"), undo=undo, erase=erase)
+    receipt = visitor.services.forget_record(visitor.path_text("record"), undo=undo, erase=erase)
     visitor.record.detail = f"{receipt.outcome} {receipt.record_id}"
     return RedirectResponse(f"/records/{receipt.record_id}", 303, PRIVATE_HEADERS)
 
 
 def _record_page(visitor: Visitor, template: str) -> Response:
-    caller, found = visitor.caller, visitor.brain.store.records.get(visitor.path_text("record").lower())
-    is_own = bool(found and found.author == caller.actor)
-    # A preference is its author's alone. A forgotten record is seen only by those who could restore it.
-    if not found or not (is_own or (not found.is_private and (caller.may("admin") or not found.forgotten))):
-        raise NotFoundError("There is no such record. It may have been forgotten.")
+    caller, found = visitor.caller, visitor.services.record(visitor.path_text("record"))
+    is_own = found.author == caller.actor
     may_forget = caller.may("admin") or (is_own and caller.may("append"))
     return visitor.page(
         template if may_forget and not found.erased else "record", record=found, may_forget=may_forget
@@ -99,4 +95,4 @@ def _record_page(visitor: Visitor, template: str) -> Response:
 
 
 def _forks(visitor: Visitor, session_ids: list[str]) -> list[StoredSession]:
-    return [visitor.brain.store.sessions.find(session_id) for session_id in session_ids[:_FORKS_NAMED]]
+    return [visitor.services.sessions.find(session_id) for session_id in session_ids[:_FORKS_NAMED]]
