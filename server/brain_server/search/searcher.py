@@ -48,8 +48,9 @@ class Search:
     query: str
     filters: Filters = field(default_factory=Filters)
     roles: frozenset[Role] = frozenset(Role)
-    limit: int = 10
+    limit: int | None = None  # None for as many as make a short reply
     hits_per_session: int = 3
+    cursor: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,10 @@ class Searcher:
             return Page([], Highlighter(query))
         with self._index_failures():
             gatherer = Gatherer(self._follower.index, self._sessions, self.models.static, query, deadline)
-            found = gatherer.gather(within, search.limit + _SPARE_SESSIONS)
+            found = gatherer.gather(within, (search.limit or 10) + _SPARE_SESSIONS)
         results = [] if gatherer.is_only_noise() else self._results(search, found, boosts)
         deadline.check()
-        page = variety.varied(variety.without_copies(results), search.limit)
+        page = variety.varied(variety.without_copies(results), (search.limit or 10))
         for result in page:
             del result.hits[search.hits_per_session :]
         weak = bool(page) and not query.phrases and all(ranking.is_weak(found[r.session.id]) for r in page)
@@ -123,7 +124,7 @@ class Searcher:
         """The leading sessions with their entries, as the store has them now."""
         scored = ((id_, ranking.session_score(candidates)) for id_, candidates in found.items())
         scores = {id_: score for id_, score in scored if score is not None}
-        wanted = search.limit + _SPARE_SESSIONS
+        wanted = (search.limit or 10) + _SPARE_SESSIONS
         sessions = self._sessions.by_ids(sorted(scores, key=lambda id_: -scores[id_])[: 2 * wanted])
         for session in sessions.values():
             scores[session.id] *= ranking.size_factor(session.entry_count)

@@ -10,7 +10,7 @@ _LONGEST_PASSAGE = PASSAGE_CHARS * 4 // 3
 
 _SENTENCE_END = re.compile(
     r"[.!?](?<![.!?].)(?<!\be\.g.)(?<!\bi\.e.)(?<!\bvs.)(?<!^\d.)(?<!^\d\d.)[.!?]*+[)\"”*]*+(?:\s++|\Z)"
-    r"|[。！？]|\n\s*+",
+    r"|[。！？\n]\s*+",
     re.MULTILINE,
 )
 _INK = re.compile(r"\S")

@@ -56,12 +56,12 @@ class Reading:
         *,
         roles: Collection[Role] = (),
         around: int | None = None,
-        limit: int = 50,
+        limit: int | None = None,
         cursor: str = "",
     ) -> SessionPage:
         session = self.open(caller, reference)
         detail = self.detail(session)
-        page = _Page(REPLY_CHARS - cost(detail), limit)
+        page = _Page(REPLY_CHARS - cost(detail), limit or 50)
         seq, offset, role_bits = read_cursor(cursor, 3) if cursor else (0, 0, 0)
         roles = roles or [role for role, bit in ROLE_BITS.items() if bit & role_bits] or PROSE_ROLES
         if around is not None and not cursor:
