@@ -3,15 +3,17 @@
 import os
 import sys
 
-import httpx
+import httpcore
 
 host = os.environ.get("BRAIN_HOST") or "127.0.0.1"
 host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-url = httpx.URL(scheme="http", host=host, port=int(os.environ.get("BRAIN_PORT") or 8788), path="/healthz")
+url = httpcore.URL(
+    scheme="http", host=host, port=int(os.environ.get("BRAIN_PORT") or 8788), target="/healthz"
+)
 
-with httpx.Client(transport=httpx.HTTPTransport(uds=os.environ.get("BRAIN_SOCKET") or None)) as client:
+with httpcore.ConnectionPool(uds=os.environ.get("BRAIN_SOCKET") or None) as pool:
     try:
-        response = client.get(url, headers={"Host": "localhost"})
-    except httpx.TransportError as error:
+        response = pool.request("GET", url, headers={"Host": "localhost"})
+    except (httpcore.NetworkError, httpcore.ProtocolError) as error:
         sys.exit(f"Brain does not answer: {error}")
-sys.exit(0 if response.is_success else response.text)
+sys.exit(0 if response.status == 200 else response.content.decode(errors="replace"))

@@ -50,19 +50,15 @@ def mcp_url(spelling: str) -> str:
     """The server's address with or without `/mcp` gives the same."""
     try:
         parts = urlsplit(spelling.strip())
-        sound = (
-            parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and "@" not in parts.netloc
-        )
+        host = parts.netloc.lower().encode("idna").decode()
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in host
     except ValueError:
         sound = False
     if not sound:
         raise InvalidError(
             "The endpoint must be a URL like https://brain.example.ts.net/mcp, with no user name or password."
         )
-    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix('/mcp')}/mcp"
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/').removesuffix('/mcp')}/mcp"
 
 
 def chosen_url(given: str | None, config: Config) -> str:

@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and "--help" not in arguments:  # an agent is waiting: skip typer and httpx
+    if arguments[:1] == ["hook"] and "--help" not in arguments:  # an agent is waiting: skip typer
         from brain_sync.hosts.hook import serve_hook
 
         serve_hook(arguments[1:])

@@ -1,5 +1,6 @@
 """Talking to a person at a terminal, for both `brain-sync` and `brain`."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import TextIO
@@ -36,6 +37,8 @@ def require_terminal() -> None:
 
 def run(command: Callable[[], object], name: str) -> None:
     """Run a command line, ending an expected failure with one message and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe would get the legacy code page
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         command()
     except (BrainError, OSError) as error:

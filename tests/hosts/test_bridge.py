@@ -3,7 +3,9 @@ import json
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.types import CallToolResult
 
+from brain_sync.client import outbox, rpc
 from tests.support.servers import program
 from tests.support.waiting import free_port
 
@@ -30,3 +32,11 @@ def test_each_failed_request_gets_its_reason_and_the_bridge_goes_on(brain, me, r
     replies = [json.loads(line) for line in done.stdout.splitlines()]
     assert [reply["id"] for reply in replies] == [None, None, 0]
     assert reason in replies[-1]["error"]["message"]
+
+
+def test_an_agent_s_write_is_kept_while_the_server_is_out_of_reach(me):
+    url = f"http://127.0.0.1:{free_port()}/mcp"
+    call = rpc.tool_call("checkpoint", {"project": "github.com/acme/api", "task": "Warm the cache"}, {})
+    result = json.loads(me.run("mcp", "--endpoint", url, stdin=json.dumps(call)).stdout)["result"]
+    assert "kept on this machine" in CallToolResult.model_validate(result).content[0].text
+    assert [write.text for write in outbox.waiting(url)] == ["Warm the cache"]

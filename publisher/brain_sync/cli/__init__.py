@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from brain_sync.cli import agents, controls, scheduling, setup, tools
+from brain_sync.cli import agents, controls, records, scheduling, setup, tools
 from brain_sync.cli.options import (
     EndpointOption,
     JsonOption,
@@ -26,7 +26,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for command in (
     *(setup.setup, agents.doctor, scheduling.schedule),
     *(controls.status, controls.pause, controls.exclude, controls.forget),
-    *(tools.search, tools.resume, tools.note, tools.checkpoint, tools.tried, tools.why),
+    *(tools.search, tools.resume, records.note, records.checkpoint, tools.tried, tools.why),
     *(agents.hook, agents.mcp),
 ):
     app.command()(command)

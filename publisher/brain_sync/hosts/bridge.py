@@ -7,9 +7,10 @@ from typing import IO, Any
 
 import msgspec
 
-from brain_sync.client import rpc
+from brain_sync.client import outbox, rpc
 from brain_sync.client.connection import Connection
-from brain_sync.format.errors import BrainError
+from brain_sync.format.errors import BrainError, UnavailableError
+from brain_sync.hosts.offline import keep_for_later
 from brain_sync.terminal import warn
 
 _AT_ONCE = 8
@@ -21,11 +22,12 @@ _Id = int | str | None
 
 class _Params(msgspec.Struct):
     name: Any = None
+    arguments: Any = None
     meta: dict[str, Any] | None = msgspec.field(default=None, name="_meta")
 
 
 class _Message(msgspec.Struct):
-    """The parts of a message that HTTP repeats in headers."""
+    """The parts of a message that HTTP repeats in headers, or that are kept of a write."""
 
     id: _Id = None
     method: str = ""
@@ -57,9 +59,22 @@ class Bridge:
             reply = self._exchange(message, line)
         except BrainError as error:
             warn(f"brain-sync: {error}")
-            reply = _error(message.id, _SERVER_ERROR, str(error))
+            reply = self._kept(message, error) or _error(message.id, _SERVER_ERROR, str(error))
         if message.method and message.id is not None:
             self._write(reply | {"id": message.id})  # a refusal at the door names no id
+
+    def _kept(self, message: _Message, error: BrainError) -> dict[str, Any] | None:
+        """The reply to a write that was kept for the next sync. It has no receipt, so it is a tool error."""
+        params = message.params or _Params()
+        is_write = message.method == "tools/call" and str(params.name) in outbox.KINDS
+        if not (isinstance(error, UnavailableError) and is_write and isinstance(params.arguments, dict)):
+            return None
+        try:
+            kept = keep_for_later(self._connection.endpoint.url, outbox.Write(params.name, params.arguments))
+        except (BrainError, OSError) as failure:
+            return _error(message.id, _SERVER_ERROR, f"{error} Nor could it be kept for later: {failure}")
+        result = {"content": [{"type": "text", "text": f"{error} {kept}"}], "isError": True}
+        return {"jsonrpc": "2.0", "result": result | {"resultType": "complete"}}
 
     def _exchange(self, message: _Message, line: bytes) -> dict[str, Any]:
         response = self._connection.send("POST", rpc.MCP, content=line, headers=self._headers(message))

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from brain_sync.client import rpc
-from brain_sync.client.quick import QuickConnection
+from brain_sync.client.connection import Connection
 from brain_sync.config import load_config
 from brain_sync.endpoint import Endpoint, find_endpoint
 from brain_sync.format import protocol
@@ -56,8 +56,8 @@ def _flag_and_value(argument: str) -> list[str]:
 
 
 def _briefing(endpoint: Endpoint, folders: list[str], session: str) -> str:
-    connection = QuickConnection(endpoint)
-    hello = connection.ask(protocol.HELLO, None, protocol.Hello)
+    connection = Connection(endpoint)
+    hello = connection.request("GET", protocol.HELLO, protocol.Hello)
     for place in map(Place.of, folders):
         try:
             project = place.project(hello)

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from brain_sync.format.aliases import Aliases
-from brain_sync.format.errors import InvalidError, RefusedError
+from brain_sync.client.projects import project_for
 from brain_sync.format.protocol import Hello
-from brain_sync.format.repositories import LOCAL, Scope, repository_name
+from brain_sync.format.repositories import repository_name
 from brain_sync.publish.checkouts import checkout_root, git, read_checkout
 
 
@@ -25,18 +24,7 @@ class Place(NamedTuple):
         return cls(folder, root, checkout.origin + checkout.upstream, branch)
 
     def project(self, hello: Hello) -> str:
-        """Chosen here, so that a server never hears of a repository that it does not take."""
-        accepted, aliases = Scope(tuple(hello.access.allowed_repositories)), Aliases(hello.repository_aliases)
-        for name in map(aliases.current, self.remotes):
-            if name in accepted:
-                return name
-        if self.remotes:
-            raise RefusedError(
-                f"This Brain does not take {self.remotes[0]}; it takes {accepted}. Name one with --repository."
-            )
-        if hello.access.mode != "personal":
-            raise InvalidError(f"{self.folder} has no Git origin. Name a repository with --repository.")
-        return LOCAL + self.folder
+        return project_for(self.remotes, self.folder, hello)
 
     def is_in(self, spelling: str) -> bool:
         """Whether a repository, in any spelling or by its short name, is this checkout's."""

@@ -21,13 +21,23 @@ _SCRIPT = f"{_NAME}.exe" if os.name == "nt" else _NAME
 _PATIENCE = 60  # seconds
 
 # These locate brain-sync's own files, Git's settings and the certificates to trust.
-OUR_PLACES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "GIT_CONFIG_GLOBAL", "SSL_CERT_FILE", "SSL_CERT_DIR")
+OUR_PLACES = (
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+)
 AGENTS_PLACES = (
     "HOME",
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "CODEX_SQLITE_HOME",
     "CURSOR_CONFIG_DIR",
+    "CURSOR_DATA_DIR",
+    "GEMINI_CLI_HOME",
+    "APPDATA",
     "XDG_DATA_HOME",
 )
 

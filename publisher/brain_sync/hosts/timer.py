@@ -12,7 +12,9 @@ from brain_sync.format.errors import BrainError
 from brain_sync.hosts.program import AGENTS_PLACES, OUR_PLACES, Program, carried, shell_line
 from brain_sync.hosts.schedulers import Scheduler, scheduler
 
-_NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
+_NETWORK = [
+    spell(f"{kind}_proxy") for kind in ("https", "http", "all", "no") for spell in (str.upper, str.lower)
+]
 _INSTEAD = (
     "Instead, keep `brain-sync --watch` running, or run `brain-sync schedule --no-timer`, "
     "which prints a command for cron or Task Scheduler."
@@ -111,7 +113,7 @@ def _is_running(system: Scheduler) -> bool:
 def _environment() -> dict[str, str]:
     """Never a secret: a unit's variables can be listed, so a proxy with a password stays behind."""
     folders = [str(Path(git).absolute().parent)] if (git := shutil.which("git")) else []
-    plain = {name: os.environ.get(name, "") for name in (*_NETWORK, "WSL_DISTRO_NAME")}
+    plain = {name: os.environ.get(name, "") for name in (*_NETWORK, "WSL_DISTRO_NAME", "OPENCODE_DB")}
     return (
         carried((*AGENTS_PLACES, *OUR_PLACES))
         | {name: value for name, value in plain.items() if value and "@" not in value}
