@@ -36,6 +36,7 @@ def create_app(brain: Brain) -> ASGIApp:
 
     app = FastAPI(lifespan=lifespan, redirect_slashes=False, openapi_url=None)
     app.state.brain, app.state.metrics = brain, metrics
+    app.state.why_not_ready = brain.why_not_ready
     app.state.ingesting = CapacityLimiter(2)  # so that queued archives leave the usual threads to searches
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp), methods=["POST"]))
     app.include_router(sync.router)

@@ -109,6 +109,7 @@ class Server:
             "port": free_port(),
             "allowed_repositories": WIDGET,
             "embedding_model": "none",
+            "sentence_model": "none",
         }
         self.settings = defaults | ({} if "auth_mode" in settings else token_settings()) | settings
         self._running = ExitStack()

@@ -50,11 +50,14 @@ class SessionDetail(Session, kw_only=True):
     subagents: list[str] = []  # their session ids
 
 
-class Entry(Shape, kw_only=True):
+class Entry(Shape, kw_only=True, omit_defaults=True):
     seq: int
     role: Role
     timestamp: str
     text: str
+    tool: str | None = None  # on a tool call and its result
+    call_seq: int | None = None  # on a result: the seq of the call that it answers
+    status: str | None = None  # on a result: "failed" or "refused"
 
 
 class Hit(Entry, kw_only=True):

@@ -12,10 +12,8 @@ from prometheus_client import (
     generate_latest,
 )
 
-from brain_server.access.gate import visit
-from brain_server.services.brain import Brain
+from brain_server.services.caller_services import Services
 from brain_server.store.audit import AuditRecord
-from brain_sync.format.errors import UnavailableError
 from brain_sync.format.replies import Stats
 
 router = APIRouter()
@@ -54,20 +52,13 @@ class Metrics:
 
 @router.api_route("/healthz", methods=["GET", "HEAD"])
 def healthz(request: Request) -> Response:
-    brain: Brain = request.app.state.brain
-    try:
-        brain.store.log.head()
-    except UnavailableError:
-        return PlainTextResponse("The database is not available.\n", 503)  # anyone may ask, so no detail
-    # Beside other servers it should wait its turn. Alone, a partial answer is better than none.
-    if brain.settings.database_url and not brain.follower.caught_up.is_set():
-        return PlainTextResponse("The index is catching up.\n", 503)
+    if reason := request.app.state.why_not_ready():
+        return PlainTextResponse(f"{reason}\n", 503)
     return PlainTextResponse("ok\n")
 
 
 @router.get("/metrics")
 def metrics(request: Request) -> Response:
-    caller = visit(request).caller
-    caller.require("admin", "reading metrics")
-    stats = request.app.state.brain.statistics.stats()
-    return Response(request.app.state.metrics.render(stats), media_type=CONTENT_TYPE_LATEST)
+    services = Services.of(request)
+    services.caller.require("admin", "reading metrics")
+    return Response(request.app.state.metrics.render(services.stats()), media_type=CONTENT_TYPE_LATEST)

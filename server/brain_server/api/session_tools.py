@@ -35,8 +35,9 @@ class SearchArguments(_Filtered, kw_only=True):
     query: Annotated[str, Meta(description="A question, keywords, an error message, a name or a path.")]
     roles: Annotated[list[_RoleName], Meta(description="Only entries in these roles. Default: all.")] = []
     include_subagents: Annotated[bool, Meta(description="Default true.")] = True
-    limit: Annotated[int, Meta(ge=1, description="Sessions to return. Default 10.")] = 10
+    limit: Annotated[int, Meta(ge=1, description="Default: the best five to ten.")] = 0
     max_hits_per_session: Annotated[int, Meta(ge=1, description="Default 3.")] = 3
+    cursor: Cursor = ""
 
 
 class BrowseArguments(_Filtered, kw_only=True):
@@ -55,7 +56,7 @@ class ReadArguments(Arguments, kw_only=True):
         Meta(description='Default: user, assistant, summary. ["all"] adds tools and thinking.'),
     ] = []
     around: Annotated[int, Meta(ge=-1, description="A hit's seq: show that entry and its neighbours.")] = -1
-    limit: Annotated[int, Meta(ge=1, le=200, description="Entries, 1 to 200. Default 50.")] = 50
+    limit: Annotated[int, Meta(ge=1, le=200, description="Entries, 1 to 200.")] = 0
     cursor: Cursor = ""
 
 
@@ -77,8 +78,9 @@ def search(call: Call, arguments: SearchArguments) -> SearchReply:
         arguments.query,
         arguments.filters(arguments.include_subagents),
         _roles(arguments.roles or ["all"]),
-        min(arguments.limit, _MOST_SESSIONS),
+        min(arguments.limit, _MOST_SESSIONS) or None,
         min(arguments.max_hits_per_session, _MOST_HITS),
+        arguments.cursor,
     )
     return call.services.search(wanted)
 
@@ -106,7 +108,7 @@ def read_session(call: Call, arguments: ReadArguments) -> SessionPage:
         reference,
         roles=_roles(arguments.roles),
         around=None if arguments.around < 0 else arguments.around,
-        limit=arguments.limit,
+        limit=arguments.limit or None,
         cursor=arguments.cursor,
     )
 

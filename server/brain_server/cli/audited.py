@@ -1,6 +1,7 @@
 """Commands run on the server's machine leave audit records, as requests do."""
 
 import getpass
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -20,9 +21,7 @@ def audited(settings: Settings, name: str) -> Iterator["AuditRecord"]:
     """Record the command when it ends. Nothing is recorded, or created, where there is no Brain yet."""
     from brain_server.store.audit import AuditRecord
 
-    record = AuditRecord(
-        at=times.now(), actor=f"shell:{getpass.getuser().lower()}", name=name, outcome="error"
-    )
+    record = AuditRecord(at=times.now(), actor=f"shell:{_user()}", name=name, outcome="error")
     try:
         yield record
     except BaseException:
@@ -33,6 +32,13 @@ def audited(settings: Settings, name: str) -> Iterator["AuditRecord"]:
         raise
     record.outcome = "ok"
     _add(settings, record)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser().lower()
+    except (KeyError, OSError):  # a uid with no passwd entry, as under `docker run --user`
+        return str(os.getuid())
 
 
 def _add(settings: Settings, record: "AuditRecord") -> None:

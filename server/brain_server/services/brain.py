@@ -8,8 +8,8 @@ from filelock import FileLock, Timeout
 
 from brain_server.access.audit import Audit
 from brain_server.memory import Memory
-from brain_server.search.embedding import load_embedder
 from brain_server.search.follower import Follower
+from brain_server.search.models import Models
 from brain_server.search.searcher import Searcher
 from brain_server.services.censor import Censor
 from brain_server.services.finding import Finding
@@ -44,6 +44,17 @@ class Brain:
     requests: Requests
     upkeep: Upkeep
 
+    def why_not_ready(self) -> str | None:
+        """Anyone may ask, so it gives no detail."""
+        try:
+            self.store.log.head()
+        except UnavailableError:
+            return "The database is not available."
+        # Beside other servers it should wait its turn. Alone, a partial answer is better than none.
+        if self.settings.database_url and not self.follower.caught_up.is_set():
+            return "The index is catching up."
+        return None
+
 
 @contextmanager
 def exclusive_folder(settings: Settings) -> Iterator[None]:
@@ -73,12 +84,12 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
                 f"BRAIN_MODE is {settings.mode}, but this data belongs to a {mode} Brain. "
                 f"Set BRAIN_MODE={mode}, or start afresh in another BRAIN_DATA_DIR."
             )
-        embedder, model_problem = load_embedder(settings.embedding_model)
-        follower = stack.enter_context(closing(Follower(settings, store, embedder)))
+        models = stack.enter_context(closing(Models.of(settings)))
+        follower = stack.enter_context(closing(Follower(settings, store, models)))
         publishing = stack.enter_context(closing(Publishing(settings, store, follower)))
         audit = stack.enter_context(closing(Audit(store, Redactor(settings.redact_patterns))))
-        searcher = Searcher(store, follower, embedder, settings.search_timeout_seconds)
-        memory, views = Memory(settings, store, searcher, embedder), Views(settings, store)
+        searcher = Searcher(store, follower, models, settings.search_timeout_seconds)
+        memory, views = Memory(settings, store, searcher, models.static), Views(settings, store)
         upkeep = stack.enter_context(closing(Upkeep(settings, store, follower, memory, audit)))
         learning = Learning(
             store, lambda text: Censor(settings, store).text(text), enabled=mode == "personal"
@@ -95,7 +106,7 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
             reading=Reading(store, views, learning),
             forgetting=Forgetting(settings, store, views),
             publishing=publishing,
-            statistics=Statistics(settings, store, follower, memory, upkeep, model_problem),
+            statistics=Statistics(settings, store, follower, memory, upkeep),
             requests=Requests(store, audit),
             upkeep=upkeep,
         )

@@ -41,11 +41,11 @@ class Services:
         self.names, self.sessions = view.names, view.sessions
 
         self.search = bind(brain.finding.search)
-        self.browse = brain.reading.browse
+        self.browse = bind(brain.reading.browse)
         self.open_session = bind(brain.reading.open)
         self.read_session = bind(brain.reading.read)
-        self.stats = brain.statistics.stats
-        self.coverage = brain.statistics.repositories
+        self.stats = bind(brain.statistics.stats)
+        self.coverage = bind(brain.statistics.repositories)
 
         self.write = bind(brain.memory.write)
         self.history = bind(brain.memory.history)

@@ -25,7 +25,7 @@ class Reading:
     def __init__(self, store: Store, views: Views, learning: Learning) -> None:
         self._sessions, self._views, self._learning = store.sessions, views, learning
 
-    def browse(self, filters: Filters, limit: int, cursor: str = "") -> BrowseReply:
+    def browse(self, caller: Caller, filters: Filters, limit: int, cursor: str = "") -> BrowseReply:
         ended_at, session_id = read_cursor(cursor, 2) if cursor else (0, 0)
         stored = self._sessions.browse(filters, limit + 1, (ended_at, session_id) if cursor else None)
         shown = fitting(self._views.sessions(stored[:limit]))
@@ -38,7 +38,7 @@ class Reading:
         self._learning.note_read(caller, session)
         return session
 
-    def detail(self, session: StoredSession) -> SessionDetail:
+    def detail(self, caller: Caller, session: StoredSession) -> SessionDetail:
         touches = self._sessions.files(session.id)[::-1]
         return SessionDetail(
             **asdict(self._views.sessions([session])[0]),
@@ -60,7 +60,7 @@ class Reading:
         cursor: str = "",
     ) -> SessionPage:
         session = self.open(caller, reference)
-        detail = self.detail(session)
+        detail = self.detail(caller, session)
         page = _Page(REPLY_CHARS - cost(detail), limit or 50)
         seq, offset, role_bits = read_cursor(cursor, 3) if cursor else (0, 0, 0)
         roles = roles or [role for role, bit in ROLE_BITS.items() if bit & role_bits] or PROSE_ROLES

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from brain_server.access.caller import Caller
 from brain_server.memory import Memory
 from brain_server.paging import REPLY_CHARS, fitting
 from brain_server.search.follower import Follower
@@ -32,13 +33,12 @@ class Statistics:
         follower: Follower,
         memory: Memory,
         upkeep: Upkeep,
-        model_problem: str | None,
     ) -> None:
         self._settings, self._store, self._follower = settings, store, follower
-        self._memory, self._upkeep, self._model_problem = memory, upkeep, model_problem
+        self._memory, self._upkeep = memory, upkeep
         self._counted = _Counted(-1, [], [], 0)
 
-    def stats(self) -> Stats:
+    def stats(self, caller: Caller) -> Stats:
         lag = self._follower.lag()  # first, so that 0 vouches for all that is counted below
         counted, index = self._count(), self._follower.index
         publishers = [
@@ -64,7 +64,7 @@ class Statistics:
                 enabled=bool(index.generation.model),
                 model=self._settings.embedding_model,
                 vectors=index.vectors if index.generation.model else 0,
-                problem=self._model_problem,
+                problem=self._follower.models.problem,
             ),
             pending_erasures=self._upkeep.pending_erasures(),
             index_lag=lag,
@@ -75,7 +75,7 @@ class Statistics:
             reply.note = f"{reply.note or ''} The longer lists were cut to keep this reply short.".strip()
         return reply
 
-    def repositories(self) -> list[Coverage]:
+    def repositories(self, caller: Caller) -> list[Coverage]:
         """All of those that hold a session, where `stats` may have to cut the list."""
         return self._count().repositories
 

@@ -12,13 +12,13 @@ from brain_sync.format.replies import Session
 
 class Views:
     def __init__(self, settings: Settings, store: Store) -> None:
-        self._base_url, self._store = settings.base_url, store
+        self._base_url, self.store = settings.base_url, store
 
     def url(self, session_id: str, seq: int | None = None) -> str:
         return self._base_url + session_link(session_id, seq)
 
     def sessions(self, stored: Sequence[StoredSession]) -> list[Session]:
-        parents = self._store.sessions.parents(stored)
+        parents = self.store.sessions.parents(stored)
         return [
             Session(
                 session_id=session.public_id,
