@@ -106,7 +106,6 @@ def test_a_prompt_keeps_only_what_the_person_wrote(session, content, words):
         user("u2", "<tick>09:00</tick>"),
         user("u2", "<task-notification>done</task-notification>\nRead the output file."),
         user("u2", "[Request interrupted by user]"),
-        user("u2", "Implement the following plan: rest", planContent="rest"),
         user("u2", "Wake up", promptSource="system"),
         user("u2", "Finished", origin={"kind": "task-notification"}),
         attached("Finished", mode="task-notification"),

@@ -95,7 +95,7 @@ def test_the_first_generation_is_one_json_document(home):
 
 
 def test_a_twin_shows_which_text_was_typed(rollout):
-    pasted = "<environment_context>What is this?</environment_context>"
+    pasted = "<skill>What is this?</skill>"
     twin = event("user_message", message=pasted)
     rollout(
         A,

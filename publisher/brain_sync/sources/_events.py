@@ -4,23 +4,32 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from brain_sync.format.edits import edits_in
 from brain_sync.format.sessions import Role
+from brain_sync.sources._authorship import attributed
+from brain_sync.sources._paths import absolute
 from brain_sync.sources.base import Entry, Touch
 
 Event = Entry | Touch
 
-_BARE_COMMAND = re.compile(r"/[\w:-]+")
+_BARE_COMMAND = re.compile(r"/[\w:-]{1,100}")
 
 
 def conversation(events: Iterable[Event]) -> Iterator[Event]:
     """The events, or none if nothing was ever said: notices and a bare `/exit` are not a session."""
-    rest = iter(events)
+    rest = attributed(events)
     opening = []
     for event in rest:
         opening.append(event)
         if isinstance(event, Entry) and _is_turn(event):
             yield from opening
             yield from rest
+
+
+def edits_made(entry: Entry, cwd: str | None) -> list[Touch]:
+    """The files that a call edits if it succeeds, or that a result lists as edited."""
+    paths = (absolute(edit.path, cwd) for edit in edits_in(entry.role, entry.tool, entry.text))
+    return [Touch(path, edited=True) for path in dict.fromkeys(paths)]
 
 
 def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:

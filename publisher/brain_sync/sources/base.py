@@ -8,6 +8,8 @@ from typing import Literal, Protocol
 
 from brain_sync.format.sessions import Role
 
+Status = Literal["", "failed", "refused"]
+
 
 @dataclass(slots=True)
 class Entry:
@@ -19,7 +21,7 @@ class Entry:
     id: str | None = None  # the client's own, unique in the session; else time, role and occurrence serve
     tool: str = ""  # the tool's name, on its call and on its result
     call: str = ""  # the client's id of the tool call, on the call and on its result
-    status: Literal["", "failed", "refused"] = ""  # on a result: the tool failed, or was not allowed to run
+    status: Status = ""  # on a result: the tool failed, or was not allowed to run
     known_as: Role | None = None  # with no `id`: the role under which an earlier reader had it stored
 
 

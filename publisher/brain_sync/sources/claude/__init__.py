@@ -8,7 +8,7 @@ from brain_sync.sources.base import Damage, Transcript
 from brain_sync.sources.claude._transcript import AGENT_PREFIX, SessionFile
 
 NAME = "claude"
-VERSION = 1
+VERSION = 2
 
 
 def folders() -> list[Path]:

@@ -1,7 +1,5 @@
 """Telling a person's words from the rest of what Claude Code files under the user's role."""
 
-import re
-
 from brain_sync.sources._markup import BRIEFING, Tags, inside
 from brain_sync.sources._render import block_text, placeholder
 from brain_sync.sources._values import Record, blocks, string
@@ -27,14 +25,12 @@ _NOTICE_OPENINGS = ("[Request interrupted by user", "Stop hook feedback:", "Cave
 # Ordinary XML has these too, so they count only when they are the whole text.
 _WAKE_UPS = Tags("tick", "goal")
 _COMMAND = Tags("command-(?:name|message|args)")
-_REJECTION = re.compile(r"(?:reason for the rejection|how to proceed, the user said):\s*")
 
 
 def is_from_client(record: Record) -> bool:
     """Whether a user record's own flags say that no person wrote it."""
     return bool(
         record.get("isMeta")
-        or record.get("planContent")
         or record.get("promptSource") == "system"
         or string(record, "origin", "kind") not in ("", "human")
     )
@@ -45,12 +41,6 @@ def human_words(content: object) -> str:
     parts = blocks(content)
     words = [_typed(block_text(part)) for part in parts]
     return "\n".join(filter(None, [*words, *map(placeholder, parts)]))
-
-
-def split_rejection(result: str) -> tuple[str, str]:
-    """A failed call's result, and apart from it the reason that a person gave for refusing the call."""
-    found = None if result.startswith("Exit code") else _REJECTION.search(result, 0, 600)
-    return (result[: found.end()].rstrip(), result[found.end() :]) if found else (result, "")
 
 
 def without_reminders(result: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from brain_sync.format.sessions import Role
+from brain_sync.sources._authorship import as_plan, is_plan
 from brain_sync.sources._events import Event
 from brain_sync.sources._render import block_text, message_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, moment, string
@@ -95,14 +96,16 @@ class Session:
         content = blocks(dig(record, "message", "content"))
         for index, block in enumerate(content):
             if block.get("type") == "tool_result":
-                details = mapping(record, "toolUseResult")
-                yield from self._tools.result(block, details, at, _entry_id(record, index))
+                yield from self._tools.result(block, record, at, _entry_id(record, index))
         if not (text := message_text(content)):
             return
         index = next(index for index, block in enumerate(content) if block.get("type") != "tool_result")
         entry = Entry(Role.SYSTEM, text, at, _entry_id(record, index))
         if record.get("isCompactSummary") or text.startswith(_RECAP):
             entry.role = Role.SUMMARY
+        elif record.get("planContent") or (is_plan(text) and not self._chat.is_subagent):
+            yield from as_plan(entry)
+            return
         elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(content)):
             entry.role, entry.text = Role.USER, words
             if entry.id not in self._repeats.entry_ids:

@@ -1,0 +1,118 @@
+"""Telling who wrote what stands in a prompt, by rules that hold for every agent.
+
+Apps that drive an agent add text of their own to a prompt, and clients send plans and notices as prompts.
+An entry keeps its identity when it is corrected here, since it may have been stored before.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from brain_sync.format.sessions import Role, entry_key
+from brain_sync.sources._json import decode
+from brain_sync.sources.base import Entry, Touch
+
+PLAN = "plan"  # in `Entry.tool`, this tells an approved plan from the other summaries
+
+_OPENING_TAG = re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
+_CLOSING_TAG = re.compile(r"^</([A-Za-z][\w:-]{0,60})>\Z", re.MULTILINE)
+# People paste markup and write tags too, so a block is an app's only if its name or its voice says so.
+_APP_WORD = re.compile(
+    r"(?:^|[_:-])(?:system|instructions?|context|reminders?|notifications?|notice|environment|env|workspace"
+    r"|worktree|ide|editor|browser|hooks?|metadata|memory|memories|rules|guidelines|attachments?|attached"
+    r"|session|mode|preamble|injected|agent|skills?|runtime|harness|scheduled|delegation)(?:$|[_:-])"
+)
+_APP_VOICE = re.compile(r"\A\s{0,20}You(?: are|'re| run| have| must)\b|\b[Tt]he user\b")
+_APP_NAMES = ("system", "heartbeat")
+_OWN_WORDS = re.compile(r"pasted|^user[_-](?:query|message|request|prompt|input)$")
+_MAX_BLOCKS = 20
+
+_NOTICE = re.compile(
+    r"The user (?:wants to clarify these questions|has indicated they have provided enough answers)"
+    r"|[^\n]{0,100} while you were working[^\n]{0,80} Please continue from where you left off\.?\Z"
+)
+_TASK_KEYS = frozenset({"task_id", "task_type", "taskId", "taskType", "tool_use_id", "description"})
+_MAX_TASK_CHARS = 10_000
+
+_PLAN_LEAD = re.compile(
+    r"(?:Implement the following plan:|PLEASE IMPLEMENT THIS PLAN:) {0,5}\r?\n"
+    r"|A previous agent produced the plan below[^\n]{0,500}\n"
+)
+_PLAN_END = "\nIf you need specific details from before exiting plan mode"
+_PLAN_FEEDBACK = "\nUser feedback on this plan:"
+
+
+def attributed(events: Iterable[Entry | Touch]) -> Iterator[Entry | Touch]:
+    """The events, with only a person's words left in the role `user`."""
+    seen: set[str] = set()
+    for event in events:
+        if not isinstance(event, Entry) or event.role is not Role.USER:
+            yield event
+            continue
+        added, words = split_wrapper(event.text)
+        if not words or _NOTICE.match(words) or _is_task(words):
+            yield recast(event, Role.SYSTEM)
+            continue
+        if added:
+            event.text = words
+            if added not in seen:  # an app may send the same block with every prompt
+                seen.add(added)
+                yield Entry(Role.SYSTEM, added, event.at, f"wrapper:{entry_key(added):x}")
+        yield from as_plan(event) if is_plan(words) else [event]
+
+
+def recast(entry: Entry, role: Role) -> Entry:
+    entry.known_as, entry.role = entry.known_as or entry.role, role
+    return entry
+
+
+def is_plan(prompt: str) -> bool:
+    """Whether a prompt is the one with which a client starts work on a plan that the person approved."""
+    return _PLAN_LEAD.match(prompt) is not None
+
+
+def as_plan(entry: Entry) -> Iterator[Entry]:
+    """The plan in such a prompt without the client's words round it, then any remark of the person's."""
+    lead = _PLAN_LEAD.match(entry.text)
+    plan, _, feedback = entry.text[lead.end() if lead else 0 :].partition(_PLAN_FEEDBACK)
+    entry.text, entry.tool = plan.partition(_PLAN_END)[0].strip() or entry.text, PLAN
+    yield recast(entry, Role.SUMMARY)
+    if feedback := feedback.strip():
+        yield Entry(Role.USER, feedback, entry.at, f"{entry.id or entry.at}:said")
+
+
+def split_wrapper(prompt: str) -> tuple[str, str]:
+    """The tagged blocks that an app put before or after a prompt, and the words between them."""
+    before: list[str] = []
+    after: list[str] = []
+    words = prompt.strip()
+    for _ in range(_MAX_BLOCKS):
+        if end := _block_end(words):
+            before.append(words[:end])
+            words = words[end:].lstrip()
+        elif (start := _last_block_start(words)) > 0 and _block_end(words[start:]) == len(words) - start:
+            after.insert(0, words[start:])
+            words = words[:start].rstrip()
+        else:
+            break
+    return "\n".join(before + after), words
+
+
+def _block_end(text: str) -> int:
+    """Where an app's block that opens the text ends, or 0."""
+    if not (tag := _OPENING_TAG.match(text)) or (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
+        return 0
+    name, body = tag[1].lower(), text[tag.end() : end][:2000]
+    is_compound = "_" in name or "-" in name
+    is_apps = name in _APP_NAMES or (is_compound and (_APP_WORD.search(name) or _APP_VOICE.search(body)))
+    return end + len(f"</{tag[1]}>") if is_apps and not _OWN_WORDS.search(name) else 0
+
+
+def _last_block_start(text: str) -> int:
+    closing = _CLOSING_TAG.search(text, max(0, len(text) - 70))
+    return text.rfind(f"\n<{closing[1]}") + 1 if closing else 0
+
+
+def _is_task(text: str) -> bool:
+    """Claude Code queues a background task as JSON, in the same line as typed prompts."""
+    task = decode(text) if text.startswith("{") and len(text) < _MAX_TASK_CHARS else None
+    return isinstance(task, dict) and len(_TASK_KEYS.intersection(task)) > 1
