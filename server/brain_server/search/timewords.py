@@ -1,4 +1,4 @@
-"""Time words in a question ("last week", "in March", "on 4 May 2026") as a range of dates."""
+"""The grammar of dates: "4 May 2026" as a date, and a question's "last week" or "in March" as a range."""
 
 import calendar
 import re
@@ -10,15 +10,23 @@ from brain_sync.format import times
 from brain_sync.format.times import DAY, HOUR
 
 
+class Date(NamedTuple):
+    """Each part is 0 if the text leaves it out."""
+
+    year: int
+    month: int
+    day: int
+
+
 class Period(NamedTuple):
     since: int
     until: int
     rest: str  # the question without its time words
 
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _VAGUE = {"a": 1, "an": 1, "couple of": 2, "a couple of": 2, "few": 4, "a few": 4, "several": 5}
 _UNITS = {
     "hour": HOUR,
@@ -29,12 +37,28 @@ _UNITS = {
     "year": 366 * DAY,
 }
 
-_MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept)"
-_COUNT = r"(?P<count>\d{1,3}|" + "|".join([*sorted(_VAGUE, key=len, reverse=True), *_NUMBERS]) + ")"
+_MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept)"
+_COUNT = r"(?P<count>\d{1,3}|" + "|".join([*sorted(_VAGUE, key=len, reverse=True), *NUMBERS]) + ")"
 _UNIT = f"(?P<unit>{'|'.join(_UNITS)})s?"
 _DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
+_DATES = (
+    rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)",
+    rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+    rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
+    rf"{_MONTH},? {_YEAR}",
+)
+# Case is ignored in ASCII alone, or the Turkish "İ" would match "i" and then be in no table.
+_WHOLE_DATES = [re.compile(rf"(?ai:{pattern})\b") for pattern in _DATES]
 
 _Range = tuple[int, int]
+
+
+def date_at(text: str, position: int) -> tuple[Date, int] | None:
+    """The date that is spelled out at this position, and where it ends."""
+    for pattern in _WHOLE_DATES:
+        if found := pattern.match(text, position):
+            return _date(found), found.end()
+    return None
 
 
 def period(question: str, now: int) -> Period | None:
@@ -59,7 +83,7 @@ def period(question: str, now: int) -> Period | None:
 
 def _count(found: re.Match[str]) -> int:
     word = found["count"].lower()
-    return int(word) if word.isdigit() else _VAGUE.get(word) or _NUMBERS.index(word)
+    return int(word) if word.isdigit() else _VAGUE.get(word) or NUMBERS.index(word)
 
 
 def _start_of(unit: str, now: int) -> int:
@@ -88,17 +112,21 @@ def _ago(found: re.Match[str], now: int) -> _Range:
 
 
 def _weekday(found: re.Match[str], now: int) -> _Range:
-    back = (times.to_datetime(now).weekday() - _WEEKDAYS.index(found["weekday"].lower())) % 7 or 7
+    back = (times.to_datetime(now).weekday() - WEEKDAYS.index(found["weekday"].lower())) % 7 or 7
     start = now - now % DAY - back * DAY
     return start, start + DAY
 
 
+def _date(found: re.Match[str]) -> Date:
+    parts = found.groupdict()
+    name = (parts.get("month") or "0").lower()
+    month = int(name) if name.isdigit() else [month[:3] for month in MONTHS].index(name[:3]) + 1
+    return Date(int(parts.get("year") or 0), month, int(parts.get("day") or 0))
+
+
 def _calendar(found: re.Match[str], now: int) -> _Range:
-    parts, today = found.groupdict(), times.to_datetime(now)
-    name = (parts.get("month") or "").lower()
-    month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS].index(name[:3]) + 1 if name else 0
-    year = int(parts.get("year") or today.year - (month > today.month))
-    day = int(parts.get("day") or 0)
+    (year, month, day), today = _date(found), times.to_datetime(now)
+    year = year or today.year - (month > today.month)
     start = times.from_datetime(datetime(year, month or 1, day or 1, tzinfo=UTC))
     days = 1 if day else calendar.monthrange(year, month)[1] if month else 365 + calendar.isleap(year)
     return start, start + days * DAY
@@ -107,16 +135,12 @@ def _calendar(found: re.Match[str], now: int) -> _Range:
 _PHRASES: list[tuple[re.Pattern[str], Callable[[re.Match[str], int], _Range]]] = [
     (
         re.compile(
-            rf"\b(?:(?P<edge>since|after|before) |(?:in|on|over|during|from|within) )?{pattern}\b",
-            re.IGNORECASE,
+            rf"\b(?ai:(?:(?P<edge>since|after|before) |(?:in|on|over|during|from|within) )?{pattern})\b"
         ),
         read,
     )
     for pattern, read in [
-        (rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _calendar),
-        (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
-        (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _calendar),
-        (rf"{_MONTH},? {_YEAR}", _calendar),
+        *((pattern, _calendar) for pattern in _DATES),
         (
             rf"(?:(?<=\bin )|(?<=\bsince )|(?<=\bduring )|(?<=\blast )|(?<=\bbefore )|(?<=\bafter )){_MONTH}",
             _calendar,
@@ -127,7 +151,7 @@ _PHRASES: list[tuple[re.Pattern[str], Callable[[re.Match[str], int], _Range]]] =
         (rf"{_COUNT} {_UNIT} ago", _ago),
         (r"(?:last|previous) (?P<unit>week|month|year)", _last),
         (r"this (?P<unit>week|month|year)", _this),
-        (rf"(?:last |(?<=\bon )|(?<=\bsince ))(?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+        (rf"(?:last |(?<=\bon )|(?<=\bsince ))(?P<weekday>{'|'.join(WEEKDAYS)})", _weekday),
         # The asker's zone is unknown, so a day is taken generously.
         (r"(?:yesterday|last night)", lambda _, now: (min(now - now % DAY - DAY, now - 36 * HOUR), now)),
         (
