@@ -57,6 +57,37 @@ def test_no_text_closes_the_tag_or_passes_the_limit(parts):
     output = render("".join(parts), for_cursor=True)
     assert len(output.encode("utf-16-le")) < 20_000
     assert output.lower().replace(" ", "").count("</brain-briefing") == 1
+    assert len(render("".join(parts), for_cursor=False, in_bytes=True).encode()) < 10_000
+
+
+def test_codex_gets_a_briefing_that_fits_its_limit_in_bytes_without_a_cut(brain, me):
+    cwd, project = me.checkout("wide", "https://github.com/acme/wide"), "github.com/acme/wide"
+    failed = [f"第{number}次尝试：" + "扩大连接池没有解决问题。" * 10 for number in range(40)]
+    brain.caller("ben").call("checkpoint", project=project, branch="main", task="修复超时", failed=failed)
+    output = brief(brain, "codex", cwd=cwd)
+    assert len(output.encode()) < 10_000 < len(brief(brain, cwd=cwd).encode())
+    assert "修复超时" in output
+    assert "Cut short" not in output
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda event: event.encode(),
+        lambda event: f"\ufeff\ufeff{event}\r\n".encode(),
+        lambda event: event.encode("utf-16"),
+        lambda event: json.dumps({"more": "}" * 200_000} | json.loads(event)).encode(),
+        lambda event: b"",
+    ],
+    ids=["plain", "two marks", "utf-16", "long", "nothing"],
+)
+def test_the_hook_briefs_though_stdin_is_left_open(brain, me, checkout, spell):
+    sent = spell(json.dumps({"cwd": str(checkout)}))
+    command, pipe = [program("brain-sync"), "hook", "--endpoint", brain.url, "--wait", "50"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=me.home if sent else checkout) as hook:
+        hook.stdin.write(sent)
+        hook.stdin.flush()
+        assert b"Drain the backlog" in hook.stdout.read()
 
 
 @pytest.mark.parametrize("stdin", ["", "[", '{"cwd": 3}'])

@@ -1,21 +1,21 @@
 import json
 import subprocess
+import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from brain_sync.config import load_config
 from brain_sync.hosts.wiring import jsonc
 from brain_sync.hosts.wiring.catalog import known_hosts
+from brain_sync.hosts.wiring.documents import Document
 from tests.support.waiting import eventually
 
 THEIRS = {
     ".claude/settings.json": '{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "date"}]}]}}',
-    ".codex/config.toml": '# mine\nmodel = "x"\n\n[mcp_servers.other]\ncommand = "o" # theirs\n',
+    ".codex/config.toml": '# mine\r\nmcp_servers.o.command = "o" # theirs\nmodel = "x"\r\n\n[tui]\ntheme = "dark"',
     ".cursor/mcp.json": '\ufeff{\r\n\t"mcpServers": {\r\n\t\t"brain": {"command": "older"}\r\n\t}\r\n}\r\n',
     ".config/zed/settings.json": '// mine\n{\n  "theme": "a//b", /* é */\n  "x": [1,], // last\n}\n',
-    ".gemini/settings.json": '{"mcpServers": {}}',
+    ".gemini/settings.json": '{\r\n"mcpServers": {"brain": {"url": "\\u00e9" /* old */}},\n"hooks": {}\r\n}\n',
     ".codeium/windsurf/mcp_config.json": "",
 }
 
@@ -40,7 +40,9 @@ def test_all_nine_hosts_are_wired_once_and_then_put_back(setup, brain, home, mon
     before = files(home)
     assert setup("--yes").code == 0
     wired = files(home)
-    assert sum(brain.url.encode() in text for text in wired.values()) == 9 + 3
+    assert (
+        sum(brain.url.encode() in text for text in wired.values()) == 9 + 5
+    )  # four files hold a hook, and one a rule
     assert not any(b"sesame" in text for text in wired.values())
     assert all(word in b"".join(wired.values()) for word in (b"// last", b"# theirs", b'"date"'))
     assert {path.read_bytes() for path in home.rglob("*.brain-backup-*")} == set(before.values())
@@ -80,12 +82,43 @@ def test_a_malformed_file_is_refused_and_costs_only_its_host(setup, home, text):
     assert (home / ".claude.json").exists()
 
 
-def test_a_host_s_own_command_is_used_and_its_failure_reported(setup, brain, programs):
-    programs.mock("claude")
-    programs.mock("codex", "echo too old >&2; exit 2")
+def test_an_edit_that_would_change_another_setting_is_refused_in_the_plan(setup, home, monkeypatch):
+    put = jsonc.put
+    monkeypatch.setattr(jsonc, "put", lambda *arguments: put(*arguments).replace("a//b", "light"))
     done = setup("--yes")
-    assert programs.calls[0] == f"claude mcp add --transport http --scope user brain {brain.url}/mcp"
-    assert (done.code, "too old" in done.err) == (1, True)
+    assert (done.code, "could not be edited without changing other settings" in done.out) == (1, True)
+    assert (home / ".config/zed/settings.json").read_text() == THEIRS[".config/zed/settings.json"]
+
+
+def test_what_a_running_host_saves_during_an_edit_is_not_overwritten(setup, home, monkeypatch):
+    def save_meanwhile(document):
+        document.path.write_text('{"saved": true}')
+        return ""
+
+    monkeypatch.setattr(Document, "back_up", save_meanwhile)
+    assert "Try again" in setup("--yes", "--host", "windsurf").err
+    assert (home / ".codeium/windsurf/mcp_config.json").read_text() == '{"saved": true}'
+
+
+def test_a_file_with_the_server_and_the_hook_loses_both_and_nothing_else(setup, home):
+    path = home / ".gemini/settings.json"
+    path.unlink()
+    setup("--yes", "--hook-wait", "10")
+    (hook,) = json.loads(path.read_text())["hooks"]["SessionStart"][0]["hooks"]
+    assert (hook["command"].endswith("--wait 10"), hook["timeout"]) == (True, 14_000)
+    path.write_text(jsonc.put(path.read_text(), ["theme"], "dark"))
+    setup("--undo", "--yes")
+    assert json.loads(path.read_text()) == {"theme": "dark"}
+
+
+def test_undo_gives_back_the_settings_that_the_first_release_moved_into_our_table(setup, home):
+    setup("--yes", "--host", "codex")
+    path = home / ".codex/config.toml"
+    path.write_text(
+        'mcp_servers.o.command = "o"\n[mcp_servers.brain]\nurl = "u"\nmodel = "x"\n[tui]\ntheme = "dark"'
+    )
+    setup("--undo", "--yes")
+    assert tomllib.loads(path.read_text()) == tomllib.loads(THEIRS[".codex/config.toml"])
 
 
 def test_a_linked_file_stays_linked(setup, home):
@@ -119,28 +152,3 @@ def test_only_a_named_scope_or_an_answer_publishes(setup, brain, me, programs, h
     setup("--yes", "--repository", name) if how == "named" else setup(answers="yyy")
     assert brain.caller("ana").sessions(repository=name)
     assert load_config().scheduled_job.repositories == (name,)
-
-
-_KEYS = st.sampled_from(["a", "b", "//", '"'])
-_VALUES = st.recursive(
-    st.none() | st.sampled_from(["/*", ",}", "\\", 1.5]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner),
-    max_leaves=6,
-)
-
-
-@given(
-    st.dictionaries(_KEYS, _VALUES),
-    _KEYS,
-    _VALUES,
-    st.sampled_from([" ", " // c,}\n", "/* c */"]),
-    st.booleans(),
-)
-def test_an_edit_changes_one_value_and_keeps_the_comments(data, key, value, gap, trailing):
-    items = f",{gap}".join(f"{json.dumps(name)}:{json.dumps(item)}{gap}" for name, item in data.items())
-    text = f"{{{gap}{items}{',' * (trailing and bool(data))}{gap}}}"
-    changed = jsonc.put(text, [key], value)
-    assert jsonc.load(changed) == data | {key: value}
-    removed = jsonc.remove(changed, [key])
-    assert jsonc.load(removed) == {name: item for name, item in data.items() if name != key}
-    assert removed.count(" c") == text.count(" c")

@@ -10,7 +10,7 @@ from brain_sync.client.connection import Connection
 from brain_sync.config import load_config
 from brain_sync.endpoint import find_endpoint
 from brain_sync.hosts.bridge import Bridge
-from brain_sync.hosts.hook import serve_hook
+from brain_sync.hosts.hook import WAIT, serve_hook
 from brain_sync.terminal import say
 
 
@@ -37,12 +37,13 @@ def hook(
     via: Annotated[
         str, typer.Option(metavar="NAME", help="Names this hook, so that two never brief the same start.")
     ] = "other",
+    wait: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for Brain.")] = WAIT,
 ) -> None:
     """Brief an agent as it starts: read its hook's JSON on stdin, and print where work stopped.
 
-    It always exits 0, and prints nothing if there is nothing to tell or no answer within 1.5 s.
+    It always exits 0, and prints nothing if there is nothing to tell or no answer in time.
     """
-    serve_hook(["--via", via, "--endpoint", endpoint or ""])
+    serve_hook(["--via", via, "--endpoint", endpoint or "", "--wait", str(wait)])
 
 
 def mcp(endpoint: EndpointOption = None) -> None:

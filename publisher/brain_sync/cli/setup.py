@@ -14,6 +14,7 @@ from brain_sync.config import Job, config_path, editing_config, load_config
 from brain_sync.endpoint import Endpoint, chosen_url, find_endpoint
 from brain_sync.format.errors import BrainError
 from brain_sync.format.replies import Access
+from brain_sync.hosts.hook import WAIT
 from brain_sync.hosts.program import OUR_PLACES, carried, lasting_program
 from brain_sync.hosts.timer import Timer, remove_timer, usable_scheduler
 from brain_sync.hosts.wiring.catalog import chosen_hosts, known_hosts
@@ -44,6 +45,9 @@ def setup(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: YesOption = False,
+    hook_wait: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.5, max=55, help="How long a start hook waits for Brain.")
+    ] = WAIT,
 ) -> None:
     """Connect this machine's agents to Brain, then offer a first publish and a schedule.
 
@@ -61,7 +65,7 @@ def setup(
         config, endpoint=server.url, repository=repository, machine=machine, **filters_before(context)
     )
     access = None if dry_run else _identify(server)
-    problems = _wire(server, host or [], dry_run=dry_run, yes=yes)
+    problems = _wire(server, host or [], hook_wait, dry_run=dry_run, yes=yes)
     if dry_run:
         then = f"\nThen it would publish{'' if no_schedule else ' and schedule'} the scope that you named."
         say(then * named + _DRY_RUN)
@@ -89,10 +93,10 @@ def _identify(server: Endpoint) -> Access | None:
     return access
 
 
-def _wire(server: Endpoint, keys: list[str], *, dry_run: bool, yes: bool) -> list[str]:
+def _wire(server: Endpoint, keys: list[str], hook_wait: float, *, dry_run: bool, yes: bool) -> list[str]:
     """The hosts that could not be wired."""
     hosts, program, config = chosen_hosts(keys), lasting_program(), load_config()
-    link = Link(server.url, bool(server.token), program.command, carried(OUR_PLACES))
+    link = Link(server.url, bool(server.token), program.command, carried(OUR_PLACES), hook_wait)
     changes = [change for host in hosts for change in plan_wiring(host, link)]
     is_saved = (config.endpoint, config.tokens.get(server.url, "")) == (server.url, server.token)
     ours = [] if is_saved else [f"Save {server.url}{' and its token' * link.has_token} in {config_path()}"]

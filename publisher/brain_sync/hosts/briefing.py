@@ -2,7 +2,8 @@
 
 import json
 import re
-from itertools import pairwise
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -10,22 +11,24 @@ import msgspec
 from brain_sync.client import rpc
 from brain_sync.client.connection import Connection
 from brain_sync.config import load_config
-from brain_sync.endpoint import Endpoint, find_endpoint
+from brain_sync.endpoint import find_endpoint
 from brain_sync.format import protocol
 from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.replies import Briefing, Signal
 from brain_sync.format.text import printable
+from brain_sync.hosts.hook import hook_options, parse_event
 from brain_sync.hosts.hook_state import claim
 from brain_sync.hosts.place import Place
 
 _BUDGET = 2000  # tokens
-_LIMIT = 10_000  # hosts put longer text in a file, and show the model only its start
+_LIMIT = 10_000  # Claude Code puts more characters than this in a file, and Codex cuts at as many bytes
+_ROOM = 9_000  # what that leaves for the briefing itself
 _TAG = re.compile(r"<(?=[\s/]*+brain-briefing)", re.IGNORECASE)
 _CUT = "\n[Cut short. Brain's `resume` tool has the rest.]"
 
 
 class _Event(msgspec.Struct):
-    """A host's input. Claude Code and Codex send the first two, and Cursor the others."""
+    """A host's input. Cursor sends the last two, and the others the first two."""
 
     session_id: str | None = None
     cwd: str | None = None
@@ -41,42 +44,55 @@ class _Event(msgspec.Struct):
 
 def hook_output(arguments: list[str], stdin: bytes) -> str:
     """What to print for the host, which is nothing when there is nothing to tell."""
-    options = dict(pairwise(part for argument in arguments for part in _flag_and_value(argument)))
-    event = msgspec.convert(json.loads(stdin.strip() or b"{}"), _Event)
+    options, event = hook_options(arguments), msgspec.convert(parse_event(stdin), _Event)
     session, via = event.conversation_id or event.session_id or "", options.get("--via", "other")
     endpoint = find_endpoint(options.get("--endpoint"), load_config())
     if session and not claim(f"{endpoint.url} {session}", via):
         return ""
-    text = _briefing(endpoint, event.folders, session)
-    return text and render(text, for_cursor=via == "cursor" or event.workspace_roots is not None)
+    in_bytes = via not in (
+        "claude-code",
+        "plugin",
+    )  # the stricter limit, unless the host is known to allow more
+    with Connection(endpoint) as connection:
+        text = _briefing(connection, event.folders, session, in_bytes)
+    for_cursor = via == "cursor" or event.workspace_roots is not None
+    return text and render(text, for_cursor=for_cursor, in_bytes=in_bytes)
 
 
-def _flag_and_value(argument: str) -> list[str]:
-    return argument.split("=", 1) if argument.startswith("--") else [argument]
-
-
-def _briefing(endpoint: Endpoint, folders: list[str], session: str) -> str:
-    connection = Connection(endpoint)
+def _briefing(connection: Connection, folders: list[str], session: str, in_bytes: bool) -> str:
     hello = connection.request("GET", protocol.HELLO, protocol.Hello)
     for place in map(Place.of, folders):
         try:
-            project = place.project(hello)
+            arguments = {"project": place.project(hello), "branch": place.branch}
         except (InvalidError, RefusedError):  # most folders are none of this Brain's business
             continue
-        arguments = {"project": project, "branch": place.branch, "budget": _BUDGET}
-        call = rpc.tool_call("resume", arguments, {rpc.SESSION: session})
-        briefing = connection.ask(rpc.MCP, call, rpc.Answer).reply(Briefing)
-        return "" if Signal.NO_RECORD in briefing.signals else briefing.markdown
+        text = _resume(connection, arguments | {"budget": _BUDGET}, session)
+        if (size := _size(text, in_bytes)) > _ROOM:  # the server knows what matters least, and a cut does not
+            text = _resume(connection, arguments | {"budget": len(text) // 4 * _ROOM // size}, session)
+        return text
     return ""
 
 
-def render(markdown: str, *, for_cursor: bool) -> str:
+def _resume(connection: Connection, arguments: Mapping[str, object], session: str) -> str:
+    call = rpc.tool_call("resume", arguments, {rpc.SESSION: session})
+    briefing = connection.ask(rpc.MCP, call, rpc.Answer).reply(Briefing)
+    return "" if Signal.NO_RECORD in briefing.signals else briefing.markdown
+
+
+def render(markdown: str, *, for_cursor: bool, in_bytes: bool = False) -> str:
     """The host's JSON, with the briefing inside a tag that its text cannot close."""
     text, ending = _TAG.sub("&lt;", printable(markdown)), ""
     while True:
         context = f"<brain-briefing>\n{text}{ending}\n</brain-briefing>"
         claude = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
-        output = json.dumps({"additional_context": context} if for_cursor else claude, ensure_ascii=False)
-        if len(output.encode("utf-16-le")) // 2 < _LIMIT:  # as JavaScript counts
-            return output
+        output = {"additional_context": context} if for_cursor else claude
+        if _size(json.dumps(output, ensure_ascii=False), in_bytes) < _LIMIT:
+            return json.dumps(
+                output, ensure_ascii=sys.platform == "win32"
+            )  # PowerShell garbles all but ASCII
         text, ending = text[: min(len(text) * 19 // 20, _LIMIT)], _CUT
+
+
+def _size(text: str, in_bytes: bool) -> int:
+    """In bytes, or else in characters as JavaScript counts them."""
+    return len(text.encode()) if in_bytes else len(text.encode("utf-16-le")) // 2

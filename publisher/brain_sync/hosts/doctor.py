@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
@@ -27,6 +28,10 @@ from brain_sync.publish import state
 from brain_sync.version import __version__
 
 _PATIENCE = 15  # seconds
+_PROTECTED = (
+    " (macOS keeps background jobs out of Documents, Desktop and Downloads. Move the checkout, "
+    "or run `brain-sync --watch` in a terminal in place of the timer)"
+)
 _ROUND_TRIP = ("handshake", "identity", "checkpoint", "resume", "clean-up")
 
 
@@ -184,6 +189,8 @@ def _last_success(url: str, config: Config) -> Check:
     detail = f"last succeeded {times.age(succeeded, now)}" if succeeded else "has never succeeded here"
     if outcome.last_failure_at:
         detail += f"; it failed {times.age(outcome.last_failure_at, now)}: {outcome.last_failure}"
+    if sys.platform == "darwin" and "not permitted" in outcome.last_failure:
+        detail += _PROTECTED
     is_due = config.scheduled_job and config.scheduled_job.endpoint == url and not config.paused
     if is_due and now - (succeeded or 0) > times.DAY:
         return Check("publishing", "failed", f"{detail}. Run `brain-sync --scheduled` to see why.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -10,12 +11,17 @@ import sysconfig
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import Literal
 
 from brain_sync.format.errors import BrainError
 from brain_sync.format.text import one_line
 from brain_sync.version import __version__
 
+Shell = Literal["cmd", "powershell", "bash"]
+
+_PLAIN_WORD = re.compile(r"[\w:/.-]+")
+_POWERSHELL_QUOTE = re.compile("['\u2018-\u201b]")
 _NAME = "brain-sync"
 _SCRIPT = f"{_NAME}.exe" if os.name == "nt" else _NAME
 _PATIENCE = 60  # seconds
@@ -116,13 +122,17 @@ def carried(variables: Iterable[str]) -> dict[str, str]:
     return {name: str(place) for name in variables if (place := place_from(name))}
 
 
-def shell_line(command: Sequence[str], environment: dict[str, str]) -> str:
-    if (
-        os.name == "nt"
-    ):  # variables are the user's there, not a shell's; and every shell takes forward slashes
-        return subprocess.list2cmdline([Path(command[0]).as_posix(), *command[1:]])
-    settings = (f"{name}={shlex.quote(value)}" for name, value in environment.items())
-    return " ".join([*settings, shlex.join(command)])
+def shell_line(command: Sequence[str], environment: dict[str, str], windows_shell: Shell = "cmd") -> str:
+    """For `sh`, or on Windows for the shell that is named. Variables are the user's there, not a shell's."""
+    if sys.platform != "win32":
+        settings = (f"{name}={shlex.quote(value)}" for name, value in environment.items())
+        return " ".join([*settings, shlex.join(command)])
+    words = [PureWindowsPath(command[0]).as_posix(), *command[1:]]  # every shell takes forward slashes
+    if all(map(_PLAIN_WORD.fullmatch, words)):
+        return " ".join(words)
+    if windows_shell == "powershell":  # without `&`, it takes a quoted program for a string to print
+        return " ".join(["&", *("'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'" for word in words)])
+    return shlex.join(words) if windows_shell == "bash" else subprocess.list2cmdline(words)
 
 
 def run_tool(command: Sequence[str], seconds: float = _PATIENCE) -> str:

@@ -5,6 +5,7 @@ import plistlib
 import re
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -101,6 +102,7 @@ def _quoted(word: str) -> str:
 class Launchd:
     name = "launchd"
     _LABEL = "local.brain-sync"
+    _PAUSES = (0.25, 1, 2, 4, 8, 8)  # seconds. After 20, launchd kills a job that has not stopped.
 
     def files(self) -> list[Path]:
         return [Path.home() / "Library" / "LaunchAgents" / f"{self._LABEL}.plist"]
@@ -124,9 +126,15 @@ class Launchd:
         run_tool(["launchctl", "print", f"{self._domain()}/{self._LABEL}"])
 
     def start(self) -> None:
+        bootstrap = ["launchctl", "bootstrap", self._domain(), str(self.files()[0])]
         with suppress(BrainError):  # launchd rereads only what is unloaded, and usually nothing is loaded
             self.stop()
-        run_tool(["launchctl", "bootstrap", self._domain(), str(self.files()[0])])
+            for pause in self._PAUSES:  # it refuses a job until the old one has gone, some time after that
+                with suppress(BrainError):
+                    run_tool(bootstrap)
+                    return
+                time.sleep(pause)
+        run_tool(bootstrap)
 
     def stop(self) -> None:
         run_tool(["launchctl", "bootout", f"{self._domain()}/{self._LABEL}"])

@@ -5,12 +5,14 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
+from string import Template
 
 from brain_sync.format.errors import InvalidError
 from brain_sync.hosts.program import place_from
 from brain_sync.hosts.wiring.documents import Document
-from brain_sync.hosts.wiring.entries import NAME, Entry, Json, Link, OwnCommand, ServerEntry, StartHook
+from brain_sync.hosts.wiring.entries import Entry, Json, Link, OwnFile, ServerEntry, StartHook
 
 
 @dataclass(frozen=True)
@@ -52,59 +54,56 @@ def chosen_hosts(keys: list[str]) -> list[Host]:
 
 
 def _claude_code() -> Host:
-    def add(link: Link) -> list[str]:
-        if link.has_token:
-            return ["mcp", "add", "--scope", "user", NAME, *_env_flags(link), "--", *link.bridge]
-        return ["mcp", "add", "--transport", "http", "--scope", "user", NAME, link.url]
-
     moved = place_from("CLAUDE_CONFIG_DIR")
     folder = moved or Path.home() / ".claude"
-    command = OwnCommand("claude", add)
-    server = ServerEntry((moved or Path.home()) / ".claude.json", "json", "mcpServers", _typed, command)
-    hook = StartHook(folder / "settings.json", "claude-code")
+    server = ServerEntry((moved or Path.home()) / ".claude.json", "json", "mcpServers", _typed)
+    hook = StartHook(folder / "settings.json", "claude-code", windows_shell="bash")
     return Host("claude-code", "Claude Code", folder, "claude", (server, hook))
 
 
 def _codex() -> Host:
     folder = place_from("CODEX_HOME") or Path.home() / ".codex"
-    command = OwnCommand("codex", _mcp_add)
-    server = ServerEntry(folder / "config.toml", "toml", "mcp_servers", _at("url"), command)
+    server = ServerEntry(folder / "config.toml", "toml", "mcp_servers", _at("url"))
     trust = "Codex runs a new or changed hook only once you trust it in /hooks."
     return Host("codex", "Codex", folder, "codex", (server, StartHook(folder / "hooks.json", "codex")), trust)
 
 
 def _cursor() -> Host:
+    """Its editor can drop what a start hook says, so a rule has the agent ask for itself."""
     folder = Path.home() / ".cursor"
     server = ServerEntry(folder / "mcp.json", "jsonc", "mcpServers", _at("url"))
-    return Host("cursor", "Cursor", folder, "cursor", (server, StartHook(folder / "hooks.json", "cursor")))
+    rule = OwnFile(
+        folder / "rules" / "brain-sync.mdc", "rule", lambda link: _filled("cursor-rule.mdc", url=link.url)
+    )
+    return Host(
+        "cursor", "Cursor", folder, "cursor", (server, StartHook(folder / "hooks.json", "cursor"), rule)
+    )
 
 
 def _claude_desktop() -> Host:
     folder = _application_data() / "Claude"
+    if sys.platform == "win32":  # installed as an MSIX package, it sees a private copy of that folder
+        packages = (place_from("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "Packages"
+        folder = min(packages.glob("*Claude_*/LocalCache/Roaming/Claude"), default=folder)
     server = ServerEntry(folder / "claude_desktop_config.json", "json", "mcpServers", _stdio)
     return Host("claude-desktop", "Claude Desktop", folder, "", (server,))
 
 
 def _vs_code() -> Host:
     folder = _application_data() / "Code"
-    command = OwnCommand("code", lambda link: ["--add-mcp", json.dumps({"name": NAME} | _typed(link))])
-    server = ServerEntry(folder / "User" / "mcp.json", "jsonc", "servers", _typed, command)
+    server = ServerEntry(folder / "User" / "mcp.json", "jsonc", "servers", _typed)
     return Host("vscode", "VS Code", folder, "code", (server,))
 
 
 def _gemini() -> Host:
-    def add(link: Link) -> list[str]:
-        how = [*_env_flags(link), NAME, *link.bridge] if link.has_token else ["-t", "http", NAME, link.url]
-        return ["mcp", "add", "-s", "user", *how]
-
     def entry(link: Link) -> Json:
         return _stdio(link) if link.has_token else _typed(link)
 
     folder = (place_from("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
-    command = OwnCommand("gemini", add)
-    server = ServerEntry(folder / "settings.json", "jsonc", "mcpServers", entry, command)
+    server = ServerEntry(folder / "settings.json", "jsonc", "mcpServers", entry)
+    hook = StartHook(server.path, "gemini", syntax=server.syntax)
     trust = "Gemini CLI connects only in folders that you have trusted."
-    return Host("gemini", "Gemini CLI", folder, "gemini", (server,), trust)
+    return Host("gemini", "Gemini CLI", folder, "gemini", (server, hook), trust)
 
 
 def _opencode() -> Host:
@@ -114,11 +113,19 @@ def _opencode() -> Host:
         environment = {"environment": link.environment} if link.environment else {}
         return {"type": "local", "command": link.bridge} | environment
 
+    def plugin(link: Link) -> str:
+        values = {
+            "command": link.hook("opencode"),
+            "environment": link.environment,
+            "seconds": link.hook_timeout,
+        }
+        return _filled("opencode-plugin.js", **{name: json.dumps(value) for name, value in values.items()})
+
     folder = _xdg_config() / "opencode"
     paths = [folder / "opencode.json", folder / "opencode.jsonc"]
     path = next(filter(Path.exists, paths), paths[-1])  # OpenCode itself starts a .jsonc
-    server = ServerEntry(path, "jsonc", "mcp", entry, OwnCommand("opencode", _mcp_add))
-    return Host("opencode", "OpenCode", folder, "opencode", (server,))
+    hook = OwnFile(folder / "plugins" / "brain-sync.js", "start hook", plugin)
+    return Host("opencode", "OpenCode", folder, "opencode", (ServerEntry(path, "jsonc", "mcp", entry), hook))
 
 
 def _windsurf() -> Host:
@@ -147,13 +154,8 @@ def _at(key: str) -> Callable[[Link], Json]:
     return lambda link: _stdio(link) if link.has_token else {key: link.url}
 
 
-def _mcp_add(link: Link) -> list[str]:
-    how = [*_env_flags(link), "--", *link.bridge] if link.has_token else ["--url", link.url]
-    return ["mcp", "add", NAME, *how]
-
-
-def _env_flags(link: Link) -> list[str]:
-    return [word for name, value in link.environment.items() for word in ("--env", f"{name}={value}")]
+def _filled(template: str, **values: str) -> str:
+    return Template((files(__package__) / template).read_text(encoding="utf-8")).substitute(values)
 
 
 def _xdg_config() -> Path:

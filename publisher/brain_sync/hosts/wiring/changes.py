@@ -1,7 +1,6 @@
 """Planning a change to one host's file, and then making it."""
 
-import shlex
-import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,10 +8,9 @@ from pathlib import Path
 
 from brain_sync.config import editing_config, load_config
 from brain_sync.format.errors import BrainError
-from brain_sync.hosts.program import run_tool
 from brain_sync.hosts.wiring.catalog import Host
 from brain_sync.hosts.wiring.documents import Document
-from brain_sync.hosts.wiring.entries import Entry, Link, ServerEntry
+from brain_sync.hosts.wiring.entries import Entry, Link
 
 
 @dataclass(frozen=True)
@@ -43,60 +41,82 @@ def _wiring(host: Host, link: Link) -> Iterator[Change]:
     if host.has_plugin:
         yield Change(host, "has Brain's plugin, which brings its own server and start hook")
         return
-    for entry in host.entries:
-        document = Document.read(entry.path, entry.syntax)
-        if entry.is_current(document, link):
-            yield Change(host, f"already has the {entry.label}")
+    for path, entries in _by_file(host).items():
+        document = _read(entries)
+        if not (due := [entry for entry in entries if not entry.is_current(document, link)]):
+            yield Change(host, f"already has the {_labels(entries)}")
             continue
-        verb = "replace" if entry.found(document) else "add"
-        own = _own_command(entry, document, link)
-        how = f", with `{shlex.join([Path(own[0]).name, *own[1:]])}`" if own else ""
-        yield Change(host, f"{verb} the {entry.label} in {entry.path}{how}", partial(_wire, entry, link, own))
+        _added(due, document, link)  # so that an edit that cannot be proven is refused in the plan
+        verb = "replace" if any(entry.found(document) for entry in due) else "add"
+        yield Change(host, f"{verb} the {_labels(due)} in {path}", partial(_wire, due, link))
 
 
 def _unwiring(host: Host) -> Iterator[Change]:
     originals = load_config().originals
+    for path, entries in _by_file(host).items():
+        if str(path) in originals:
+            _unwired(entries, originals[str(path)])  # as above
+            yield Change(host, f"take the {_labels(entries)} out of {path}", partial(_unwire, entries))
+
+
+def _by_file(host: Host) -> dict[Path, list[Entry]]:
+    files = defaultdict(list)
     for entry in host.entries:
-        if str(entry.path) in originals:
-            Document.read(entry.path, entry.syntax).get(entry.keys)
-            yield Change(host, f"take the {entry.label} out of {entry.path}", partial(_unwire, entry))
+        files[entry.path].append(entry)
+    return files
 
 
-def _own_command(entry: Entry, document: Document, link: Link) -> list[str]:
-    """Only for a new entry: hosts refuse to overwrite one, or drop the person's own options on it."""
-    if isinstance(entry, ServerEntry) and entry.command and not entry.found(document):
-        program = shutil.which(entry.command.program)
-        return [program, *entry.command.add(link)] if program else []
-    return []
+def _labels(entries: list[Entry]) -> str:
+    return " and ".join(entry.label for entry in entries)
 
 
-def _wire(entry: Entry, link: Link, own: list[str]) -> None:
-    document = Document.read(entry.path, entry.syntax)  # again: the host may have written since the plan
-    backup = document.back_up()
+def _read(entries: list[Entry]) -> Document:
+    return Document.read(entries[0].path, entries[0].syntax)
+
+
+def _added(entries: list[Entry], document: Document, link: Link) -> Document:
+    for entry in entries:
+        document = entry.added(document, link)
+    return document
+
+
+def _removed(entries: list[Entry], document: Document, original: Document) -> Document:
+    for entry in entries:
+        document = entry.removed(document, original)
+    return document
+
+
+def _wire(entries: list[Entry], link: Link) -> None:
+    document = _read(entries)  # again: the host may have written since the plan
+    wired, backup = _added(entries, document, link), document.back_up()
     with editing_config() as config:
-        config.originals.setdefault(str(entry.path), backup)
-    if not own:
-        entry.added(document, link).write()
-        return
-    entry.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        run_tool(own)
-    except BrainError as error:
-        raise BrainError(f"{error} Update or repair that program, and try again.") from None
+        config.originals.setdefault(str(document.path), backup)
+    wired.write(over=document)
 
 
-def _unwire(entry: Entry) -> None:
-    """Take Brain out, and keep whatever else has changed since."""
-    backup = load_config().originals[str(entry.path)]
-    original = Document.read(Path(backup), entry.syntax) if backup else Document(entry.path, entry.syntax)
-    document = Document.read(entry.path, entry.syntax)
-    if entry.path.exists():
-        result = entry.removed(document, original)
-        if not result.reads_like(original) or (backup and not original.path.exists()):
-            result.write()
-        elif backup:
-            replace(result, text=original.text).write()
+def _unwire(entries: list[Entry]) -> None:
+    path = entries[0].path
+    if path.exists():
+        document = _read(entries)
+        if result := _unwired(entries, load_config().originals[str(path)]):
+            result.write(over=document)
         else:
-            entry.path.resolve().unlink()
+            path.resolve().unlink()
     with editing_config() as config:
-        del config.originals[str(entry.path)]
+        del config.originals[str(path)]
+
+
+def _unwired(entries: list[Entry], backup: str) -> Document | None:
+    """The file as it was, byte for byte, unless more than Brain's entries has changed since: that is kept.
+
+    None if there was no file.
+    """
+    document = _read(entries)
+    empty = replace(document, content="")
+    original = Document.read(Path(backup), document.syntax) if backup else empty
+    is_backup_lost = bool(backup) and not original.path.exists()
+    if is_backup_lost or not _removed(entries, document, empty).reads_like(
+        _removed(entries, original, empty)
+    ):
+        return _removed(entries, document, original)
+    return replace(document, content=original.content) if backup else None

@@ -1,20 +1,23 @@
-"""What Brain adds to a host's settings: a server entry, and a start hook."""
+"""What Brain adds to a host's settings: a server entry, a start hook, or a whole file."""
 
+import json
+import math
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from brain_sync.hosts.program import shell_line
+from brain_sync.hosts.hook import WAIT
+from brain_sync.hosts.program import Shell, shell_line
 from brain_sync.hosts.wiring.documents import Document, Syntax
 
 NAME = "brain"
 
 Json = dict[str, Any]
 
-_OUR_HOOK = re.compile(r"""brain[-_]sync(?:\.exe)?['"]? hook\b""")
+_OUR_HOOK = re.compile(r"""brain[-_]sync(?:\.exe)?['"]? '?hook\b""")
 _TRANSPORT = {"type", "url", "httpUrl", "serverUrl", "command", "args", "env", "environment"}
 _CREDENTIALS = {
     "headers",
@@ -24,7 +27,8 @@ _CREDENTIALS = {
     "bearer_token_env_var",
     "oauth",
 }
-_HOOK_SECONDS = 5
+_STARTING = 3.5  # seconds that a host allows the hook beyond its own wait, for a shell and Python to start
+_COMMAND_LINE = re.compile(r"^const command = (\[.*\])$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -35,21 +39,20 @@ class Link:
     has_token: bool  # then they go through the bridge, and the token stays in brain-sync's private file
     program: tuple[str, ...]
     environment: dict[str, str]
+    hook_wait: float = WAIT
 
     @property
     def bridge(self) -> list[str]:
         return [*self.program, "mcp", "--endpoint", self.url]
 
-    def hook(self, host: str) -> str:
-        return shell_line([*self.program, "hook", "--via", host, "--endpoint", self.url], self.environment)
+    def hook(self, host: str) -> list[str]:
+        wait = ["--wait", f"{self.hook_wait:g}"] if self.hook_wait != WAIT else []
+        return [*self.program, "hook", "--via", host, "--endpoint", self.url, *wait]
 
-
-@dataclass(frozen=True)
-class OwnCommand:
-    """A host's own way of adding a server."""
-
-    program: str
-    add: Callable[[Link], list[str]]
+    @property
+    def hook_timeout(self) -> int:
+        """Seconds."""
+        return math.ceil(self.hook_wait + _STARTING)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,6 @@ class ServerEntry:
     syntax: Syntax
     table: str
     entry: Callable[[Link], Json]
-    command: OwnCommand | None = None
 
     label = "server"
 
@@ -89,6 +91,10 @@ class ServerEntry:
         return document.put(self.keys, self.entry(link) | self._kept(document))
 
     def removed(self, document: Document, original: Document) -> Document:
+        # In a TOML file with dotted keys, 0.1.0 moved the settings that followed them into Brain's table.
+        for key, value in self._kept(document).items():
+            if document.get((key,)) is None and original.get((key,)) is not None:
+                document = document.put((key,), value)
         if displaced := self.found(original):
             return document.put(self.keys, displaced[0])
         return _pruned(document.remove(self.keys) if self.found(document) else document, original, self.keys)
@@ -103,12 +109,10 @@ class ServerEntry:
 class StartHook:
     path: Path
     host: str
+    windows_shell: Shell = "powershell"
+    syntax: Syntax = "json"
 
     label = "start hook"
-
-    @property
-    def syntax(self) -> Syntax:
-        return "json"
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -118,11 +122,15 @@ class StartHook:
         return [hook for _, hook in self._ours(document)]
 
     def is_current(self, document: Document, link: Link) -> bool:
-        return [hook["command"] for hook in self.found(document)] == [link.hook(self.host)]
+        return [hook["command"] for hook in self.found(document)] == [self._line(link)]
 
     def added(self, document: Document, link: Link) -> Document:
-        document, hook = self._without(document), {"command": link.hook(self.host), "timeout": _HOOK_SECONDS}
-        if self.host != "cursor":
+        document, hook = self._without(document), {"command": self._line(link), "timeout": link.hook_timeout}
+        if self.host == "gemini":  # its matcher is one exact word, and its timeout is in milliseconds
+            hook = {
+                "hooks": [{"type": "command"} | hook | {"name": NAME, "timeout": link.hook_timeout * 1000}]
+            }
+        elif self.host != "cursor":
             hook = {"matcher": "startup|resume|clear|compact", "hooks": [{"type": "command"} | hook]}
         elif document.get(("version",)) is None:
             document = document.put(("version",), 1)
@@ -135,7 +143,10 @@ class StartHook:
 
     def programs(self, document: Document) -> list[str]:
         lines = (shlex.split(hook["command"]) for hook in self.found(document))
-        return [next((word for word in words if not re.match(r"[A-Z_]+=", word)), "") for words in lines]
+        return [next((word for word in words if not re.match(r"[A-Z_]+=|&$", word)), "") for words in lines]
+
+    def _line(self, link: Link) -> str:
+        return shell_line(link.hook(self.host), link.environment, self.windows_shell)
 
     def _without(self, document: Document) -> Document:
         for keys, _ in reversed(self._ours(document)):
@@ -155,7 +166,32 @@ class StartHook:
         return ours
 
 
-Entry = ServerEntry | StartHook
+@dataclass(frozen=True)
+class OwnFile:
+    """A file that is all Brain's, in a folder whose every file the host loads."""
+
+    path: Path
+    label: str
+    content: Callable[[Link], str]
+    syntax: Syntax = "text"
+
+    def found(self, document: Document) -> list[Json]:
+        return [{"text": document.text}] if document.text else []
+
+    def is_current(self, document: Document, link: Link) -> bool:
+        return document.text == self.content(link)
+
+    def added(self, document: Document, link: Link) -> Document:
+        return replace(document, content=self.content(link))
+
+    def removed(self, document: Document, original: Document) -> Document:
+        return replace(document, content=original.content)
+
+    def programs(self, document: Document) -> list[str]:
+        return [json.loads(command)[0] for command in _COMMAND_LINE.findall(document.text)]
+
+
+Entry = ServerEntry | StartHook | OwnFile
 
 
 def _pruned(document: Document, original: Document, keys: tuple[str, ...]) -> Document:
