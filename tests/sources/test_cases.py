@@ -28,11 +28,11 @@ def test_a_hazardous_store_reads_as_expected(case, folder, home, tmp_path):
         assert {session.chat.cwd for session in sessions} == {str(repo)}
     for wanted in expect["find"]:
         assert any(role == wanted["role"] and wanted["text"] in text for role, text in said), wanted
-    for word in expect["never_as_user"]:
+    for word in expect.get("never_as_user", ()):
         assert not any(role == "user" and word in text for role, text in said), word
-    for word in expect["absent"]:
+    for word in expect.get("absent", ()):
         assert not any(word in text for _, text in said), word
-    for word in expect["once"]:
+    for word in expect.get("once", ()):
         assert max(sum(word in text for _, text in session.said) for session in sessions) == 1, word
 
 

@@ -251,9 +251,17 @@ def test_a_subagent_drops_the_turns_it_copied(rollout, mark):
     assert (child.chat.parent_uuid, child.said) == (A, [("system", "Ask two"), ("assistant", "Did two")])
 
 
-def test_a_subagent_whose_parent_is_gone_keeps_everything(rollout):
-    rollout(B, child_meta(), meta(), *turn("one"), *turn("two"))
-    assert read_one().texts("assistant") == ["Did one", "Did two"]
+def test_a_subagent_whose_parent_is_gone_drops_the_turns_older_than_itself(rollout):
+    later = C.replace("5280", "5281")
+    rollout(B, child_meta(), meta(), *turn(A), *turn(C), *turn(later))
+    read = read_one()
+    assert (read.texts("assistant"), read.chat.title) == ([f"Did {C}", f"Did {later}"], f"Ask {C}")
+
+
+def test_turns_with_other_ids_are_inherited_if_they_were_stamped_with_the_header(rollout):
+    own = [{**record, "timestamp": "2026-03-04T09:00:03.000Z"} for record in turn("two") + turn("three")]
+    rollout(B, child_meta(), meta(), *turn("one"), *own)
+    assert read_one().texts("assistant") == ["Did two", "Did three"]
 
 
 def test_a_fork_is_a_session_with_its_copied_prefix(rollout):

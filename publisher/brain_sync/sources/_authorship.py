@@ -1,6 +1,6 @@
 """Telling who wrote what stands in a prompt, by rules that hold for every agent.
 
-Apps that drive an agent add text of their own to a prompt, and clients send plans and notices as prompts.
+Apps that drive an agent add text of their own to a prompt, and clients send notices as prompts.
 An entry keeps its identity when it is corrected here, since it may have been stored before.
 """
 
@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator
 from brain_sync.format.sessions import Role, entry_key
 from brain_sync.sources._json import decode
 from brain_sync.sources.base import Entry, Touch
-
-PLAN = "plan"  # in `Entry.tool`, this tells an approved plan from the other summaries
 
 _OPENING_TAG = re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
 _CLOSING_TAG = re.compile(r"^</([A-Za-z][\w:-]{0,60})>\Z", re.MULTILINE)
@@ -24,6 +22,7 @@ _APP_WORD = re.compile(
 _APP_VOICE = re.compile(r"\A\s{0,20}You(?: are|'re| run| have| must)\b|\b[Tt]he user\b")
 _APP_NAMES = ("system", "heartbeat")
 _OWN_WORDS = re.compile(r"pasted|^user[_-](?:query|message|request|prompt|input)$")
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)  # after all that Codex Desktop adds
 _MAX_BLOCKS = 20
 
 _NOTICE = re.compile(
@@ -33,13 +32,6 @@ _NOTICE = re.compile(
 _TASK_KEYS = frozenset({"task_id", "task_type", "taskId", "taskType", "tool_use_id", "description"})
 _MAX_TASK_CHARS = 10_000
 
-_PLAN_LEAD = re.compile(
-    r"(?:Implement the following plan:|PLEASE IMPLEMENT THIS PLAN:) {0,5}\r?\n"
-    r"|A previous agent produced the plan below[^\n]{0,500}\n"
-)
-_PLAN_END = "\nIf you need specific details from before exiting plan mode"
-_PLAN_FEEDBACK = "\nUser feedback on this plan:"
-
 
 def attributed(events: Iterable[Entry | Touch]) -> Iterator[Entry | Touch]:
     """The events, with only a person's words left in the role `user`."""
@@ -48,43 +40,24 @@ def attributed(events: Iterable[Entry | Touch]) -> Iterator[Entry | Touch]:
         if not isinstance(event, Entry) or event.role is not Role.USER:
             yield event
             continue
-        added, words = split_wrapper(event.text)
+        added, words = _split_wrapper(event.text)
         if not words or _NOTICE.match(words) or _is_task(words):
-            yield recast(event, Role.SYSTEM)
-            continue
-        if added:
+            event.recast(Role.SYSTEM)
+        elif added:
             event.text = words
             if added not in seen:  # an app may send the same block with every prompt
                 seen.add(added)
                 yield Entry(Role.SYSTEM, added, event.at, f"wrapper:{entry_key(added):x}")
-        yield from as_plan(event) if is_plan(words) else [event]
+        yield event
 
 
-def recast(entry: Entry, role: Role) -> Entry:
-    entry.known_as, entry.role = entry.known_as or entry.role, role
-    return entry
-
-
-def is_plan(prompt: str) -> bool:
-    """Whether a prompt is the one with which a client starts work on a plan that the person approved."""
-    return _PLAN_LEAD.match(prompt) is not None
-
-
-def as_plan(entry: Entry) -> Iterator[Entry]:
-    """The plan in such a prompt without the client's words round it, then any remark of the person's."""
-    lead = _PLAN_LEAD.match(entry.text)
-    plan, _, feedback = entry.text[lead.end() if lead else 0 :].partition(_PLAN_FEEDBACK)
-    entry.text, entry.tool = plan.partition(_PLAN_END)[0].strip() or entry.text, PLAN
-    yield recast(entry, Role.SUMMARY)
-    if feedback := feedback.strip():
-        yield Entry(Role.USER, feedback, entry.at, f"{entry.id or entry.at}:said")
-
-
-def split_wrapper(prompt: str) -> tuple[str, str]:
-    """The tagged blocks that an app put before or after a prompt, and the words between them."""
+def _split_wrapper(prompt: str) -> tuple[str, str]:
+    """The blocks that an app put before or after a prompt, and the words between them."""
     before: list[str] = []
     after: list[str] = []
     words = prompt.strip()
+    if words.startswith(("# ", "<")) and (request := _REQUEST.search(words)):
+        before, words = [words[: request.start()].rstrip()], words[request.end() :].lstrip()
     for _ in range(_MAX_BLOCKS):
         if end := _block_end(words):
             before.append(words[:end])

@@ -8,6 +8,7 @@ from brain_sync.format.edits import edits_in
 from brain_sync.format.sessions import Role
 from brain_sync.sources._authorship import attributed
 from brain_sync.sources._paths import absolute
+from brain_sync.sources._plans import with_plans
 from brain_sync.sources.base import Entry, Touch
 
 Event = Entry | Touch
@@ -17,7 +18,7 @@ _BARE_COMMAND = re.compile(r"/[\w:-]{1,100}")
 
 def conversation(events: Iterable[Event]) -> Iterator[Event]:
     """The events, or none if nothing was ever said: notices and a bare `/exit` are not a session."""
-    rest = attributed(events)
+    rest = with_plans(attributed(events))
     opening = []
     for event in rest:
         opening.append(event)
@@ -35,11 +36,16 @@ def edits_made(entry: Entry, cwd: str | None) -> list[Touch]:
 def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:
     """Number the repeats of an id. Some model providers start their call ids again on each turn."""
     uses: Counter[str] = Counter()
+    calls: Counter[str] = Counter()
     for event in events:
         if isinstance(event, Entry) and (name := event.id):
             uses[name] += 1
             if uses[name] > 1:
                 event.id = f"{name}#{uses[name]}"
+        if isinstance(event, Entry) and (call := event.call):
+            calls[call] += event.role is Role.TOOL_CALL
+            if calls[call] > 1:
+                event.call = f"{call}#{calls[call]}"
         yield event
 
 

@@ -16,7 +16,7 @@ BUFFER_BYTES = 1 << 16
 
 _MAX_FALSE_STARTS = 100  # each costs a pass over the line
 _FILLER = " \t\r\n\x00\ufeff"
-_OBJECT_START = re.compile(r'\{\s*"')
+_OBJECT_START = re.compile(r'\{\s{0,100}"')
 # msgspec refuses lone surrogate escapes and raw control characters, which clients do write.
 _LENIENT = json.JSONDecoder(strict=False)
 

@@ -10,7 +10,7 @@ class Tags:
     """A set of known tags. Others are left alone, since people paste markup."""
 
     def __init__(self, *names: str) -> None:
-        self._opening = re.compile(rf"<({'|'.join(names)})(?:\s[^<>]*)?>")
+        self._opening = re.compile(rf"<({'|'.join(names)})(?:\s[^<>]{{0,2000}})?>")
 
     def open(self, text: str) -> bool:
         """Whether the text starts with one of them."""

@@ -6,7 +6,6 @@ import re
 from urllib.parse import unquote
 
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
 
 def is_absolute(path: str) -> bool:
@@ -28,8 +27,3 @@ def from_uri(uri: str) -> str:
     if _WINDOWS.match(path, 1):
         return path[1:]
     return path if path.startswith("/") else f"//{path}"
-
-
-def patched(patch: str) -> list[str]:
-    """The files that an `apply_patch` text changes."""
-    return [path.strip() for path in _PATCHED.findall(patch)]

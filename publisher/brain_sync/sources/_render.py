@@ -19,7 +19,9 @@ _BINARY_KEY = re.compile(r"(?i)(?:data|base64|blob|bytes|image|screenshot|signat
 _BINARY = re.compile(r"[A-Za-z0-9+/=_-]{100,}")
 _CIPHERTEXT = re.compile(r"gAAAAA[\w=-]{10,}")
 # JSON with no escapes and no payload already reads as plain text, and stays as it was written.
-_NEEDS_DECODING = re.compile(r'(?i)\\|(?:data|base64|blob|bytes|image|screenshot|signature|content|key)"\s*:')
+_NEEDS_DECODING = re.compile(
+    r'(?i)\\|(?:data|base64|blob|bytes|image|screenshot|signature|content|key)"\s{0,20}:'
+)
 
 
 def call_text(name: str, arguments: object) -> str:

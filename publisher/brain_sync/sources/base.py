@@ -24,6 +24,10 @@ class Entry:
     status: Status = ""  # on a result: the tool failed, or was not allowed to run
     known_as: Role | None = None  # with no `id`: the role under which an earlier reader had it stored
 
+    def recast(self, role: Role) -> None:
+        """Correct the role, and keep the identity that the entry had under the old one."""
+        self.known_as, self.role = self.known_as or self.role, role
+
 
 @dataclass(frozen=True, slots=True)
 class Touch:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._authorship import as_plan, is_plan
 from brain_sync.sources._events import Event
+from brain_sync.sources._plans import carried_plan
 from brain_sync.sources._render import block_text, message_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, moment, string
 from brain_sync.sources.base import Chat, Entry
@@ -103,8 +103,8 @@ class Session:
         entry = Entry(Role.SYSTEM, text, at, _entry_id(record, index))
         if record.get("isCompactSummary") or text.startswith(_RECAP):
             entry.role = Role.SUMMARY
-        elif record.get("planContent") or (is_plan(text) and not self._chat.is_subagent):
-            yield from as_plan(entry)
+        elif record.get("planContent"):
+            yield from carried_plan(entry)
             return
         elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(content)):
             entry.role, entry.text = Role.USER, words

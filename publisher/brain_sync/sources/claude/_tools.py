@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from brain_sync.format.edits import listing
 from brain_sync.format.sessions import Role
-from brain_sync.sources._authorship import PLAN
 from brain_sync.sources._events import Event, edits_made
 from brain_sync.sources._paths import absolute
+from brain_sync.sources._plans import PLAN
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, mapping, mappings, string, strings
 from brain_sync.sources.base import Entry, Touch

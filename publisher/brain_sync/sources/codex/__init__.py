@@ -11,7 +11,7 @@ from brain_sync.sources.codex._sidechats import SideChat
 from brain_sync.sources.codex._thread import Thread
 
 NAME = "codex"
-VERSION = 1
+VERSION = 2
 
 _SIDE_CHATS = "attachments/sidechats"
 

@@ -11,8 +11,8 @@ from brain_sync.sources._values import Record, dig, integer, mapping, moment, st
 from brain_sync.sources.base import Damage
 from brain_sync.sources.codex._rollouts import Line, Rollout
 
-_USERINFO = re.compile(r"(?<=://)[^/]*@")
-_OLD_CWD = re.compile(r"Current working directory: (.+)")
+_USERINFO = re.compile(r"(?<=://)[^/]{0,2000}@")
+_OLD_CWD = re.compile(r"Current working directory: (.{1,4096})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,7 @@ class Header:
     base: Base | None
     first_own_ordinal: int | None
     copies_parent: bool
+    task: str  # the name that its parent gave a subagent
 
 
 def read_header(rollout: Rollout) -> Header:
@@ -71,6 +72,7 @@ def read_header(rollout: Rollout) -> Header:
         base=_base(mapping(meta, "history_base")),
         first_own_ordinal=integer(meta, "subagent_history_start_ordinal"),
         copies_parent=second is not None and second.kind == "session_meta",
+        task=_task(string(meta, "agent_path") or string(source, "subagent", "thread_spawn", "agent_path")),
     )
 
 
@@ -100,6 +102,10 @@ def _parent(meta: Record) -> str:
         string(meta, "session_id"),  # the root of its family
     )
     return next((thread for thread in named if thread and thread != meta.get("id")), "")
+
+
+def _task(agent_path: str) -> str:
+    return agent_path.rpartition("/")[2].replace("_", " ")
 
 
 def _base(pointer: Record) -> Base | None:

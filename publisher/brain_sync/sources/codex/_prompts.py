@@ -13,16 +13,16 @@ from brain_sync.sources.codex._rollouts import Line
 
 # Standing context is the same in every session, and would bury their own words in a search.
 _STANDING = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(?:INSTRUCTIONS|environment_context|recommended_plugins|skill"
-    r"|collaboration_mode|\w+[_ ]instructions)>)"
+    r"\s{0,100}(?:# AGENTS\.md instructions|<(?:INSTRUCTIONS|environment_context|recommended_plugins|skill"
+    r"|collaboration_mode|\w{1,40}[_ ]instructions)>)"
 )
 _NOTICE = re.compile(
-    r"\s*(?:<(?:turn_aborted|subagent_notification|codex_internal_context|goal_context|external_\w+"
+    r"\s{0,100}(?:<(?:turn_aborted|subagent_notification|codex_internal_context|goal_context|external_\w{1,60}"
     rf"|user_shell_command|user_action|hook_prompt|{BRIEFING})[\s>]|Side conversation boundary\.)"
 )
 # A person may write like this too, so it counts only where a typed prompt would have had a twin.
-_SUSPECT = re.compile(r"\s*(?:Warning:|<[a-z]+_[a-z_]+[\s>])")
-_IMAGE_FRAME = re.compile(r"\s*</?image\b[^<>]*>\s*")
+_SUSPECT = re.compile(r"\s{0,100}(?:Warning:|<[a-z]{1,40}_[a-z_]{1,60}[\s>])")
+_IMAGE_FRAME = re.compile(r"\s{0,100}</?image\b[^<>]{0,1000}>\s{0,100}")
 _IDE_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 _RECAP = "Another language model started"
@@ -75,6 +75,7 @@ class Prompts:
         self._has_twins = False
         self._early_twin = ""
         self.last_summary = ""
+        self.first_prompt = ""
 
     def add(self, line: Line) -> Iterator[Entry]:
         content = blocks(line.payload.get("content"))
@@ -124,6 +125,7 @@ class Prompts:
                 yield Entry(Role.SYSTEM, block.text, at)
         if typed or not message.blocks:
             text = "\n".join(filter(None, typed + message.media))
+            self.first_prompt = self.first_prompt or text
             yield Entry(Role.SYSTEM if self._from_agent else Role.USER, text, at)
 
 

@@ -43,6 +43,8 @@ class Session:
                     self._prompts.last_summary = summary
                     yield Entry(Role.SUMMARY, summary, line.at)
         yield from self._prompts.release(at_end=True)
+        if self._chat.is_subagent:  # its task is `system` text, like the developer's orders before it
+            self._chat.title = self._chat.title or self._prompts.first_prompt or None
 
     def _item(self, item: Record, at: int | None) -> Iterator[Event]:
         kind = string(item, "type")

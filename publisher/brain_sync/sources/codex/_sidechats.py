@@ -11,7 +11,7 @@ from brain_sync.sources._json import file_records
 from brain_sync.sources._paths import absolute
 from brain_sync.sources._render import call_text, message_text, plain, result_text
 from brain_sync.sources._values import Record, dig, mapping, mappings, moment, string, strings
-from brain_sync.sources.base import Chat, Damage, Entry, Touch
+from brain_sync.sources.base import Chat, Damage, Entry, Status, Touch
 from brain_sync.sources.codex._prompts import is_injected, request
 
 # For each kind of item that is a tool's work: the fields of its call.
@@ -22,6 +22,7 @@ _ARGUMENTS = {
     "imageView": ("path",),
     "collabAgentToolCall": ("prompt",),
 }
+_STATUSES: dict[str, Status] = {"failed": "failed", "declined": "refused"}
 
 
 class SideChat(WholeFile):
@@ -53,6 +54,7 @@ def _events(records: Iterable[Record], cwd: str | None) -> Iterator[Event]:
         for event in _item_events(item, cwd):
             if isinstance(event, Entry):
                 event.at, event.id = moment(record.get("at")), f"{name}:{event.role}" if name else None
+                event.call = name if event.tool else ""
             yield event
 
 
@@ -68,18 +70,22 @@ def _item_events(item: Record, cwd: str | None) -> Iterator[Event]:
         case "mcpToolCall":
             name = f"mcp__{string(item, 'server')}__{string(item, 'tool')}"
             output = dig(item, "result", "content") or item.get("result") or plain(item.get("error"))
-            yield from _tool_entries(name, item.get("arguments"), output)
+            yield from _tool_entries(name, item.get("arguments"), output, item)
         case "dynamicToolCall":
-            yield from _tool_entries(string(item, "tool"), item.get("arguments"), item.get("contentItems"))
+            yield from _tool_entries(
+                string(item, "tool"), item.get("arguments"), item.get("contentItems"), item
+            )
         case _ if kind in _ARGUMENTS:
             arguments = {field: item.get(field) for field in _ARGUMENTS[kind]}
-            yield from _tool_entries(string(item, "tool") or kind, arguments, item.get("aggregatedOutput"))
+            yield from _tool_entries(
+                string(item, "tool") or kind, arguments, item.get("aggregatedOutput"), item
+            )
             if string(item, "status") in ("", "completed"):
                 paths = (string(change, "path") for change in mappings(item, "changes"))
                 yield from (Touch(absolute(path, cwd), edited=True) for path in paths if path)
 
 
-def _tool_entries(name: str, arguments: object, output: object) -> Iterator[Entry]:
+def _tool_entries(name: str, arguments: object, output: object, item: Record) -> Iterator[Entry]:
+    status = _STATUSES.get(string(item, "status"), "failed" if item.get("exitCode") else "")
     yield Entry(Role.TOOL_CALL, call_text(name, arguments), tool=name)
-    if text := result_text(output):
-        yield Entry(Role.TOOL_RESULT, text, tool=name)
+    yield Entry(Role.TOOL_RESULT, result_text(output), tool=name, status=status)

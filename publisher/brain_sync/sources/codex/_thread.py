@@ -1,9 +1,10 @@
 """One Codex thread: which lines, of which rollouts, are its history."""
 
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 from brain_sync.sources._events import Event, conversation, with_unique_ids
@@ -16,6 +17,9 @@ from brain_sync.sources.codex._rollouts import Line, Rollout, rollouts
 from brain_sync.sources.codex._session import Session
 
 _MAX_PREAMBLE = 1000  # lines; a file with no turn id by then is from before there were any
+_IMPORTED = "external-import-turn-"
+_TIME_ORDERED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")  # a UUID of version 7
+_COPYING_MS = 50
 
 
 @dataclass(slots=True)
@@ -49,7 +53,7 @@ class Thread:
 
     def read(self, damage: Damage) -> Iterator[Chat]:
         header = read_header(self.current)
-        if header.is_housekeeping:
+        if header.is_housekeeping or self._is_only_imported():
             return
         chat = Chat(
             header.thread_id,
@@ -71,7 +75,7 @@ class Thread:
             lines = self._own_work(lines, header)
         yield from conversation(with_unique_ids(Session(chat, damage).events(lines)))
         fallback = self.listing.title if is_own_title(self.listing.title) else None
-        chat.title = self.listing.name or chat.title or fallback
+        chat.title = self.listing.name or chat.title or fallback or header.task or None
 
     def _history(self, rollout: Rollout, header: Header, damage: Damage) -> Iterator[Line]:
         """The rollout's lines, after those of the bases that it refers to."""
@@ -100,8 +104,28 @@ class Thread:
         if first is not None and any(_is_work(line, first) for line in self.current.lines(Damage())):
             return (line for line in lines if line.ordinal is None or line.ordinal >= first)
         if first is not None or header.copies_parent or header.forked_from:
-            return _after_turns(lines, self._turns_of(header.forked_from or header.parent))
+            inherited = self._turns_of(header.forked_from or header.parent)
+            return _after_turns(lines, inherited or self._copied_turns(header))
         return lines
+
+    def _is_only_imported(self) -> bool:
+        """Desktop copies other agents' chats into rollouts. One that went no further adds nothing."""
+        turns = map(_turn_id, self.current.lines(Damage()))
+        first = next(filter(None, islice(turns, _MAX_PREAMBLE)), "")
+        return first.startswith(_IMPORTED) and all(turn.startswith(_IMPORTED) for turn in turns if turn)
+
+    def _copied_turns(self, header: Header) -> set[str]:
+        """With no parent to compare: the turns older than the thread, or stamped with its first instant."""
+        starts: dict[str, int] = {}
+        born = 0
+        for line in self.current.lines(Damage()):
+            born = born or line.at or 0
+            if turn := _turn_id(line):
+                starts.setdefault(turn, line.at or 0)
+        if all(map(_TIME_ORDERED.fullmatch, [header.thread_id, *starts])):
+            return {turn for turn in starts if turn < header.thread_id}
+        earlier = list(starts)[:-1] if header.copies_parent else []
+        return {turn for turn in earlier if starts[turn] - born <= _COPYING_MS}
 
     def _turns_of(self, thread_id: str) -> set[str]:
         files = [rollout for rollout in rollouts(self.root, Damage()) if rollout.thread_id == thread_id]

@@ -14,7 +14,7 @@ from brain_sync.sources.cursor._transcripts import transcripts
 from brain_sync.sources.cursor._workspaces import workspaces
 
 NAME = "cursor"
-VERSION = 1
+VERSION = 2
 
 
 def folders() -> list[Path]:

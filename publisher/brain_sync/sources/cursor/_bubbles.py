@@ -7,8 +7,8 @@ from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode, unpacked
 from brain_sync.sources._markup import BRIEFING, Tags
 from brain_sync.sources._render import call_text, result_text
-from brain_sync.sources._values import Record, dig, mapping, mappings, moment, string
-from brain_sync.sources.base import Chat, Entry, Touch
+from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string
+from brain_sync.sources.base import Chat, Entry, Status, Touch
 from brain_sync.sources.cursor._locations import location
 from brain_sync.sources.cursor._messages import model_name, named_by_text
 from brain_sync.sources.cursor._tools import qualified_name, touches
@@ -56,9 +56,9 @@ class Bubbles:
             quoted = (location(block.get("uri")) for block in mappings(bubble, "codeBlocks"))
             yield from (Touch(path, edited=False) for path in quoted if path)
         inline = mapping(self._inline_calls, name) or mapping(_inline_calls(bubble), name)
-        yield from self._tool(mapping(bubble, "toolFormerData") or inline)
+        yield from self._tool(mapping(bubble, "toolFormerData") or inline, name)
 
-    def _tool(self, call: Record) -> Iterator[Event]:
+    def _tool(self, call: Record, bubble_id: str) -> Iterator[Event]:
         raw, params = unpacked(call.get("rawArgs")), unpacked(call.get("params"))
         name, status = string(call, "name"), string(call, "status")
         if not (name or raw or params or call.get("result")):
@@ -69,16 +69,31 @@ class Bubbles:
         tool = qualified_name(name, raw, params)
         # `repositoryInfo` is the key to Cursor's index of the code, and no part of the call.
         from_app = {key: value for key, value in mapping(params).items() if key != "repositoryInfo"}
-        yield Entry(Role.TOOL_CALL, call_text(name, mapping(raw) or from_app or raw or params), tool=tool)
-        touched = list(touches(name, self._chat.cwd, raw, params))
+        text = call_text(name, mapping(raw) or from_app or raw or params)
+        entry = Entry(Role.TOOL_CALL, text, tool=tool, call=string(call, "toolCallId") or bubble_id)
+        touched = touches(entry, self._chat.cwd, raw, params)
         self._tried_to_edit.update(touch.path for touch in touched if touch.edited)
+        call_id = entry.call
+        yield entry
         if status in _UNDER_WAY:
             return
         outcomes = (result_text(unpacked(call.get(part))) for part in ("result", "error"))
-        if outcome := "\n".join(filter(None, outcomes)):
-            yield Entry(Role.TOOL_RESULT, outcome, tool=tool)
-        if status in ("", "completed") and call.get("userDecision") != "rejected":
+        outcome, ending = "\n".join(filter(None, outcomes)), _ending(call)
+        if outcome or status or ending:
+            yield Entry(Role.TOOL_RESULT, outcome, tool=tool, call=call_id, status=ending)
+        if not ending:
             yield from touched
+
+
+def _ending(call: Record) -> Status:
+    status, result = string(call, "status"), unpacked(call.get("result"))
+    if (
+        call.get("userDecision") == "rejected"
+        or status in ("cancelled", "rejected")
+        or dig(result, "rejected")
+    ):
+        return "refused"
+    return "failed" if status not in ("", "completed") or integer(result, "exitCode") else ""
 
 
 def _time(bubble: Record) -> int | None:

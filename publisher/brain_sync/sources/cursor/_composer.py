@@ -23,8 +23,8 @@ from brain_sync.sources.cursor._state import COMPOSER, State
 from brain_sync.sources.cursor._tree import Tree
 from brain_sync.sources.cursor._workspaces import workspaces
 
-_BRANCH = re.compile(r"(?:On branch|##) ([^\s.]+(?:\.[^\s.]+)*)")
-_PROJECT = re.compile(r"\.cursor[\\/]projects[\\/]([^\\/]+)")
+_BRANCH = re.compile(r"(?:On branch|##) ([^\s.]{1,250}(?:\.[^\s.]{1,250}){0,20})")
+_PROJECT = re.compile(r"\.cursor[\\/]projects[\\/]([^\\/]{1,255})")
 _MAX_ANCESTORS = 10
 
 

@@ -10,8 +10,8 @@ from brain_sync.sources._paths import absolute, from_uri, is_absolute
 from brain_sync.sources._values import mappings, string
 
 # Strings come first, so that what looks like a comment inside one is kept.
-_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[\]}])')
+_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,(?=\s*+[\]}])')
 
 
 def location(uri: object) -> str:

@@ -1,5 +1,6 @@
 """Messages in the model's own shape, `{role, content}`, as the CLI's stores and transcripts keep them."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from brain_sync.format.sessions import Role, entry_key
@@ -7,19 +8,21 @@ from brain_sync.sources._events import Event
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._render import block_text, call_text, placeholder, result_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, mappings, string
-from brain_sync.sources.base import Chat, Entry, Touch
+from brain_sync.sources.base import Chat, Entry, Status, Touch
 from brain_sync.sources.cursor._prompts import human_words, sent_at
 from brain_sync.sources.cursor._tools import qualified_name, touches
 
 _SUMMARY = "[Previous conversation summary]:"
 _OMITTED = "[REDACTED]"
+_FAILURE = re.compile(r"Error|Exit code: -?[1-9]")
+_REFUSAL = re.compile(r"Rejected|(?:The )?[Uu]ser (?:rejected|denied|cancell?ed|skipped|chose to skip)")
 
 
 def named_by_text(events: Iterable[Event]) -> Iterator[Event]:
     """Give entries that have no id one from their text, so that every copy of a chat agrees on it."""
     for event in events:
         if isinstance(event, Entry) and not event.id:
-            event.id = f"{event.role}:{entry_key(event.text.strip()):x}"
+            event.id = _text_id(event.role, event.text)
         yield event
 
 
@@ -60,7 +63,10 @@ class Messages:
             yield from self._result({**message, "result": message.get("content")})
         elif role in ("assistant", "tool"):
             for block in content:
-                yield from self._block(block)
+                for event in self._block(block):
+                    if isinstance(event, Entry) and (name := _without_omissions(string(block, "named_by"))):
+                        event.id = _text_id(event.role, name)
+                    yield event
             for call in mappings(message, "tool_calls"):
                 function = mapping(call, "function")
                 yield from self._call(string(function, "name"), function.get("arguments"), string(call, "id"))
@@ -93,8 +99,9 @@ class Messages:
     def _call(self, name: str, arguments: object, call_id: str) -> Iterator[Event]:
         arguments = unpacked(arguments)
         tool = qualified_name(name or "tool", arguments)
-        touched = list(touches(name, self._chat.cwd, arguments))
-        yield Entry(Role.TOOL_CALL, call_text(name or "tool", arguments), tool=tool)
+        call = Entry(Role.TOOL_CALL, call_text(name or "tool", arguments), tool=tool, call=call_id)
+        touched = touches(call, self._chat.cwd, arguments)
+        yield call
         if call_id:
             self._calls[call_id] = tool, touched
         else:  # a transcript never says how the call went
@@ -104,9 +111,16 @@ class Messages:
         call_id = string(block, "toolCallId") or string(block, "tool_call_id")
         tool, touched = self._calls.get(call_id, (string(block, "toolName"), []))
         text = result_text(block.get("result", block.get("output")))
-        yield Entry(Role.TOOL_RESULT, text, id=call_id and f"result:{call_id}", tool=tool)
-        if not (block.get("isError") or text.startswith(("Error", "Rejected"))):
+        status: Status = "failed" if block.get("isError") or _FAILURE.match(text) else ""
+        if _REFUSAL.match(text):
+            status = "refused"
+        yield Entry(Role.TOOL_RESULT, text, None, call_id and f"result:{call_id}", tool, call_id, status)
+        if not status:
             yield from touched
+
+
+def _text_id(role: Role, text: str) -> str:
+    return f"{role}:{entry_key(text.strip()):x}"
 
 
 def _text(message: Record) -> str:

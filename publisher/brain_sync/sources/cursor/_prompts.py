@@ -16,7 +16,7 @@ _CONTEXT = Tags(
 _OPEN, _CLOSE = "<user_query>", "</user_query>"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(
-    r"(?P<month>[a-z]{3})[a-z]*\.? (?P<day>\d\d?), (?P<year>\d{4}),? (?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?P<month>[a-z]{3})[a-z]{0,6}\.? (?P<day>\d\d?), (?P<year>\d{4}),? (?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::\d\d)?\s*(?P<half>[ap]m)?\s*(?:\((?:utc|gmt)(?:(?P<sign>[+-])(?P<h>\d\d?)(?::(?P<m>\d\d))?)?\))?"
 )
 

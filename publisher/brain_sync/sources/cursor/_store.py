@@ -21,8 +21,8 @@ from brain_sync.sources.cursor._folders import busiest, from_md5, from_slug, tou
 from brain_sync.sources.cursor._messages import Messages, model_name
 from brain_sync.sources.cursor._tree import Tree
 
-_WORKSPACE_LINE = re.compile(r"^Workspace Path: (.+)", re.MULTILINE)
-_HEX = re.compile(r"(?:[0-9a-fA-F]{2})+")
+_WORKSPACE_LINE = re.compile(r"^Workspace Path: (.{1,4096})", re.MULTILINE)
+_HEX = re.compile(r"(?:[0-9a-fA-F]{2})++")
 _UNTITLED = ("", "New Agent")
 
 

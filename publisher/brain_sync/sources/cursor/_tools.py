@@ -1,10 +1,9 @@
 """Cursor's tools, whose names differ between the editor, the CLI and their versions."""
 
-from collections.abc import Iterator
-
-from brain_sync.sources._paths import absolute, patched
+from brain_sync.sources._events import edits_made
+from brain_sync.sources._paths import absolute
 from brain_sync.sources._values import mappings, string
-from brain_sync.sources.base import Touch
+from brain_sync.sources.base import Entry, Touch
 
 # Without case, underscores or a version.
 _EDITING = ("edit", "editfile", "searchreplace", "strreplace", "multistrreplace", "multiedit", "write")
@@ -27,12 +26,9 @@ def qualified_name(name: str, *arguments: object) -> str:
     return name
 
 
-def touches(name: str, cwd: str | None, *arguments: object) -> Iterator[Touch]:
-    edited = _EDITS.get(name.lower().removesuffix("_v2").replace("_", ""))
-    if edited is None:
-        return
-    paths = [string(given, key) for given in arguments for key in _PATH_KEYS]
-    for given in arguments:
-        paths += patched(string(given) or string(given, "patch") or string(given, "input"))
-    for path in dict.fromkeys(absolute(path, cwd) for path in paths if path):
-        yield Touch(path, edited)
+def touches(call: Entry, cwd: str | None, *arguments: object) -> list[Touch]:
+    """The files that a call reads or edits. The editor has the arguments twice, and its text has one set."""
+    edited = _EDITS.get(call.tool.lower().removesuffix("_v2").replace("_", ""))
+    paths = [] if edited is None else [string(given, key) for given in arguments for key in _PATH_KEYS]
+    named = [Touch(absolute(path, cwd), bool(edited)) for path in paths if path]
+    return list(dict.fromkeys(named + edits_made(call, cwd)))

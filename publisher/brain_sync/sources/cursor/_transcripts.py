@@ -1,6 +1,6 @@
 """The transcripts under `projects/<slug>/agent-transcripts`, in JSON Lines or plain text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,9 +12,7 @@ from brain_sync.sources.base import Chat, Damage
 from brain_sync.sources.cursor._chat import Clues
 from brain_sync.sources.cursor._folders import from_slug, touched_paths
 from brain_sync.sources.cursor._messages import Messages
-
-_SPEAKERS = {"user:": "user", "assistant:": "assistant"}
-_MARKERS = ("[Thinking]", "[Tool call]", "[Tool result]")
+from brain_sync.sources.cursor._text import SPEAKERS, text_messages
 
 
 @dataclass
@@ -39,8 +37,8 @@ class TranscriptFile(WholeFile):
         with Path(self.file.path).open("rb") as stream:
             rest = lines(stream, damage)
             for line in rest:  # the first line that either form could have written tells them apart
-                if _decoded(line).rstrip() in _SPEAKERS:
-                    yield from _text_messages(map(_decoded, chain([line], rest)))
+                if _decoded(line).rstrip() in SPEAKERS:
+                    yield from text_messages(map(_decoded, chain([line], rest)))
                 elif records := line_records(line, damage):
                     for record in chain(records, (r for more in rest for r in line_records(more, damage))):
                         yield {"content": dig(record, "message", "content"), **record}
@@ -66,54 +64,3 @@ def transcripts(projects: Path, damage: Damage) -> list[TranscriptFile]:
 
 def _decoded(line: bytes) -> str:
     return line.decode("utf-8-sig", errors="replace").rstrip("\r\n")
-
-
-def _text_messages(text: Iterable[str]) -> Iterator[Record]:
-    role, in_query = "", False
-    body: list[str] = []
-    for line in text:
-        if line.rstrip() in _SPEAKERS and not in_query:  # pasted YAML can have a line `user:` too
-            yield _text_message(role, body)
-            role, body = _SPEAKERS[line.rstrip()], []
-        else:
-            body.append(line)
-            opens = role == "user" and line.startswith("<user_query>")
-            in_query = (in_query or opens) and "</user_query>" not in line
-    yield _text_message(role, body)
-
-
-def _text_message(role: str, body: list[str]) -> Record:
-    return {"role": role, "content": "\n".join(body) if role == "user" else list(_text_blocks(body))}
-
-
-def _text_blocks(body: list[str]) -> Iterator[Record]:
-    """A marker's block runs to the next line that is not indented."""
-    parts: list[tuple[str, list[str]]] = [("", [])]
-    for line in body:
-        if marker := next((marker for marker in _MARKERS if line.startswith(marker)), ""):
-            parts.append((marker, [line.removeprefix(marker).strip()]))
-        elif parts[-1][0] and line[:1].strip():
-            parts.append(("", [line]))
-        else:
-            parts[-1][1].append(line.removeprefix("  ") if parts[-1][0] else line)
-    for marker, part in parts:
-        match marker:
-            case "[Thinking]":
-                yield {"type": "reasoning", "text": "\n".join(part).strip()}
-            case "[Tool call]":
-                yield {"type": "tool_use", "name": part[0], "input": _arguments(part[1:])}
-            case "[Tool result]":
-                yield {"type": "tool-result", "toolName": part[0], "result": "\n".join(part[1:]).strip()}
-            case _:
-                yield {"type": "text", "text": "\n".join(part)}
-
-
-def _arguments(part: list[str]) -> dict[str, str]:
-    values: dict[str, list[str]] = {}
-    key = "input"
-    for line in part:
-        name, equals, value = line.partition("=")
-        if equals and name.isidentifier() and name not in values:
-            key, line = name, value
-        values.setdefault(key, []).append(line)
-    return {key: text for key, value in values.items() if (text := "\n".join(value).strip())}

@@ -9,7 +9,7 @@ from brain_sync.sources._json import decode
 from brain_sync.sources._paths import from_uri
 from brain_sync.sources._render import call_text, plain
 from brain_sync.sources._values import Record, moment
-from brain_sync.sources.base import Chat, Damage, Entry
+from brain_sync.sources.base import Chat, Damage, Entry, Status
 from brain_sync.sources.cursor._messages import Messages, is_summary, named_by_text, summary_message
 from brain_sync.sources.cursor._prompts import human_words
 from brain_sync.sources.cursor._protobuf import Proto
@@ -149,15 +149,20 @@ def _step_events(step: Proto, cwd: str | None) -> Iterator[Event]:
     if name not in ("Shell", "Read", "Delete") and number in _TOOLS:
         arguments["arguments"] = _joined(*(text for text in _strings(given) if text != given.text(1)))
     shown = {key: value for key, value in arguments.items() if value}
-    yield Entry(Role.TOOL_CALL, call_text(name, shown), moment(call.integer(_CALL_START)), tool=name)
+    call_id = call.text(_CALL_ID)
+    entry = Entry(
+        Role.TOOL_CALL, call_text(name, shown), moment(call.integer(_CALL_START)), None, name, call_id
+    )
+    yield entry
     if outcome.fields:
         ended = outcome.child(1) if 1 in outcome.fields else outcome.child(2)
         output = _joined(ended.text(5), ended.text(6)) if name == "Shell" else ""
-        result_id = call.text(_CALL_ID) and f"result:{call.text(_CALL_ID)}"
-        at = moment(call.integer(_CALL_END))
-        yield Entry(Role.TOOL_RESULT, output or _joined(*map(plain, _strings(ended))), at, result_id, name)
-        if 1 in outcome.fields:  # it succeeded
-            yield from touches(name, cwd, arguments)
+        text, at = output or _joined(*map(plain, _strings(ended))), moment(call.integer(_CALL_END))
+        succeeded = 1 in outcome.fields and not (name == "Shell" and ended.integer(3))
+        status: Status = "" if succeeded else "failed"
+        yield Entry(Role.TOOL_RESULT, text, at, call_id and f"result:{call_id}", name, call_id, status)
+        if succeeded:
+            yield from touches(entry, cwd, arguments)
 
 
 def _strings(message: Proto, depth: int = 0) -> Iterator[str]:
