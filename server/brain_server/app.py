@@ -6,26 +6,28 @@ from contextlib import asynccontextmanager
 
 from anyio import CapacityLimiter
 from fastapi import FastAPI
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from brain_server.access.browsers import Browsers
 from brain_server.access.gate import Gate
 from brain_server.api import probes, sync
-from brain_server.api.mcp import mcp_endpoint
+from brain_server.api.mcp import McpEndpoint
 from brain_server.services.brain import Brain
 from brain_server.store.audit import AuditRecord
+from brain_server.store.sign_ins import SignIns
 from brain_server.web import mount_pages
+from brain_server.web.routes.login import refusal_page, sign_in_routes
 
 logger = logging.getLogger("brain_server.requests")
 
 
 def create_app(brain: Brain) -> ASGIApp:
-    mcp, metrics = mcp_endpoint(brain.settings), probes.Metrics()
+    mcp, metrics = McpEndpoint(brain.settings), probes.Metrics()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with mcp.run():
+        async with mcp.sessions.run():
             yield
 
     def record(request: AuditRecord) -> None:
@@ -38,10 +40,14 @@ def create_app(brain: Brain) -> ASGIApp:
     app.state.brain, app.state.metrics = brain, metrics
     app.state.why_not_ready = brain.why_not_ready
     app.state.ingesting = CapacityLimiter(2)  # so that queued archives leave the usual threads to searches
-    app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp), methods=["POST"]))
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.include_router(sync.router)
     app.include_router(probes.router)
     mount_pages(app)
-    app.add_middleware(Gate, settings=brain.settings, recorder=record)
+    browsers = None
+    if brain.settings.auth_mode == "token":
+        browsers = Browsers(brain.settings, brain.identities, SignIns(brain.store.audit.database))
+        app.include_router(sign_in_routes(browsers))
+    app.add_middleware(Gate, brain.settings, record, brain.identities, browsers, refusal_page)
     app.middleware_stack = app.build_middleware_stack()  # now, so that a wrong access setting stops start-up
     return app

@@ -134,10 +134,14 @@ class Settings(BaseSettings):
     """The capability whose grants count. Until it is set, the header is ignored."""
     tailscale_require_capability: bool = False
     """The grant alone sets the level, and no grant means refused."""
+    rights_file: _Path | None = None
+    """Who may read which repository, re-read when it changes. Unset, every reader sees them all."""
     tokens_json: SecretStr | None = None
-    """A fixed list of `{"tokenSha256", "principal", "access", "name"}`."""
+    """A fixed list of `{"tokenSha256", "principal", "access"}`, each with an optional `name` and `repositories`."""
     tokens_file: _Path | None = None
     """The same list in a file, re-read when it changes. Unset, `tokens.json` in the data folder."""
+    sign_in_days: Annotated[int, Field(ge=1, le=365)] = 14
+    """How long a browser stays signed in with a token."""
     trusted_principal_header: _HeaderName = "X-Brain-Principal"
     """The header in which a trusted proxy names the caller."""
     trusted_access_header: _HeaderName = "X-Brain-Access"

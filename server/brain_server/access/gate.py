@@ -5,19 +5,23 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from urllib.parse import quote
 
 import anyio
+from anyio.to_thread import run_sync
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from brain_server.access.browsers import LOGIN, LOGOUT, Browsers
 from brain_server.access.caller import Caller
-from brain_server.access.identity import Identities
+from brain_server.access.identity import Identities, NotAdmittedError
 from brain_server.access.rate import RateLimit
 from brain_server.access.site import Site
 from brain_server.settings import Settings
 from brain_server.store.audit import AuditRecord
+from brain_server.store.rights import NOTHING
 from brain_sync.format import protocol, times
 from brain_sync.format.errors import (
     BrainError,
@@ -31,8 +35,7 @@ from brain_sync.format.text import size
 
 _SYNC_QUESTION_BYTES = 16 << 20
 _STRANGERS_PER_MINUTE = 120  # refusals that are recorded, so that a flood cannot push the audit out
-_STRANGER = Caller("anonymous", "", "read")
-_STATUS = {InvalidError: 400, RefusedError: 403, NotFoundError: 404, LimitError: 413, UnavailableError: 503}
+_STRANGER = Caller("anonymous", "", "read", NOTHING)
 _ALWAYS_SENT = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
 
 
@@ -45,12 +48,24 @@ class _TooManyError(BrainError):
         )
 
 
+class _SignedOutError(RefusedError):
+    """A page was asked for with no token and no sign-in that still holds."""
+
+
+_STATUS = {RefusedError: 403, NotFoundError: 404, LimitError: 413, _TooManyError: 429, UnavailableError: 503}
+
+
 @dataclass
 class Visit:
     """One request: who makes it, and its audit record, which a route may fill in further."""
 
     caller: Caller
     record: AuditRecord
+    refusal: RefusedError | None = None  # only at `/mcp`, which tells it in place of any tool's answer
+
+
+# From a status, the reason, and the page to go on to if signing in would help.
+RefusalPage = Callable[[int, str, str | None], Response]
 
 
 def visit(request: HTTPConnection) -> Visit:
@@ -59,13 +74,22 @@ def visit(request: HTTPConnection) -> Visit:
 
 
 def status_of(error: BrainError) -> int:
-    return 429 if isinstance(error, _TooManyError) else _STATUS.get(type(error), 400)
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: Settings, recorder: Callable[[AuditRecord], None]) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        recorder: Callable[[AuditRecord], None],
+        identities: Identities,
+        browsers: Browsers | None,
+        refusal_page: RefusalPage,
+    ) -> None:
         self._app, self._settings, self._recorder = app, settings, recorder
-        self._site, self._identities = Site(settings), Identities(settings)
+        self._site, self._identities, self._browsers = Site(settings), identities, browsers
+        self._refusal_page = refusal_page
         self._rate, self._strangers = (
             RateLimit(settings.rate_limit_per_minute),
             RateLimit(_STRANGERS_PER_MINUTE),
@@ -92,31 +116,67 @@ class Gate:
             await send(message)
 
         try:
-            self._admit(scope, headers, record)
+            await self._admit(scope, headers, record)
             if scope["path"] != protocol.UPLOAD:  # which streams, within limits of its own
                 receive = await self._whole_body(scope, headers, receive, record)
             await self._app(scope, receive, watched_send)
         except BrainError as error:
             record.detail = str(error) if isinstance(error, RefusedError | _TooManyError) else ""
-            await _explain(error, scope, headers)(scope, receive, watched_send)
+            await self._explain(error, scope, headers)(scope, receive, watched_send)
         except asyncio.CancelledError:  # a shutdown has run out of patience
             if status:
                 raise
             stopping = UnavailableError("Brain is stopping. Nothing was lost: try again shortly.")
-            await _explain(stopping, scope, headers)(scope, receive, watched_send)
+            await self._explain(stopping, scope, headers)(scope, receive, watched_send)
         finally:
             record.duration_ms = round((time.perf_counter() - started) * 1000, 2)
             self._record(scope, status, record)
 
-    def _admit(self, scope: Scope, headers: Headers, record: AuditRecord) -> None:
+    async def _admit(self, scope: Scope, headers: Headers, record: AuditRecord) -> None:
         self._site.check(scope["method"], headers, _peer(scope))
         if scope["path"] == "/healthz":
             return
-        caller = self._identities.caller(headers)
-        record.actor = caller.actor
-        if wait := self._rate.wait(caller.actor):
+        try:
+            admitted = Visit(await self._caller(scope, headers), record)
+            record.actor = admitted.caller.actor
+        except NotAdmittedError as error:
+            record.actor = error.actor
+            if scope["path"] != "/mcp":
+                raise
+            # Claude Code shows a 403 as "Needs authentication", for good and without the reason.
+            admitted = Visit(_STRANGER, record, error)
+            record.outcome, record.detail = "refused", str(error)
+        is_stranger = record.actor == _STRANGER.actor
+        if wait := self._rate.wait(f"{record.actor} {_peer(scope)}" if is_stranger else record.actor):
             raise _TooManyError(self._settings.rate_limit_per_minute, wait)
-        scope.setdefault("state", {})["visit"] = Visit(caller, record)
+        scope.setdefault("state", {})["visit"] = admitted
+
+    async def _caller(self, scope: Scope, headers: Headers) -> Caller:
+        if self._browsers and scope["path"] in (LOGIN, LOGOUT):
+            return _STRANGER
+        if self._browsers and _is_page(scope) and "authorization" not in headers:
+            try:
+                return await run_sync(self._browsers.caller, HTTPConnection(scope))
+            except RefusedError as error:
+                raise _SignedOutError(error) from None
+        return self._identities.caller(headers)
+
+    def _explain(self, error: BrainError, scope: Scope, headers: Headers) -> Response:
+        status, reason = status_of(error), str(error)
+        if "text/html" in headers.get("accept", ""):
+            is_signed_out = isinstance(error, _SignedOutError)
+            response = self._refusal_page(
+                status, *(("", _address(scope)) if is_signed_out else (reason, None))
+            )
+        elif scope["path"] == "/mcp":  # in this shape, an MCP client can show the reason
+            problem = {"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": reason}}
+            response = JSONResponse(problem, status)
+        else:
+            response = JSONResponse({"error": reason}, status)
+        response.headers.setdefault("Content-Security-Policy", "default-src 'none'")
+        if status in (429, 503):
+            response.headers["Retry-After"] = str(getattr(error, "wait", 1))
+        return response
 
     async def _whole_body(
         self, scope: Scope, headers: Headers, receive: Receive, record: AuditRecord
@@ -148,7 +208,9 @@ class Gate:
         turned_away = status in (403, 429)
         if scope["path"] == "/healthz" and not turned_away:
             return
-        if turned_away and self._strangers.wait(f"{record.actor} {_peer(scope)}"):
+        if (turned_away or record.outcome == "refused") and self._strangers.wait(
+            f"{record.actor} {_peer(scope)}"
+        ):
             return
         # The route's pattern, never the path: a caller can write anything there.
         record.name = record.name or getattr(scope.get("route"), "path", "")
@@ -170,13 +232,11 @@ def _peer(scope: Scope) -> str | None:
     return scope["client"][0] if scope.get("client") else None
 
 
-def _explain(error: BrainError, scope: Scope, headers: Headers) -> Response:
-    status, extra = status_of(error), {"Content-Security-Policy": "default-src 'none'"}
-    if status in (429, 503):
-        extra["Retry-After"] = str(getattr(error, "wait", 1))
-    if "text/html" in headers.get("accept", ""):
-        return PlainTextResponse(f"{error}\n", status, extra)
-    if scope["path"] == "/mcp":  # in this shape, an MCP client can show the reason
-        problem = {"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": str(error)}}
-        return JSONResponse(problem, status, extra)
-    return JSONResponse({"error": str(error)}, status, extra)
+def _is_page(scope: Scope) -> bool:
+    return scope["path"] != "/mcp" and not scope["path"].startswith("/sync/")
+
+
+def _address(scope: Scope) -> str:
+    """What to open after signing in. A form that was sent cannot be sent again by a redirect."""
+    query = scope["query_string"].decode("latin-1")
+    return quote(scope["path"]) + (query and f"?{query}") if scope["method"] == "GET" else "/"

@@ -1,6 +1,7 @@
 """The four ways of learning who is calling. `Site` has already refused identity headers that do not count."""
 
 import logging
+from collections.abc import Sequence
 from email.errors import HeaderParseError
 from email.header import decode_header, make_header
 
@@ -9,7 +10,8 @@ from msgspec import Struct
 from starlette.datastructures import Headers
 
 from brain_server.access.caller import LEVELS, Caller
-from brain_server.access.tokens import Tokens
+from brain_server.access.rules import RightsFile
+from brain_server.access.tokens import Tokens, sha256
 from brain_server.settings import Settings
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError, RefusedError
@@ -25,12 +27,25 @@ _LONGEST_NAME = 200
 class _Grant(Struct):
     access: list[str] | str = []
     actor: str = ""
+    repositories: list[str] | str | None = None
+
+
+class NotAdmittedError(RefusedError):
+    """The caller's identity is known, and has no access."""
+
+    def __init__(self, actor: str, reason: str) -> None:
+        super().__init__(reason)
+        self.actor = actor[:_LONGEST_NAME]
 
 
 class Identities:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._people = settings, Aliases(settings.person_aliases)
-        self._tokens = Tokens(settings)
+        self._tokens, self.rights_file = Tokens(settings), RightsFile(settings)
+        if settings.rights_file and settings.auth_mode == "none":
+            logger.warning(
+                "BRAIN_RIGHTS_FILE has no effect: with BRAIN_AUTH_MODE=none every caller is an admin."
+            )
         if settings.auth_mode == "token" and not self._tokens.all():
             if settings.tokens_file and not settings.tokens_file.exists():
                 raise InvalidError(
@@ -56,14 +71,17 @@ class Identities:
             raise RefusedError(
                 "This Brain needs a token. Send `Authorization: Bearer TOKEN`, or set BRAIN_TOKEN for brain-sync."
             )
+        return self.holder(sha256(secret.strip()))
+
+    def holder(self, token_sha256: str) -> Caller:
         try:
-            token = self._tokens.find(secret.strip())
+            token = self._tokens.with_hash(token_sha256)
         except InvalidError as error:
             logger.error("%s", error)
             raise RefusedError("The server cannot read its list of tokens. Tell its admin.") from error
         if not token:
             raise RefusedError("This token is unknown or was revoked. Ask the admin for a new one.")
-        return self._person(token.principal, token.name, token.access)
+        return self._person(token.principal, token.name or "", token.access, token.confinements)
 
     def _from_proxy(self, headers: Headers) -> Caller:
         settings = self._settings
@@ -74,12 +92,14 @@ class Identities:
             )
         asked = _decoded(headers, settings.trusted_access_header).lower() or "read"
         if not (level := _highest([asked])):
-            raise RefusedError(f"{settings.trusted_access_header} must be read, append or admin.")
+            raise NotAdmittedError(
+                principal.lower(), f"{settings.trusted_access_header} must be read, append or admin."
+            )
         return self._person(principal, _decoded(headers, settings.trusted_name_header), level)
 
     def _from_tailscale(self, headers: Headers) -> Caller:
         settings, grants = self._settings, self._grants(headers)
-        granted = [word for g in grants for word in ([g.access] if isinstance(g.access, str) else g.access)]
+        granted = [word for grant in grants for word in _listed(grant.access)]
         login = _decoded(headers, "tailscale-user-login").lower()
         if not login:
             return self._workload(grants, _highest(granted))
@@ -87,16 +107,17 @@ class Identities:
         is_admin = bool(logins & set(settings.tailscale_admin_users))
         is_listed = not settings.tailscale_allowed_users or logins & set(settings.tailscale_allowed_users)
         if login.startswith(_WORKLOAD) or not (is_listed or is_admin):
-            raise RefusedError(
-                f"{login[:_LONGEST_NAME]} is not in BRAIN_TAILSCALE_ALLOWED_USERS. Ask the admin."
+            raise NotAdmittedError(
+                login, f"{login[:_LONGEST_NAME]} is not in BRAIN_TAILSCALE_ALLOWED_USERS. Ask the admin."
             )
         if not settings.tailscale_require_capability:
             granted.append("admin" if is_admin else "append")
         if not (level := _highest(granted)):
-            raise RefusedError(
-                f"The tailnet's policy does not grant you {settings.tailscale_app_capability}. Ask its admin."
+            raise NotAdmittedError(
+                login,
+                f"The tailnet's policy does not grant you {settings.tailscale_app_capability}. Ask its admin.",
             )
-        return self._person(login, _decoded(headers, "tailscale-user-name"), level)
+        return self._person(login, _decoded(headers, "tailscale-user-name"), level, _confinements(grants))
 
     def _workload(self, grants: list[_Grant], level: AccessLevel | None) -> Caller:
         if not level:
@@ -105,9 +126,12 @@ class Identities:
                 "signed-in device. A tagged device needs a capability grant."
             )
         actors = sorted({grant.actor.strip().lower() for grant in grants} - {""})
+        actor = _WORKLOAD + (actors[0] if actors else "unnamed")
         if not actors and level != "read":  # nameless writers could forget each other's work
-            raise RefusedError('A tagged device that writes needs a name. Add "actor" to its grant.')
-        return self._person(_WORKLOAD + (actors[0] if actors else "unnamed"), "", level)
+            raise NotAdmittedError(
+                actor, 'A tagged device that writes needs a name. Add "actor" to its grant.'
+            )
+        return self._person(actor, "", level, _confinements(grants))
 
     def _grants(self, headers: Headers) -> list[_Grant]:
         capability = self._settings.tailscale_app_capability
@@ -121,11 +145,23 @@ class Identities:
                 f'The grant of {capability} is malformed. Write it like {{"access": ["read"], "actor": "ci"}}.'
             ) from None
 
-    def _person(self, login: str, name: str, level: AccessLevel) -> Caller:
+    def _person(
+        self, login: str, name: str, level: AccessLevel, confinements: Sequence[Sequence[str]] = ()
+    ) -> Caller:
         if len(login) > _LONGEST_NAME or not login.isprintable():
             raise RefusedError("The login is too long or holds control characters. Tell the proxy's admin.")
-        actor = self._people.current(login.strip().lower())
-        return Caller(actor, name[:_LONGEST_NAME] or actor, level)
+        try:
+            return self.rights_file.rules.caller(login, name[:_LONGEST_NAME], level, confinements)
+        except InvalidError as error:
+            raise NotAdmittedError(login, f"Your grant is wrong: {error} Tell the tailnet's admin.") from None
+
+
+def _confinements(grants: list[_Grant]) -> list[list[str]]:
+    return [_listed(grant.repositories) for grant in grants if grant.repositories is not None]
+
+
+def _listed(value: list[str] | str) -> list[str]:
+    return [value] if isinstance(value, str) else value
 
 
 def _highest(words: list[str]) -> AccessLevel | None:

@@ -65,8 +65,7 @@ class Site:
         """The host that the caller asked for. Serve tells a unix socket `localhost`, and forwards the real one."""
         hosts = (headers.getlist("host") or [""]) + (headers.getlist("x-forwarded-host") if trusted else [])
         for host in map(str.lower, hosts):
-            name, colon, port = host.rpartition(":")
-            name = name if colon and port.isdigit() else host
+            name = _without_port(host)
             if not (is_loopback(name.strip("[]")) or host in self._hosts or name in self._hosts):
                 raise RefusedError(
                     f"Brain does not answer to the host {one_line(host, 100)!r}. "
@@ -83,6 +82,19 @@ class Site:
         foreign_page = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
         if foreign_origin or (foreign_page and method not in _SAFE_METHODS):
             raise RefusedError("Another site's page may not use Brain. Open Brain's own address.")
+
+
+def is_local(headers: Headers) -> bool:
+    """Whether the caller asked for a loopback address over plain HTTP, and not through an HTTPS proxy."""
+    hosts = headers.getlist("host") + headers.getlist("x-forwarded-host")
+    return headers.get("x-forwarded-proto") != "https" and all(
+        is_loopback(_without_port(host.lower()).strip("[]")) for host in hosts
+    )
+
+
+def _without_port(host: str) -> str:
+    name, colon, port = host.rpartition(":")
+    return name if colon and port.isdigit() else host
 
 
 def default_gateway(routes: Path = Path("/proc/net/route")) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,13 +14,26 @@ from msgspec import Meta, Struct
 from brain_server.settings import Settings
 from brain_sync.format.errors import InvalidError, NotFoundError
 from brain_sync.format.replies import AccessLevel
+from brain_sync.format.repositories import scope_pattern
 
 
 class Token(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
     token_sha256: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")]
     principal: Annotated[str, Meta(pattern=r"^[^\x00-\x20\x7f][^\x00-\x1f\x7f]{0,199}\Z")]
     access: AccessLevel
-    name: str = ""
+    name: str | None = ""
+    repositories: list[str] | None = None  # confines its holder to these
+
+    def __post_init__(self) -> None:
+        self.name = self.name or ""
+        try:
+            self.repositories = self.repositories and list(map(scope_pattern, self.repositories))
+        except InvalidError as error:
+            raise ValueError(str(error).rstrip(".")) from None  # to which msgspec adds the place
+
+    @property
+    def confinements(self) -> list[list[str]]:
+        return [] if self.repositories is None else [self.repositories]
 
     @property
     def id(self) -> str:
@@ -33,10 +47,13 @@ class Tokens:
         self._cached: tuple[object, dict[str, Token]] | None = None
 
     def find(self, presented: str) -> Token | None:
+        return self.with_hash(sha256(presented))
+
+    def with_hash(self, token_sha256: str) -> Token | None:
         stamp = None if self._fixed else self._stamp()
         if not self._cached or self._cached[0] != stamp:
             self._cached = stamp, {token.token_sha256.lower(): token for token in self.all()}
-        return self._cached[1].get(_hash(presented))
+        return self._cached[1].get(token_sha256)
 
     def all(self) -> list[Token]:
         where = "BRAIN_TOKENS_JSON" if self._fixed else f"BRAIN_TOKENS_FILE ({self.path})"
@@ -48,11 +65,13 @@ class Tokens:
                 f'{where} is wrong: {error}. It must be a list of {{"tokenSha256", "principal", "access"}}.'
             ) from None
 
-    def create(self, principal: str, access: str, name: str = "") -> tuple[Token, str]:
+    def create(
+        self, principal: str, access: str, name: str = "", repositories: Sequence[str] = ()
+    ) -> tuple[Token, str]:
         """The stored token and its secret, which exists nowhere else."""
         secret = f"brain_token_{secrets.token_urlsafe(32)}"
         fields = {
-            "tokenSha256": _hash(secret),
+            "tokenSha256": sha256(secret),
             "principal": principal.strip().lower(),
             "access": access.lower(),
         }
@@ -62,6 +81,7 @@ class Tokens:
             raise InvalidError(
                 "Give a login as the principal, and read, append or admin as the access."
             ) from None
+        token.repositories = list(map(scope_pattern, repositories)) or None
         with self._lock():
             self._save([*self.all(), token])
         return token, secret
@@ -98,5 +118,5 @@ class Tokens:
         Path(draft.name).replace(self.path)
 
 
-def _hash(secret: str) -> str:
+def sha256(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,7 +1,10 @@
 """Declaring a tool: a function from typed arguments to a typed reply."""
 
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
 import msgspec
@@ -15,8 +18,10 @@ from brain_sync.format.text import one_line, storable
 
 Effect = Literal["reads", "adds", "removes"]
 
-Cursor = Annotated[str, Meta(description="`nextCursor` from the previous page.")]
-Since = Annotated[str, Meta(description="ISO date or time, such as 2026-03-04.")]
+Since = Annotated[str, Meta(description="ISO date")]
+
+_SYNONYMS = {"project": "repository", "repository": "project"}
+_ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini CLI's
 
 
 class Arguments(Struct, rename="camel", kw_only=True, forbid_unknown_fields=True):
@@ -45,23 +50,37 @@ class Tool:
     reply: type[Shape]
     run: Callable[[Call, Any], Shape]
 
+    @cached_property
+    def _fields(self) -> dict[str, dict[str, Any]]:
+        return dict(schema(self.arguments)["properties"])
+
     def parse(self, given: Mapping[str, Any]) -> Arguments:
-        known = [field.encode_name for field in msgspec.structs.fields(self.arguments)]
-        if unknown := [name for name in given if name not in known]:
+        """Takes what agents really send: null for "not given", numbers and lists as strings, and synonyms."""
+        types = {name: field["type"] for name, field in self._fields.items()}
+        if unknown := [
+            n for n in given if not (n in types or _SYNONYMS.get(n) in types or n in _ADDED_BY_HOSTS)
+        ]:
             raise InvalidError(
                 f"{self.name} has no argument {one_line(', '.join(unknown), 200)}. "
-                f"It takes: {', '.join(known) or 'none'}."
+                f"It takes: {', '.join(types) or 'none'}."
             )
+        present = {}
+        for name, kind in types.items():
+            value = given.get(name)
+            if value in (None, "") and name in _SYNONYMS:
+                value = given.get(_SYNONYMS[name], value)
+            if isinstance(value, str) and kind == "array":
+                value = _as_list(value)
+            if value is not None:
+                present[name] = _storable(value)
         try:
-            # Models write null for "not given", and numbers as strings.
-            present = {name: _storable(value) for name, value in given.items() if value is not None}
             return msgspec.convert(present, self.arguments, strict=False)
         except msgspec.ValidationError as error:
             problem = one_line(str(error).replace("$.", ""), 200)
             raise InvalidError(f"{self.name}: {problem}.{self._allowed_values(problem)}") from None
 
     def _allowed_values(self, problem: str) -> str:
-        for name, field in schema(self.arguments).get("properties", {}).items():
+        for name, field in self._fields.items():
             if f"`{name}" in problem and (values := field.get("items", field).get("enum")):
                 return f" Use one of: {', '.join(filter(None, values))}."
         return ""
@@ -103,6 +122,14 @@ def schema(shape: type[Struct]) -> dict[str, Any]:
 
     written: dict[str, Any] = inline(root)
     return written
+
+
+def _as_list(text: str) -> Any:
+    """A list written as JSON, or else the text as its one item."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(items := json.loads(text, strict=False), list):
+            return items
+    return [text] if text.strip() else []
 
 
 def _storable(value: Any) -> Any:

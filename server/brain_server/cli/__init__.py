@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from brain_server.cli import audit, care, copies, local, scrub, serve, tokens, vault
+from brain_server.cli import audit, care, copies, local, rights, scrub, serve, tokens, vault
 from brain_sync.terminal import say
 from brain_sync.version import __version__
 
@@ -14,6 +14,7 @@ app = typer.Typer(
 app.command()(local.local)
 app.command()(serve.serve)
 app.add_typer(tokens.app, name="token")
+app.command()(rights.rights)
 app.command()(audit.audit)
 app.command()(copies.backup)
 app.command()(copies.restore)

@@ -23,6 +23,8 @@ def audit(
         str, typer.Option(help="Only this tool, route or command, such as search or export.")
     ] = "",
     outcome: Annotated[str, typer.Option(help="Only ok, error or refused.")] = "",
+    repository: Annotated[str, typer.Option(help="Only calls that read this repository.")] = "",
+    words: Annotated[str, typer.Option(help="Only searches and questions that hold this text.")] = "",
     since: Annotated[str, typer.Option(help="From this ISO date or time, in UTC unless it says.")] = "",
     until: Annotated[str, typer.Option(help="Up to this time, or to the end of this date.")] = "",
     limit: Annotated[int, typer.Option(min=1, max=1 << 31, help="At most this many.")] = 100,
@@ -37,6 +39,8 @@ def audit(
         actor=actor,
         name=name.strip().lower(),
         outcome=outcome.strip().lower(),
+        repository=repository,
+        words=words,
         since=times.parse(since, "--since") if since else None,
         until=times.parse(until, "--until", end_of_day=True) if until else None,
     )
@@ -53,6 +57,7 @@ def audit(
 def _line(record: "AuditRecord") -> str:
     """One line whatever a caller sent, so that no query can pass for a record of its own."""
     actor, name = one_line(record.actor, 100), one_line(record.name, 60)
-    said = one_line(f"{record.query} {record.detail}", 200)
+    read = f"read {', '.join(record.repositories)}" if record.repositories else ""
+    said = "  ".join(one_line(part, 200) for part in (record.query, record.detail, read) if part)
     when = times.iso(record.at)
     return f"{when}  {actor:<24}  {name:<16}  {record.outcome:<7}  {record.duration_ms:>6.0f} ms  {said}".rstrip()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 15
+_KEEP_ALIVE_SECONDS = 120  # longer than the 90 s for which Tailscale Serve keeps an idle connection
 
 
 def serve() -> None:
@@ -59,7 +60,7 @@ def run_server(
             server_header=False,
             proxy_headers=False,  # it would replace the peer, which is what the gate decides trust by
             ws="none",
-            timeout_keep_alive=75,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         with _listening(settings) as listener, beside(brain):

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from brain_server.access.tokens import Tokens
+from brain_server.access.tokens import Token, Tokens
 from brain_server.cli.audited import audited
 from brain_server.settings import load_settings
 from brain_sync.terminal import say, warn
@@ -18,14 +18,19 @@ def create(
     principal: Annotated[str, typer.Argument(help="Whose it is, such as a login.")],
     access: Annotated[str, typer.Option(help="read, append or admin.")] = "append",
     name: Annotated[str, typer.Option(help="The name to show for them.")] = "",
+    repository: Annotated[
+        list[str] | None, typer.Option(help="Confine it to this repository or host/org/*. Repeatable.")
+    ] = None,
 ) -> None:
     """Make a token and print it, this once."""
     settings = load_settings()
     with audited(settings, "token create") as record:
-        token, secret = Tokens(settings).create(principal, access, name)
-        record.detail = f"{token.id} for {token.principal}, {token.access}"
+        token, secret = Tokens(settings).create(principal, access, name, repository or ())
+        record.detail = f"{token.id} for {token.principal}, {token.access}{_confinement(token)}"
     say(secret)
-    warn(f"Token {token.id} gives {token.principal} {token.access} access. It is not shown again.")
+    warn(
+        f"Token {token.id} gives {token.principal} {token.access} access{_confinement(token)}. It is not shown again."
+    )
     if settings.auth_mode != "token":
         warn(f"It counts only with BRAIN_AUTH_MODE=token, and the mode is {settings.auth_mode}.")
 
@@ -35,11 +40,21 @@ def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] =
     """List the tokens, without their secrets."""
     tokens = Tokens(load_settings()).all()
     if as_json:
-        listed = [{"id": t.id, "principal": t.principal, "access": t.access, "name": t.name} for t in tokens]
+        listed = [
+            {
+                "id": t.id,
+                "principal": t.principal,
+                "access": t.access,
+                "name": t.name,
+                "repositories": t.repositories,
+            }
+            for t in tokens
+        ]
         say(msgspec.json.encode(listed).decode())
     else:
         lines = [
-            f"{token.id}  {token.access:<6}  {token.principal}  {token.name}".rstrip() for token in tokens
+            f"{token.id}  {token.access:<6}  {token.principal}  {token.name}".rstrip() + _confinement(token)
+            for token in tokens
         ]
         say("\n".join(lines) or "There are no tokens. Make one with `brain token create LOGIN`.")
 
@@ -54,3 +69,7 @@ def revoke(
         revoked = Tokens(settings).revoke(which)
         record.detail = ", ".join(f"{token.id} of {token.principal}" for token in revoked)
     say(f"Revoked {record.detail}.")
+
+
+def _confinement(token: Token) -> str:
+    return "" if token.repositories is None else f", confined to {', '.join(token.repositories) or 'nothing'}"

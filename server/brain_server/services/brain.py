@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from filelock import FileLock, Timeout
 
 from brain_server.access.audit import Audit
+from brain_server.access.identity import Identities
 from brain_server.memory import Memory
 from brain_server.search.follower import Follower
 from brain_server.search.models import Models
@@ -31,6 +32,7 @@ from brain_sync.format.redaction import Redactor
 class Brain:
     settings: Settings
     store: Store
+    identities: Identities
     audit: Audit
     follower: Follower
     searcher: Searcher
@@ -76,6 +78,7 @@ def exclusive_folder(settings: Settings) -> Iterator[None]:
 
 @contextmanager
 def open_brain(settings: Settings) -> Iterator[Brain]:
+    identities = Identities(settings)  # first, so that a wrong file of rights or tokens stops it at once
     with ExitStack() as stack:
         stack.enter_context(exclusive_folder(settings))
         store = stack.enter_context(Store.open(settings))
@@ -97,6 +100,7 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
         yield Brain(
             settings=settings,
             store=store,
+            identities=identities,
             audit=audit,
             follower=follower,
             searcher=searcher,

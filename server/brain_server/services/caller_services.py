@@ -109,7 +109,7 @@ class Services:
     def problems(self) -> list[str]:
         """What is wrong with the server and needs an admin, each as a sentence or two."""
         self.caller.require("admin", "reading the server's status")
-        return [problem for problem in (self._brain.follower.problem,) if problem]
+        return list(filter(None, (self._brain.identities.rights_file.problem, self._brain.follower.problem)))
 
     def _bind(self, method: Callable[Concatenate[Caller, P], R]) -> Callable[P, R]:
         def bound(*arguments: P.args, **options: P.kwargs) -> R:

@@ -42,6 +42,7 @@ class AuditFilters:
     since: int | None = None
     until: int | None = None
     words: str = ""  # text within the search or question, in any case
+    repository: str = ""  # one that the call read, as a caller would type it
 
 
 class AuditStore:

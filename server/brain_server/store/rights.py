@@ -31,6 +31,7 @@ class Rights:
 
 
 UNLIMITED = Rights()
+NOTHING = Rights(confinements=frozenset({frozenset()}))
 
 
 def patterns_covering(repository: str) -> list[str]:

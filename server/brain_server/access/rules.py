@@ -1,0 +1,177 @@
+"""The rules of `BRAIN_RIGHTS_FILE`: who may read which repository."""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from brain_server.access.caller import Caller
+from brain_server.settings import Settings
+from brain_server.store.rights import Patterns, Rights, patterns_covering
+from brain_sync.format.aliases import Aliases
+from brain_sync.format.errors import InvalidError
+from brain_sync.format.replies import AccessLevel
+from brain_sync.format.repositories import scope_pattern
+from brain_sync.format.text import one_line
+
+logger = logging.getLogger(__name__)
+
+_REREAD_SECONDS = 1
+_EXAMPLE = '{"restricted": {REPOSITORY: [PERSON, ...]}, "confined": {PERSON: [REPOSITORY, ...]}}'
+
+
+class Rules:
+    """Under today's names. Every rule that covers a repository or a person must let them in."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        restricted: Mapping[str, Sequence[str]],
+        confined: Mapping[str, Sequence[str]],
+    ) -> None:
+        self._people = Aliases(settings.person_aliases)
+        self._renamed: dict[str, set[str]] = {}  # today's names of what a pattern covered before a rename
+        for old, new in settings.repository_aliases.items():
+            for pattern in patterns_covering(old):
+                self._renamed.setdefault(pattern, set()).add(new)
+        self.restricted: dict[str, frozenset[str]] = {}
+        for spelling, logins in restricted.items():
+            named = frozenset(map(self.person, logins))
+            for pattern in self._patterns([spelling]):
+                self.restricted[pattern] = self.restricted.get(pattern, named) & named
+        self.confined: dict[str, set[Patterns]] = {}
+        for login, spellings in confined.items():
+            self.confined.setdefault(self.person(login), set()).add(self._patterns(spellings))
+        self.everyone_named = frozenset[str]().union(*self.restricted.values())
+        self._hidden: dict[str, Patterns] = {}
+
+    def person(self, login: str) -> str:
+        return self._people.current(login.strip().lower())
+
+    def caller(
+        self, login: str, name: str, level: AccessLevel, confinements: Iterable[Sequence[str]] = ()
+    ) -> Caller:
+        """`confinements` are the lists of repositories that came with a token or with grants."""
+        actor = self.person(login)
+        rights = Rights(
+            hidden=frozenset() if level == "admin" else self._hidden_from(actor),
+            confinements=frozenset([*self.confined.get(actor, ()), *map(self._patterns, confinements)]),
+        )
+        # The audit, the metrics and the admin pages tell of every repository.
+        return Caller(
+            actor, name or actor, "append" if level == "admin" and rights.confinements else level, rights
+        )
+
+    def readers(self, repository: str) -> list[str] | None:
+        """Who alone, beside admins, may read a repository or all of `host/org/*`. None if it is not restricted."""
+        lists = [self.restricted[p] for p in patterns_covering(repository) if p in self.restricted]
+        return sorted(lists[0].intersection(*lists)) if lists else None
+
+    def readers_known_to(self, rights: Rights) -> dict[str, list[str]]:
+        """`readers` of all that is restricted and that these rights allow. The longest matching key counts."""
+        patterns = filter(rights.allows, sorted({*self.restricted}.union(*rights.confinements)))
+        return {pattern: named for pattern in patterns if (named := self.readers(pattern)) is not None}
+
+    def _hidden_from(self, actor: str) -> Patterns:
+        key = actor if actor in self.everyone_named else ""  # all others share one answer
+        if key not in self._hidden:
+            self._hidden[key] = frozenset(p for p, named in self.restricted.items() if key not in named)
+        return self._hidden[key]
+
+    def _patterns(self, spellings: Iterable[str]) -> Patterns:
+        written = frozenset(map(scope_pattern, spellings))
+        return written.union(*(self._renamed.get(pattern, ()) for pattern in written))
+
+
+class _Written(Struct, forbid_unknown_fields=True):
+    restricted: dict[str, Any] = {}
+    confined: dict[str, Any] = {}
+
+
+def parse_rules(settings: Settings, data: bytes) -> Rules:
+    """Raises ValueError, which names the place."""
+    written = msgspec.convert(json.loads(data, object_pairs_hook=_without_repeats), _Written)
+    for section, rules in msgspec.structs.asdict(written).items():
+        for key, value in rules.items():
+            try:
+                listed = msgspec.convert(value, list[str])
+                repositories, people = ([key], listed) if section == "restricted" else (listed, [key])
+                _check_names(repositories, people)
+            except (msgspec.ValidationError, InvalidError) as error:
+                raise ValueError(f"in {section}, at {one_line(key, 100)!r}: {error}") from None
+    return Rules(settings, written.restricted, written.confined)
+
+
+def _check_names(repositories: list[str], people: list[str]) -> None:
+    for repository in repositories:
+        if "*" in repository.strip().removesuffix("/*"):
+            raise InvalidError(f"{one_line(repository, 80)!r} can have a * only as its whole last part")
+        scope_pattern(repository)
+    for person in people:
+        if not person.strip() or "*" in person:
+            raise InvalidError(f"{one_line(person, 80)!r} is not a login")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON lets the last of two equal keys win, which would silently drop a restriction."""
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"{one_line(key, 100)!r} is written twice")
+        members[key] = value
+    return members
+
+
+class RightsFile:
+    """The rules in force. A file that is wrong at first raises InvalidError; later, the last good rules hold."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._path = settings, settings.rights_file
+        self._lock, self._read_at = threading.Lock(), time.monotonic()
+        self._rules, self._problem = Rules(settings, {}, {}), ""
+        self._data: bytes | None = None
+        self._read()
+
+    @property
+    def rules(self) -> Rules:
+        self._refresh()
+        return self._rules
+
+    @property
+    def problem(self) -> str:
+        """Why the file's present content is not in force, if it is not."""
+        self._refresh()
+        return self._problem
+
+    def _refresh(self) -> None:
+        with self._lock:
+            if time.monotonic() - self._read_at < _REREAD_SECONDS:
+                return
+            self._read_at, problem = time.monotonic(), ""
+            try:
+                self._read()
+            except InvalidError as error:
+                problem = f"{error} Until it is put right, the last good rules hold."
+                if problem != self._problem:
+                    logger.error("%s", problem)
+            self._problem = problem
+
+    def _read(self) -> None:
+        if not self._path:
+            return
+        try:
+            if (data := self._path.read_bytes()) != self._data:
+                self._rules, self._data = parse_rules(self._settings, data), data
+        except OSError as error:
+            raise InvalidError(
+                f"BRAIN_RIGHTS_FILE ({self._path}) cannot be read: {error.strerror}."
+            ) from None
+        except (ValueError, RecursionError) as error:
+            raise InvalidError(
+                f"BRAIN_RIGHTS_FILE ({self._path}) is wrong: {str(error).rstrip('.')}. Its form is `{_EXAMPLE}`."
+            ) from None
