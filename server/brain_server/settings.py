@@ -187,6 +187,11 @@ class Settings(BaseSettings):
         return self.data_dir / "uploads"
 
     @property
+    def machine_file(self) -> Path:
+        """Holds the name under which `brain local` publishes this machine's sessions."""
+        return self.data_dir / "machine"
+
+    @property
     def base_url(self) -> str:
         """Where links point."""
         if self.public_hosts:

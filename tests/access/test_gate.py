@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from brain_server.api.mcp import TOOLS
 from brain_sync.format import protocol
 from tests.support.secrets import TOKEN
 from tests.support.servers import WIDGET, ToolError
@@ -70,3 +71,24 @@ def test_the_audit_is_bounded(serve):
         server.caller("ana").search(f"query {number}")
     kept = server.caller("root").call("admin_requests")["requests"]
     assert [request["query"] for request in kept] == [f"query {number}" for number in range(11, 6, -1)]
+
+
+def test_a_known_caller_who_is_refused_connects_and_is_told_why(serve):
+    server = serve(
+        auth_mode="tailscale", tailscale_admin_users="root@example.com", tailscale_allowed_users="ben"
+    )
+    ana = server.caller(Tailscale_User_Login="ana@example.com")
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    assert ana.rpc("initialize", hello)["serverInfo"]["name"] == "brain"
+    assert [tool["name"] for tool in ana.rpc("tools/list", {})["tools"]] == ["access"]
+    for tool in TOOLS:
+        with pytest.raises(ToolError, match=r"^ana@example.com is not in BRAIN_TAILSCALE_ALLOWED_USERS"):
+            ana.call(tool)
+    page = ana.http.get("/", headers={"Accept": "text/html"})
+    assert (page.status_code, "Ask the admin" in page.text, "<form" in page.text) == (403, True, False)
+    with pytest.raises(ToolError, match="HTTP 403"):
+        server.caller().call("access")
+    audit = server.caller(Tailscale_User_Login="root@example.com").call(
+        "admin_requests", actor="ana@example.com"
+    )
+    assert {request["outcome"] for request in audit["requests"]} == {"refused"}

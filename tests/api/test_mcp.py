@@ -1,6 +1,7 @@
 """The SDK's own client against a real server, in both protocol eras."""
 
 import json
+import random
 from contextlib import asynccontextmanager
 
 import anyio
@@ -9,9 +10,12 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from brain_server.api.mcp import INSTRUCTIONS, TOOLS
+from brain_server.api.listing import INSTRUCTIONS
+from brain_server.api.mcp import TOOLS, without_lone_surrogates
+from brain_sync.format.text import storable
 from tests.support.laptops import Laptop
 from tests.support.servers import WIDGET, Server, ToolError
+from tests.support.uploads import archive, upload
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +129,68 @@ def test_a_wrong_call_says_what_is_right(brain, tool, arguments, message):
 
 def test_nulls_and_quoted_numbers_are_taken_as_meant(brain):
     assert len(brain.caller("ana").search("webhooks", limit="5", person=None, repository="")) == 1
+
+
+def test_the_tool_list_is_short(brain):
+    def listed(address):
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        return brain.caller("root").http.post(address, json=request).json()["result"]["tools"]
+
+    core = listed("/mcp?tools=core")
+    assert {tool["name"] for tool in core} == {"search", "browse", "read_session", "checkpoint", "resume"}
+    assert len(json.dumps(core)) <= 4 * 1_500
+    assert len(json.dumps(listed("/mcp"))) <= 4 * 4_000
+    assert len(INSTRUCTIONS.partition("\n")[0]) <= 250
+
+
+def test_what_agents_really_send_is_understood(brain):
+    ana = brain.caller("ana")
+    assert not ana.search("webhooks", project="github.com/acme/other", wait_for_previous=True)
+    lists = {
+        "decisions": '["Keep the yew index", "Drop the elm cache"]',
+        "failed": "[WIP] Forking hung",
+        "files": "",
+    }
+    ana.call("checkpoint", repository=WIDGET, task="Ship the export", **lists)
+    text = ana.call("history", repository="widget", project="", limit=1)["records"][0]["text"]
+    assert all(said in text for said in ("Keep the yew index", "Drop the elm cache", "[WIP] Forking hung"))
+    assert '["' not in text
+    with pytest.raises(ToolError, match="no argument project"):
+        ana.call("read_session", project=WIDGET)
+
+
+def test_half_an_emoji_costs_only_itself(brain):
+    arguments = {"project": WIDGET, "text": "The cut fell in \ud83d here, not in \U0001f600."}
+    request = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "note_progress", "arguments": arguments},
+    }
+    ana = brain.caller("ana", Content_Type="application/json")
+    assert ana.http.post("/mcp", content=json.dumps(request)).status_code == 200
+    assert (
+        ana.call("history", limit=1)["records"][0]["text"]
+        == "The cut fell in \ufffd here, not in \U0001f600."
+    )
+
+
+def test_mending_surrogates_changes_nothing_else():
+    chance, pieces = (
+        random.Random(12),
+        ["\\", "\ud83d", "\ude00", "\U0001f600", "ud83d", '"', "é", "\\" * 5_001],
+    )
+    for _ in range(500):
+        sent = json.dumps("".join(chance.choices(pieces, k=6)))
+        assert json.loads(without_lone_surrogates(sent.encode())) == storable(json.loads(sent))
+
+
+def test_codex_is_not_sent_a_long_reply_twice(brain):
+    upload(brain.caller("ben"), archive({"long-one": ["Read this", "word " * 20_000]})).raise_for_status()
+    call = {"name": "read_session", "arguments": {"uuid": "long-one"}}
+    for_codex = brain.caller("ben", User_Agent="codex-mcp-client/0.1").rpc("tools/call", call)
+    assert len(json.dumps(for_codex)) < 4 * 10_000
+    assert (
+        json.loads(brain.caller("ben").rpc("tools/call", call)["content"][0]["text"])
+        == for_codex["structuredContent"]
+    )

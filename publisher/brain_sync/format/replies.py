@@ -133,7 +133,21 @@ class Briefing(Quoting, kw_only=True):
     markdown: str
     signals: list[Signal]
     anchor: str
-    repositories: list[str] = []  # those that it quotes from
+
+
+class LineRun(Shape, kw_only=True):
+    """Lines that one session wrote. They are counted from 1 in the code that was sent."""
+
+    first: int
+    last: int
+    session: Session
+    seq: int
+    timestamp: str
+    url: str
+
+
+class BlameReply(Quoting, kw_only=True):
+    runs: list[LineRun]  # lines that no session wrote are in none
 
 
 class Access(Shape, kw_only=True):
@@ -159,6 +173,14 @@ class Publisher(Shape, kw_only=True):
     version: str
 
 
+class Tidying(Shape, kw_only=True):
+    """Something that Brain proposes; a person or agent decides."""
+
+    action: Literal["merge", "close"]
+    record_ids: list[str]
+    text: str
+
+
 class Health(Shape, kw_only=True):
     """Scores run from 0 to 100."""
 
@@ -168,6 +190,8 @@ class Health(Shape, kw_only=True):
     coverage: int
     open_conflicts: int
     advice: list[str]
+    trend: list[int] = []  # the score at the end of each of the last eight weeks, oldest first
+    tidy: list[Tidying] = []
 
 
 class Storage(Shape, kw_only=True):

@@ -104,7 +104,7 @@ def _watching(brain: "Brain") -> Iterator[None]:
 
 def _machine_name(settings: Settings) -> str:
     """Kept with the data: a laptop's host name changes with its network, and sessions would be filed twice."""
-    saved = settings.data_dir / "machine"
+    saved = settings.machine_file
     if not saved.exists():
         saved.write_text(socket.gethostname().partition(".")[0].lower() or "laptop", encoding="utf-8")
     return saved.read_text(encoding="utf-8").strip()

@@ -19,6 +19,7 @@ from brain_sync.format.errors import NotFoundError
 from brain_sync.format.protocol import Hello
 from brain_sync.format.replies import (
     Access,
+    BlameReply,
     BrowseReply,
     HistoryReply,
     Record,
@@ -136,6 +137,8 @@ def _repositories_in(result: object) -> Iterable[str]:
             return _repositories_in([*result.sessions, *result.records])
         case BrowseReply():
             return _repositories_in(result.sessions)
+        case BlameReply():
+            return [run.session.repository for run in result.runs]
         case SessionPage():
             return [result.session.repository]
         case HistoryReply():
