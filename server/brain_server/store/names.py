@@ -1,6 +1,7 @@
 """Turns what a caller typed into the names that the store uses."""
 
 import copy
+from functools import lru_cache
 from typing import Self
 
 from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, select, true
@@ -8,11 +9,13 @@ from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, selec
 from brain_server.settings import Settings
 from brain_server.store.database import Database
 from brain_server.store.rights import UNLIMITED, Rights
-from brain_server.store.schema import records, sessions
+from brain_server.store.schema import records, sessions, state
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.repositories import LOCAL, PROBE, Scope, repository_name, scope_pattern
 from brain_sync.format.text import one_line
+
+_HEAD = select(state.c.epoch, state.c.position)
 
 
 def allows(settings: Settings, repository: str) -> bool:
@@ -31,6 +34,8 @@ class Names:
         self.repositories = Aliases(settings.repository_aliases)
         self.people = Aliases(settings.person_aliases)
         self.rights = UNLIMITED
+        # Shared with every limited copy.
+        self._stored_at, self._visible_among = lru_cache(1)(self._read_stored), lru_cache(256)(self._filter)
 
     def limited_to(self, rights: Rights) -> Self:
         limited = copy.copy(self)
@@ -57,7 +62,7 @@ class Names:
         if self.rights.is_everything:
             return true()
         # What may be seen is listed, not what is hidden: a repository may appear while the query runs.
-        names = [*sorted(self._stored_repositories()), *filter(self.is_visible, ("", PROBE))]
+        names = [*self._stored_repositories(), *filter(self.is_visible, ("", PROBE))]
         return column.in_(bindparam(None, names, expanding=True, literal_execute=True))
 
     def project(self, spelling: str) -> str:
@@ -130,13 +135,22 @@ class Names:
         named = [*self.scope.patterns, *filter(self.is_visible, self.repositories.renames)]
         return {*self._stored_repositories(), *(name for name in named if not name.endswith("*"))}
 
-    def _stored_repositories(self) -> set[str]:
+    def _stored_repositories(self) -> tuple[str, ...]:
+        """Read again only when the log has moved, since every query of a limited caller needs them."""
+        with self._database.read() as connection:
+            head = tuple(connection.execute(_HEAD).one())
+        return self._visible_among(self._stored_at(head), self.rights)
+
+    def _read_stored(self, _head: object) -> frozenset[str]:
         with self._database.read() as connection:
             stored = {
                 *_distinct(connection, sessions.c.repository),
                 *_distinct(connection, records.c.project, records.c.kind != "preference"),
             }
-        return set(filter(self.is_visible, stored - {PROBE}))
+        return frozenset(stored - {PROBE})
+
+    def _filter(self, stored: frozenset[str], rights: Rights) -> tuple[str, ...]:
+        return tuple(sorted(filter(self.limited_to(rights).is_visible, stored)))
 
 
 def _distinct(connection: Connection, column: Column[str], *conditions: ColumnElement[bool]) -> list[str]:
