@@ -127,7 +127,7 @@ def _output_text(output: object) -> str:
 def _status(text: str, tool: str) -> Status:
     """Codex saves no flag. Only its own words count: those before a command's output, or in place of it."""
     head, has_output, output = text.partition("\nOutput:\n")
-    code = _EXIT_CODE.search(head) if has_output else _EXIT_CODE.match(head)
+    code = (_EXIT_CODE.search(head) or _EXIT_CODE.match(output)) if has_output else _EXIT_CODE.match(head)
     if code and not int(code[1]):
         return ""
     if _REFUSAL.search(output[:300] if head.startswith("Script failed") else head[:300].partition("\n")[0]):

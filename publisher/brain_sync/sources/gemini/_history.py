@@ -1,0 +1,53 @@
+"""Replaying a session's log, in which later lines replace, undo and compress the earlier ones."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from brain_sync.sources._values import Record, dig, mapping, mappings, string, strings
+from brain_sync.sources.gemini._messages import spoken
+
+
+class History:
+    """Keeps what the client only shortens or drops to make room, and drops what the person rewinds."""
+
+    def __init__(self) -> None:
+        self.messages: dict[str, Record] = {}
+        self.summary = ""
+
+    def apply(self, record: Record) -> None:
+        if name := string(record, "id"):
+            self.messages[name] = record
+        elif (target := string(record, "$rewindTo")) in self.messages:
+            while self.messages.popitem()[0] != target:
+                pass
+        elif removed := set(strings(record, "$patch", "removeIds")) & self.messages.keys():
+            names = list(self.messages)
+            last = max(place for place, name in enumerate(names) if name in removed)
+            self._drop_copies(names[last + 1 :], removed)
+        else:
+            self._describe(mapping(record, "$set") or record)
+
+    def _describe(self, facts: Record) -> None:
+        self.summary = string(facts, "summary") or self.summary
+        if not isinstance(dig(facts, "messages"), list):
+            return
+        listed = {
+            string(message, "id") or f"place:{place}": message
+            for place, message in enumerate(mappings(facts, "messages"))
+        }
+        new = {name: message for name, message in listed.items() if name not in self.messages}
+        removed = self.messages.keys() - listed.keys()
+        self.messages |= new
+        self._drop_copies(new, removed)
+
+    def _drop_copies(self, names: Iterable[str], removed: Collection[str]) -> None:
+        """Compression saves the latest turns again under new ids, then removes the old ones."""
+        originals = Counter(_content(self.messages[name]) for name in removed)
+        for name in names:
+            if originals[content := _content(self.messages[name])] and content[1]:
+                originals[content] -= 1
+                del self.messages[name]
+
+
+def _content(message: Record) -> tuple[str, str]:
+    return string(message, "type"), spoken(message.get("content")).strip()

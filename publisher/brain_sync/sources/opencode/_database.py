@@ -1,0 +1,119 @@
+"""The database. It holds logins too, so only the tables of sessions are read.
+
+Version 1 has `session`, `message` and `part`. Version 2 has `session_v2` and `session_message`.
+"""
+
+import heapq
+import sqlite3
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from brain_sync.sources._json import decode
+from brain_sync.sources._sqlite import database_stamp, reading, tables, text
+from brain_sync.sources._values import Record, mapping, moment, string
+from brain_sync.sources.base import Damage
+from brain_sync.sources.opencode._messages import Message, from_version_2
+from brain_sync.sources.opencode._session import Head
+
+# Each table of sessions with a table of their messages, the best first. Late 1.x has the last pair too.
+_LAYOUTS = (("session_v2", "session_message"), ("session", "message"), ("session", "session_message"))
+_HEAD = ("directory", "title", "parent_id", "fork_session_id", "time_created")
+_RECENT_SESSIONS = 20
+
+
+@dataclass(slots=True)
+class DatabaseSession:
+    session_id: str
+    path: Path
+    table: str  # of its messages
+    stamp: str
+    archived: bool
+    saved: Head
+
+    @property
+    def key(self) -> str:
+        return f"{self.path}#{self.session_id}"
+
+    def head(self, damage: Damage) -> Head:
+        return self.saved
+
+    def messages(self, damage: Damage) -> Iterator[Message]:
+        with reading(self.path) as database:
+            database.execute("BEGIN")  # the client changes rows in place
+            read = _version_1 if self.table == "message" else _version_2
+            yield from read(database, self.session_id, damage)
+
+
+def database_sessions(path: Path, damage: Damage) -> list[DatabaseSession]:
+    version = database_stamp(path, damage)
+    return _sessions(path, version) if version else []
+
+
+@lru_cache(maxsize=4)
+def _sessions(path: Path, _version: str) -> list[DatabaseSession]:
+    found = []
+    with reading(path) as database:
+        database.execute("BEGIN")
+        present = tables(database)
+        for sessions, messages in (layout for layout in _LAYOUTS if present.issuperset(layout)):
+            stamps = _stamps(database, messages, "part" in present and messages == "message")
+            columns = _columns(database, sessions)
+            wanted = ", ".join(
+                name if name in columns else "NULL" for name in ("id", "time_archived", *_HEAD)
+            )
+            for name, archived, *facts, created in database.execute(f"SELECT {wanted} FROM {sessions}"):
+                if stamp := stamps.get(text(name)):
+                    directory, title, parent, forked_from = map(text, facts)
+                    head = Head(directory, title, parent, forked_from, moment(created))
+                    stamp += f":{zlib.crc32(ascii(head).encode())}"
+                    found.append(DatabaseSession(text(name), path, messages, stamp, bool(archived), head))
+    return found
+
+
+def _stamps(database: sqlite3.Connection, messages: str, has_parts: bool) -> dict[str, str]:
+    """A session's own row can lag, so its messages are looked at. Parts run to gigabytes, and most are counted."""
+    query = f"SELECT session_id, count(*), max(time_updated) FROM {messages} GROUP BY session_id"
+    rows = database.execute(query).fetchall()
+    stamps = {text(name): f"{count}:{updated!r}" for name, count, updated in rows}
+    if has_parts:
+        for name, count in database.execute("SELECT session_id, count(*) FROM part GROUP BY session_id"):
+            if text(name) in stamps:
+                stamps[text(name)] += f":{count}"
+        for name, _, _ in heapq.nlargest(_RECENT_SESSIONS, rows, key=lambda row: moment(row[2]) or 0):
+            newest = database.execute("SELECT max(time_updated) FROM part WHERE session_id = ?", [text(name)])
+            stamps[text(name)] += f":{newest.fetchall()}"
+    return stamps
+
+
+def _columns(database: sqlite3.Connection, table: str) -> set[str]:
+    return {text(name) for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", [table])}
+
+
+def _version_1(database: sqlite3.Connection, session: str, damage: Damage) -> Iterator[Message]:
+    places: dict[bytes, list[int]] = defaultdict(list)
+    for message, rowid in database.execute(
+        "SELECT message_id, rowid FROM part WHERE session_id = ? ORDER BY id", [session]
+    ):
+        places[message].append(rowid)
+    query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    for name, created, data in database.execute(query, [session]):
+        rows = (database.execute("SELECT data FROM part WHERE rowid = ?", [rowid]) for rowid in places[name])
+        info, parts = _record(data, damage), [_record(part, damage) for row in rows for (part,) in row]
+        yield Message(text(name), moment(created), string(info, "role"), info, parts)
+
+
+def _version_2(database: sqlite3.Connection, session: str, damage: Damage) -> Iterator[Message]:
+    order = "seq" if "seq" in _columns(database, "session_message") else "time_created, id"
+    query = f"SELECT id, time_created, type, data FROM session_message WHERE session_id = ? ORDER BY {order}"
+    for name, created, kind, data in database.execute(query, [session]):
+        yield from_version_2(text(name), moment(created), text(kind), _record(data, damage))
+
+
+def _record(data: object, damage: Damage) -> Record:
+    if not isinstance(value := decode(data), dict):
+        damage["row"] += 1
+    return mapping(value)
