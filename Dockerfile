@@ -11,7 +11,8 @@ RUN useradd --uid 10001 --user-group --create-home brain \
     && install -d -o brain -g brain -m 700 /data \
     && install -d -o brain -g brain -m 755 /run/brain
 COPY --from=build /opt/brain /opt/brain
-COPY deploy/healthcheck.py /opt/brain/healthcheck.py
+# Owned by Brain's user, who can then read it whatever the clone's umask. `--chmod` would need BuildKit.
+COPY --chown=10001:10001 deploy/healthcheck.py /opt/brain/healthcheck.py
 # The model is downloaded once, into the data volume. Progress bars would break up the JSON log.
 ENV PATH=/opt/brain/bin:$PATH \
     BRAIN_DATA_DIR=/data \

@@ -24,9 +24,16 @@ services:
     environment:
       TS_AUTHKEY: ${TS_AUTHKEY:-}
       TS_AUTH_ONCE: "true"
+      TS_ENABLE_HEALTH_CHECK: "true"
       TS_HOSTNAME: ${TS_HOSTNAME:-brain}
+      TS_LOCAL_ADDR_PORT: 127.0.0.1:9002
       TS_SERVE_CONFIG: /policies/serve.json
       TS_STATE_DIR: /var/lib/tailscale
+    healthcheck: # healthy once it has an address on the tailnet, so that `up --wait` notices a bad key
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:9002/healthz"]
+      interval: 10s
+      timeout: 5s
+      start_period: 1m
     volumes:
       - ./policies:/policies:ro
       - socket:/run/brain

@@ -43,6 +43,14 @@ def test_the_sidecar_serves_the_socket_and_keeps_its_key_to_itself(composed):
     assert "for-the-sidecar" not in str(brain)
 
 
+def test_the_sidecar_s_health_check_asks_where_it_listens(composed):
+    sidecar = composed("compose.tailscale.yaml")["tailscale"]
+    assert sidecar["environment"]["TS_ENABLE_HEALTH_CHECK"] == "true"
+    assert (
+        sidecar["healthcheck"]["test"][-1] == f"http://{sidecar['environment']['TS_LOCAL_ADDR_PORT']}/healthz"
+    )
+
+
 def test_only_the_host_reaches_the_balancer_and_it_knows_every_server(composed):
     services, balancing = composed("compose.postgres.yaml"), (ROOT / "deploy/haproxy.cfg").read_text()
     front = services.pop("balancer")["networks"]

@@ -50,7 +50,7 @@ def source(tmp_path_factory):
     """Only the files that the image is built from."""
     folder, allowed = tmp_path_factory.mktemp("source"), (ROOT / ".dockerignore").read_text().split()
     copied = [line.split() for line in instructions("COPY") if not line.startswith("--from")]
-    for name in (name for *names, _ in copied for name in names):
+    for name in (name for *names, _ in copied for name in names if not name.startswith("--")):
         assert f"!{name}" in allowed
         (folder / name).parent.mkdir(exist_ok=True)
         if (ROOT / name).is_dir():
@@ -135,6 +135,11 @@ def client(url="http://localhost", **transport):
 
 def test_the_image_does_not_run_as_root():
     assert instructions("USER") == ["10001:10001"]
+
+
+def test_the_image_builds_without_buildkit():
+    flags = {flag for _, arguments in DOCKERFILE for flag in re.findall(r"^(?:--\S+ )+", arguments)}
+    assert not re.search(r"--(chmod|link|mount|parents|exclude)|<<", " ".join([*flags, *instructions("RUN")]))
 
 
 def test_the_image_has_the_pinned_versions_and_the_postgres_driver(image):
