@@ -18,14 +18,17 @@ function briefing(event) {
 }
 
 export const Brain = async ({ directory }) => {
-  // The system prompt is built for every request. Asking once a session keeps the model's cache of it valid.
+  // OpenCode rebuilds the messages for every request, and stores no change to them.
+  // Asking Brain once a session keeps the model's cache of them valid.
   const briefings = new Map()
   return {
-    "experimental.chat.system.transform": async ({ sessionID }, output) => {
-      if (!sessionID) return
+    "experimental.chat.messages.transform": async (_input, { messages }) => {
+      const first = messages.find((message) => message.info.role === "user")
+      if (!first) return
+      const { sessionID, id } = first.info
       if (!briefings.has(sessionID)) briefings.set(sessionID, briefing({ session_id: sessionID, cwd: directory }))
       const text = await briefings.get(sessionID)
-      if (text) output.system.push(text)
+      if (text) first.parts.unshift({ id: "prt_brain", sessionID, messageID: id, type: "text", text, synthetic: true })
     },
     event: async ({ event }) => {
       if (event.type === "session.compacted") briefings.delete(event.properties.sessionID)
