@@ -13,10 +13,13 @@ from brain_server.services.ingester import Ingester
 from brain_server.settings import load_settings
 from brain_server.store import Store, contents
 from brain_server.store.bodies import unpack
+from brain_server.store.branches import all_reports
 from brain_server.store.forgetting import Identity
+from brain_server.store.forks import all_marks
 from brain_server.store.records import Content, StoredRecord
 from brain_sync.format.archive import ArchivedSession, SessionLine, body_line, write_archive
 from brain_sync.format.errors import BrainError
+from brain_sync.format.protocol import BranchReport, MergedBranch
 from brain_sync.format.sessions import EntryRef, FileRef, Role, SessionHeader, body_digest, entry_key
 from tests.support.servers import WIDGET
 
@@ -130,6 +133,8 @@ class Site:
         )
         self.publish("scout", "Find the lock", "In drain()", is_subagent=True, parent_uuid="one", tool="Grep")
         self.publish("two", "Why is the queue slow?", "", owner=BEN, model="m", forked_from="elsewhere")
+        with self.store() as store:
+            store.branches.add(BranchReport(WIDGET, "main", [MergedBranch("fix/queue", MARCH)]))
         self.publish("gone", "A regretted question")
         self.forget("gone")
         old = self.remember("The queue holds 10 jobs", tags=("queue",))
@@ -165,6 +170,8 @@ class Site:
                 "records": [without(record, "id", "position") for record in contents.all_records(connection)],
                 "tombstones": sorted(contents.all_tombstones(connection)),
                 "scrubbed": store.scrubbed.all(),
+                "marks": list(all_marks(connection)),
+                "branches": list(all_reports(connection)),
             }
 
     def uuids(self):

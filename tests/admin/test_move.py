@@ -3,7 +3,7 @@ import json
 import pytest
 
 from brain_server.store import Store
-from brain_server.store.useful import UsefulSearch
+from brain_server.store.searches import RememberedSearch
 from tests.admin.sites import Site, tree
 
 
@@ -20,7 +20,7 @@ def target(source, postgres):
 def test_a_brain_moves_whole_and_its_source_is_left_as_it_was(source, target, serve):
     source.run("scrub", stdin="plum-orchard-4417")
     with source.store() as store:
-        store.useful.add(UsefulSearch("s_1", "queue", "{}", 1))
+        store.remembered_searches.add(RememberedSearch("s_1", "queue", "{}", 1))
     before = tree(source.data)
 
     assert "3 sessions, 6 entries and 6 records" in target.run("move-to-postgres")

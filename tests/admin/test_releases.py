@@ -17,8 +17,18 @@ from tests.admin.sites import ANA
 each_release = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
 
 
+def known_to(earlier, contents):
+    """The contents, without the fields that later releases have added."""
+    if isinstance(earlier, dict):
+        return {name: known_to(value, contents[name]) for name, value in earlier.items()}
+    if isinstance(earlier, list):
+        return [known_to(*pair) for pair in zip(earlier, contents, strict=True)]
+    return contents
+
+
 def assert_whole(site, release):
-    assert plain(site.contents()) == json.loads((release / "contents.json").read_text())
+    stored = json.loads((release / "contents.json").read_text())
+    assert known_to(stored, plain(site.contents())) == stored
     site.run("verify")
     assert SCRUBBED not in site.remember(f"Use {SCRUBBED}").content.text
 

@@ -11,7 +11,7 @@ from brain_server.services.ingester import Ingester
 from brain_server.store.audit import AuditRecord
 from brain_server.store.bodies import pack
 from brain_server.store.scrubbed import MARK
-from brain_server.store.useful import UsefulSearch
+from brain_server.store.searches import RememberedSearch
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.sessions import body_digest
 from tests.admin.sites import ANA, BEN, files_holding
@@ -38,8 +38,8 @@ def leak_everywhere(site):
     orphan = f"From an upload that was cut off: {SECRET}".encode()
     with site.store() as store:
         store.merging.store_bodies({body_digest(orphan): 1}, lambda _: pack(orphan))
-        store.useful.add(
-            UsefulSearch("s_1", f"find {SECRET}", json.dumps({"file": SECRET, "since": None}), 1)
+        store.remembered_searches.add(
+            RememberedSearch("s_1", f"find {SECRET}", json.dumps({"file": SECRET, "since": None}), 1)
         )
         store.audit.add([AuditRecord(at=1, actor=ANA, name="search", outcome="ok", query=f"find {SECRET}")])
 

@@ -1,6 +1,9 @@
 """Sessions in the form that an archive holds, for tests that go below the publisher."""
 
-from brain_server.store.bodies import pack
+import io
+
+from brain_server.services.staging import Staged
+from brain_server.store.incoming import Incoming
 from brain_sync.format.archive import ArchivedSession, SessionLine
 from brain_sync.format.sessions import EntryRef, Role, SessionHeader, body_digest, entry_key
 from tests.support.servers import WIDGET
@@ -9,12 +12,16 @@ START = 1_772_614_800_000  # 2026-03-04T09:00Z
 
 
 def archived(uuid, turns, *, replace=False, at=START, **header):
-    """The session and its texts by digest. A turn is text with roles alternating, or `(role, text)`."""
+    """The session and its texts by digest.
+
+    A turn is text with roles alternating, `(role, text)`, or `(role, text, {other fields of its EntryRef})`.
+    """
     refs, texts = [], {}
     for number, turn in enumerate(turns):
-        role, text = turn if isinstance(turn, tuple) else (("user", "assistant")[number % 2], turn)
+        role, text, *more = turn if isinstance(turn, tuple) else (("user", "assistant")[number % 2], turn)
         texts[digest := body_digest(text.encode())] = text.encode()
-        refs.append(EntryRef(entry_key(f"{uuid} {number}"), Role(role), at + 1000 * number, digest))
+        fields = {"key": entry_key(f"{uuid} {number}"), "at": at + 1000 * number} | dict(*more)
+        refs.append(EntryRef(role=Role(role), body=digest, **fields))
     usual = {
         "source": "claude",
         "repository": WIDGET,
@@ -28,5 +35,10 @@ def archived(uuid, turns, *, replace=False, at=START, **header):
 
 
 def put(store, uuid, turns, owner="ana@example.com", **options):
+    """Brain's own traffic is stored whole, as the first release did."""
     session, texts = archived(uuid, turns, **options)
-    return store.merging.merge(owner, [session], lambda digest: pack(texts[digest]))
+    staged = Staged(io.BytesIO())
+    for digest, text in texts.items():
+        staged.add(digest, text)
+    incoming = Incoming(session.line, session.entries, staged.find_traffic(session))
+    return store.merging.merge(owner, [incoming], staged.packed)

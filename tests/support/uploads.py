@@ -5,7 +5,7 @@ import io
 
 from brain_sync.format import protocol
 from brain_sync.format.archive import ArchivedSession, SessionLine, body_line, write_archive
-from brain_sync.format.sessions import EntryRef, Role, SessionHeader, body_digest
+from brain_sync.format.sessions import EntryRef, Role, SessionHeader, body_digest, entry_key
 from tests.support.servers import WIDGET
 
 START = 1_772_614_800_000
@@ -14,7 +14,7 @@ ROLES = (Role.USER, Role.ASSISTANT, Role.TOOL_CALL, Role.TOOL_RESULT)
 
 def session(uuid, texts, **header):
     refs = [
-        EntryRef(seq, ROLES[seq % len(ROLES)], START + seq, body_digest(text.encode()))
+        EntryRef(entry_key(f"{uuid} {seq}"), ROLES[seq % len(ROLES)], START + seq, body_digest(text.encode()))
         for seq, text in enumerate(texts)
     ]
     usual = {"repository": WIDGET, "started_at": START, "ended_at": refs[-1].at, "version": str(len(refs))}

@@ -36,7 +36,7 @@ from brain_sync.format.text import size
 from brain_sync.version import __version__
 
 FORMAT = "brain-archive"
-VERSION = 1
+VERSION = 2  # 1 has no `call`, `status` or `parentCall`
 
 _MAX_LINE_BYTES = 8 << 20  # the longest entry, with every byte escaped
 _MAX_MANIFEST_BYTES = 1 << 19

@@ -4,20 +4,23 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from brain_sync.format.replies import Access, Session, Shape
-from brain_sync.format.sessions import ClientId, Digest, Label, PathText, SourceName
+from brain_sync.format.replies import Access, RecordKind, Session, Shape
+from brain_sync.format.sessions import ClientId, Digest, Label, Moment, PathText, SourceName
+from brain_sync.format.text import count
 
 HELLO = "/sync/hello"
 MISSING_SESSIONS = "/sync/missing-sessions"
 MISSING_BODIES = "/sync/missing-bodies"
 UPLOAD = "/sync/upload"
+BRANCHES = "/sync/branches"
 FINISHED = "/sync/finished"
 FORGET = "/sync/forget"
 
-PROTOCOL = 1
+PROTOCOL = 2
 PROTOCOL_HEADER = "Brain-Protocol"
 DIGEST_HEADER = "Brain-Archive-SHA256"
 MAX_ASKED = 50_000  # sessions or bodies in one question
+MAX_MERGES = 2_000  # in one report
 
 UPGRADE = "Upgrade it with `uv tool upgrade brain-sync`, or run it again with `uvx --refresh`."
 
@@ -31,6 +34,7 @@ class Hello(Shape, kw_only=True):
     repository_aliases: dict[str, str]
     max_archive_bytes: int
     max_archive_entries: int
+    readers: dict[str, list[str]] = {}  # who alone, beside admins, may read a repository or `host/org/*`
 
 
 class SessionVersion(Shape, array_like=True):
@@ -60,6 +64,20 @@ class Uploaded(Shape, kw_only=True):
     sessions: int = 0
     entries: int = 0
     forgotten: int = 0  # left out, because they were forgotten or have expired
+    refused: int = 0  # left out, because they are stored where their sender may no longer write
+
+
+class MergedBranch(Shape):
+    branch: Label
+    at: Moment  # when it merged, which tells apart the uses of one name
+
+
+class BranchReport(Shape):
+    """What one clone knows of its repository's branches."""
+
+    repository: PathText
+    default_branch: Label  # empty if the clone cannot tell
+    merged: Annotated[list[MergedBranch], Meta(max_length=MAX_MERGES)] = []
 
 
 class Finished(Shape):
@@ -68,7 +86,10 @@ class Finished(Shape):
 
 
 class ForgetRequest(Shape, kw_only=True, forbid_unknown_fields=True):
-    """Selects sessions. Nothing is forgotten until `confirmed` lists the ids that a preview showed."""
+    """Selects sessions, and with `person` records too.
+
+    Nothing is forgotten until `confirmed` lists the ids that a preview showed.
+    """
 
     session: Label = ""
     repositories: list[PathText] = []
@@ -78,9 +99,23 @@ class ForgetRequest(Shape, kw_only=True, forbid_unknown_fields=True):
     confirmed: list[str] | None = None
 
 
+class SelectedRecord(Shape, kw_only=True):
+    record_id: str
+    kind: RecordKind
+    author: str
+    project: str
+    recorded_at: str
+    gist: str  # empty where the caller may not read it
+
+
 class ForgetReply(Shape, kw_only=True):
     sessions: list[Session]
     forks: list[str] = []
+    records: list[SelectedRecord] = []
+
+    def __str__(self) -> str:
+        sessions = count(len(self.sessions), "session")
+        return f"{sessions} and {count(len(self.records), 'record')}" if self.records else sessions
 
 
 class Problem(Shape):

@@ -2,7 +2,7 @@
 
 import hashlib
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -10,6 +10,7 @@ from brain_sync.format.times import LATEST
 
 MAX_ENTRY_BYTES = 1 << 20
 MAX_FILES = 20_000
+DOCUMENT = "document"  # the source of a file that `brain-sync add` published
 
 _NO_NUL = r"^[^\x00]*\Z"  # PostgreSQL text cannot hold one
 Moment = Annotated[int, Meta(ge=0, le=LATEST)]
@@ -20,6 +21,7 @@ SourceName = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,39}\Z")]
 Digest = Annotated[str, Meta(min_length=64, max_length=64)]  # SHA-256, in hex
 # 53 bits, so that every JSON reader holds one exactly.
 EntryKey = Annotated[int, Meta(ge=0, lt=1 << 53)]
+Status = Literal["", "failed", "refused"]  # of a tool's result
 
 
 class Role(StrEnum):
@@ -40,6 +42,8 @@ class EntryRef(Struct, omit_defaults=True, gc=False):
     at: Moment
     body: Digest
     tool: Annotated[str, Meta(max_length=300)] = ""
+    call: EntryKey = 0  # the same on a tool call and on its result; 0 if the client gave no id
+    status: Status = ""
 
 
 class FileRef(Struct, frozen=True):
@@ -68,6 +72,7 @@ class SessionHeader(Struct, rename="camel", kw_only=True, omit_defaults=True):
     redactor_version: Label = ""
     # Changes when the header or any entry does. Empty on all but the last slice of a long session.
     version: Label = ""
+    parent_call: EntryKey = 0  # the `call`, in a subagent's parent, that started it
 
 
 def body_digest(text: bytes) -> str:
@@ -77,6 +82,10 @@ def body_digest(text: bytes) -> str:
 def entry_key(identity: str) -> int:
     digest = hashlib.blake2b(identity.encode(errors="surrogatepass"), digest_size=7).digest()
     return int.from_bytes(digest) >> 3
+
+
+def call_key(call_id: str | None) -> int:
+    return entry_key(f"call {call_id}") if call_id else 0
 
 
 def source_name(spelling: str) -> str:

@@ -7,7 +7,7 @@ import msgspec
 
 from brain_sync.format.archive import ArchivedSession, SessionLine
 from brain_sync.format.protocol import MAX_ASKED, Hello
-from brain_sync.format.sessions import EntryRef
+from brain_sync.format.sessions import DOCUMENT, EntryRef
 from brain_sync.publish.plan import Planned
 from brain_sync.publish.spool import Extent, SpoolReader
 
@@ -51,17 +51,17 @@ def split(sessions: Sequence[Planned], spool: SpoolReader, hello: Hello, *, repl
             yield part
             part = Part()
         refs: list[EntryRef] = []
-        is_first = True
+        replaces = replace or planned.header.source == DOCUMENT  # true of its first slice alone
         for entry in spool.entries(planned.spooled, planned.header.started_at):
             size = entry.line.length + _ENTRY_LINE_BYTES
             if refs and (part.entries >= most_entries or part.bytes + size > most_bytes):
-                part.add(planned, refs, replace=replace and is_first, is_last=False)
+                part.add(planned, refs, replace=replaces, is_last=False)
                 yield part
-                part, refs, is_first = Part(), [], False
+                part, refs, replaces = Part(), [], False
             refs.append(entry.ref)
             part.bodies[entry.ref.body] = (planned.spooled.file, entry.line)
             part.entries += 1
             part.bytes += size
-        part.add(planned, refs, replace=replace and is_first, is_last=True)
+        part.add(planned, refs, replace=replaces, is_last=True)
     if part.sessions:
         yield part

@@ -19,17 +19,18 @@ from brain_sync.format.sessions import (
     Role,
     SessionHeader,
     body_digest,
+    call_key,
     entry_key,
 )
 from brain_sync.format.text import one_line, storable
+from brain_sync.format.titles import Opening
+from brain_sync.format.traffic import OMITTED, Traffic, fact_of
 from brain_sync.publish.spool import Extent, Spooled, SpooledEntry, SpoolWriter
 from brain_sync.sources.base import Chat, Entry, Touch
 
-_TITLE_CHARS = 100
 _BATCH_ENTRIES, _BATCH_CHARS = 5_000, 1 << 20
 _REMEMBERED_BODIES = 50_000
 _WORTH_REMEMBERING = 400
-_TITLE_ROLES = (Role.USER, Role.SYSTEM, Role.ASSISTANT)  # a subagent has no user, and may have no prompt
 
 
 class Measure(Struct, array_like=True):
@@ -117,36 +118,46 @@ class _Session:
         self._preparer, self._chat, self._root = preparer, chat, root
         self.keys: set[int] = set()
         self.has_untimed = False
-        self._occurrences: Counter[tuple[int | None, Role]] = Counter()
+        self._occurrences: Counter[str] = Counter()
         self._waiting: list[tuple[EntryRef, str]] = []  # each with its text, which is not redacted yet
         self._waiting_chars = 0
         self._secrets: Counter[str] = Counter()
         self._batches: list[Extent] = []
         self._files: dict[tuple[str, bool], int] = {}
-        self._openings: dict[Role, str] = {}
+        self._opening, self._traffic = Opening(), Traffic()
         self._tools: dict[str, str] = {}
         self._digest, self._bytes = hashlib.sha256(), 0
-        self._last_key, self._last_at, self._earliest, self._latest = 0, 0, times.LATEST, 0
+        self._last_key, self._last_at = 0, 0
+        self._earliest, self._first_said, self._latest = times.LATEST, times.LATEST, 0
 
     def add(self, entry: Entry) -> None:
-        if not entry.text or entry.text.isspace() or (key := self._key(entry)) in self.keys:
+        is_blank = not entry.text or entry.text.isspace()
+        if (is_blank and entry.role is not Role.TOOL_RESULT) or (
+            key := self._key(entry, is_blank)
+        ) in self.keys:
             return
         if entry.at is not None and 0 < entry.at <= times.LATEST:
             self._last_at = entry.at
             self._earliest, self._latest = min(self._earliest, entry.at), max(self._latest, entry.at)
+            if (
+                entry.role is not Role.SYSTEM
+            ):  # a client stamps some notices with the time that it was launched
+                self._first_said = min(self._first_said, entry.at)
         else:
             self.has_untimed = True
         if entry.tool not in self._tools:
             self._tools[entry.tool] = self._preparer.label(entry.tool)
-        self._waiting.append(
-            (EntryRef(key, entry.role, self._last_at, "", self._tools[entry.tool]), entry.text)
+        ref = EntryRef(
+            key, entry.role, self._last_at, "", self._tools[entry.tool], call_key(entry.call), entry.status
         )
+        self._traffic.learn(ref.role, ref.tool, entry.text)
+        self._waiting.append((ref, entry.text))
         self._waiting_chars += len(entry.text)
         self._last_key = key
         self.keys.add(key)
-        if entry.role in _TITLE_ROLES and _says_little(self._openings.get(entry.role, "")):
-            self._openings[entry.role] = entry.text
-        if len(self._waiting) >= _BATCH_ENTRIES or self._waiting_chars >= _BATCH_CHARS:
+        # A call waits for its result, which may show that it was a call to Brain.
+        room = 2 if entry.role is Role.TOOL_CALL else 1
+        if len(self._waiting) >= room * _BATCH_ENTRIES or self._waiting_chars >= room * _BATCH_CHARS:
             self._flush()
 
     def touch(self, touch: Touch) -> None:
@@ -157,14 +168,14 @@ class _Session:
         self._flush()
         chat, preparer, label = self._chat, self._preparer, self._preparer.label
         started_at, ended_at = self._span()
-        opening = next((self._openings[role] for role in _TITLE_ROLES if role in self._openings), "")
         header = SessionHeader(
             source=source,
             uuid=client_id(chat.uuid),
             repository="",
             started_at=started_at,
             ended_at=ended_at,
-            title=label(chat.title, _TITLE_CHARS) or label(opening, _TITLE_CHARS),
+            # The server cuts it shorter, once it has looked for the secrets that were scrubbed there.
+            title=label(self._opening.title(chat.title, is_subagent=chat.is_subagent)),
             branch=label(chat.branch),
             model=label(chat.model),
             is_subagent=chat.is_subagent,
@@ -182,14 +193,17 @@ class _Session:
         measure = Measure(header, len(self.keys), self._bytes, dict(self._secrets))
         return measure, Spooled(str(preparer.spool.path), self._batches, files)
 
-    def _key(self, entry: Entry) -> int:
+    def _key(self, entry: Entry, is_blank: bool) -> int:
         if entry.id is not None:
             return entry_key(f"id {entry.id}")
-        self._occurrences[entry.at, entry.role] += 1
-        return entry_key(f"at {entry.at} {entry.role} {self._occurrences[entry.at, entry.role]}")
+        # The first release stored no blank entries, and counting them with the others would change its keys.
+        place = f"at {entry.at} {'blank' if is_blank else entry.known_as or entry.role}"
+        self._occurrences[place] += 1
+        return entry_key(f"{place} {self._occurrences[place]}")
 
     def _span(self) -> tuple[int, int]:
-        moments = [self._earliest, self._latest] if self._latest else []
+        start = self._first_said if self._first_said < times.LATEST else self._earliest
+        moments = [start, self._latest] if self._latest else []
         if self.has_untimed:
             moments += [
                 at for at in (self._chat.started_at, self._chat.ended_at) if at and 0 < at <= times.LATEST
@@ -207,21 +221,20 @@ class _Session:
         """Scanning many texts in a row is faster than taking turns with the reader."""
         batch = []
         for ref, text in self._waiting:
-            body = self._preparer.body(text)
+            is_traffic = self._traffic.includes(ref.role, ref.tool, text, ref.call)
+            kept = fact_of(ref.role, ref.tool, text) if is_traffic else text
+            if kept != OMITTED:
+                self._opening.add(ref.role, kept)
+            body = self._preparer.body(kept)
             ref.body = body.digest
             batch.append(SpooledEntry(ref, body.line))
-            self._digest.update(f"{ref.key} {body.digest}".encode())
+            self._digest.update(f"{ref.key} {ref.role} {ref.status} {body.digest}".encode())
             self._bytes += body.size
             if body.secrets:
                 self._secrets.update(body.secrets)
         if batch:
             self._batches.append(self._preparer.spool.add_entries(batch))
         self._waiting, self._waiting_chars = [], 0
-
-
-def _says_little(text: str) -> bool:
-    """A bare command such as `/clear` makes a poor title if anything else was said."""
-    return not text or (text.startswith("/") and len(text.split(maxsplit=1)) == 1)
 
 
 def client_id(uuid: str | None) -> str:

@@ -30,6 +30,7 @@ class Result(Struct, rename="camel"):
     unchanged: int = 0
     forgotten: int = 0
     bytes_sent: int = 0
+    refused: int = 0
 
     def __str__(self) -> str:
         text = "Nothing new to publish."
@@ -42,6 +43,8 @@ class Result(Struct, rename="camel"):
             text += f" {count(self.unchanged, 'session')} already up to date."
         if self.forgotten:
             text += f" {count(self.forgotten, 'session')} left out: forgotten or expired."
+        if self.refused:
+            text += f" {count(self.refused, 'session')} left out: stored where you may no longer write."
         return text
 
 
@@ -63,6 +66,7 @@ class Uploader:
                 result.sessions += max(stored.sessions - slices, 0)
                 result.entries += stored.entries
                 result.forgotten += stored.forgotten
+                result.refused += stored.refused
                 advance(part.entries)
         report = protocol.Finished(socket.gethostname()[:100], __version__)
         self._connection.ask(protocol.FINISHED, report, type(None), params=self._params)

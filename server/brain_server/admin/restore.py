@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, NoSuchTableError
 
 from brain_server.admin.backup import check_seal, refusal
 from brain_server.admin.erasure import discard_derived, purge
@@ -18,11 +18,12 @@ from brain_server.admin.files import put_in_place
 from brain_server.admin.opening import require_no_servers, server_stopped
 from brain_server.settings import Settings
 from brain_server.store import AUDIT_FILE, DATABASE_FILE, Store, contents
-from brain_server.store.adopting import Adopted, adopt_records, adopt_tombstones
+from brain_server.store.adopting import Adopted, adopt_marks, adopt_records, adopt_tombstones
 from brain_server.store.audit import AuditRecord
 from brain_server.store.checks import faults
 from brain_server.store.copying import MANY, Totals, copy_store, drop_tables, split_off_audit, totals
 from brain_server.store.database import Database
+from brain_server.store.forks import all_marks
 from brain_server.store.migrations import migrate
 from brain_server.store.scrubbed import fingerprints, remove_scrubbed
 from brain_server.store.scrubbing import Found, Scrubbing
@@ -115,16 +116,18 @@ def _salvage(
     try:
         with old.snapshot() as connection:
             yield from read(connection)
-    except (UnavailableError, DBAPIError) as error:
+    except (UnavailableError, DBAPIError, NoSuchTableError) as error:
         if isinstance(error, UnavailableError) and not old.path:
             raise  # PostgreSQL is away, not damaged, and its tombstones are worth waiting for
-        report.not_carried.append(what)
+        if what not in report.not_carried:
+            report.not_carried.append(what)
 
 
 def _carry_erasures(old: Database | None, new: Store, report: Restored) -> None:
     stones = list(_salvage(old, contents.all_tombstones, "forgotten sessions", report))
     erased = list(_salvage(old, contents.erased_records, "erased records", report))
     report.forgotten_sessions = adopt_tombstones(new, stones)
+    adopt_marks(new, list(_salvage(old, all_marks, "forgotten sessions", report)))
     report.erased_records = adopt_records(new, erased)[Adopted.ERASED_NOW]
     for fingerprint in _salvage(old, fingerprints, "scrubbed secrets", report):
         new.scrubbed.add(fingerprint)

@@ -14,8 +14,9 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Request, Response
 from starlette.requests import ClientDisconnect
 
-from brain_server.access.gate import too_slow, visit
-from brain_server.services.brain import Brain
+from brain_server.access.gate import too_slow
+from brain_server.services.caller_services import Services
+from brain_server.settings import Settings
 from brain_sync.format import protocol
 from brain_sync.format.errors import InvalidError, LimitError, UnavailableError
 from brain_sync.format.text import count, size
@@ -38,13 +39,8 @@ async def _check_protocol(request: Request) -> None:
 router = APIRouter(dependencies=[Depends(_check_protocol)])
 
 
-def _brain(request: Request) -> Brain:
-    brain: Brain = request.app.state.brain
-    return brain
-
-
-def _owner(request: Request) -> str:
-    return _brain(request).publishing.owner(visit(request).caller, request.query_params.get("machine", ""))
+def _owner(services: Services, request: Request) -> str:
+    return services.publishing.owner(services.caller, request.query_params.get("machine", ""))
 
 
 async def _body(request: Request, shape: type[T]) -> T:
@@ -60,70 +56,77 @@ def _json(reply: msgspec.Struct) -> Response:
 
 @router.get(protocol.HELLO)
 async def hello(request: Request) -> Response:
-    return _json(_brain(request).publishing.hello(visit(request).caller))
+    return _json(Services.of(request).hello())
 
 
 @router.post(protocol.MISSING_SESSIONS)
 async def missing_sessions(request: Request) -> Response:
-    owner, question = _owner(request), await _body(request, protocol.SessionsQuestion)
-    return _json(
-        protocol.SessionsAnswer(
-            await run_sync(_brain(request).store.merging.states, owner, question.sessions)
-        )
+    services = Services.of(request)
+    owner, question = _owner(services, request), await _body(request, protocol.SessionsQuestion)
+    states = await run_sync(
+        services.publishing.session_states, owner, question.sessions, services.caller.rights
     )
+    return _json(protocol.SessionsAnswer(states))
 
 
 @router.post(protocol.MISSING_BODIES)
 async def missing_bodies(request: Request) -> Response:
-    owner, question = _owner(request), await _body(request, protocol.Digests)
-    return _json(
-        protocol.Digests(await run_sync(_brain(request).publishing.missing_bodies, owner, question.digests))
+    services = Services.of(request)
+    owner, question = _owner(services, request), await _body(request, protocol.Digests)
+    missing = await run_sync(
+        services.publishing.missing_bodies, owner, question.digests, services.caller.rights
     )
+    return _json(protocol.Digests(missing))
+
+
+@router.post(protocol.BRANCHES)
+async def branches(request: Request) -> Response:
+    services, report = Services.of(request), await _body(request, protocol.BranchReport)
+    await run_sync(services.publishing.take_branches, services.caller, report)
+    return Response(status_code=204)
 
 
 @router.post(protocol.FINISHED)
 async def finished(request: Request) -> Response:
-    owner, report = _owner(request), await _body(request, protocol.Finished)
-    await run_sync(_brain(request).store.uploads.note_success, owner, report.host, report.version)
+    services = Services.of(request)
+    owner, report = _owner(services, request), await _body(request, protocol.Finished)
+    await run_sync(services.publishing.note_success, owner, report)
     return Response(status_code=204)
 
 
 @router.post(protocol.FORGET)
 async def forget(request: Request) -> Response:
-    current, selection = visit(request), await _body(request, protocol.ForgetRequest)
-    reply = await run_sync(_brain(request).forgetting.forget_many, current.caller, selection)
+    services, selection = Services.of(request), await _body(request, protocol.ForgetRequest)
+    reply = await run_sync(services.forget_many, selection)
     if selection.confirmed is not None:
-        ids = " ".join(session.session_id for session in reply.sessions)
-        current.record.name, current.record.detail = (
-            "forget",
-            f"forgotten {count(len(reply.sessions), 'session')}: {ids}",
-        )
+        ids = [*(found.session_id for found in reply.sessions), *(found.record_id for found in reply.records)]
+        services.audit_record.name = "forget"
+        services.audit_record.detail = f"forgotten {reply}: {' '.join(ids)}"
     return _json(reply)
 
 
 @router.post(protocol.UPLOAD)
 async def upload(request: Request) -> Response:
     """One request carries one archive, so that any server can take it and a retry starts clean."""
-    brain, current, owner = _brain(request), visit(request), _owner(request)
-    length = _declared_length(request)
-    uploads, stored = brain.store.uploads, None
-    upload_id = await run_sync(uploads.begin, current.caller.actor, length, brain.settings.max_pending_bytes)
+    services = Services.of(request)
+    publishing, owner, stored = services.publishing, _owner(services, request), None
+    upload_id = await run_sync(publishing.begin_upload, services.caller, _declared_length(services, request))
     try:
-        stored = await _renewing(lambda: uploads.renew(upload_id), _take(request, owner))
+        stored = await _renewing(lambda: publishing.renew_upload(upload_id), _take(services, request, owner))
     finally:
         with anyio.CancelScope(shield=True):
-            await run_sync(uploads.finish, upload_id, stored)
-    current.record.detail = (
+            await run_sync(publishing.finish_upload, upload_id, stored)
+    services.audit_record.detail = (
         f"{count(stored.sessions, 'session')}, {count(stored.entries, 'new entry', 'new entries')}"
     )
     return _json(stored)
 
 
-def _declared_length(request: Request) -> int:
-    limit = _brain(request).settings.max_archive_bytes
+def _declared_length(services: Services, request: Request) -> int:
+    limit = services.settings.max_archive_bytes
     if "content-length" not in request.headers or protocol.DIGEST_HEADER not in request.headers:
         raise InvalidError(f"An upload needs the headers Content-Length and {protocol.DIGEST_HEADER}.")
-    visit(request).record.request_bytes = length = int(request.headers["content-length"])
+    services.audit_record.request_bytes = length = int(request.headers["content-length"])
     if length > limit:
         raise LimitError(
             f"The archive is over the limit of {size(limit)} (BRAIN_MAX_ARCHIVE_BYTES). "
@@ -132,14 +135,16 @@ def _declared_length(request: Request) -> int:
     return length
 
 
-async def _take(request: Request, owner: str) -> protocol.Uploaded:
-    publishing = _brain(request).publishing
+async def _take(services: Services, request: Request, owner: str) -> protocol.Uploaded:
+    publishing = services.publishing
     try:
         with tempfile.TemporaryDirectory(dir=publishing.inbox) as folder:
             path = Path(folder, "archive.zip")
             with path.open("wb") as file:
-                await _receive(request, file)
-            return await run_sync(publishing.take, owner, path, limiter=request.app.state.ingesting)
+                await _receive(services.settings, request, file)
+            return await run_sync(
+                publishing.take, owner, path, services.caller.rights, limiter=request.app.state.ingesting
+            )
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -148,8 +153,8 @@ async def _take(request: Request, owner: str) -> protocol.Uploaded:
         ) from error
 
 
-async def _receive(request: Request, file: IO[bytes]) -> None:
-    settings, digest, since_progress = _brain(request).settings, hashlib.sha256(), 0
+async def _receive(settings: Settings, request: Request, file: IO[bytes]) -> None:
+    digest, since_progress = hashlib.sha256(), 0
     with anyio.move_on_after(settings.idle_timeout_seconds) as patience:
         try:
             async for chunk in request.stream():

@@ -4,10 +4,12 @@ import msgspec
 
 from brain_server.settings import Settings
 from brain_server.store import Store
+from brain_server.store.incoming import version_number
 from brain_server.store.scrubbed import remove_scrubbed
 from brain_sync.format.archive import ArchivedSession
+from brain_sync.format.protocol import BranchReport, MergedBranch
 from brain_sync.format.redaction import Redactor
-from brain_sync.format.sessions import FileRef
+from brain_sync.format.sessions import FileRef, SessionHeader
 
 
 class Censor:
@@ -22,14 +24,22 @@ class Censor:
         """For text that no laptop has redacted."""
         return remove_scrubbed(self._redactor.redact(text), self._scrubbed)
 
-    def body(self, text: bytes) -> bytes:
-        """The very same object, if there is nothing to remove."""
-        if not self._has_rules:
+    def body(self, text: bytes, *, all_rules: bool = False) -> bytes:
+        """The very same object, if there is nothing to remove. A laptop has applied Brain's own rules."""
+        if not (self._has_rules or all_rules):
             return text
-        censored = remove_scrubbed(
-            self._redactor.redact_team_patterns(text.decode()), self._scrubbed
-        ).encode()
+        redact = self._redactor.redact if all_rules else self._redactor.redact_team_patterns
+        censored = remove_scrubbed(redact(text.decode()), self._scrubbed).encode()
         return text if censored == text else censored
+
+    def has_newer_rules(self, header: SessionHeader) -> bool:
+        """Whether the laptop that redacted this session is of an earlier release."""
+        theirs = header.redactor_version
+        return bool(theirs) and version_number(theirs) < version_number(self._redactor.version)
+
+    def branches(self, report: BranchReport) -> BranchReport:
+        merged = [MergedBranch(self.text(merge.branch), merge.at) for merge in report.merged]
+        return BranchReport(report.repository, self.text(report.default_branch), merged)
 
     def session(self, session: ArchivedSession) -> ArchivedSession:
         line, header = session.line, session.line.session

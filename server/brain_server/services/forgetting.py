@@ -1,24 +1,33 @@
-"""Who may take which sessions back."""
+"""Who may take which sessions back, and offboarding, which takes a person's records too."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
+
 from brain_server.access.caller import Caller
+from brain_server.access.view import View
 from brain_server.services.views import Views
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.forgetting import Identity
+from brain_server.store.records import StoredRecord
+from brain_server.store.rights import UNLIMITED
 from brain_server.store.sessions import Filters, StoredSession
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError, RefusedError
-from brain_sync.format.protocol import ForgetReply, ForgetRequest
-from brain_sync.format.replies import Receipt
-from brain_sync.format.text import count
+from brain_sync.format.errors import InvalidError, NotFoundError, RefusedError
+from brain_sync.format.protocol import ForgetReply, ForgetRequest, SelectedRecord
+from brain_sync.format.replies import Receipt, Session
+from brain_sync.format.repositories import repository_name
+from brain_sync.format.text import count, one_line
 
 _FORKS_NAMED = 200
+_GIST_CHARS = 100
 
 
 class Forgetting:
+    """People can forget what they published in a repository that is hidden from them now, but not read it."""
+
     def __init__(self, settings: Settings, store: Store, views: Views) -> None:
         self._store, self._views, self._personal = store, views, settings.mode == "personal"
 
@@ -29,9 +38,10 @@ class Forgetting:
         )
 
     def forget_session(self, caller: Caller, reference: str) -> Receipt:
-        session = self._store.sessions.find(reference, caller.actor)
+        session = self._find(caller, reference)
         family = self._with_subagents(caller, [session])
-        forks = self._forget(family)
+        forks = self._forks(caller, family)
+        self._forget(family)
         note = (
             f"Hidden now, with {count(len(family) - 1, 'subagent')}, and erased within the hour. "
             "No sync will bring it back. Backups and exports already made still hold it."
@@ -45,33 +55,78 @@ class Forgetting:
     def forget_many(self, caller: Caller, request: ForgetRequest) -> ForgetReply:
         """Preview a selection, or forget the part of it that was confirmed."""
         caller.require("append", "forgetting")
-        selected = self._select(caller, request)
+        sessions, records = self._select(caller, request)
         if request.confirmed is not None:
             confirmed = set(request.confirmed)
-            selected = [session for session in selected if session.public_id in confirmed]
-        family = self._with_subagents(caller, selected)
-        sessions = self._views.sessions(family)
-        if request.confirmed is None:
-            return ForgetReply(sessions=sessions, forks=self._store.forgetting.forks(s.id for s in family))
-        return ForgetReply(sessions=sessions, forks=self._forget(family))
+            sessions = [session for session in sessions if session.public_id in confirmed]
+            records = [record for record in records if record.public_id in confirmed]
+        family = self._with_subagents(caller, sessions)
+        reply = ForgetReply(
+            sessions=[_session_shown(caller, session) for session in self._views.sessions(family)],
+            forks=self._forks(caller, family),
+            records=[_record_shown(caller, record) for record in records],
+        )
+        if request.confirmed is not None:
+            self._forget(family)
+            self._store.records.erase(*records)
+        return reply
 
-    def _select(self, caller: Caller, request: ForgetRequest) -> list[StoredSession]:
+    def _find(self, caller: Caller, reference: str) -> StoredSession:
+        try:
+            return View(self._store, caller).sessions.find(reference, caller.actor)
+        except NotFoundError:
+            if hidden := self._store.sessions.own(caller.actor, reference):
+                return hidden
+            raise
+
+    def _select(
+        self, caller: Caller, request: ForgetRequest
+    ) -> tuple[list[StoredSession], list[StoredRecord]]:
         if request.session:
-            return [self._store.sessions.find(request.session, caller.actor)]
+            return [self._find(caller, request.session)], []
         if not (request.repositories or request.since or request.until or request.person):
             raise InvalidError("Name a session, or choose some by repository, date or person.")
+        person = self._person(caller, request.person) if request.person else caller.actor
         filters = Filters(
-            person=request.person or ("" if self._personal else caller.actor),
+            person="" if self._personal and not request.person else person,
             since=times.parse(request.since, "since") if request.since else None,
             until=times.parse(request.until, "until", end_of_day=True) if request.until else None,
         )
-        each = [replace(filters, repository=repository) for repository in request.repositories] or [filters]
-        found = [session for filters in each for session in self._store.sessions.browse(filters, None)]
-        if not request.person and not self._personal:
-            return [session for session in found if session.owner == caller.actor]
-        if len(people := sorted({session.owner for session in found})) > 1 and request.person:
-            raise InvalidError(f"{request.person!r} could be {' or '.join(people)}. Give the whole login.")
-        return found
+        view = View(self._store, replace(caller, rights=UNLIMITED) if person == caller.actor else caller)
+        repositories = self._repositories(caller, request.repositories)
+        sessions = [s for s in view.sessions.browse(filters, None) if s.owner == person or not filters.person]
+        records = [
+            record
+            for record in (self._store.records.by_author(person, None) if request.person else ())
+            if view.names.is_visible(record.project)
+            and (person == caller.actor or caller.may("admin"))
+            and (filters.since or 0) <= record.recorded_at <= (filters.until or times.LATEST)
+        ]
+        if request.repositories:
+            sessions = [session for session in sessions if session.repository in repositories]
+            records = [record for record in records if record.project in repositories]
+        return sessions, records
+
+    def _person(self, caller: Caller, typed: str) -> str:
+        """A login in any case, or its part before `@`. Somebody may have left only records."""
+        names, wanted = self._store.names, typed.strip().lower()
+        known = {caller.actor, *names.people.renames}
+        if caller.may("admin") or self._personal:
+            known |= self._store.records.authors() | {t.name for t in self._store.sessions.tallies("owner")}
+        named = [name for name in known if name.lower() == wanted]
+        named = named or [name for name in known if name.lower().partition("@")[0] == wanted]
+        people = sorted(set(map(names.people.current, named))) or [wanted]
+        if not (caller.may("admin") or self._personal or people == [caller.actor]):
+            raise RefusedError("Only that person or an admin can forget what they published.")
+        if len(people) > 1:
+            raise InvalidError(f"{typed!r} could be {' or '.join(people)}. Give the whole login.")
+        return people[0]
+
+    def _repositories(self, caller: Caller, typed: Sequence[str]) -> set[str]:
+        """A hidden one must be named in full."""
+        names = View(self._store, caller).names
+        matching = [name for spelling in typed for name in names.repositories_matching(spelling)]
+        return set(map(names.repositories.current, [*matching, *filter(None, map(repository_name, typed))]))
 
     def _with_subagents(self, caller: Caller, sessions: Sequence[StoredSession]) -> list[StoredSession]:
         family: dict[int, StoredSession] = {}
@@ -87,7 +142,32 @@ class Forgetting:
                 waiting += self._store.sessions.subagents(session)
         return list(family.values())
 
-    def _forget(self, sessions: Sequence[StoredSession]) -> list[str]:
-        forks = self._store.forgetting.forks(session.id for session in sessions)
+    def _forks(self, caller: Caller, sessions: Sequence[StoredSession]) -> list[str]:
+        forks = self._store.sessions.by_ids(self._store.forgetting.holding_copies({s.id for s in sessions}))
+        return sorted(
+            fork.public_id
+            for fork in forks.values()
+            if fork.owner == caller.actor or caller.rights.allows(fork.repository)
+        )
+
+    def _forget(self, sessions: Sequence[StoredSession]) -> None:
         self._store.forgetting.forget([Identity(s.owner, s.source, s.uuid) for s in sessions])
-        return forks
+
+
+def _session_shown(caller: Caller, session: Session) -> Session:
+    if caller.rights.allows(session.repository):
+        return session
+    return msgspec.structs.replace(session, title="", repository="", git_branch="", url="")
+
+
+def _record_shown(caller: Caller, record: StoredRecord) -> SelectedRecord:
+    is_visible = caller.rights.allows(record.project)
+    may_read = is_visible and (record.author == caller.actor or not record.is_private)
+    return SelectedRecord(
+        record_id=record.public_id,
+        kind=record.kind,
+        author=record.author,
+        project=record.project if is_visible else "",
+        recorded_at=times.iso(record.recorded_at),
+        gist=one_line(record.content.text or record.content.task, _GIST_CHARS) if may_read else "",
+    )

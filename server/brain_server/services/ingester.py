@@ -2,21 +2,25 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
 
 from brain_server.services.censor import Censor
+from brain_server.services.staging import Staged
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.bodies import pack
 from brain_server.store.forgetting import Identity
 from brain_server.store.log import JustScrubbedError
+from brain_server.store.merging import Merging
+from brain_server.store.names import Names
+from brain_server.store.rights import UNLIMITED, Rights
+from brain_server.store.titles import cut_title, is_cut, without_cut_secret
 from brain_sync.format import times
 from brain_sync.format.archive import ArchivedSession, ArchiveLimits, ArchiveReader, open_archive
-from brain_sync.format.errors import InvalidError, RefusedError, UnavailableError
+from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.protocol import SessionVersion, Uploaded
-from brain_sync.format.sessions import body_digest
+from brain_sync.format.sessions import DOCUMENT, SessionHeader, body_digest
 from brain_sync.format.text import one_line
 
 _BYTES_PER_WRITE = 16 << 20
@@ -27,39 +31,14 @@ def archive_limits(settings: Settings) -> ArchiveLimits:
     return ArchiveLimits(settings.max_unpacked_bytes, settings.max_archive_entries)
 
 
-def check_scope(store: Store, settings: Settings, repositories: Sequence[str]) -> None:
+def check_scope(names: Names, repositories: Iterable[str]) -> None:
+    """A hidden repository is refused in the same words as one that this Brain does not take."""
     for repository in repositories:
-        if not store.names.allows(repository):
+        if not names.allows(repository):
             raise RefusedError(
                 f"The archive holds {one_line(repository, 200)}, which this Brain does not take "
-                f"(it takes {settings.scope}). Nothing was published. Make it again without that repository."
+                f"(it takes {names.scope}). Nothing was published. Make it again without that repository."
             )
-
-
-class Staged:
-    """Verified, compressed texts in a scratch file, waiting for their sessions to be stored."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._end = file, 0
-        self._places: dict[str, tuple[int, int]] = {}
-
-    def add(self, digest: str, text: bytes) -> None:
-        length = self._file.write(pack(text))
-        self._places[digest] = (self._end, length)
-        self._end += length
-
-    def sizes(self, sessions: Sequence[ArchivedSession]) -> dict[str, int]:
-        places = self._places
-        return {ref.body: places[ref.body][1] for s in sessions for ref in s.entries if ref.body in places}
-
-    def packed(self, digest: str) -> bytes:
-        if digest not in self._places:
-            raise UnavailableError(
-                "Text that this upload relied on has just been erased. Sync again to send it."
-            )
-        offset, length = self._places[digest]
-        self._file.seek(offset)
-        return self._file.read(length)
 
 
 class Ingester:
@@ -68,28 +47,36 @@ class Ingester:
         if not store:
             self._store.database.expect_bulk_writes()
 
-    def ingest(self, path: Path, owner: str) -> Uploaded:
+    def ingest(self, path: Path, owner: str, rights: Rights = UNLIMITED) -> Uploaded:
         """An archive that is damaged, forged or out of scope raises before anything is written."""
         while True:
             try:
-                return self._ingest(path, owner, Censor(self._settings, self._store))
+                return self._ingest(path, owner, rights, Censor(self._settings, self._store))
             except JustScrubbedError:
                 continue  # storing a session a second time adds nothing
 
-    def _ingest(self, path: Path, owner: str, censor: Censor) -> Uploaded:
-        with open_archive(path, archive_limits(self._settings)) as archive:
-            sessions = [censor.session(session) for session in archive.sessions()]
-            check_scope(
-                self._store, self._settings, list({s.line.session.repository: None for s in sessions})
-            )
-            with tempfile.TemporaryFile(dir=path.parent) as scratch:
-                staged = self._stage(archive, sessions, owner, censor, Staged(scratch))
-                return self.store(owner, sessions, staged, censor.scrubs_known)
+    def _ingest(self, path: Path, owner: str, rights: Rights, censor: Censor) -> Uploaded:
+        with (
+            open_archive(path, archive_limits(self._settings)) as archive,
+            tempfile.TemporaryFile(dir=path.parent) as scratch,
+        ):
+            sessions, staged = list(archive.sessions()), Staged(scratch)
+            check_scope(self._store.names.limited_to(rights), archive.manifest.repositories)
+            _stage_bodies(archive, sessions, censor, staged, self._store.merging.limited_to(rights), owner)
+            incoming = [staged.without_traffic(censor.session(session)) for session in sessions]
+            for session in incoming:
+                session.header.title = cut_title(session.header.title)
+            return self.store(owner, incoming, staged, censor.scrubs_known, rights)
 
     def store(
-        self, owner: str, sessions: list[ArchivedSession], staged: Staged, scrubs_known: int | None = None
+        self,
+        owner: str,
+        sessions: Sequence[ArchivedSession],
+        staged: Staged,
+        scrubs_known: int | None = None,
+        rights: Rights = UNLIMITED,
     ) -> Uploaded:
-        total, merging = Uploaded(), self._store.merging
+        total, merging = Uploaded(), self._store.merging.limited_to(rights)
         self._bury_expired(owner, sessions)
         most = self._store.database.entries_per_write
         for batch in _batches(sessions, staged, most):
@@ -103,38 +90,14 @@ class Ingester:
             total.sessions += stored.sessions
             total.entries += stored.entries
             total.forgotten += stored.forgotten
+            total.refused += stored.refused
         return total
 
-    def _stage(
-        self,
-        archive: ArchiveReader,
-        sessions: list[ArchivedSession],
-        owner: str,
-        censor: Censor,
-        staged: Staged,
-    ) -> Staged:
-        awaited = {ref.body for session in sessions for ref in session.entries}
-        renamed = {}
-        for digest, text in archive.bodies():
-            if digest not in awaited:
-                raise InvalidError(f"The archive holds a text twice, or one that no session uses. {_AGAIN}")
-            awaited.remove(digest)
-            if (censored := censor.body(text)) is not text:
-                renamed[digest] = body_digest(censored)
-            staged.add(renamed.get(digest, digest), censored)
-        if not all(map(_DIGEST.fullmatch, awaited)) or awaited - self._store.merging.held(owner, awaited):
-            raise InvalidError(
-                f"The archive names a text that neither it nor your own sessions hold. {_AGAIN}"
-            )
-        for ref in (ref for session in sessions for ref in session.entries) if renamed else ():
-            ref.body = renamed.get(ref.body, ref.body)
-        return staged
-
-    def _bury_expired(self, owner: str, sessions: list[ArchivedSession]) -> None:
+    def _bury_expired(self, owner: str, sessions: Sequence[ArchivedSession]) -> None:
         if self._settings.retention_days:
             cutoff = times.now() - self._settings.retention_days * times.DAY
             headers = (session.line.session for session in sessions)
-            old = [header for header in headers if header.ended_at < cutoff and not header.is_subagent]
+            old = [h for h in headers if h.ended_at < cutoff and not h.is_subagent and h.source != DOCUMENT]
             # A stored session is left to expire by its own date: this may be an old copy of it.
             stored = self._store.sessions.uuids_of(owner, [header.uuid for header in old])
             self._store.forgetting.forget(
@@ -145,7 +108,42 @@ class Ingester:
 _AGAIN = "Nothing was published. Run brain-sync again."
 
 
-def _batches(sessions: list[ArchivedSession], staged: Staged, most: int) -> Iterator[list[ArchivedSession]]:
+def _stage_bodies(
+    archive: ArchiveReader,
+    sessions: Sequence[ArchivedSession],
+    censor: Censor,
+    staged: Staged,
+    merging: Merging,
+    owner: str,
+) -> None:
+    """Censor the archive's texts, and make its sessions name them as they are then."""
+    awaited = {ref.body for session in sessions for ref in session.entries}
+    all_rules = any(censor.has_newer_rules(session.line.session) for session in sessions)
+    titled: dict[str, list[SessionHeader]] = defaultdict(list)  # by each text that a title may be cut from
+    for session in sessions:
+        for digest in {ref.body for ref in session.entries} if is_cut(session.line.session.title) else ():
+            titled[digest].append(session.line.session)
+    renamed = {}
+    for digest, text in archive.bodies():
+        if digest not in awaited:
+            raise InvalidError(f"The archive holds a text twice, or one that no session uses. {_AGAIN}")
+        awaited.remove(digest)
+        if (censored := censor.body(text, all_rules=all_rules)) is not text:
+            renamed[digest] = body_digest(censored)
+            for header in titled.get(digest, ()):
+                header.title = without_cut_secret(header.title, text.decode(), censored.decode())
+        staged.add(renamed.get(digest, digest), censored)
+    if not all(map(_DIGEST.fullmatch, awaited)) or awaited - merging.held(owner, awaited):
+        raise InvalidError(f"The archive names a text that neither it nor your own sessions hold. {_AGAIN}")
+    for digest, text in merging.held_as_traffic(awaited):  # the rules for traffic need to see these again
+        staged.add(digest, text)
+    for ref in (ref for session in sessions for ref in session.entries) if renamed else ():
+        ref.body = renamed.get(ref.body, ref.body)
+
+
+def _batches(
+    sessions: Sequence[ArchivedSession], staged: Staged, most: int
+) -> Iterator[list[ArchivedSession]]:
     """Whole sessions, as many as one short write can take; a large one goes alone."""
     batch: list[ArchivedSession] = []
     entries = size = 0

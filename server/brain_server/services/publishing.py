@@ -7,24 +7,30 @@ from pathlib import Path
 from brain_server.access.caller import Caller
 from brain_server.child import Child
 from brain_server.search.follower import Follower
+from brain_server.services.censor import Censor
 from brain_server.services.ingester import Ingester, archive_limits, check_scope
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_sync.format import protocol
+from brain_server.store.merging import SessionState
+from brain_server.store.rights import UNLIMITED, Rights
+from brain_sync.format import protocol, times
 from brain_sync.format.archive import open_archive
 from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.replies import Access
+from brain_sync.format.repositories import Scope
 from brain_sync.version import __version__
 
 _LONGEST_MACHINE_NAME = 100
+_CLOCK_SLACK = times.HOUR
 
 
-def access_of(settings: Settings, caller: Caller) -> Access:
+def access_of(settings: Settings, caller: Caller, scope: Scope | None = None) -> Access:
+    """`scope` is what this caller may be told of the repositories that this Brain takes."""
     return Access(
         actor=caller.actor,
         name=caller.name,
         access_level=caller.level,
-        allowed_repositories=list(settings.scope.patterns),
+        allowed_repositories=list((settings.scope if scope is None else scope).patterns),
         visibility=settings.visibility,
         mode=settings.mode,
     )
@@ -40,12 +46,15 @@ class Publishing:
         self._child = Child(partial(Ingester, settings))
 
     def hello(self, caller: Caller) -> protocol.Hello:
+        names = self._store.names.limited_to(caller.rights)
         return protocol.Hello(
             version=__version__,
-            access=access_of(self._settings, caller),
+            access=access_of(self._settings, caller, names.scope),
             # Patterns can spell out the very names that they hide, so only those who publish get them.
             redact_patterns=self._settings.redact_patterns if caller.may("append") else [],
-            repository_aliases=self._settings.repository_aliases,
+            repository_aliases={
+                old: new for old, new in names.repositories.renames.items() if names.is_visible(new)
+            },
             max_archive_bytes=min(
                 self._settings.max_archive_bytes,
                 self._settings.max_unpacked_bytes,
@@ -67,20 +76,46 @@ class Publishing:
             raise InvalidError(f"A machine's name is up to {_LONGEST_MACHINE_NAME} printable characters.")
         return self._store.names.people.current(machine.strip())
 
-    def missing_bodies(self, owner: str, digests: list[str]) -> list[str]:
+    def session_states(
+        self, owner: str, asked: list[protocol.SessionVersion], rights: Rights
+    ) -> list[SessionState]:
+        return self._store.merging.limited_to(rights).states(owner, asked)
+
+    def missing_bodies(self, owner: str, digests: list[str], rights: Rights = UNLIMITED) -> list[str]:
         try:
-            held = self._store.merging.held(owner, digests)
+            held = self._store.merging.limited_to(rights).held(owner, digests)
         except ValueError:
             raise InvalidError("A body's hash must be SHA-256 in hexadecimal.") from None
         return [digest for digest in digests if digest not in held]
 
-    def take(self, owner: str, archive: Path) -> protocol.Uploaded:
+    def take(self, owner: str, archive: Path, rights: Rights = UNLIMITED) -> protocol.Uploaded:
         with open_archive(archive, archive_limits(self._settings)) as reader:
-            check_scope(self._store, self._settings, reader.manifest.repositories)
+            check_scope(self._store.names.limited_to(rights), reader.manifest.repositories)
         try:
-            return self._child.call(Ingester.ingest, archive, owner)
+            return self._child.call(Ingester.ingest, archive, owner, rights)
         finally:
             self._follower.wake()
+
+    def take_branches(self, caller: Caller, report: protocol.BranchReport) -> None:
+        """A merge that a wrong clock has dated in the future is left for a later report."""
+        caller.require("append", "reporting merged branches")
+        repository = self._store.names.limited_to(caller.rights).project(report.repository)
+        merged = [merge for merge in report.merged if merge.branch and merge.at <= times.now() + _CLOCK_SLACK]
+        censor = Censor(self._settings, self._store)
+        censored = censor.branches(protocol.BranchReport(repository, report.default_branch, merged))
+        self._store.branches.add(censored, censor.scrubs_known)
+
+    def begin_upload(self, caller: Caller, length: int) -> str:
+        return self._store.uploads.begin(caller.actor, length, self._settings.max_pending_bytes)
+
+    def renew_upload(self, upload_id: str) -> None:
+        self._store.uploads.renew(upload_id)
+
+    def finish_upload(self, upload_id: str, stored: protocol.Uploaded | None) -> None:
+        self._store.uploads.finish(upload_id, stored)
+
+    def note_success(self, owner: str, report: protocol.Finished) -> None:
+        self._store.uploads.note_success(owner, report.host, report.version)
 
     def close(self) -> None:
         self._child.close()

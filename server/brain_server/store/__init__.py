@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from brain_server.settings import Settings
 from brain_server.store.audit import AuditStore
+from brain_server.store.branches import BranchStore
 from brain_server.store.database import Database
 from brain_server.store.forgetting import Forgetting
 from brain_server.store.log import Log, new_epoch
@@ -17,9 +18,9 @@ from brain_server.store.names import Names
 from brain_server.store.records import Records
 from brain_server.store.schema import state
 from brain_server.store.scrubbed import ScrubbedSecrets
+from brain_server.store.searches import RememberedSearches
 from brain_server.store.sessions import Sessions
 from brain_server.store.uploads import Uploads
-from brain_server.store.useful import UsefulSearches
 from brain_sync.format.errors import InvalidError
 
 DATABASE_FILE = "brain.sqlite"
@@ -55,7 +56,8 @@ class Store:
         self.records = Records(self.database, self.log, self.names)
         self.uploads = Uploads(self.database, self.log, self.names)
         self.scrubbed = ScrubbedSecrets(self.database, self.log)
-        self.useful = UsefulSearches(self.database)
+        self.branches = BranchStore(self.database, self.log, self.names)
+        self.remembered_searches = self.useful = RememberedSearches(self.database)
         self.audit = AuditStore(audit, self.names, settings.audit_max_records)
 
     @staticmethod

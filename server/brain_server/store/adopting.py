@@ -10,6 +10,7 @@ from brain_server.store import Store
 from brain_server.store.contents import Tombstone
 from brain_server.store.database import chunks
 from brain_server.store.forgetting import Identity
+from brain_server.store.forks import add_marks
 from brain_server.store.records import StoredRecord
 from brain_server.store.schema import records, tombstones
 
@@ -36,6 +37,12 @@ def adopt_tombstones(store: Store, stones: Sequence[Tombstone]) -> int:
     for some in chunks(stones, _PER_WRITE):
         removed += len(store.forgetting.forget([Identity(s.owner, s.source, s.uuid) for s in some]))
     return removed
+
+
+def adopt_marks(store: Store, marks: Sequence[int]) -> None:
+    for some in chunks(marks):
+        with store.log.write() as write:
+            add_marks(write.connection, some)
 
 
 def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Adopted]:

@@ -1,13 +1,16 @@
 """Texts, each stored once, compressed, under its SHA-256."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator
 
 import zstandard
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, select
 
 from brain_server.store.database import chunks, insert_rows
 from brain_server.store.schema import bodies, entries, sessions
+
+# What a damaged frame raises. Its header may claim any size, hence the last.
+UNREADABLE_BODY = (zstandard.ZstdError, UnicodeDecodeError, TypeError, MemoryError)
 
 
 class _Codec(threading.local):
@@ -31,26 +34,35 @@ def unpack(data: bytes) -> str:
 
 _ASKED = bodies.c.digest.in_(bindparam("digests", expanding=True))
 _IDS = select(bodies.c.digest, bodies.c.id).where(_ASKED)
-_HELD = select(bodies.c.digest).where(
-    _ASKED,
-    exists().where(
-        entries.c.body_id == bodies.c.id,
-        # A subquery, so that no planner starts from all of the owner's sessions.
-        select(sessions.c.owner)
-        .where(sessions.c.id == entries.c.session_id)
-        .correlate(entries)
-        .scalar_subquery()
-        .in_(bindparam("owners", expanding=True)),
-    ),
+_DATA = select(bodies.c.data).where(bodies.c.digest == bindparam("digest"))
+_TRAFFIC = select(bodies.c.digest).where(
+    _ASKED, exists().where(entries.c.body_id == bodies.c.id, entries.c.is_traffic)
 )
 
 
-def held_by(connection: Connection, owners: Sequence[str], digests: Collection[str]) -> set[str]:
-    """Those that these owners' own sessions hold. Other people's text does not count as present."""
-    held: set[str] = set()
-    for some in chunks(sorted(map(bytes.fromhex, digests))):
-        held.update(digest.hex() for digest in connection.scalars(_HELD, {"digests": some, "owners": owners}))
-    return held
+def held_by(connection: Connection, holders: ColumnElement[bool], digests: Collection[str]) -> set[str]:
+    """Those that are in a session of which `holders` is true."""
+    # A subquery, so that no planner starts from all of those sessions.
+    holds = select(holders).where(sessions.c.id == entries.c.session_id).correlate(entries).scalar_subquery()
+    query = select(bodies.c.digest).where(_ASKED, exists().where(entries.c.body_id == bodies.c.id, holds))
+    return _matching(connection, query, digests)
+
+
+def held_as_traffic(connection: Connection, digests: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """Those that some entry holds as Brain's own traffic, each with its text."""
+    for digest in _matching(connection, _TRAFFIC, digests):
+        if data := connection.scalar(_DATA, {"digest": bytes.fromhex(digest)}):
+            yield digest, _codec.decompress(data)
+
+
+def text_of(connection: Connection, digest: str, packed: Callable[[str], bytes]) -> str:
+    """From the store, or else from `packed`."""
+    return unpack(connection.scalar(_DATA, {"digest": bytes.fromhex(digest)}) or packed(digest))
+
+
+def _matching(connection: Connection, query: Select[bytes], digests: Collection[str]) -> set[str]:
+    asked = chunks(sorted(map(bytes.fromhex, digests)))
+    return {digest.hex() for some in asked for digest in connection.scalars(query, {"digests": some})}
 
 
 def ensure(

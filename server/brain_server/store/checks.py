@@ -7,9 +7,8 @@ from typing import get_args
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, inspect, select
-from zstandard import ZstdError
 
-from brain_server.store.bodies import unpack
+from brain_server.store.bodies import UNREADABLE_BODY, unpack
 from brain_server.store.copying import FEW, stream
 from brain_server.store.log import ChangeKind
 from brain_server.store.records import Content
@@ -25,11 +24,9 @@ from brain_server.store.schema import (
     truth,
 )
 from brain_sync.format.replies import RecordKind
-from brain_sync.format.sessions import Role
+from brain_sync.format.sessions import Role, Status
 from brain_sync.format.text import count
 
-# What a damaged frame raises. Its header may claim any size, hence the last.
-UNREADABLE_BODY = (ZstdError, UnicodeDecodeError, TypeError, MemoryError)
 _HOLDERS_NAMED = 5
 
 
@@ -108,6 +105,9 @@ def _references(connection: Connection) -> Iterator[str]:
     for wrong, what in (
         (~exists().where(bodies.c.id == entries.c.body_id), "refers to a body that is missing"),
         (entries.c.role.not_in([role.value for role in Role]), "has an unknown role"),
+        (entries.c.status.not_in(get_args(Status)), "has an unknown status"),
+        (entries.c.answers >= sessions.c.entry_count, "answers a call that is missing"),
+        (entries.c.follows >= entries.c.seq, "follows an entry that is missing"),
     ):
         for public_id, seq in stream(connection, placed.where(wrong)):
             yield f"Session {public_id} (seq {seq}) {what}."

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, inspect, select
 
 from brain_server.store.audit import AuditRecord
-from brain_server.store.bodies import unpack
-from brain_server.store.checks import UNREADABLE_BODY
+from brain_server.store.bodies import UNREADABLE_BODY
 from brain_server.store.copying import FEW, stream
 from brain_server.store.records import Content, StoredRecord
-from brain_server.store.schema import bodies, entries, records, requests, session_files, sessions, tombstones
-from brain_server.store.sessions import StoredEntry, StoredSession
+from brain_server.store.schema import entries, records, requests, session_files, sessions, tombstones
+from brain_server.store.sessions import StoredSession
+from brain_server.store.transcripts import WITH_TEXT, StoredEntry, stored_entry
 from brain_sync.format.errors import UnavailableError
-from brain_sync.format.sessions import FileRef, Role
+from brain_sync.format.sessions import FileRef
 
 
 class Tombstone(NamedTuple):
@@ -29,16 +29,15 @@ def all_sessions(connection: Connection) -> list[StoredSession]:
 
 
 def entries_of(connection: Connection, session: StoredSession) -> Iterator[StoredEntry]:
-    query = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
-    query = query.where(entries.c.session_id == session.id).order_by(entries.c.seq)
+    query = WITH_TEXT.where(entries.c.session_id == session.id).order_by(entries.c.seq)
     damaged = UnavailableError(f"Session {session.public_id} is damaged. `brain verify` says how.")
     read = 0
-    for session_id, seq, key, role, at, tool, body_id, data in stream(connection, query, FEW):
+    for row in stream(connection, query, FEW):
         try:
-            text = unpack(data)
+            entry = stored_entry(row)
         except UNREADABLE_BODY:
             raise damaged from None
-        yield StoredEntry(session_id, seq, key, Role(role), at, tool, body_id, text)
+        yield entry
         read += 1
     if read != session.entry_count:
         raise damaged
@@ -71,5 +70,10 @@ def all_tombstones(connection: Connection) -> Iterator[Tombstone]:
 
 
 def all_requests(connection: Connection) -> Iterator[AuditRecord]:
-    query = select(requests).order_by(requests.c.id)
-    return (AuditRecord(**row._asdict()) for row in stream(connection, query))
+    """From a database of any version, since a restore does not migrate the one that it replaces."""
+    present = {column["name"] for column in inspect(connection).get_columns(requests.name)}
+    query = select(*(column for column in requests.c if column.name in present)).order_by(requests.c.id)
+    for row in stream(connection, query):
+        fields: dict[str, Any] = row._asdict()
+        fields["repositories"] = tuple(fields.get("repositories", "").splitlines())
+        yield AuditRecord(**fields)

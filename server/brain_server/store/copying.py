@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, MetaData, Select, Table, exists, func, inspect, select
+from sqlalchemy import Connection, MetaData, Select, Table, exists, false, func, inspect, select
 
 from brain_server.store import Store
 from brain_server.store.database import AnyRow, Database
@@ -17,6 +17,7 @@ from brain_server.store.schema import (
     requests,
     scrubbed,
     sessions,
+    sign_ins,
     state,
     tombstones,
     trail,
@@ -87,7 +88,7 @@ def split_off_audit(store: Store) -> None:
     """A backup holds the audit beside the truth. A data folder keeps it in a file of its own."""
     with store.database.write() as both, store.audit.database.write() as audit:
         copy_tables(both, audit, trail)
-        requests.drop(both)
+        trail.drop_all(both, checkfirst=False)
 
 
 def renew_epoch(connection: Connection) -> None:
@@ -98,7 +99,7 @@ def is_unused(database: Database) -> bool:
     """Whether it has no tables, or only a Brain's in which nothing was ever stored."""
     with database.read() as connection:
         names = set(inspect(connection).get_table_names())
-        if names != {*truth.tables, *trail.tables, "alembic_version"}:
+        if not (holds_brain(connection) and names <= {*truth.tables, *trail.tables, "alembic_version"}):
             return not names
         used = (select(state).where(state.c.position > 0), select(tombstones), select(scrubbed))
         return not any(connection.execute(query.limit(1)).first() for query in used)
@@ -125,6 +126,8 @@ def _rows(connection: Connection, table: Table) -> Iterator[Sequence[AnyRow]]:
     elif table is bodies:
         held = select(entries.c.seq).join(sessions, sessions.c.id == entries.c.session_id)
         query = query.where(held.where(entries.c.body_id == bodies.c.id).exists())
+    elif table is sign_ins:  # an old copy must not undo a sign-out
+        query = query.where(false())
     elif table is requests:  # the target numbers them itself, which keeps PostgreSQL's sequence right
         query = select(*(column for column in requests.c if column is not requests.c.id))
     return batches(

@@ -31,12 +31,15 @@ def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[object, ...]]) -> None:
+def insert_rows(
+    connection: Connection, table: Table, rows: Sequence[tuple[object, ...]], *, skip_existing: bool = False
+) -> None:
     """Each row has every column, in order. SQLAlchemy's own insert spends more on a row than SQLite does."""
     if rows:
         names = ", ".join(f'"{column.name}"' for column in table.columns)
         marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(table.columns))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", list(rows))
+        ending = " ON CONFLICT DO NOTHING" if skip_existing else ""
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks}){ending}", list(rows))
 
 
 class Database:
@@ -154,7 +157,7 @@ class Database:
         with self.read() as connection:
             if not self.path:
                 connection.exec_driver_sql(
-                    "VACUUM bodies, entries, sessions, session_files, records, useful_searches, requests"
+                    "VACUUM bodies, entries, sessions, session_files, records, merges, useful_searches, requests"
                 )
                 return True
             # A truncating checkpoint holds up writers while it waits, so it may not wait long.

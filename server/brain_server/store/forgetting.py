@@ -1,26 +1,28 @@
 """Taking sessions back: hidden at once, kept out by a tombstone, and erased by the next purge."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, exists, func, select
 
+from brain_server.store import forks
 from brain_server.store.database import Database, chunks
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
 from brain_server.store.schema import (
     bodies,
     entries,
+    remembered_searches,
     session_files,
     sessions,
     state,
     tombstones,
-    useful_searches,
 )
 from brain_sync.format import times
+from brain_sync.format.sessions import DOCUMENT
 
 _ROWS_PER_WRITE = 2_000  # short writes, so that a checkpoint never waits long behind a purge
-_SESSIONS_PER_WRITE = 100
+_SESSIONS_PER_WRITE = 20
 
 
 class Identity(NamedTuple):
@@ -58,11 +60,13 @@ class Forgetting:
             stone = {"owner": root.owner, "source": root.source, "uuid": uuid}
             if not connection.execute(select(tombstones).filter_by(**stone)).first():
                 connection.execute(tombstones.insert(), stone | {"at": times.now()})
-            stored = select(sessions.c.id, sessions.c.public_id).where(sessions.c.uuid == uuid, *same_client)
-            for session_id, public_id in connection.execute(stored).all():
-                remove_session(write, session_id)
-                connection.execute(useful_searches.delete().where(useful_searches.c.session == public_id))
-                removed.append(session_id)
+            for session in connection.execute(
+                select(sessions).where(sessions.c.uuid == uuid, *same_client)
+            ).all():
+                forks.mark_forgotten(connection, session)
+                remove_session(write, session.id)
+                connection.execute(remembered_searches.delete().filter_by(session=session.public_id))
+                removed.append(session.id)
             waiting += connection.scalars(
                 select(sessions.c.uuid).where(sessions.c.parent_uuid == uuid, *same_client)
             )
@@ -79,34 +83,23 @@ class Forgetting:
         with self._database.read() as connection:
             return sorted(Identity(*row) for row in connection.execute(query))
 
-    def forks(self, session_ids: Iterable[int]) -> list[str]:
-        """The public ids of other sessions that hold copies of these sessions' entries."""
-        ids, copy = set(session_ids), entries.alias("copy")
-        original = select(sessions.c.uuid).where(sessions.c.id == entries.c.session_id).correlate(entries)
-        fork = sessions.alias("fork")
-        query = (
-            select(fork.c.id, fork.c.public_id)
-            .select_from(entries.join(copy, copy.c.body_id == entries.c.body_id))
-            .join(fork, fork.c.id == copy.c.session_id)
-            .where((copy.c.key == entries.c.key) | (fork.c.forked_from == original.scalar_subquery()))
-            .where(entries.c.role.in_(["user", "assistant"]))
-            .distinct()
-        )
+    def holding_copies(self, session_ids: Collection[int]) -> set[int]:
+        """The other sessions that hold copies of these sessions' entries."""
         with self._database.read() as connection:
-            found = [
-                row
-                for some in chunks(sorted(ids))
-                for row in connection.execute(query.where(entries.c.session_id.in_(some)))
-            ]
-        return sorted({public_id for session_id, public_id in found if session_id not in ids})
+            return forks.holding_copies(connection, session_ids)
 
     def expire(self, before: int) -> int:
-        """Forget sessions whose last entry is older than this. A subagent lives as long as its parent."""
+        """Forget sessions whose last entry is older than this.
+
+        A subagent lives as long as its parent. A document holds until it is replaced, so it never expires.
+        """
         parent = sessions.alias("parent")
         has_parent = exists().where(
             parent.c.uuid == sessions.c.parent_uuid, parent.c.owner == sessions.c.owner
         )
-        query = select(sessions.c.owner, sessions.c.source, sessions.c.uuid)
+        query = select(sessions.c.owner, sessions.c.source, sessions.c.uuid).where(
+            sessions.c.source != DOCUMENT
+        )
         with self._database.read() as connection:
             expired = [
                 Identity(*row)

@@ -18,6 +18,7 @@ from brain_sync.format.replies import Mode
 class ChangeKind(StrEnum):
     SESSION = "session"  # make this session's id match the store
     RECORD = "record"  # likewise, a record's
+    BRANCHES = "branches"  # a branch has merged, or a repository's default branch has changed
     ERASURE = "erasure"  # a session's old text must leave the database's files and every index
     RECORD_ERASURE = "record-erasure"  # a record's text must leave the database's files
 

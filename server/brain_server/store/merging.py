@@ -1,25 +1,32 @@
-"""Writing sessions. A new version adds the entries that are not stored yet, and erases none."""
+"""Writing sessions, and telling a publisher what is missing."""
 
+import copy
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, Self
 
+import msgspec
 from sqlalchemy import Connection, bindparam, select
 
 from brain_server.store import bodies as body_store
+from brain_server.store.copies import as_stored
 from brain_server.store.database import AnyRow, Database, chunks, insert_rows
 from brain_server.store.forgetting import Forgetting, Identity, remove_session
+from brain_server.store.forks import ForgottenEntries
+from brain_server.store.growing import Growth, insert_files, stored_entries, with_files
+from brain_server.store.incoming import EntryRow, Incoming, Packed
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
-from brain_server.store.schema import bodies, entries, session_files, sessions
-from brain_server.store.scrubbed import MARK
+from brain_server.store.rights import Rights
+from brain_server.store.schema import entries, sessions
+from brain_server.store.titles import title_after
+from brain_sync.format import times
 from brain_sync.format.archive import ArchivedSession
-from brain_sync.format.paths import file_name
 from brain_sync.format.protocol import SessionVersion, Uploaded
-from brain_sync.format.sessions import EntryRef, SessionHeader
+from brain_sync.format.sessions import DOCUMENT, SessionHeader
 
-Packed = Callable[[str], bytes]  # a body's compressed text, by digest
 SessionState = Literal["missing", "current", "forgotten"]
 
 _BODIES_PER_WRITE = 4_000
@@ -31,31 +38,81 @@ _STORED = (
     .where(sessions.c.owner.in_(bindparam("owners", expanding=True)))
     .order_by(sessions.c.id)
 )
-_FILES = select(session_files.c.path, session_files.c.edited, session_files.c.seq).where(
-    session_files.c.session_id == bindparam("session")
-)
-
-
-class _Stored(NamedTuple):
-    seq: int
-    digest: str
 
 
 @dataclass
-class _Rows:
-    """New entries, gathered so that a batch of sessions needs one insert."""
+class _Batch:
+    """One transaction's sessions. Their new entries are gathered, so that all need one insert."""
 
-    waiting: list[tuple[int, int, EntryRef]] = field(default_factory=list)  # session id, seq, entry
-    sessions: set[int] = field(default_factory=set)
+    write: Write
+    owner: str
+    packed: Packed
+    forgotten: ForgottenEntries | None
+    result: Uploaded = field(default_factory=Uploaded)
+    waiting: dict[int, list[EntryRow]] = field(default_factory=dict)  # by session id
 
-    def flush(self, connection: Connection, packed: Packed) -> None:
-        ids = body_store.ensure(connection, dict.fromkeys(ref.body for _, _, ref in self.waiting), packed)
-        rows = [
-            (session_id, seq, ref.key, ref.role.value, ref.at, ref.tool, ids[ref.body])
-            for session_id, seq, ref in self.waiting
-        ]
-        insert_rows(connection, entries, rows)
-        self.waiting, self.sessions = [], set()
+    def merge(self, incoming: Incoming, session: AnyRow | None) -> None:
+        if session and session.id in self.waiting:  # a second slice must see the first
+            self.flush()
+        replaces = incoming.line.replace
+        if session and session.version and session.source == DOCUMENT and not replaces:
+            # Two versions of a document do not add up, so the later one stands.
+            replaces = (
+                incoming.header.version != session.version and incoming.header.ended_at > session.ended_at
+            )
+            if not replaces:
+                return
+        stored = stored_entries(self.write.connection, session.id) if session else {}
+        if not replaces:
+            incoming = as_stored(incoming, stored)
+        if self.forgotten:
+            incoming = self.forgotten.removed_from(incoming, stored, self.packed)
+        if session and replaces:
+            remove_session(self.write, session.id)
+        if session and not replaces:
+            growth = Growth(self.write, session, stored, incoming, self.packed)
+            growth.apply()
+            self._add(session.id, growth.new)
+        elif incoming.entries:
+            self._create(incoming, session)
+        else:
+            self.result.forgotten += 1
+
+    def flush(self) -> None:
+        digests = dict.fromkeys(row.body for rows in self.waiting.values() for row in rows)
+        ids = body_store.ensure(self.write.connection, digests, self.packed)
+        insert_rows(
+            self.write.connection,
+            entries,
+            [(id_, *row[:5], ids[row.body], *row[6:]) for id_, rows in self.waiting.items() for row in rows],
+        )
+        self.waiting = {}
+
+    def _create(self, incoming: Incoming, replaced: AnyRow | None) -> None:
+        header, rows, session_id = incoming.header, incoming.rows({}), self.write.log(ChangeKind.SESSION)
+        published_at = min(incoming.published_at or times.LATEST, times.now())
+        values = msgspec.structs.asdict(header) | {
+            "id": session_id,
+            "public_id": replaced.public_id
+            if replaced
+            else public_id(self.owner, header.source, header.uuid),
+            "owner": replaced.owner if replaced else self.owner,
+            "title": title_after(replaced.title, header.title) if replaced and header.title else header.title,
+            "started_at": min(header.started_at, published_at),
+            "ended_at": min(header.ended_at, published_at),
+            "published_at": published_at,
+            "entry_count": len(rows),
+            "revision": 0,
+            "position": session_id,
+        }
+        self.write.connection.execute(sessions.insert(), values)
+        insert_files(self.write.connection, session_id, with_files({}, incoming.line.files, rows))
+        self._add(session_id, rows)
+
+    def _add(self, session_id: int, rows: list[EntryRow]) -> None:
+        self.waiting[session_id] = rows
+        self.result.sessions += 1
+        self.result.entries += len(rows)
 
 
 def public_id(owner: str, source: str, uuid: str) -> str:
@@ -67,10 +124,16 @@ class Merging:
     def __init__(self, database: Database, log: Log, names: Names, forgetting: Forgetting) -> None:
         self._database, self._log, self._names, self._forgetting = database, log, names, forgetting
 
+    def limited_to(self, rights: Rights) -> Self:
+        """For a publisher to whom their own sessions in a hidden repository are absent, and closed."""
+        limited = copy.copy(self)
+        limited._names = self._names.limited_to(rights)
+        return limited
+
     def states(self, owner: str, asked: Sequence[SessionVersion]) -> list[SessionState]:
         owners = self._names.people.spellings(owner)
         query = select(sessions.c.source, sessions.c.uuid, sessions.c.version).where(
-            sessions.c.owner.in_(owners)
+            sessions.c.owner.in_(owners), self._names.visible(sessions.c.repository)
         )
         with self._database.read() as connection:
             buried = self._forgetting.buried(connection, owner)
@@ -81,8 +144,14 @@ class Merging:
             }
 
         # A subagent that was never published is forgotten with its parent all the same.
-        while orphans := {(s.source, s.uuid) for s in asked if (s.source, s.parent_uuid) in buried} - buried:
-            buried |= orphans
+        children = defaultdict(list)
+        for session in asked:
+            children[session.source, session.parent_uuid].append((session.source, session.uuid))
+        waiting = list(buried)
+        while waiting:
+            orphans = children.pop(waiting.pop(), [])
+            buried.update(orphans)
+            waiting += orphans
 
         def state(session: SessionVersion) -> SessionState:
             if (session.source, session.uuid) in buried:
@@ -92,8 +161,15 @@ class Merging:
         return [state(session) for session in asked]
 
     def held(self, owner: str, digests: Collection[str]) -> set[str]:
+        """Those that this person's own sessions hold. Other people's text does not count as present."""
+        theirs = sessions.c.owner.in_(self._names.people.spellings(owner))
+        holders = theirs & self._names.visible(sessions.c.repository)
         with self._database.read() as connection:
-            return body_store.held_by(connection, self._names.people.spellings(owner), digests)
+            return body_store.held_by(connection, holders, digests)
+
+    def held_as_traffic(self, digests: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        with self._database.read() as connection:
+            yield from body_store.held_as_traffic(connection, digests)
 
     def store_bodies(self, sizes: dict[str, int], packed: Packed, scrubs_known: int | None = None) -> None:
         """Store a large session's texts ahead of it, in short writes. Until `merge` they are unreachable."""
@@ -110,125 +186,26 @@ class Merging:
         self, owner: str, batch: Sequence[ArchivedSession], packed: Packed, scrubs_known: int | None = None
     ) -> Uploaded:
         """Store sessions in one transaction."""
-        result, rows = Uploaded(), _Rows()
         with self._log.write(scrubs_known) as write:
             buried = self._forgetting.buried(write.connection, owner)
-            for archived in batch:
-                header = archived.line.session
+            forgotten = ForgottenEntries(write.connection, self._names.people.spellings(owner))
+            writing = _Batch(write, owner, packed, forgotten if buried else None)
+            for incoming in map(Incoming.of, batch):
+                header = incoming.header
+                row = self._stored_row(write.connection, owner, header)
                 if {(header.source, header.uuid), (header.source, header.parent_uuid)} & buried:
                     self._forgetting.bury(write, Identity(owner, header.source, header.uuid))
                     buried.add((header.source, header.uuid))
-                    result.forgotten += 1
-                    continue
-                row = self._stored_row(write.connection, owner, header)
-                if row and row.id in rows.sessions:  # a second slice must see the first
-                    rows.flush(write.connection, packed)
-                if row and archived.line.replace:
-                    remove_session(write, row.id)
-                    added = self._create(write, row.owner, row.public_id, archived, rows)
-                elif row:
-                    added = _grow(write, row, archived, rows, packed)
+                    writing.result.forgotten += 1
+                elif row and not self._names.is_visible(row.repository):
+                    writing.result.refused += 1
                 else:
-                    identity = public_id(owner, header.source, header.uuid)
-                    added = self._create(write, owner, identity, archived, rows)
-                result.sessions += 1
-                result.entries += added
-            rows.flush(write.connection, packed)
-        return result
+                    writing.merge(incoming, row)
+            writing.flush()
+        return writing.result
 
     def _stored_row(self, connection: Connection, owner: str, header: SessionHeader) -> AnyRow | None:
         owners = self._names.people.spellings(owner)
         return connection.execute(
             _STORED, {"uuid": header.uuid, "source": header.source, "owners": owners}
         ).first()
-
-    def _create(self, write: Write, owner: str, identity: str, archived: ArchivedSession, rows: _Rows) -> int:
-        header, session_id = archived.line.session, write.log(ChangeKind.SESSION)
-        values = {name: getattr(header, name) for name in header.__struct_fields__}
-        values |= {"id": session_id, "public_id": identity, "owner": owner, "position": session_id}
-        write.connection.execute(
-            sessions.insert(), values | {"entry_count": len(archived.entries), "revision": 0}
-        )
-        rows.waiting += [(session_id, seq, ref) for seq, ref in enumerate(archived.entries)]
-        rows.sessions.add(session_id)
-        _note_files(
-            write.connection, session_id, archived, {ref.key: n for n, ref in enumerate(archived.entries)}
-        )
-        return len(archived.entries)
-
-
-def _grow(write: Write, row: AnyRow, archived: ArchivedSession, rows: _Rows, packed: Packed) -> int:
-    connection, header = write.connection, archived.line.session
-    query = select(entries.c.key, entries.c.seq, bodies.c.digest).join(
-        bodies, bodies.c.id == entries.c.body_id
-    )
-    found = connection.execute(query.where(entries.c.session_id == row.id)).all()
-    stored = {key: _Stored(seq, digest.hex()) for key, seq, digest in found}
-    new = [ref for ref in archived.entries if ref.key not in stored]
-    differing = [ref for ref in archived.entries if ref.key in stored and stored[ref.key].digest != ref.body]
-    extended = [ref for ref in differing if _extend(connection, row.id, stored[ref.key], ref.body, packed)]
-
-    values: dict[str, object] = {}
-    if header.ended_at >= row.ended_at:  # an old archive rolls back no title or branch either
-        described = (
-            "title",
-            "branch",
-            "model",
-            "repository",
-            "ended_at",
-            "reader_version",
-            "redactor_version",
-        )
-        values = {name: getattr(header, name) for name in described if getattr(header, name)}
-    if row.title.endswith(f"{MARK}…"):  # it was cut in mid-secret, and no fingerprint knows that half
-        values.pop("title", None)
-    values = {name: value for name, value in values.items() if value != getattr(row, name)}
-    if new or extended or values:
-        values |= {
-            "started_at": min(row.started_at, header.started_at),
-            "entry_count": row.entry_count + len(new),
-            "revision": row.revision + bool(extended),
-            "position": write.log(ChangeKind.SESSION, row.id),
-        }
-    connection.execute(
-        sessions.update().where(sessions.c.id == row.id).values(version=header.version, **values)
-    )
-
-    placed = {ref.key: seq for seq, ref in enumerate(new, row.entry_count)}
-    rows.waiting += [(row.id, placed[ref.key], ref) for ref in new]
-    rows.sessions.add(row.id)
-    _note_files(connection, row.id, archived, {key: entry.seq for key, entry in stored.items()} | placed)
-    return len(new)
-
-
-def _extend(connection: Connection, session_id: int, old: _Stored, digest: str, packed: Packed) -> bool:
-    """Take the rest of a reply that was first published while the agent was still writing it."""
-
-    def text(wanted: str) -> str:
-        data = connection.scalar(select(bodies.c.data).where(bodies.c.digest == bytes.fromhex(wanted)))
-        return body_store.unpack(data or packed(wanted))
-
-    if not text(digest).startswith(text(old.digest)):
-        return False
-    body_id = body_store.ensure(connection, [digest], packed)[digest]
-    at_place = entries.update().where(entries.c.session_id == session_id, entries.c.seq == old.seq)
-    connection.execute(at_place.values(body_id=body_id))
-    return True
-
-
-def _note_files(
-    connection: Connection, session_id: int, archived: ArchivedSession, seqs: dict[int, int]
-) -> None:
-    if not archived.line.files:
-        return
-    stored = {
-        (path, edited): seq for path, edited, seq in connection.execute(_FILES, {"session": session_id})
-    }
-    latest = stored.copy()
-    for file in archived.line.files:
-        latest[file.path, file.edited] = max(seqs.get(file.key, 0), latest.get((file.path, file.edited), 0))
-    if latest != stored:
-        if stored:
-            connection.execute(session_files.delete().where(session_files.c.session_id == session_id))
-        rows = [(session_id, path, file_name(path), edited, seq) for (path, edited), seq in latest.items()]
-        insert_rows(connection, session_files, rows)

@@ -67,9 +67,13 @@ class StoredRecord(Struct, frozen=True, kw_only=True, gc=False):
 
 
 _decode = msgspec.json.Decoder(Content).decode
+_PER_WRITE = 100
+_SHARED = (records.c.kind != "preference", records.c.project != PROBE)
 
 
 class Records:
+    """Reads only the records of repositories that `names` shows."""
+
     def __init__(self, database: Database, log: Log, names: Names) -> None:
         self._database, self._log, self._names = database, log, names
 
@@ -87,10 +91,12 @@ class Records:
         with self._log.write() as write:
             self._update(write, record, forgotten=forgotten)
 
-    def erase(self, record: StoredRecord) -> None:
-        with self._log.write() as write:
-            self._update(write, record, forgotten=True, erased=True, content=_encode(Content()))
-            write.log(ChangeKind.RECORD_ERASURE, record.id)
+    def erase(self, *erased: StoredRecord) -> None:
+        for some in chunks(erased, _PER_WRITE):
+            with self._log.write() as write:
+                for record in some:
+                    self._update(write, record, forgotten=True, erased=True, content=_encode(Content()))
+                    write.log(ChangeKind.RECORD_ERASURE, record.id)
 
     def rewrite(self, write: Write, record: StoredRecord, content: Content) -> None:
         """The one exception to immutability: taking a leaked secret out."""
@@ -103,26 +109,45 @@ class Records:
     def by_ids(self, ids: Collection[int]) -> list[StoredRecord]:
         return [record for some in chunks(sorted(ids)) for record in self._where(records.c.id.in_(some))]
 
-    def by_author(self, author: str, limit: int, before_id: int | None = None) -> list[StoredRecord]:
+    def by_author(self, author: str, limit: int | None, before_id: int | None = None) -> list[StoredRecord]:
         """Last written first. Forgotten ones are included, since their author may restore them."""
-        theirs = records.c.author.in_(self._names.people.spellings(author))
-        query = select(records).where(theirs, ~records.c.erased).order_by(records.c.id.desc()).limit(limit)
-        if before_id is not None:
-            query = query.where(records.c.id < before_id)
-        with self._database.read() as connection:
-            return [self._record(row) for row in connection.execute(query).all()]
+        return self._newest(limit, before_id, records.c.author.in_(self._names.people.spellings(author)))
+
+    def forgotten(self, limit: int, before_id: int | None = None) -> list[StoredRecord]:
+        """Last written first: those that can be restored, and are not private."""
+        return self._newest(limit, before_id, records.c.forgotten, *_SHARED)
 
     def all(self) -> list[StoredRecord]:
         """In the order of the log, forgotten and erased ones included."""
         return self._where()
 
-    def count(self) -> int:
-        """Of those that everyone sees, so that the number gives no private one away."""
-        query = select(func.count()).where(
-            ~records.c.forgotten, records.c.kind != "preference", records.c.project != PROBE
-        )
+    def authors(self) -> set[str]:
+        query = select(records.c.author).where(self._names.visible(records.c.project)).distinct()
         with self._database.read() as connection:
-            return connection.execute(query).scalar_one()
+            return set(map(self._names.people.current, connection.scalars(query)))
+
+    def count(self) -> int:
+        """Of those that are not private, so that the number gives none away."""
+        return self._count(~records.c.forgotten, *_SHARED, self._names.visible(records.c.project))
+
+    def count_since(self, author: str, moment: int) -> int:
+        """How many of this person's records were received at or after the moment, forgotten ones included."""
+        theirs = records.c.author.in_(self._names.people.spellings(author))
+        return self._count(theirs, records.c.received_at >= moment)
+
+    def _count(self, *conditions: ColumnElement[bool]) -> int:
+        with self._database.read() as connection:
+            return connection.execute(select(func.count()).where(*conditions)).scalar_one()
+
+    def _newest(
+        self, limit: int | None, before_id: int | None, *conditions: ColumnElement[bool]
+    ) -> list[StoredRecord]:
+        query = select(records).where(~records.c.erased, self._names.visible(records.c.project), *conditions)
+        if before_id is not None:
+            query = query.where(records.c.id < before_id)
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(records.c.id.desc()).limit(limit)).all()
+        return [self._record(row) for row in rows]
 
     def _update(self, write: Write, record: StoredRecord, **values: object) -> None:
         position = write.log(ChangeKind.RECORD, record.id)
@@ -132,7 +157,7 @@ class Records:
     def _where(self, *conditions: ColumnElement[bool]) -> list[StoredRecord]:
         with self._database.read() as connection:
             rows = connection.execute(select(records).where(*conditions).order_by(records.c.id)).all()
-        return [self._record(row) for row in rows]
+        return [self._record(row) for row in rows if self._names.is_visible(row.project)]
 
     def _record(self, row: AnyRow) -> StoredRecord:
         (

@@ -17,6 +17,8 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
+    text,
 )
 
 
@@ -38,6 +40,10 @@ def _key(name: str, kind: Any = _Number) -> Column[Any]:
 
 def _required(name: str, kind: Any = Text) -> Column[Any]:
     return Column(name, kind, nullable=False)
+
+
+def _defaulted(name: str, kind: Any, default: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=default)
 
 
 # One row. Every write locks it first, which orders the log.
@@ -81,8 +87,10 @@ sessions = Table(
     _required("version"),
     _required("reader_version"),
     _required("redactor_version"),
-    _required("revision", _Number),  # rises when a stored entry's text changes
+    _required("revision", _Number),  # rises when a stored entry changes
     _required("position", _Number),  # of its latest change
+    _defaulted("published_at", _Number, text("0")),  # when it last gained entries
+    _defaulted("parent_call", _Number, text("0")),
     UniqueConstraint("public_id", name="sessions_by_public_id"),
     UniqueConstraint("uuid", "source", "owner", name="sessions_by_uuid"),
     Index("sessions_by_time", "ended_at", "id"),
@@ -102,7 +110,20 @@ entries = Table(
     _required("at", _Number),
     _required("tool"),
     _required("body_id", _Number),
+    _defaulted("call", _Number, text("0")),
+    Column("answers", _Number),  # the seq of a result's call
+    _defaulted("status", Text, text("''")),
+    Column("follows", _Number),  # for an entry that was found late, the seq after which it is read
+    _defaulted("reader", _Number, text("1")),  # the version of the newest reader that has given it
+    _defaulted("is_traffic", Boolean, false()),  # Brain's own; see format/traffic.py
     Index("entries_by_body", "body_id"),
+    Index(
+        "entries_found_late",
+        "session_id",
+        "follows",
+        sqlite_where=text("follows IS NOT NULL"),
+        postgresql_where=text("follows IS NOT NULL"),
+    ),
     sqlite_with_rowid=False,
 )
 
@@ -136,6 +157,26 @@ tombstones = Table(
     _required("at", _Number),
 )
 
+# Hashes by which a later fork's copies of forgotten entries are known; see forks.py.
+forgotten_marks = Table("forgotten_marks", truth, _key("mark"))
+
+default_branches = Table(
+    "default_branches",
+    truth,
+    _key("repository", Text),
+    _required("branch"),
+    _required("position", _Number),
+)
+
+merges = Table(
+    "merges",
+    truth,
+    _key("repository", Text),
+    _key("branch", Text),
+    _key("at"),
+    _required("position", _Number),
+)
+
 records = Table(
     "records",
     truth,
@@ -153,6 +194,7 @@ records = Table(
     UniqueConstraint("public_id", name="records_by_public_id"),
     Index("records_by_project", "project", "recorded_at"),
     Index("records_by_author", "author", "id"),
+    Index("records_by_receipt", "author", "received_at"),
 )
 
 uploads = Table(
@@ -189,7 +231,7 @@ scrubbed = Table(
 )
 
 # Personal mode only.
-useful_searches = Table(
+remembered_searches = Table(
     "useful_searches",
     truth,
     _required("session"),  # its public id
@@ -212,5 +254,15 @@ requests = Table(
     _required("response_bytes", _Number),
     _required("query"),
     _required("detail"),
+    _defaulted("repositories", Text, text("''")),  # those that the call read, one a line
     Index("requests_by_actor", "actor", "id"),
+)
+
+# Browsers that have signed in with a token. No copy of a store takes them.
+sign_ins = Table(
+    "sign_ins",
+    trail,
+    _key("digest", Text),
+    _required("token_sha256"),
+    _required("expires_at", _Number),
 )

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Table, select
 
 from brain_server.store import Store
 from brain_server.store import bodies as body_store
-from brain_server.store.checks import UNREADABLE_BODY
+from brain_server.store.bodies import UNREADABLE_BODY
 from brain_server.store.contents import all_records
 from brain_server.store.copying import FEW, stream
 from brain_server.store.database import AnyRow, chunks
@@ -21,10 +21,10 @@ from brain_server.store.schema import (
     bodies,
     entries,
     records,
+    remembered_searches,
     requests,
     session_files,
     sessions,
-    useful_searches,
 )
 from brain_sync.format.paths import file_name
 from brain_sync.format.sessions import body_digest
@@ -78,7 +78,7 @@ class Scrubbing:
 
     def find_queries(self, found: Found) -> None:
         with self._store.database.snapshot() as connection:
-            searches = stream(connection, select(useful_searches))
+            searches = stream(connection, select(remembered_searches))
             found.searches = [row for row in searches if self._search_changes(row)]
         with self._store.audit.database.snapshot() as connection:
             audited = stream(connection, select(requests))
@@ -110,7 +110,7 @@ class Scrubbing:
         for searches in chunks(found.searches, _PER_WRITE):
             with self._store.database.write() as connection:
                 for row in searches:
-                    same = useful_searches.update().filter_by(**row._asdict())
+                    same = remembered_searches.update().filter_by(**row._asdict())
                     connection.execute(same.values(self._search_changes(row)))
         for ids in chunks(found.requests, 10 * _PER_WRITE):
             with self._store.audit.database.write() as connection:

@@ -1,22 +1,22 @@
-"""Reading sessions. Whatever these return has not been forgotten."""
+"""Reading sessions. Whatever these return has not been forgotten, and is in a repository that `names` shows."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select, tuple_
+from sqlalchemy import Column, ColumnElement, and_, bindparam, case, func, or_, select, tuple_
 
-from brain_server.store import bodies as body_store
-from brain_server.store.database import AnyRow, Database, chunks
-from brain_server.store.names import Names
-from brain_server.store.schema import bodies, entries, session_files, sessions
+from brain_server.store.database import AnyRow, chunks
+from brain_server.store.schema import entries, merges, session_files, sessions
+from brain_server.store.transcripts import StoredEntry as StoredEntry
+from brain_server.store.transcripts import Transcripts
+from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, NotFoundError
 from brain_sync.format.paths import file_name, same_file
-from brain_sync.format.sessions import Role, source_name
+from brain_sync.format.sessions import DOCUMENT, Role, source_name
 from brain_sync.format.text import one_line
-
-_ROLES = {role.value: role for role in Role}
 
 
 class StoredSession(Struct, gc=False):
@@ -42,17 +42,8 @@ class StoredSession(Struct, gc=False):
     redactor_version: str
     revision: int
     position: int
-
-
-class StoredEntry(Struct, gc=False):
-    session_id: int
-    seq: int
-    key: int
-    role: Role
-    at: int
-    tool: str
-    body_id: int
-    text: str
+    published_at: int = 0  # when it last gained entries; it neither starts nor ends after this
+    parent_call: int = 0
 
 
 class FileTouch(NamedTuple):
@@ -87,50 +78,31 @@ class Filters:
     since: int | None = None
     until: int | None = None
     include_subagents: bool = True
+    include_documents: bool = True
+    changed_after: int = 0  # a position in the log
 
 
-_ENTRIES = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
-_FORWARDS, _BACKWARDS = (
-    _ENTRIES.where(entries.c.session_id == bindparam("session"), bound)
-    .order_by(order)
-    .limit(bindparam("limit"))
-    for bound, order in (
-        (entries.c.seq >= bindparam("start"), entries.c.seq),
-        (entries.c.seq <= bindparam("start"), entries.c.seq.desc()),
-    )
-)
 _BY_IDS = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
 _TOUCHES = select(
     session_files.c.session_id, session_files.c.path, session_files.c.edited, session_files.c.seq
-)
-_PLACES = 32  # a fixed number, so that the statement is compiled once
-_AT_PLACES = _ENTRIES.where(
-    or_(
-        *(
-            and_(entries.c.session_id == bindparam(f"s{n}"), entries.c.seq == bindparam(f"q{n}"))
-            for n in range(_PLACES)
-        )
-    )
-)
+).join(sessions, sessions.c.id == session_files.c.session_id)
 
 
-class Sessions:
-    def __init__(self, database: Database, names: Names) -> None:
-        self._database, self._names = database, names
-
+class Sessions(Transcripts):
     def by_ids(self, ids: Collection[int]) -> dict[int, StoredSession]:
         with self._database.read() as connection:
             rows = [
                 row for some in chunks(list(ids)) for row in connection.execute(_BY_IDS, {"ids": some}).all()
             ]
-        return {row.id: self._session(row) for row in rows}
+        return {row.id: self._session(row) for row in rows if self._is_visible(row)}
 
     def find(self, reference: str, prefer_owner: str = "") -> StoredSession:
         """The session with this `sessionId`, or the one whose `uuid` is or starts with this."""
         text = reference.strip()
         found = self._where(or_(sessions.c.public_id == text, sessions.c.uuid == text))
         if not found and len(text) >= 4:
-            found = self._where(func.lower(sessions.c.uuid).startswith(text.lower(), autoescape=True), 20)
+            starts = func.lower(sessions.c.uuid).startswith(text.lower(), autoescape=True)
+            found = self._where(starts & self._names.visible(sessions.c.repository), 20)
             found = [session for session in found if not session.is_subagent] or found
         if len({session.uuid for session in found}) == 1:
             found = [session for session in found if session.owner == prefer_owner] or found
@@ -143,6 +115,13 @@ class Sessions:
             choices = ", ".join(f"{session.public_id} ({session.owner})" for session in found[:5])
             raise InvalidError(f"{text!r} fits several sessions. Give one sessionId: {choices}.")
         return found[0]
+
+    def own(self, owner: str, reference: str) -> StoredSession | None:
+        """This person's session with exactly this `sessionId` or `uuid`."""
+        named = or_(sessions.c.public_id == reference.strip(), sessions.c.uuid == reference.strip())
+        return next(
+            iter(self._where(named & sessions.c.owner.in_(self._names.people.spellings(owner)))), None
+        )
 
     def browse(
         self, filters: Filters, limit: int | None, after: tuple[int, int] | None = None
@@ -162,6 +141,31 @@ class Sessions:
         with self._database.read() as connection:
             return [Span(*row) for row in connection.execute(query).all()]
 
+    def latest_position(self, filters: Filters) -> int:
+        """In the log, of the last change to these sessions or to their repositories' merges; else 0."""
+        queries = (
+            select(func.max(sessions.c.position)).where(*self._conditions(filters)),
+            select(func.max(merges.c.position)).where(self._among(merges.c.repository, filters.repository)),
+        )
+        with self._database.read() as connection:
+            return max(connection.scalar(query) or 0 for query in queries)
+
+    def latest_by_week(self, now: int, weeks: int) -> dict[str, list[int]]:
+        """For each repository, the last `ended_at` in each of the weeks before `now`, and in all time before."""
+        ago = (now - sessions.c.ended_at) // (7 * times.DAY)
+        dated = select(
+            sessions.c.repository, sessions.c.ended_at, case((ago < weeks, ago), else_=weeks).label("week")
+        )
+        found = dated.where(*self._conditions(Filters(until=now, include_documents=False))).subquery()
+        query = select(found.c.repository, func.max(found.c.ended_at)).group_by(
+            found.c.repository, found.c.week
+        )
+        latest = defaultdict(list)
+        with self._database.read() as connection:
+            for repository, ended_at in connection.execute(query):
+                latest[self._names.repositories.current(repository)].append(ended_at)
+        return dict(latest)
+
     def uuids_of(self, owner: str, uuids: Sequence[str]) -> set[str]:
         """Those of the uuids that this person has published."""
         theirs = sessions.c.owner.in_(self._names.people.spellings(owner))
@@ -178,52 +182,32 @@ class Sessions:
         wanted = {child.id: (child.owner, child.source, child.parent_uuid) for child in children}
         return {child: known[identity] for child, identity in wanted.items() if identity in known}
 
-    def entries(
-        self,
-        session_id: int,
-        start: int = 0,
-        limit: int = 200,
-        roles: Collection[Role] | None = None,
-        *,
-        backwards: bool = False,
-    ) -> list[StoredEntry]:
-        """From `seq` `start` on, or with `backwards` from it down. `seq` counts from 0, without gaps."""
-        query = _BACKWARDS if backwards else _FORWARDS
-        if roles is not None:
-            query = query.where(entries.c.role.in_([role.value for role in roles]))
+    def starting_calls(self, parent: StoredSession) -> dict[int, int]:
+        """The seq of the call that started each of its subagents, by the subagent's id, where that is known."""
+        wanted = {child.id: child.parent_call for child in self.subagents(parent) if child.parent_call}
+        query = select(entries.c.call, entries.c.seq).where(
+            entries.c.session_id == parent.id, entries.c.role == Role.TOOL_CALL.value
+        )
         with self._database.read() as connection:
-            rows = connection.execute(query, {"session": session_id, "start": start, "limit": limit}).all()
-        return [_entry(row) for row in rows]
+            seqs = {row.call: row.seq for row in connection.execute(query)} if wanted else {}
+        return {child: seqs[call] for child, call in wanted.items() if call in seqs}
 
     def stream(self, session: StoredSession, start: int = 0) -> Iterator[StoredEntry]:
         """The entries that `session` counts, from `start` on, in bounded memory."""
         for first in range(start, session.entry_count, 128):
             yield from self.entries(session.id, first, min(128, session.entry_count - first))
 
-    def entries_at(self, places: Sequence[tuple[int, int]]) -> dict[tuple[int, int], StoredEntry]:
-        """Entries by `(session id, seq)`. The caller checks that their sessions are still there."""
-        found = {}
-        with self._database.read() as connection:
-            for some in chunks(places, _PLACES):
-                values = {}
-                for n, (session_id, seq) in enumerate([*some, *[(0, 0)] * (_PLACES - len(some))]):
-                    values[f"s{n}"], values[f"q{n}"] = session_id, seq
-                for row in connection.execute(_AT_PLACES, values).all():
-                    found[row[0], row[1]] = _entry(row)
-        return found
-
     def files(self, session_id: int) -> list[FileTouch]:
         """What the session read and edited, in the order it last did."""
-        query = _TOUCHES.where(session_files.c.session_id == session_id)
+        query = _TOUCHES.where(session_files.c.session_id == session_id).order_by("seq", "path", "edited")
         with self._database.read() as connection:
-            return [FileTouch(*row) for row in connection.execute(query.order_by("seq", "path", "edited"))]
+            rows = connection.execute(query.add_columns(sessions.c.repository)).all()
+        return [FileTouch(*row[:-1]) for row in rows] if rows and self._is_visible(rows[0]) else []
 
     def touches(self, path: str, repository: str = "") -> list[FileTouch]:
         """Every reading and edit of a file, matched by whole segments from the end."""
-        query = _TOUCHES.where(session_files.c.name == file_name(path))
-        if repository:
-            query = query.join(sessions, sessions.c.id == session_files.c.session_id)
-            query = query.where(*self._conditions(Filters(repository=repository)))
+        conditions = self._conditions(Filters(repository=repository))
+        query = _TOUCHES.where(session_files.c.name == file_name(path), *conditions)
         with self._database.read() as connection:
             found = [FileTouch(*row) for row in connection.execute(query).all()]
         matching = {other for other in {touch.path for touch in found} if same_file(path, other)}
@@ -232,23 +216,28 @@ class Sessions:
     def tallies(self, by: Literal["owner", "repository"]) -> list[Tally]:
         """Most sessions first."""
         column, aliases = sessions.c[by], self._names.people if by == "owner" else self._names.repositories
-        query = select(column, func.count(), func.sum(sessions.c.entry_count), func.max(sessions.c.ended_at))
+        query = select(
+            column,
+            func.count(),
+            func.sum(sessions.c.entry_count),
+            func.max(sessions.c.ended_at),
+            func.count().filter(sessions.c.is_subagent),
+        ).where(*self._conditions(Filters()))
         merged: dict[str, Tally] = {}
         with self._database.read() as connection:
-            for stored_name, count, total, ended_at in connection.execute(query.group_by(column)):
+            for stored_name, count, total, ended_at, _subagents in connection.execute(query.group_by(column)):
                 name = aliases.current(stored_name)
                 old = merged.get(name, Tally(name, 0, 0, 0))
                 merged[name] = Tally(
-                    name, old.sessions + count, old.entries + int(total), max(old.ended_at, ended_at)
+                    name,
+                    old.sessions + count,
+                    old.entries + int(total),
+                    max(old.ended_at, ended_at),
                 )
         return sorted(merged.values(), key=lambda tally: (-tally.sessions, tally.name))
 
     def _conditions(self, filters: Filters) -> list[ColumnElement[bool]]:
-        conditions: list[ColumnElement[bool]] = []
-        if filters.repository:
-            conditions.append(
-                sessions.c.repository.in_(self._names.repositories_matching(filters.repository))
-            )
+        conditions = [self._among(sessions.c.repository, filters.repository)]
         if filters.person:
             conditions.append(sessions.c.owner.in_(self._names.people_matching(filters.person)))
         if filters.source:
@@ -265,9 +254,21 @@ class Sessions:
             conditions.append(sessions.c.ended_at >= filters.since)
         if filters.until is not None:
             conditions.append(sessions.c.started_at <= filters.until)
+        if filters.changed_after:
+            conditions.append(sessions.c.position > filters.changed_after)
         if not filters.include_subagents:
             conditions.append(~sessions.c.is_subagent)
+        if not filters.include_documents:
+            conditions.append(sessions.c.source != DOCUMENT)
         return conditions
+
+    def _among(self, column: Column[str], repository: str) -> ColumnElement[bool]:
+        """The repositories that may be seen, or those of them that a filter names."""
+        return (
+            column.in_(self._names.repositories_matching(repository))
+            if repository
+            else self._names.visible(column)
+        )
 
     def _same_client(self, session: StoredSession) -> ColumnElement[bool]:
         owners = self._names.people.spellings(session.owner)
@@ -276,15 +277,15 @@ class Sessions:
     def _where(self, condition: ColumnElement[bool], limit: int | None = None) -> list[StoredSession]:
         with self._database.read() as connection:
             rows = connection.execute(select(sessions).where(condition).limit(limit)).all()
-        return sorted(map(self._session, rows), key=lambda session: (session.started_at, session.id))
+        found = map(self._session, filter(self._is_visible, rows))
+        return sorted(found, key=lambda session: (session.started_at, session.id))
+
+    def _is_visible(self, row: AnyRow) -> bool:
+        """For a few rows, this is quicker than listing what may be seen."""
+        return self._names.is_visible(row.repository)
 
     def _session(self, row: AnyRow) -> StoredSession:
         session = StoredSession(*row)
         session.owner = self._names.people.current(session.owner)
         session.repository = self._names.repositories.current(session.repository)
         return session
-
-
-def _entry(row: AnyRow) -> StoredEntry:
-    session_id, seq, key, role, at, tool, body_id, data = row
-    return StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, body_store.unpack(data))

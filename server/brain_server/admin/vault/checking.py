@@ -14,6 +14,7 @@ from brain_server.store.names import allows
 from brain_server.store.records import Content, StoredRecord
 from brain_server.store.scrubbed import Fingerprint
 from brain_sync.format.errors import InvalidError, LimitError, RefusedError
+from brain_sync.format.protocol import BranchReport, MergedBranch
 from brain_sync.format.repositories import PROBE
 from brain_sync.format.text import one_line, printable, size
 
@@ -25,6 +26,8 @@ class Checked:
     records: list[StoredRecord]
     tombstones: list[Tombstone]
     fingerprints: list[Fingerprint]
+    marks: list[int]
+    branches: list[BranchReport]
     edits: list[Edit]  # memories with a new text
     other_edits: list[str]
 
@@ -49,17 +52,22 @@ def check(vault: Vault, settings: Settings) -> Checked:
         Fingerprint(bytes.fromhex(line.salt), line.length, line.hint, bytes.fromhex(line.digest))
         for line in vault.read(data.SCRUBBED, data.ScrubbedLine)
     ]
-    _check_scope(settings, repositories)
+    marks = [int(line.mark, 16) for line in vault.read(data.FORGOTTEN, data.MarkLine)]
+    branches = [
+        recast(line, BranchReport, merged=[recast(merge, MergedBranch) for merge in line.merged])
+        for line in vault.read(data.BRANCHES, data.BranchesLine)
+    ]
+    _check_scope(settings, repositories | {report.repository for report in branches})
     changed = list(edits(vault))
     rewritten = [edit for edit in changed if _rewrites(edit, records.get(edit.record_id), settings)]
     others = sorted({edit.path for edit in changed} - {edit.path for edit in rewritten})
-    return Checked(list(records.values()), stones, fingerprints, rewritten, others)
+    return Checked(list(records.values()), stones, fingerprints, marks, branches, rewritten, others)
 
 
 def entries_of(vault: Vault, session: data.SessionLine) -> Iterator[data.EntryLine]:
     name, keys = data.entries_path(session.public_id), set()
     for seq, entry in enumerate(vault.read(name, data.EntryLine)):
-        if entry.seq != seq or entry.key in keys:
+        if entry.seq != seq or entry.key in keys or (entry.follows or -1) >= seq:
             raise vault.damaged(f"{name} has an entry missing or repeated")
         keys.add(entry.key)
         yield entry

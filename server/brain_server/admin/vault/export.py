@@ -12,12 +12,15 @@ from brain_server.admin.vault.folder import UNFINISHED, Changes, Folder
 from brain_server.admin.vault.format import Vault, encode_line, recast
 from brain_server.admin.vault.pages import HOME, Pages
 from brain_server.store import Store, contents
+from brain_server.store.branches import all_reports
 from brain_server.store.contents import Tombstone
 from brain_server.store.copying import Totals, totals
+from brain_server.store.forks import all_marks
 from brain_server.store.records import StoredRecord
 from brain_server.store.scrubbed import fingerprints
 from brain_server.store.sessions import StoredSession
 from brain_sync.format.errors import InvalidError
+from brain_sync.format.protocol import BranchReport
 from brain_sync.format.text import count
 
 
@@ -98,6 +101,10 @@ def _write_data(
     folder.write(data.RECORDS, (encode_line(recast(record, data.RecordLine)) for record in records))
     folder.write(data.TOMBSTONES, (encode_line(data.TombstoneLine(*stone)) for stone in stones))
     folder.write(data.SCRUBBED, map(encode_line, secrets))
+    folder.write(
+        data.FORGOTTEN, (encode_line(data.MarkLine(f"{mark:016x}")) for mark in all_marks(connection))
+    )
+    folder.write(data.BRANCHES, (encode_line(_branches_line(report)) for report in all_reports(connection)))
 
 
 def _write_pages(
@@ -114,6 +121,12 @@ def _write_pages(
     for project in pages.projects:
         write(pages.project_path(project), pages.project(project))
     write(HOME, pages.home())
+
+
+def _branches_line(report: BranchReport) -> data.BranchesLine:
+    return recast(
+        report, data.BranchesLine, merged=[recast(merge, data.MergeLine) for merge in report.merged]
+    )
 
 
 def _session_line(connection: Connection, session: StoredSession) -> data.SessionLine:

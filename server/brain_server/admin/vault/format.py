@@ -12,13 +12,13 @@ from msgspec import Meta, Struct
 from brain_server.store.records import Content
 from brain_sync.format.errors import InvalidError, NotFoundError
 from brain_sync.format.replies import Mode, RecordKind
-from brain_sync.format.sessions import EntryKey, Moment, Role, SourceName
+from brain_sync.format.sessions import EntryKey, Moment, Role, SourceName, Status
 
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=Struct)
 
 FORMAT = "brain-vault"
-VERSION = 1
+VERSION = 2  # 1 has no BRANCHES or FORGOTTEN, and says less of an entry
 
 DATA = "_brain"
 MANIFEST = f"{DATA}/manifest.json"
@@ -26,6 +26,8 @@ SESSIONS = f"{DATA}/sessions.jsonl"
 RECORDS = f"{DATA}/records.jsonl"
 TOMBSTONES = f"{DATA}/tombstones.jsonl"
 SCRUBBED = f"{DATA}/scrubbed.jsonl"
+FORGOTTEN = f"{DATA}/forgotten.jsonl"
+BRANCHES = f"{DATA}/branches.jsonl"
 
 _LONGEST_LINE = 64 << 20  # a session's line, with its most files at their longest
 
@@ -75,6 +77,8 @@ class SessionLine(_Line, kw_only=True):
     version: _Text = ""
     reader_version: _Text = ""
     redactor_version: _Text = ""
+    published_at: Moment = 0
+    parent_call: EntryKey = 0
     files: list[FileLine] = []
 
 
@@ -85,6 +89,11 @@ class EntryLine(_Line, kw_only=True):
     at: Moment
     tool: _Text = ""
     text: str
+    call: EntryKey = 0
+    status: Status = ""
+    follows: Annotated[int, Meta(ge=-1)] | None = None
+    reader: Annotated[int, Meta(ge=1, lt=1 << 31)] = 1
+    is_traffic: bool = False
 
 
 class RecordLine(_Line, kw_only=True):
@@ -104,6 +113,23 @@ class TombstoneLine(_Line):
     source: _Text
     owner: _Text
     at: Moment
+
+
+class MarkLine(_Line):
+    mark: Annotated[
+        str, Meta(pattern=r"^[0-7][0-9a-f]{15}\Z")
+    ]  # as text, which every JSON reader holds exactly
+
+
+class MergeLine(_Line):
+    branch: _Text
+    at: Moment
+
+
+class BranchesLine(_Line):
+    repository: _Text
+    default_branch: _Text
+    merged: list[MergeLine]
 
 
 class ScrubbedLine(_Line):
@@ -163,6 +189,8 @@ class Vault:
 
     def read(self, name: str, kind: type[T]) -> Iterator[T]:
         """A data file's lines. They are vouched for only once the last has been read."""
+        if self.manifest.version == 1 and name in (FORGOTTEN, BRANCHES):
+            return
         if name not in self.manifest.files or not (self.folder / name).is_file():
             raise self.damaged(f"{name} is missing")
         digest = hashlib.sha256()

@@ -16,14 +16,17 @@ from brain_server.admin.vault.checking import Checked, check, entries_of
 from brain_server.admin.vault.edits import Edit
 from brain_server.admin.vault.format import Vault, recast
 from brain_server.services.censor import Censor
-from brain_server.services.ingester import Ingester, Staged
+from brain_server.services.ingester import Ingester
+from brain_server.services.staging import Staged
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.adopting import Adopted, adopt_records, adopt_tombstones
+from brain_server.store.adopting import Adopted, adopt_marks, adopt_records, adopt_tombstones
+from brain_server.store.incoming import Incoming
 from brain_server.store.log import JustScrubbedError
 from brain_server.store.records import StoredRecord
 from brain_server.store.scrubbed import remove_scrubbed
 from brain_server.store.scrubbing import Scrubbing
+from brain_server.store.titles import without_cut_secret
 from brain_sync.format import times
 from brain_sync.format.archive import ArchivedSession, SessionLine
 from brain_sync.format.protocol import SessionVersion, Uploaded
@@ -57,6 +60,13 @@ def import_vault(settings: Settings, root: Path, editor: str) -> Imported:
             stored = _store_sessions(settings, store, vault, batch)
             report.entries += stored.entries
             report.forgotten_sessions += stored.forgotten
+        adopt_marks(
+            store, checked.marks
+        )  # only now: the vault's forks were stored before those were forgotten
+        for branches in checked.branches:
+            # This Brain's own word on the default branch is the later one.
+            default = store.branches.of(branches.repository).default or branches.default_branch
+            store.branches.add(censor.branches(msgspec.structs.replace(branches, default_branch=default)))
         _apply_edits(store, checked, censor, editor, report)
         if erased or report.records[Adopted.ERASED_NOW]:
             purge(store)
@@ -120,14 +130,24 @@ def _store_sessions(
                 continue  # storing a session a second time adds nothing
 
 
-def _stage(vault: Vault, line: data.SessionLine, censor: Censor, staged: Staged) -> ArchivedSession:
-    refs = []
+def _stage(vault: Vault, line: data.SessionLine, censor: Censor, staged: Staged) -> Incoming:
+    """Brain's own traffic is kept as the vault has it, for its owner to read."""
+    refs, header = [], recast(line, SessionHeader)
+    traffic, readers, follows = set(), {}, {}
     for entry in entries_of(vault, line):
-        text = censor.body(entry.text.encode())
-        refs.append(EntryRef(entry.key, entry.role, entry.at, body_digest(text), entry.tool))
+        if (text := censor.body(raw := entry.text.encode())) is not raw:
+            header.title = without_cut_secret(header.title, entry.text, text.decode())
+        refs.append(recast(entry, EntryRef, body=body_digest(text)))
         staged.add(refs[-1].body, text)
+        readers[entry.key] = entry.reader
+        if entry.follows is not None:
+            follows[entry.key] = entry.follows
+        if entry.is_traffic:
+            traffic.add(entry.key)
     files = [recast(file, FileRef) for file in line.files]
-    return censor.session(ArchivedSession(SessionLine(recast(line, SessionHeader), len(refs), files), refs))
+    session = censor.session(ArchivedSession(SessionLine(header, len(refs), files), refs))
+    traffic |= staged.find_traffic(session)
+    return Incoming(session.line, refs, traffic, line.published_at or line.ended_at, readers, follows)
 
 
 def _apply_edits(store: Store, checked: Checked, censor: Censor, editor: str, report: Imported) -> None:

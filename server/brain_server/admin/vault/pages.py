@@ -14,6 +14,7 @@ from brain_sync.format.replies import Mode
 from brain_sync.format.repositories import PROBE
 from brain_sync.format.sessions import FileRef
 from brain_sync.format.text import count
+from brain_sync.format.traffic import fact_of
 
 HOME = "Brain.md"
 MEMORIES = ("fact", "decision", "preference", "person")
@@ -142,8 +143,9 @@ class Pages:
         if edited := [file.path for file in files if file.edited]:
             yield "\n## Files edited\n\n" + block("\n".join(edited))
         for entry in entries:
-            label = inline(f"{entry.role.replace('_', ' ')} {entry.tool}")
-            yield f"\n## {entry.seq} · {label} · {times.iso(entry.at)}\n\n{block(entry.text)}"
+            label = inline(f"{entry.role.replace('_', ' ')} {entry.tool} {entry.status}")
+            text = fact_of(entry.role, entry.tool, entry.text) if entry.is_traffic else entry.text
+            yield f"\n## {entry.seq} · {label} · {times.iso(entry.at)}\n\n{block(text)}"
 
     def _folder(self, project: str) -> str:
         """The hash keeps `a/b-c` from `a-b/c`, and any name from those that Windows reserves."""

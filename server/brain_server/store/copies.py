@@ -1,0 +1,70 @@
+"""Recognising a session's entries when they arrive from another of the client's copies.
+
+Cursor keeps a chat in its database and in a transcript, and either can outlive the other. They share no ids,
+and they word tool calls differently, but they have the same prompts.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from msgspec import structs
+
+from brain_server.store.incoming import EntryRow, Incoming
+from brain_sync.format.sessions import EntryRef, Role
+
+_Entry = TypeVar("_Entry", EntryRow, EntryRef)
+
+
+def as_stored(incoming: Incoming, stored: Mapping[int, EntryRow]) -> Incoming:
+    """The same version, in which an entry that another copy gave already has that entry's key and text."""
+    if incoming.header.source != "cursor":
+        return incoming
+    offered, held = _turns(incoming.entries), _turns(stored.values())
+    if not (offered and held) or offered[0][0].key in stored or offered[0][0].body != held[0][0].body:
+        return incoming
+    keys = {ref.key for ref in incoming.entries}
+    by_prompt: dict[str, deque[list[EntryRow]]] = defaultdict(deque)
+    for rows in held:
+        by_prompt[rows[0].body].append([row for row in rows if row.key not in keys])
+    same: dict[int, EntryRow] = {}
+    for refs in offered:
+        if waiting := by_prompt[refs[0].body]:
+            same |= _paired([ref for ref in refs if ref.key not in stored], waiting.popleft())
+    entries = [
+        structs.replace(ref, key=row.key, body=row.body, tool=row.tool) if (row := same.get(ref.key)) else ref
+        for ref in incoming.entries
+    ]
+    files = [structs.replace(f, key=same[f.key].key) if f.key in same else f for f in incoming.line.files]
+    traffic = {key for key in incoming.traffic if key not in same} | {
+        r.key for r in same.values() if r.is_traffic
+    }
+    return replace(
+        incoming, line=structs.replace(incoming.line, files=files), entries=entries, traffic=traffic
+    )
+
+
+def _turns(entries: Iterable[_Entry]) -> list[list[_Entry]]:
+    """Each opens with a prompt: a person's, or the one that started a subagent."""
+    turns: list[list[_Entry]] = []
+    for entry in entries:
+        if entry.role == Role.USER or not turns:
+            turns.append([])
+        turns[-1].append(entry)
+    return turns
+
+
+def _paired(refs: Sequence[EntryRef], rows: Sequence[EntryRow]) -> dict[int, EntryRow]:
+    """Within one turn: entries of the same text first, then the rest of each role in order."""
+    same: dict[int, EntryRow] = {}
+    for by_text in (True, False):
+        taken = {row.key for row in same.values()}
+        free: dict[tuple[str, str], deque[EntryRow]] = defaultdict(deque)
+        for row in rows:
+            if row.key not in taken:
+                free[row.role, row.body if by_text else ""].append(row)
+        for ref in refs:
+            if ref.key not in same and (alike := free[ref.role, ref.body if by_text else ""]):
+                same[ref.key] = alike.popleft()
+    return same

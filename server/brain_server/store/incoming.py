@@ -1,0 +1,101 @@
+"""A session on its way into the store, and the rows that its entries become."""
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from brain_sync.format.archive import ArchivedSession
+from brain_sync.format.sessions import EntryRef, Role, SessionHeader, Status
+
+Packed = Callable[[str], bytes]  # a body's compressed text, by digest
+
+
+class EntryRow(NamedTuple):
+    """A row of `entries` less its session, with its body named by digest."""
+
+    seq: int
+    key: int
+    role: str
+    at: int
+    tool: str
+    body: str
+    call: int
+    answers: int | None
+    status: Status
+    follows: int | None
+    reader: int
+    is_traffic: bool
+
+
+@dataclass(frozen=True)
+class Incoming(ArchivedSession):
+    """With what a server knows and an archive does not say. Entries are named by their keys."""
+
+    traffic: Set[int] = frozenset()
+    # Only a vault has the rest, from the store that it was exported from.
+    published_at: int | None = None
+    readers: Mapping[int, int] = field(default_factory=dict)
+    follows: Mapping[int, int] = field(default_factory=dict)
+
+    @staticmethod
+    def of(session: ArchivedSession) -> "Incoming":
+        return session if isinstance(session, Incoming) else Incoming(session.line, session.entries)
+
+    @property
+    def header(self) -> SessionHeader:
+        return self.line.session
+
+    def rows(self, stored: Mapping[int, EntryRow]) -> list[EntryRow]:
+        """Each entry as this version gives it, at its place among those that are `stored`."""
+        seqs = {key: row.seq for key, row in stored.items()}
+        for ref in self.entries:
+            seqs.setdefault(ref.key, len(seqs))
+        follows = self._found_late(stored) if stored else self.follows
+        # Ids can be used again, so a result answers the last call before it, and only failing that a later one.
+        calls = {row.call: row.seq for row in stored.values() if row.role == Role.TOOL_CALL}
+        calls |= {ref.call: seqs[ref.key] for ref in reversed(self.entries) if ref.role is Role.TOOL_CALL}
+        reader, rows = version_number(self.header.reader_version), []
+        for ref in self.entries:
+            if ref.role is Role.TOOL_CALL:
+                calls[ref.call] = seqs[ref.key]
+            rows.append(
+                EntryRow(
+                    seqs[ref.key],
+                    ref.key,
+                    ref.role.value,
+                    ref.at,
+                    ref.tool,
+                    ref.body,
+                    ref.call,
+                    calls.get(ref.call) if _names_its_call(ref) else None,
+                    ref.status,
+                    follows.get(ref.key),
+                    self.readers.get(ref.key, reader),
+                    ref.key in self.traffic,
+                )
+            )
+        return rows
+
+    def _found_late(self, stored: Mapping[int, EntryRow]) -> dict[int, int]:
+        """The seq that each new entry follows, if it comes before one that is stored."""
+        late = {key: seq for key, seq in self.follows.items() if seq < len(stored)}
+        waiting: list[int] = []
+        previous = None
+        for ref in self.entries:
+            if not (row := stored.get(ref.key)):
+                waiting.append(ref.key)
+                continue
+            place = row.seq if row.follows is None else row.follows
+            late |= dict.fromkeys(waiting, max(place - 1, -1) if previous is None else previous)
+            waiting, previous = [], place
+        return late
+
+
+def version_number(version: str) -> int:
+    """Of a reader or a redactor. The first release's were 1."""
+    number = version.partition("/")[0]
+    return max(int(number), 1) if number.isascii() and number.isdigit() and len(number) < 10 else 1
+
+
+def _names_its_call(ref: EntryRef) -> bool:
+    return ref.role is Role.TOOL_RESULT and ref.call != 0

@@ -1,0 +1,38 @@
+"""Sessions' titles, which are cut to length and so can end in half of a secret that no rule knows."""
+
+import re
+
+from brain_server.store.scrubbed import MARK
+from brain_sync.format.text import one_line
+
+_TITLE_CHARS = 100
+_CUT_AT_MARK = re.compile(r"\[REDACTED:[\w-]{1,60}\]…\Z")
+_TAIL_CHARS = 12
+_SOURCE_CHARS = 100_000  # a publisher looks no further into an entry for a title
+
+
+def cut_title(title: str) -> str:
+    return one_line(title, _TITLE_CHARS)
+
+
+def is_cut(title: str) -> bool:
+    return title.endswith("…")
+
+
+def title_after(stored: str, offered: str) -> str:
+    """A title that ends where a secret was taken out does not give way to one that may hold part of it."""
+    return stored if _CUT_AT_MARK.search(stored) and is_cut(offered) else offered or stored
+
+
+def without_cut_secret(title: str, before: str, after: str) -> str:
+    """The title, less any ending that was taken out of an entry as its text went from `before` to `after`."""
+    if not is_cut(title):
+        return title
+    kept, (before, after) = title[:-1], (" ".join(text[:_SOURCE_CHARS].split()) for text in (before, after))
+    if kept[-_TAIL_CHARS:] not in before or kept[-_TAIL_CHARS:] in after:
+        return title
+    while kept and (len(kept) < _TAIL_CHARS or kept[-_TAIL_CHARS:] not in after):
+        kept = kept[:-1]
+        if after.startswith(kept):
+            break
+    return f"{kept}{MARK}…"
