@@ -21,7 +21,7 @@ class Shape(Struct, rename="camel", kw_only=True):
 
 
 class Quoting(Shape, kw_only=True):
-    """A reply that quotes what people and agents stored."""
+    """A tool's reply. Its notice also marks it as Brain's own when a transcript brings it back."""
 
     notice: str = NOTICE
 
@@ -108,7 +108,7 @@ class HistoryReply(Quoting, kw_only=True):
     next_cursor: str | None = None
 
 
-class Receipt(Shape, kw_only=True):
+class Receipt(Quoting, kw_only=True):
     outcome: Outcome
     record_id: str | None = None
     close_records: list[Record] = []  # the caller may want to supersede one of these
@@ -150,7 +150,7 @@ class BlameReply(Quoting, kw_only=True):
     runs: list[LineRun]  # lines that no session wrote are in none
 
 
-class Access(Shape, kw_only=True):
+class Access(Quoting, kw_only=True):
     actor: str
     name: str
     access_level: AccessLevel
@@ -208,7 +208,7 @@ class SemanticSearch(Shape, kw_only=True):
     sentence_model: str | None = None  # once it is loaded
 
 
-class Stats(Shape, kw_only=True):
+class Stats(Quoting, kw_only=True):
     version: str
     sessions: int
     entries: int
@@ -254,7 +254,7 @@ class RequestCount(Shape, kw_only=True):
     p95_ms: float
 
 
-class RequestStats(Shape, kw_only=True):
+class RequestStats(Quoting, kw_only=True):
     total: int
     requests: list[RequestCount]
     next_cursor: str | None = None

@@ -1,8 +1,10 @@
-"""The stored sessions and names as one caller sees them."""
+"""The stored sessions, records and names as one caller sees them."""
 
 from brain_server.access.caller import Caller
 from brain_server.store import Store
+from brain_server.store.records import Records
 from brain_server.store.sessions import Sessions
+from brain_server.store.transcripts import Viewer
 
 
 class View:
@@ -11,4 +13,7 @@ class View:
     def __init__(self, store: Store, caller: Caller) -> None:
         self.caller, self.rights = caller, caller.rights
         self.names = store.names.limited_to(caller.rights)
-        self.sessions = Sessions(store.database, self.names)
+        # On a personal server sessions are filed under machines, which are all the one person's.
+        owns_all = caller.may("append" if self.names.is_personal else "admin")
+        self.sessions = Sessions(store.database, self.names, Viewer(caller.actor, owns_all))
+        self.records = Records(store.database, store.log, self.names)

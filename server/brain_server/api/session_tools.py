@@ -18,7 +18,7 @@ _MOST_SESSIONS, _MOST_HITS = 100, 50
 class _Filtered(Arguments, kw_only=True):
     repository: str = ""
     person: Annotated[str, Meta(description="A login")] = ""
-    source: Annotated[str, Meta(description="Such as claude, codex or document")] = ""
+    source: Annotated[str, Meta(description="claude, codex, cursor, gemini, opencode or document")] = ""
     branch: str = ""
     file: Annotated[str, Meta(description="A path it read or edited")] = ""
     since: Since = ""

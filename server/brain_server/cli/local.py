@@ -28,6 +28,7 @@ _PRIVATE: dict[str, object] = {
     "public_hosts": [],
     "database_url": None,
     "retention_days": None,
+    "rights_file": None,
     "visibility": "only you",
 }
 
@@ -46,7 +47,7 @@ def local(
     """Run a personal Brain on this machine, publish your chats to it, and keep them current."""
     configure_logging("warning", structured=False)
     overrides = {"port": port} if port else {}
-    say("Starting. The first run downloads the embedding model.")
+    say("Starting. The first run downloads the search models in the background.")
     if not demo:
         run_server(local_settings(**overrides), _watching)
         return
@@ -82,7 +83,7 @@ def _watching(brain: "Brain") -> Iterator[None]:
         say("Publishing this machine's chats to it, and watching for new ones.")
     else:
         say(
-            "No Claude Code, Codex or Cursor sessions were found on this machine. New ones will appear as you work.\n"
+            "No chats with a coding agent were found on this machine. New ones will appear as you work.\n"
             "To look around now, stop this and run `brain local --demo`."
         )
     endpoint = Endpoint(settings.base_url)

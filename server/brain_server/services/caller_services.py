@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
+from msgspec.structs import replace
 from starlette.requests import HTTPConnection
 
 from brain_server.access.caller import Caller
@@ -39,7 +40,7 @@ class Services:
         self._brain, self.caller, self.audit_record = brain, caller, audit_record
         self.settings, self.publishing = brain.settings, brain.publishing
         view, bind = View(brain.store, caller), self._bind
-        self.names, self.sessions = view.names, view.sessions
+        self.names, self.sessions, self._records = view.names, view.sessions, view.records
 
         self.search = bind(brain.finding.search)
         self.browse = bind(brain.reading.browse)
@@ -78,15 +79,16 @@ class Services:
         check_query(self.settings, text, name)
 
     def access(self) -> Access:
-        return access_of(self.settings, self.caller)
+        return access_of(self.settings, self.caller, self.names.scope)
 
     def hello(self) -> Hello:
-        return self.publishing.hello(self.caller)
+        readers = self._brain.identities.rights_file.rules.readers_known_to(self.caller.rights)
+        return replace(self.publishing.hello(self.caller), readers=readers)
 
     def record(self, record_id: str) -> StoredRecord:
         """A preference is its author's alone. A forgotten record is seen only by those who could restore it."""
-        caller, found = self.caller, self._brain.store.records.get(record_id.lower())
-        if not (found and caller.rights.allows(found.project)) or (
+        caller, found = self.caller, self._records.get(record_id.lower())
+        if not found or (
             found.author != caller.actor
             and (found.is_private or (found.forgotten and not caller.may("admin")))
         ):
@@ -95,13 +97,12 @@ class Services:
 
     def own_records(self, limit: int, before_id: int | None = None) -> list[StoredRecord]:
         """Last written first, forgotten ones included."""
-        found: list[StoredRecord] = []
-        while len(found) < limit and (
-            batch := self._brain.store.records.by_author(self.caller.actor, limit, before_id)
-        ):
-            found += [record for record in batch if self.caller.rights.allows(record.project)]
-            before_id = batch[-1].id
-        return self._audited(found[:limit])
+        return self._audited(self._records.by_author(self.caller.actor, limit, before_id))
+
+    def forgotten_records(self, limit: int, before_id: int | None = None) -> list[StoredRecord]:
+        """Everyone's that can still be restored, last written first."""
+        self.caller.require("admin", "listing forgotten records")
+        return self._audited(self._records.forgotten(limit, before_id))
 
     def recent_uploads(self, limit: int) -> list[Upload]:
         self.caller.require("admin", "reading the list of uploads")

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from brain_server.store.database import Database
 from brain_server.store.names import Names
 from brain_server.store.schema import requests
+from brain_sync.format.repositories import scope_pattern
 
 
 class AuditRecord(Struct, kw_only=True, gc=False):
@@ -52,7 +53,8 @@ class AuditStore:
     def add(self, batch: Sequence[AuditRecord]) -> None:
         rows = [msgspec.structs.asdict(record) for record in batch]
         for row in rows:
-            del row["id"], row["repositories"]
+            del row["id"]
+            row["repositories"] = "\n".join(row["repositories"])
         with self.database.write() as connection:
             connection.execute(requests.insert(), rows)
             newest = connection.execute(select(func.max(requests.c.id))).scalar_one()
@@ -67,7 +69,8 @@ class AuditStore:
             query = query.where(requests.c.id < before_id)
         with self.database.read() as connection:
             return [
-                AuditRecord(**{**row, "repositories": ()}) for row in connection.execute(query).mappings()
+                AuditRecord(**{**row, "repositories": tuple(row["repositories"].splitlines())})
+                for row in connection.execute(query).mappings()
             ]
 
     def timings(self, filters: AuditFilters) -> list[Timing]:
@@ -86,8 +89,18 @@ class AuditStore:
             conditions.append(requests.c.outcome == filters.outcome)
         if words := filters.words.strip():
             conditions.append(requests.c.query.icontains(words, autoescape=True))
+        if repository := filters.repository.strip():
+            conditions.append(self._having_read(repository))
         if filters.since is not None:
             conditions.append(requests.c.at >= filters.since)
         if filters.until is not None:
             conditions.append(requests.c.at <= filters.until)
         return conditions
+
+    def _having_read(self, spelling: str) -> ColumnElement[bool]:
+        if spelling.endswith("/*"):
+            starts = [scope_pattern(spelling).removesuffix("*")]
+        else:
+            starts = [f"{name}\n" for name in self._names.repositories_matching(spelling)]
+        lines = "\n" + requests.c.repositories + "\n"
+        return or_(*(lines.contains(f"\n{start}", autoescape=True) for start in starts))

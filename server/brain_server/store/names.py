@@ -33,7 +33,7 @@ class Names:
         self._database, self._scope, self._settings = database, settings.scope, settings
         self.repositories = Aliases(settings.repository_aliases)
         self.people = Aliases(settings.person_aliases)
-        self.rights = UNLIMITED
+        self.rights, self.is_personal = UNLIMITED, settings.mode == "personal"
         # Shared with every limited copy.
         self._stored_at, self._visible_among = lru_cache(1)(self._read_stored), lru_cache(256)(self._filter)
 

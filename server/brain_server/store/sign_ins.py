@@ -1,12 +1,12 @@
 """Browsers that have signed in with a token. They are in the database so that every replica knows them."""
 
-from sqlalchemy import column, select, table
+from sqlalchemy import select
 
 from brain_server.store.database import Database
+from brain_server.store.schema import sign_ins
 from brain_sync.format import times
 
 _MOST_FOR_A_TOKEN = 50
-sign_ins = table("sign_ins", column("digest"), column("token_sha256"), column("expires_at"))
 
 
 class SignIns:
@@ -33,7 +33,7 @@ class SignIns:
             sign_ins.c.digest == digest, sign_ins.c.expires_at > times.now()
         )
         with self._database.read() as connection:
-            return connection.scalar(query)
+            return connection.execute(query).scalar_one_or_none()
 
     def remove(self, digest: str) -> None:
         with self._database.write() as connection:
