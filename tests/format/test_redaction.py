@@ -1,18 +1,119 @@
 import base64
 import hashlib
 import json
+import random
+import re
+import string
+import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from brain_sync.format.errors import InvalidError
-from brain_sync.format.redaction import Redactor
+from brain_sync.format.redaction import MARK, Redactor
 from brain_sync.format.sessions import MAX_ENTRY_BYTES
 from tests.support.secrets import TOKEN
 
 KEY_LINES = [base64.b64encode(hashlib.sha384(bytes([n])).digest()).decode() for n in range(6)]
 BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+PASSWORDS = ["hunter22", "Winter2026!", "Tr0ub4dor&3x", "p@ssW0rd#9z", "k8Vq2mXw7RtLp4Z"]
+LINE_PREFIXES = ["", "+", "-", "# ", "    12→", "12\t", "config/app.env:4:", "config/app.env-4-", "web-1  | "]
+
+
+def forms(name):
+    lines = (Path(__file__).parent / "data" / name).read_text("utf-8").splitlines()
+    return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("# ")]
+
+
+def generated(kind, size, chance):
+    if kind == "uuid":
+        return str(uuid.UUID(int=chance.getrandbits(128)))
+    if kind == "base64":
+        return base64.b64encode(chance.randbytes(size)).decode()
+    if kind == "pem":
+        return base64.b64encode(f"{BEGIN}\n{generated('base64', size, chance)}\n{END}\n".encode()).decode()
+    alphabet = "0123456789abcdef" if kind == "hex" else string.ascii_letters + string.digits
+    return "".join(chance.choices(alphabet, k=size))
+
+
+def as_shown(text):
+    """As tools print it: behind each prefix, with Windows' line ends, and inside a JSON string."""
+    for prefix in LINE_PREFIXES:
+        if "|" not in prefix or "\n" not in text:
+            yield "".join(f"{prefix}{line}\n" for line in text.split("\n"))
+    yield text.replace("\n", "\r\n") + "\r\n"
+    yield json.dumps({"output": f"first\n{text}\nlast"}, ensure_ascii=False)
+
+
+def test_secrets_are_removed_in_every_everyday_form():
+    redactor, chance, leaked = Redactor(), random.Random(7), {}
+    for form in forms("secrets.txt"):
+        mark = re.search(r"§(?:(\w+):(\d+)§)?", form)
+        for secret in [generated(mark[1], int(mark[2]), chance)] if mark[1] else PASSWORDS:
+            for text in as_shown(form.replace(mark[0], secret)):
+                redacted = redactor.redact(text)
+                if secret[:6] in redacted or secret[-6:] in redacted:
+                    leaked.setdefault(form, redacted)
+    assert not leaked, "\n".join(map(repr, leaked.values()))
+
+
+def test_code_placeholders_and_prose_are_left_alone():
+    redactor = Redactor()
+    damaged = {
+        form: redacted
+        for form in forms("harmless.txt")
+        for text in as_shown(form)
+        if (redacted := redactor.redact(text)) != text
+    }
+    assert not damaged, "\n".join(map(repr, damaged.values()))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "POSTGRES_PASSWORD=«letmein»\nPORT=5432",
+        "db:\n  password: «swordfish»\n  port: 5432",
+        "[client]\npassword = «swordfish»\n",
+        'passphrase = "«correct horse battery staple»"',
+        "The password is '«swordfish»', as before.",
+        "The wifi password is «correct-horse-battery-staple».",
+        "JWT_SECRET=«super-secret-key»",
+        "https://a.example/?password=«s3cretpw»&page=2",
+        "Server=db;Password=«s3cretpw»;Encrypt=true",
+        "postgres://app:«p@ss/w0rd»@db/app",
+        "Cookie: theme=dark; sid=«k8Vq2mXw7RtLp4Z»; lang=en",
+    ],
+)
+def test_the_whole_secret_goes_and_nothing_else(text):
+    redacted = Redactor().redact(text.replace("«", "").replace("»", ""))
+    assert MARK.sub("§", redacted) == re.sub("«.*»", "§", text)
+
+
+def test_a_token_is_removed_behind_any_line_prefix():
+    assert not [text for text in as_shown(TOKEN) if TOKEN[4:] in Redactor().redact(text)]
+
+
+def test_long_runs_pass_through_and_hide_no_secret():
+    """At this length, a pattern that is quadratic would take minutes."""
+    chance = random.Random(7)
+    pieces = [
+        *"\\ \t\n\"'-=:a1A@/.$",
+        "key",
+        "password",
+        "token=",
+        " -p",
+        "://",
+        "://a:",
+        "echo ",
+        "Cookie: a=",
+        BEGIN,
+    ]
+    runs = [*pieces, *("".join(chance.choices(pieces, k=3)) for _ in range(15))]
+    for run in runs:
+        redacted = Redactor().redact(f"{run * (30_000 // len(run))}\n\nthen DB_PASSWORD=k8Vq2mXw7RtLp4Z")
+        assert "k8Vq2mXw7RtLp4Z" not in redacted, run
 
 
 @pytest.mark.parametrize(
@@ -51,7 +152,8 @@ def test_other_kinds_are_removed(text, secret):
     "lines", [[BEGIN, *KEY_LINES, END], [BEGIN, *KEY_LINES], [*KEY_LINES, END]], ids=["whole", "head", "tail"]
 )
 @pytest.mark.parametrize(
-    "style", ["{line}\n", "{line}\r\n", "{line}\\n", "{number:>6}→{line}\n", "+{line}\n"]
+    "style",
+    ["{line}\n", "{line}\r\n", "{line}\\n", "{number:>6}→{line}\n", "+{line}\n", "id_rsa-{number}-{line}\n"],
 )
 def test_a_private_key_is_removed_even_in_part(lines, style):
     block = "".join(style.format(number=number, line=line) for number, line in enumerate(lines, 1))

@@ -1,0 +1,124 @@
+"""Finds the names in a text that secrets go by, such as `PGPASSWORD`, `clientSecret` or "API key"."""
+
+import re
+import string
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from brain_sync.format.redaction.cues import Cues
+from brain_sync.format.redaction.values import words
+
+
+class Meaning(IntEnum):
+    HINT = 1  # sometimes a secret, often not: `key`, `auth`, `session`
+    TOKEN = 2  # a secret, except to a parser
+    SECRET = 3
+    PASSWORD = 4  # a secret that a person may have made up
+
+
+class Name(NamedTuple):
+    start: int
+    end: int
+    text: str
+    meaning: Meaning
+
+
+_FOREIGN = ("contraseña", "senha", "kennwort", "wachtwoord", "пароль", "密码", "パスワード")
+# Every name holds one of these.
+_STEMS = Cues(
+    {
+        "ss": ("pass", "sess"),
+        "cre": ("secret", "cred"),
+        "k": ("key", "token", "cookie", "psk", "kennwort"),
+        "w": ("pw", "jwt", "wachtwoord"),
+        "nh": ("senha",),
+        "_p": ("_pat", "_pin"),
+        **{stem: (stem,) for stem in ("auth", "sig", "salt")},
+        **{max(word): (word,) for word in _FOREIGN if not word.isascii()},
+    }
+)
+_LONGEST = 80
+_LETTERS = string.ascii_letters + string.digits + "_.-"
+_REST = re.compile(rf"[A-Za-z0-9_.-]{{0,{_LONGEST}}}")
+_SECRET_KEYS = (
+    "api|access|secret|private|priv|encryption|enc|crypto|signing|sign|master|license|licence|auth|app|application"
+    "|account|client|shared|preshared|admin|service|hmac|aes|jwt|subscription|webhook|deploy|recovery|unseal|session"
+)
+_SPACED_KEY = re.compile(rf"\b(?:{_SECRET_KEYS}) \Z")
+_MEANINGS = {
+    Meaning.PASSWORD: re.compile(
+        r"\w*(?:password|passwd|passphrase|passcode|passwort|pwd)|pw|passe|pswd|psk|masterauth"
+        rf"|(?:db|pg|ssh|smtp|mail|ftp|sql|user|admin|root|store|key|require|bind|src|dest|\b)pass"
+        rf"|(?:root|bind|db)pw|{'|'.join(_FOREIGN)}"
+    ),
+    Meaning.SECRET: re.compile(rf"\w*secret|(?:{_SECRET_KEYS})key"),
+    Meaning.TOKEN: re.compile(r"\w*token|credentials?|creds?|authorization|bearer|jwt|pat|pin"),
+    Meaning.HINT: re.compile(
+        r"\w*key|keys|tokens|secrets|passwords|\w*auth|authentication|cookies?|\w*sess(?:ion)?(?:id)?|salt|sig|signature"
+    ),
+}
+# After a secret's name, these leave it the name of a secret: `SECRET_KEY_BASE`, `password_prod`.
+_SAME_THING = frozenset(
+    """base data value string str text plain raw b hex encoded confirm confirmation again old new current previous
+    prod production staging stage dev development test live local primary secondary v""".split()  # noqa: SIM905
+)
+# And these make it the name of something else: `TOKEN_URL`, `secretName`.
+_OTHER_THING = frozenset(
+    """id ids name names url uri endpoint host file path dir type kind ref arn version length len size count limit
+    ttl expiry expires at time timeout field label header prefix pattern regex format algorithm method mode policy
+    fingerprint thumbprint digest checksum sha hash error env var stdin address""".split()  # noqa: SIM905
+)
+_NOT_SECRET = frozenset(
+    """public pub publishable site cache primary foreign sort partition range row idempotency dedupe lookup object
+    page next continuation pagination cursor sync cancellation design gpg host first second render shadow
+    """.split()  # noqa: SIM905
+)
+
+
+def secret_names(text: str, lower: str) -> Iterator[Name]:
+    """In the order of the text. `lower` is the same text in lower case."""
+    done = 0
+    for at, stem in sorted(_STEMS.find(lower)):
+        if at < done:
+            continue
+        start = at
+        done = at + len(stem)
+        if stem.isascii():
+            before = text[max(at - _LONGEST, 0) : at]
+            start -= len(before) - len(before.rstrip(_LETTERS))
+            done += len(rest[0].rstrip(".-")) if (rest := _REST.match(text, done)) else 0
+        if start == at and stem == "key" and (spaced := _SPACED_KEY.search(lower, max(at - 14, 0), at)):
+            start = spaced.start()
+        is_verdict = text.startswith("PASS:", start)  # a test runner's
+        if (meaning := meaning_of(text[start:done])) and not (
+            is_verdict or text.endswith("[REDACTED:", 0, start)
+        ):
+            yield Name(start, done, text[start:done], meaning)
+
+
+@lru_cache(maxsize=16384)
+def meaning_of(name: str) -> Meaning | None:
+    """The last word that speaks of a secret decides, together with the words on each side of it."""
+    if name.lower() in _FOREIGN:
+        return Meaning.PASSWORD
+    parts = [word for word in words(name) if not word.isdigit()]
+    if parts[-2:] in (["session", "id"], ["access", "key", "id"]):
+        return Meaning.HINT
+    for index in reversed(range(len(parts))):
+        word, before, after = parts[index], parts[index - 1] if index else "", parts[index + 1 :]
+        if not (meaning := _word_meaning(word)):
+            continue
+        if not _OTHER_THING.isdisjoint(after) or (before in _NOT_SECRET and meaning < Meaning.SECRET):
+            return None
+        if word == "key" and _word_meaning(before + word) is Meaning.SECRET:
+            meaning = Meaning.SECRET
+        elif word == "key" and before and name.isupper():  # in the environment, few keys are of another sort
+            meaning = Meaning.TOKEN
+        return meaning if _SAME_THING.issuperset(after) else Meaning.HINT
+    return None
+
+
+def _word_meaning(word: str) -> Meaning | None:
+    return next((meaning for meaning, pattern in _MEANINGS.items() if pattern.fullmatch(word)), None)
