@@ -173,11 +173,10 @@ def _decoded(headers: Headers, name: str) -> str:
     """Serve sends non-ASCII as RFC 2047 words, which must not be sought in a value that is plain."""
     value = headers.get(name, "").strip()
     try:
-        return (
-            str(make_header(decode_header(value)))
-            if value.startswith("=?")
-            else value.encode("latin-1").decode()
-        )
+        if not value.startswith("=?"):
+            return value.encode("latin-1").decode()
+        words, end, rest = value.rpartition("?=")  # the parser takes quadratic time over words that never end
+        return str(make_header(decode_header(words + end))) + rest
     except (HeaderParseError, LookupError, ValueError):
         raise RefusedError(
             f"The {name} header is neither UTF-8 nor RFC 2047. Tell the proxy's admin."

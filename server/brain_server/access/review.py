@@ -1,6 +1,6 @@
 """Who can see what, as far as the settings, the rights file and the tokens tell. It decides as the gate does."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from brain_server.access.caller import Caller
@@ -36,12 +36,17 @@ class _Login(NamedTuple):
 
 
 class Review:
-    def __init__(self, settings: Settings, stored: Iterable[str]) -> None:
+    def __init__(self, settings: Settings, stored: Sequence[str]) -> None:
         self._settings, self._rules = settings, RightsFile(settings).rules
         rules, self._renames = self._rules, settings.repository_aliases
         self._tokens = Tokens(settings).all() if settings.auth_mode == "token" else []
         named = {*stored, *rules.restricted, *(name for name in settings.scope.patterns if "*" not in name)}
         self.repositories = sorted({self._renames.get(name, name) for name in named})
+        covered = {pattern for name in stored for pattern in patterns_covering(name)}
+        # A misspelt rule leaves open the repository that was meant.
+        self.unused_rules = [
+            name for name in self.repositories if name in rules.restricted and name not in covered
+        ]
         people = [
             *(token.principal for token in self._tokens),
             *settings.tailscale_admin_users,

@@ -33,6 +33,10 @@ def rights(
         print_json(data)
     else:
         say("\n".join(lines) or "This Brain has no repositories yet.")
+    if review.unused_rules and not name.strip():
+        warn(
+            f"Nothing is stored yet under these rules, so check their spelling: {', '.join(review.unused_rules)}."
+        )
     if settings.auth_mode == "tailscale" and settings.tailscale_app_capability:
         warn("The tailnet's grants are not known here. They can make admins, and confine anyone further.")
     elif settings.auth_mode == "trusted-header":

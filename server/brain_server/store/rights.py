@@ -6,6 +6,8 @@ from brain_sync.format.repositories import PROBE
 
 Patterns = frozenset[str]  # today's repository names, and `host/org/*`
 
+_LONGEST_PATTERN = 500  # as for any repository's name, though what a caller types can be far longer
+
 
 @dataclass(frozen=True)
 class Rights:
@@ -36,5 +38,5 @@ NOTHING = Rights(confinements=frozenset({frozenset()}))
 
 def patterns_covering(repository: str) -> list[str]:
     """`a/b/c` is covered by itself, `a/b/*` and `a/*`. Looking these up is quick however many rules there are."""
-    segments = repository.split("/")
+    segments = repository[:_LONGEST_PATTERN].split("/")
     return [repository, *("/".join([*segments[:depth], "*"]) for depth in range(1, len(segments)))]
