@@ -44,7 +44,7 @@ REQUIRED = GRANTS | {"tailscale_require_capability": True, "tailscale_admin_user
         (ANA | grant("read"), REQUIRED, ("ana@example.com", "read")),
         (grant("read", "append", actor="CI"), GRANTS, ("workload:ci", "append")),
         ({"tailscale-user-login": "=?utf-8?q?zo=C3=AB@example.com?="}, {}, ("zoë@example.com", "append")),
-        (ANA | {"tailscale-user-name": "=?a?q?" * 100_000}, {}, ("ana@example.com", "append")),
+        (ANA | {"tailscale-user-name": "=?utf-8?q?a " * 50_000}, {}, ("ana@example.com", "append")),
         ({"x-brain-principal": "ana"}, {"auth_mode": "trusted-header"}, ("ana", "read")),
         (
             {"x-brain-principal": "ana", "x-brain-access": "Admin"},
