@@ -17,8 +17,8 @@ from pathlib import Path
 
 from brain_server.access.caller import Caller
 from brain_server.memory import Memory
-from brain_server.search.embedding import Embedder, load_embedder
 from brain_server.search.follower import Follower
+from brain_server.search.models import Models
 from brain_server.search.searcher import Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -121,7 +121,9 @@ def calls(memory: Memory, writer: Writer) -> Iterator[tuple[str, Callable[[], ob
         "why": lambda: memory.why(caller, text("{file}"), project),
         "history": lambda: memory.history(caller, project),
         "search": lambda: memory.matching(caller, text("{thing} limit"), Filters(), 5),
-        "health": lambda: memory.health(),
+        "health": lambda: memory.health(caller),
+        "digest": lambda: memory.digest(caller, project),
+        "digest of all": lambda: memory.digest(caller),
     }.items():
         yield "write", write
         yield name, call
@@ -134,15 +136,19 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
     return 1000 * (time.perf_counter() - wall), 1000 * (time.thread_time() - cpu)
 
 
-def measure(records: int, repositories: int, embedder: Embedder | None) -> None:
+def measure(records: int, repositories: int, models: Models) -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(_env_file=None, data_dir=Path(folder), allowed_repositories=["github.com/acme/*"])
-        with Store.open(settings) as store, closing(Follower(settings, store, None)) as follower:
+        with Store.open(settings) as store, closing(Follower(settings, store, Models())) as follower:
             fill(store, writer := Writer(repositories), records)
-            memory = Memory(settings, store, Searcher(store, follower, None, 5), embedder)
+            memory = Memory(settings, store, Searcher(store, follower, models, 5))
             print(f"\n{records:,} records in {repositories:,} repositories (ms: clock, CPU)")
             print("  first call after a start: {:.0f}, {:.0f}".format(*timed(memory.catch_up)))
-            print("  first health: {:.0f}, {:.0f}".format(*timed(lambda: memory.health())))
+            print(
+                "  first health: {:.0f}, {:.0f}".format(
+                    *timed(lambda: memory.health(Caller("a", "a", "read")))
+                )
+            )
             samples: dict[str, list[tuple[float, float]]] = {}
             for _ in range(ROUNDS):
                 for name, call in calls(memory, writer):
@@ -157,9 +163,9 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=50_000)
     parser.add_argument("--model", default="none", help="a model2vec hub name or folder")
     options = parser.parse_args()
-    embedder, _ = load_embedder(options.model)
+    models = Models(options.model).wait()
     for repositories in (1, 200):
-        measure(options.records, repositories, embedder)
+        measure(options.records, repositories, models)
 
 
 if __name__ == "__main__":

@@ -2,27 +2,22 @@ from contextlib import closing
 
 import pytest
 
-from brain_server.search.embedding import Embedder
 from brain_server.search.follower import Follower
+from brain_server.search.models import Models
 from brain_server.search.searcher import Searcher
 from brain_server.store import Store
 from tests.memory.team import Team, settings_in
 
 
 @pytest.fixture(scope="session")
-def embedder(model):
-    return Embedder(model)
-
-
-@pytest.fixture(scope="session")
-def searcher(tmp_path_factory):
+def searcher(tmp_path_factory, model):
     """Over a store with no sessions, and shared, since each index has a process of its own."""
     settings = settings_in(tmp_path_factory.mktemp("no-sessions"))
-    with Store.open(settings) as store, closing(Follower(settings, store, None)) as follower:
-        yield Searcher(store, follower, None, 30)
+    with Store.open(settings) as store, closing(Follower(settings, store, Models())) as follower:
+        yield Searcher(store, follower, Models(model), 30)
 
 
 @pytest.fixture
 def team(tmp_path, searcher):
-    with closing(Team(settings_in(tmp_path), searcher, None)) as team:
+    with closing(Team(settings_in(tmp_path), searcher)) as team:
         yield team

@@ -18,8 +18,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from brain_server.search.embedding import load_embedder
 from brain_server.search.follower import Follower
+from brain_server.search.models import Models
 from brain_server.search.searcher import Searcher
 from brain_server.store import Store
 from tests.memory.team import Team, settings_in
@@ -62,11 +62,11 @@ def faults(scenario, briefing):
     return found
 
 
-def failures(name, folder, searcher, embedder):
+def failures(name, folder, searcher):
     """The faults of each scenario that has some, by its name, and how many scenarios there are."""
     scenarios, found = read(name), {}
     for scenario in scenarios:
-        with closing(Team(settings_in(folder / name / scenario["id"]), searcher, embedder)) as team:
+        with closing(Team(settings_in(folder / name / scenario["id"]), searcher)) as team:
             if wrong := faults(scenario, play(team, scenario)):
                 found[scenario["id"]] = wrong
     return found, len(scenarios)
@@ -118,14 +118,14 @@ def _call(text, subjects):
 
 
 def main():
-    embedder, _ = load_embedder(os.environ.get("BRAIN_EMBEDDING_MODEL", "none"))
+    models = Models(os.environ.get("BRAIN_EMBEDDING_MODEL", "none")).wait()
     with (
         tempfile.TemporaryDirectory() as scratch,
         Store.open(settings := settings_in(Path(scratch))) as store,
-        closing(Follower(settings, store, None)) as follower,
+        closing(Follower(settings, store, Models())) as follower,
     ):
         for name in sys.argv[1:]:
-            found, total = failures(name, Path(scratch), Searcher(store, follower, None, 5), embedder)
+            found, total = failures(name, Path(scratch), Searcher(store, follower, models, 5))
             for scenario, wrong in found.items():
                 print(f"  {scenario}: {'; '.join(wrong)}")
             print(f"{name}: {total - len(found)} of {total} pass")

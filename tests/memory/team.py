@@ -4,10 +4,12 @@ import msgspec
 
 from brain_server.access.caller import Caller
 from brain_server.memory import Memory
+from brain_server.memory.markdown import DEFAULT_BUDGET, as_reply
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.records import Content
 from brain_sync.format import times
+from brain_sync.format.protocol import BranchReport, MergedBranch
 
 API = "github.com/acme/api"
 
@@ -17,18 +19,20 @@ def settings_in(folder, **overrides):
 
 
 def caller(name, level="append"):
+    if isinstance(name, Caller):
+        return name
     login = name if "@" in name or ":" in name else f"{name}@example.com"
     return Caller(login, name.partition("@")[0].title(), level)
 
 
 class Team:
-    def __init__(self, settings, searcher, embedder):
+    def __init__(self, settings, searcher):
         self.settings, self.store = settings, Store.open(settings)
-        self._searcher, self._embedder = searcher, embedder
+        self._searcher = searcher
         self.memory = self.another_server()
 
     def another_server(self):
-        return Memory(self.settings, self.store, self._searcher, self._embedder)
+        return Memory(self.settings, self.store, self._searcher)
 
     def restart(self):
         self.memory = self.another_server()
@@ -46,11 +50,16 @@ class Team:
     def checkpoint(self, who, task, **more):
         return self.write(who, "checkpoint", task=task, **more)
 
-    def ask(self, who, tool, *subject, project=API, **more):
-        return getattr(self.memory, tool)(caller(who), *subject, project=project, **more)
+    def ask(self, who, tool, *subject, project=API, budget=DEFAULT_BUDGET, **more):
+        briefing = getattr(self.memory, tool)(caller(who), *subject, project=project, **more)
+        return as_reply(briefing, "http://brain", budget)
+
+    def merge(self, branch, days_ago=0):
+        at = times.now() - round(days_ago * times.DAY)
+        self.store.branches.add(BranchReport(API, "main", [MergedBranch(branch, at)]))
 
     def history(self, who, **more):
-        return self.ask(who, "history", **more).records
+        return self.memory.history(caller(who), **{"project": API} | more).records
 
     def close(self):
         self.store.close()

@@ -12,7 +12,7 @@ from tests.memory.team import Team, settings_in
 
 
 def leads_with(team, who, **arguments):
-    return re.search(r"Task: “(.*?)”", team.ask(who, "resume", **arguments).markdown)[1]
+    return re.search(r"- Task[^“]*“(.*?)”", team.ask(who, "resume", **arguments).markdown)[1]
 
 
 def test_resume_leads_with_what_was_handed_over_then_ones_own_then_the_latest(team):
@@ -143,7 +143,7 @@ def test_the_order_of_arrival_and_a_restart_change_no_status(tmp_path, searcher)
     folders = (tmp_path / str(number) for number in count())
 
     def statuses(dated):
-        with closing(Team(settings_in(next(folders)), searcher, None)) as team:
+        with closing(Team(settings_in(next(folders)), searcher)) as team:
             for days_ago, (who, text) in dated:
                 team.remember(who, text, days_ago=days_ago)
             live = [(record.text, record.status) for record in team.history("cy")]

@@ -1,9 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import msgspec
 import pytest
 
+from brain_server.store.records import Content
+from brain_server.store.rights import Rights
 from brain_server.store.scrubbed import Fingerprint
 from brain_server.store.sessions import Filters
 from brain_sync.format.errors import InvalidError, LimitError, NotFoundError, RefusedError
@@ -15,6 +18,10 @@ SMALL, LARGE = "The upload limit is 25 MB.", "The upload limit is 90 MB."
 
 def statuses(team, who="ana"):
     return [(record.text, record.status) for record in team.history(who)]
+
+
+def health(team):
+    return team.memory.health(caller("ben"))
 
 
 def found(team, query, who="ana", **filters):
@@ -44,8 +51,8 @@ def test_a_note_or_checkpoint_duplicates_only_its_authors_latest_on_the_branch(t
 
 
 def test_concurrent_writers_on_several_servers_store_one_copy(tmp_path, searcher, database_url):
-    with closing(Team(settings_in(tmp_path, database_url=database_url), searcher, None)) as one:
-        with closing(Team(one.settings, searcher, None)) as other, ThreadPoolExecutor(24) as pool:
+    with closing(Team(settings_in(tmp_path, database_url=database_url), searcher)) as one:
+        with closing(Team(one.settings, searcher)) as other, ThreadPoolExecutor(24) as pool:
             receipts = list(pool.map(lambda server: server.remember("ana", SMALL), [one, other] * 20))
         assert sorted(receipt.outcome for receipt in receipts) == ["duplicate"] * 39 + ["stored"]
         assert len(one.history("ben")) == 1
@@ -75,11 +82,11 @@ def test_a_conflict_is_reported_until_someone_settles_it(team):
     first = team.remember("ana", SMALL)
     assert [record.record_id for record in team.remember("ben", LARGE).close_records] == [first.record_id]
     assert statuses(team) == [(LARGE, "conflict"), (SMALL, "conflict")]
-    [health] = team.memory.health()
-    assert (health.open_conflicts, "supersedes" in health.advice[0]) == (1, True)
-    assert len(team.memory.overview(caller("cy"), "api").conflicts) == 1
+    [scored] = health(team)
+    assert (scored.open_conflicts, "supersedes" in scored.advice[0]) == (1, True)
+    assert team.ask("cy", "overview").signals == ["conflict"]
     team.remember("ben", LARGE, supersedes=first.record_id)
-    assert team.memory.health()[0].open_conflicts == 0
+    assert health(team)[0].open_conflicts == 0
     assert "conflict" not in team.ask("cy", "recall", "upload limit").signals
 
 
@@ -97,9 +104,9 @@ def test_forgetting_a_replacement_brings_the_old_value_back_until_it_is_undone(t
 def test_an_erased_record_leaves_every_server_and_cannot_come_back(team):
     record = team.checkpoint("ana", "Quokka plans", failed=["Quokka"], files=["quokka.py"]).record_id
     other = team.another_server()
-    assert "Quokka" in other.resume(caller("ben"), API).markdown
+    assert other.resume(caller("ben"), API).repositories == [API]
     team.memory.forget(caller("ana"), record, erase=True)
-    assert other.resume(caller("ben"), API).signals == ["no_record"]
+    assert other.resume(caller("ben"), API).signals == {"no_record"}
     with pytest.raises(InvalidError, match="erased"):
         team.memory.forget(caller("ana"), record, undo=True)
 
@@ -111,7 +118,7 @@ def test_a_preference_changes_nothing_that_anyone_else_sees(team):
         briefings = [
             team.ask("ben", tool, "upload limit") for tool in ("recall", "context", "before_you_try")
         ]
-        lists = [team.history("ben"), found(team, "upload", "ben"), team.memory.health()]
+        lists = [team.history("ben"), found(team, "upload", "ben"), health(team)]
         return briefings, team.ask("ben", "resume"), lists, team.store.records.count()
 
     before = seen_by_ben()
@@ -128,7 +135,7 @@ def test_a_preference_changes_nothing_that_anyone_else_sees(team):
 
 def test_the_doctor_s_probe_is_seen_only_by_its_author_and_only_when_asked_for(team):
     def seen_by_ben():
-        lists = [team.history("ben"), found(team, "wiring", "ben"), team.memory.health()]
+        lists = [team.history("ben"), found(team, "wiring", "ben"), health(team)]
         return team.ask("ben", "resume", project=PROBE), lists, team.store.records.count()
 
     before = seen_by_ben()
@@ -154,6 +161,7 @@ def test_a_preference_cannot_hide_a_shared_record(team):
         (lambda team: team.note("ana", "x", project="github.com/other/api"), RefusedError, "not allowed"),
         (lambda team: team.note("ana", "x", days_ago=-1), InvalidError, "future"),
         (lambda team: team.note("ana", "é" * 40_000), LimitError, "BRAIN_MAX_RECORD_BYTES"),
+        (lambda team: team.checkpoint("ana", "x", files=["f"] * 201), LimitError, "BRAIN_MAX_LIST_ITEMS"),
         (lambda team: team.remember("ana", "x", supersedes="r_\x00"), NotFoundError, "history"),
     ],
 )
@@ -178,14 +186,14 @@ def test_history_pages_stay_small_and_lose_nothing(team):
         team.note("ana", text)
     joined, cursor = {}, ""
     while cursor is not None:
-        page = team.ask("ben", "history", limit=3, cursor=cursor)
+        page = team.memory.history(caller("ben"), API, limit=3, cursor=cursor)
         assert len(msgspec.json.encode(page)) < 30_000
         for record in page.records:
             joined[record.record_id] = joined.get(record.record_id, "") + record.text
         cursor = page.next_cursor
     assert list(joined.values()) == texts[::-1]
     with pytest.raises(InvalidError, match="cursor"):
-        team.ask("ben", "history", cursor="page two")
+        team.history("ben", cursor="page two")
 
 
 def test_history_filters_by_kind_and_tag(team):
@@ -217,18 +225,85 @@ def test_the_overview_pairs_each_decision_with_what_it_replaced(team):
     team.remember("ana", SMALL, "decision", days_ago=30)
     team.remember("ben", LARGE, "decision")
     team.checkpoint("ana", "Uploads", failed=["Chunking stalled"])
-    overview = team.memory.overview(caller("cy"), API)
-    assert [(one.record.text, [old.text for old in one.replaced]) for one in overview.decisions] == [
-        (LARGE, [SMALL])
+    _, decisions, dead_ends = team.memory.overview(caller("cy"), API).sections
+    assert [(item.text, item.under and item.under.text) for item in decisions.items] == [
+        (LARGE, None),
+        (SMALL, LARGE),
     ]
-    assert [record.text for record in overview.dead_ends] == ["Chunking stalled"]
+    assert [item.text for item in dead_ends.items] == ["Chunking stalled"]
 
 
 def test_health_rises_when_its_advice_is_taken(team):
     team.remember("ana", SMALL, days_ago=90)
-    [before] = team.memory.health()
+    [before] = health(team)
     team.checkpoint("ana", "Uploads", failed=["Chunking stalled"], decisions=["Stream them"])
-    [after] = team.memory.health()
+    [after] = health(team)
     assert (before.freshness, after.freshness) == (0, 100)
     assert before.coverage < after.coverage
     assert len(after.advice) < len(before.advice)
+
+
+def test_health_gives_its_trend_and_names_what_to_tidy(team):
+    left = team.checkpoint("ana", "Rebuild the index", days_ago=45).record_id
+    old = team.remember("ana", "Invoices are numbered by year and region.", days_ago=20).record_id
+    new = team.remember("ana", "Invoices are numbered by region and year.", days_ago=2).record_id
+    team.remember("ben", "Invoices are printed by year and region.")
+    [scored] = health(team)
+    assert (len(scored.trend), scored.trend[0], scored.trend[-1]) == (8, 0, scored.score)
+    assert [(one.action, one.record_ids) for one in scored.tidy] == [("merge", [new, old]), ("close", [left])]
+
+
+def test_one_person_s_records_in_a_day_are_bounded(tmp_path, searcher):
+    with closing(Team(settings_in(tmp_path, max_records_per_day=2), searcher)) as team:
+        team.note("ana", "One.", days_ago=9)
+        team.note("ana", "Two.")
+        with pytest.raises(LimitError, match="BRAIN_MAX_RECORDS_PER_DAY"):
+            team.note("ana", "Three.", days_ago=9)
+        assert [team.note(who, "Two.").outcome for who in ("ana", "ben")] == ["duplicate", "stored"]
+
+
+def test_a_write_that_brings_its_own_time_arrives_once_however_often_it_is_sent(team):
+    def send(text):
+        return team.memory.write(caller("ana"), "note", API, Content(text=text), 1_000).outcome
+
+    assert [send(text) for text in ("Red.", "Green.", "Red.")] == ["stored", "stored", "duplicate"]
+
+
+def test_history_ends_however_much_a_record_swells_when_escaped(team):
+    text = "x" + "\x01" * 9_000
+    team.remember("ana", text, tags=[f"t{n}" + "\x01" * 57 for n in range(20)], agent="\U0001f600" * 200)
+    pieces, cursor = [], ""
+    while cursor is not None:
+        page = team.memory.history(caller("ben"), API, cursor=cursor)
+        pieces += [record.text for record in page.records]
+        cursor = page.next_cursor
+    assert "".join(pieces) == text
+
+
+def test_history_takes_a_person(team):
+    team.note("ana", "Hers.")
+    team.note("ben", "His.")
+    assert [record.text for record in team.history("cy", person="ANA")] == ["Hers."]
+
+
+def test_a_record_s_chain_has_what_it_replaced_and_what_replaced_it(team):
+    _, middle, _ = (
+        team.remember("ana", f"The upload limit is {size} MB.", days_ago=90 - size) for size in (5, 25, 80)
+    )
+    chain = team.memory.chain(caller("ben"), middle.record_id)
+    assert [[one.text[-6:] for one in side] for side in (chain.replaced, chain.replaced_by)] == [
+        [" 5 MB."],
+        ["80 MB."],
+    ]
+
+
+def test_a_hidden_repository_neither_shows_nor_replaces_anything(team):
+    kept = team.remember("ana", SMALL, days_ago=9).record_id
+    hidden = team.remember("ben", LARGE, project="github.com/acme/payroll", supersedes=kept).record_id
+    outsider = replace(caller("cy"), rights=Rights(hidden=frozenset({"github.com/acme/payroll"})))
+    assert [(one.text, one.status) for one in team.history(outsider, project="")] == [(SMALL, "current")]
+    assert [one.repository for one in team.memory.health(outsider)] == [API]
+    with pytest.raises(NotFoundError):
+        team.remember(outsider, "No.", supersedes=hidden)
+    shut_out = replace(caller("ben"), rights=outsider.rights)
+    assert team.memory.forget(shut_out, hidden, erase=True).outcome == "forgotten"

@@ -1,27 +1,47 @@
-"""Records, what is current among them, and the briefings made of records and transcripts."""
+"""Records, and the briefings that are made of records and sessions.
+
+    question ─▶ evidence: what this caller may see ─▶ Briefing ─▶ Markdown, or HTML
+                    ▲
+                currency: which records still stand
+
+docs/architecture.md says which part does what.
+"""
 
 import threading
+from collections.abc import Hashable
 
 from brain_server.access.caller import Caller
-from brain_server.memory import health, listing, overview, receipts, writing
-from brain_server.memory.briefings import DEFAULT_BUDGET, Briefer
-from brain_server.memory.index import Scope
-from brain_server.memory.ledger import Ledger
-from brain_server.memory.meaning import Meaning
-from brain_server.memory.overview import Decision, Overview
-from brain_server.memory.transcripts import Transcripts
-from brain_server.search.embedding import Embedder
+from brain_server.access.view import View
+from brain_server.memory.briefing import Briefing
+from brain_server.memory.briefings import (
+    before_you_try,
+    digest,
+    health,
+    history,
+    overview,
+    recall,
+    receipts,
+    resume,
+    why,
+)
+from brain_server.memory.briefings.history import Chain
+from brain_server.memory.currency.standing import drop_verdicts
+from brain_server.memory.evidence import files
+from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.records import writing
+from brain_server.memory.records.following import RecordFollower
+from brain_server.memory.records.visible import VisibleRecords
 from brain_server.search.searcher import Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.log import ChangeKind
 from brain_server.store.records import Content
-from brain_server.store.sessions import Filters, Tally
+from brain_server.store.sessions import Filters
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError
-from brain_sync.format.replies import Briefing, Health, HistoryReply, Receipt, Record, RecordKind
+from brain_sync.format.errors import InvalidError, NotFoundError
+from brain_sync.format.paths import file_name
+from brain_sync.format.replies import Health, HistoryReply, Receipt, Record, RecordKind
 
-__all__ = ["Decision", "Memory", "Overview"]
+_MOST_KEPT_HOLDINGS = 20_000
 
 
 class Memory:
@@ -30,21 +50,16 @@ class Memory:
     A `project` is as the caller typed it, and an empty string means that an argument was not given.
     """
 
-    def __init__(
-        self, settings: Settings, store: Store, searcher: Searcher, embedder: Embedder | None
-    ) -> None:
-        self._settings, self._store = settings, store
-        self._ledger = Ledger(store, Meaning(embedder))
-        self._briefer = Briefer(store, self._ledger, Transcripts(store, searcher), settings.base_url)
+    def __init__(self, settings: Settings, store: Store, searcher: Searcher, _: object = None) -> None:
+        self._settings, self._store, self._searcher = settings, store, searcher
+        self._follower = RecordFollower(store, drop_verdicts)
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.
         self._writing = threading.Lock()
-        self._holdings: dict[str, tuple[tuple[str, int], health.Holdings]] = {}
-        self._tallies: tuple[tuple[str, int], dict[str, Tally]] = (("", 0), {})
+        self._holdings: dict[Hashable, health.Holdings] = {}
 
     def catch_up(self) -> None:
         """Read the log now, not at the next call: to warm up, or to drop text that was erased elsewhere."""
-        with self._ledger.view(""):
-            pass
+        self._follower.latest()
 
     def write(
         self, caller: Caller, kind: RecordKind, project: str, content: Content, recorded_at: int | None = None
@@ -52,14 +67,13 @@ class Memory:
         draft = writing.draft(self._settings, self._store, caller, kind, project, content, recorded_at)
         self.catch_up()  # the slow part, if there is one, is done before other writers are held up
         with self._writing, self._store.log.write() as write:
-            with self._ledger.view(caller.actor, draft.project) as view:
-                if held := receipts.duplicate_of(view, draft):
-                    return Receipt(
-                        outcome="duplicate", record_id=held.public_id, note="You already recorded this."
-                    )
+            if held := receipts.duplicate_of(self._knowledge(caller, draft.project), draft):
+                return Receipt(
+                    outcome="duplicate", record_id=held.public_id, note="You already recorded this."
+                )
+            writing.check_rate(self._settings, self._store, draft)
             self._store.records.add(write, draft)
-        with self._ledger.view(caller.actor, draft.project) as view:
-            return receipts.receipt(view, draft.public_id)
+        return receipts.receipt(self._knowledge(caller, draft.project), draft.public_id)
 
     def forget(self, caller: Caller, record_id: str, *, undo: bool = False, erase: bool = False) -> Receipt:
         receipt = writing.forget(self._store, caller, record_id, undo=undo, erase=erase)
@@ -74,94 +88,109 @@ class Memory:
         branch: str = "",
         person: str = "",
         since: str = "",
-        budget: int = DEFAULT_BUDGET,
         exclude_session: str = "",
     ) -> Briefing:
         """`exclude_session` is the client's id of the calling session."""
         if not project.strip():
             raise InvalidError("resume needs a project. Give its Git origin, such as github.com/acme/api.")
-        return self._briefer.resume(
-            caller,
-            self._project(project),
-            branch=branch,
-            person=person,
+        return resume.resume(
+            self._knowledge(caller, project),
+            branch=branch.strip(),
+            person=person.strip(),
             since=since,
-            budget=budget,
             exclude_session=exclude_session,
         )
 
-    def context(self, caller: Caller, task: str, project: str = "", budget: int = DEFAULT_BUDGET) -> Briefing:
-        return self._briefer.topic(caller, task, self._project(project), budget, for_task=True)
+    def context(self, caller: Caller, task: str, project: str = "") -> Briefing:
+        return recall.context(self._knowledge(caller, project), _required(task, "task"))
 
-    def recall(self, caller: Caller, query: str, project: str = "", budget: int = DEFAULT_BUDGET) -> Briefing:
-        return self._briefer.topic(caller, query, self._project(project), budget, for_task=False)
+    def recall(self, caller: Caller, query: str, project: str = "") -> Briefing:
+        return recall.recall(self._knowledge(caller, project), _required(query, "query"))
 
     def before_you_try(self, caller: Caller, approach: str, project: str = "") -> Briefing:
-        return self._briefer.before_you_try(caller, approach, self._project(project))
+        return before_you_try.before_you_try(
+            self._knowledge(caller, project), _required(approach, "approach")
+        )
 
     def why(self, caller: Caller, file: str, project: str = "") -> Briefing:
-        return self._briefer.why(caller, file, self._project(project))
+        _required(file_name(file), "file")
+        return why.why_file(self._knowledge(caller, project), files.without_line_numbers(file))
+
+    def digest(
+        self,
+        caller: Caller,
+        project: str = "",
+        *,
+        person: str = "",
+        tag: str = "",
+        since: str = "",
+        until: str = "",
+    ) -> Briefing:
+        """`since` is a date or an anchor."""
+        wanted = history.Wanted(self._person(person), tag=tag.strip())
+        return digest.digest(self._knowledge(caller, project), wanted, since.strip(), until.strip())
+
+    def overview(self, caller: Caller, project: str) -> Briefing:
+        return overview.overview(self._knowledge(caller, _required(project, "project")))
 
     def history(
         self,
         caller: Caller,
         project: str = "",
         *,
+        person: str = "",
         kind: str = "",
         tag: str = "",
         since: int | None = None,
         limit: int = 20,
         cursor: str = "",
     ) -> HistoryReply:
-        wanted = listing.Wanted(self._project(project), kind, tag, since or 0)
-        with self._ledger.view(caller.actor, wanted.project) as view:
-            return listing.history(view, wanted, max(1, limit), cursor)
+        wanted = history.Wanted(self._person(person), kind, tag.strip(), since or 0)
+        return history.history(self._knowledge(caller, project), wanted, max(1, limit), cursor)
+
+    def chain(self, caller: Caller, record_id: str) -> Chain:
+        knowledge = self._knowledge(caller)
+        if not (record := knowledge.records.get(record_id.strip().lower())):
+            raise NotFoundError("There is no such record. It may have been forgotten.")
+        return history.chain(knowledge, record)
 
     def matching(self, caller: Caller, query: str, filters: Filters, limit: int) -> list[Record]:
         """Current records for a search, with short texts."""
-        with self._ledger.view(caller.actor) as view:
-            if not any(shelf.records for shelf in view.shelves):
-                return []
-            names = self._store.names
-            projects = None
-            if filters.repository:
-                projects = {
-                    names.repositories.current(name)
-                    for name in names.repositories_matching(filters.repository)
-                }
-            scope = Scope(
-                projects,
-                since=filters.since or 0,
-                until=times.LATEST if filters.until is None else filters.until,
-            )
-            people = {names.people.current(filters.person.strip().lower())} if filters.person else None
-            return listing.matching(view, query, scope, filters, people, limit)
+        return history.matching(self._knowledge(caller), query, filters, limit)
 
-    def health(self) -> list[Health]:
+    def health(self, caller: Caller = Caller("", "", "read")) -> list[Health]:  # noqa: B008
         """Of each repository that holds something, the least healthy first."""
-        with self._ledger.view("") as view:
-            shelf, tallies = view.team.shelf, self._session_tallies(view.epoch)
-            scores = []
-            for name in {*tallies, *filter(shelf.timeline, shelf.changes)} - {""}:
-                version, held = (view.epoch, shelf.changes[name]), self._holdings.get(name)
-                if not held or held[0] != version:
-                    self._holdings[name] = version, health.holdings(view, name)
-                scores.append(health.score(name, self._holdings[name][1], tallies.get(name), view.now))
+        knowledge = self._knowledge(caller)
+        shared, sessions = (
+            knowledge.records.shared,
+            knowledge.view.sessions.latest_by_week(knowledge.now, health.WEEKS),
+        )
+        scores = []
+        for name in {*sessions, *(name for name in shared.projects if name and shared.of(name).records)}:
+            key = (
+                name,
+                knowledge.records.version(name),
+                times.day(knowledge.now),
+                knowledge.places.version,
+            )
+            if not (held := self._holdings.get(key)):
+                if len(self._holdings) > _MOST_KEPT_HOLDINGS:
+                    self._holdings = {}
+                held = self._holdings[key] = health.holdings(knowledge, name)
+            scores.append(health.health(knowledge, name, held, sessions.get(name, [])))
         return sorted(scores, key=lambda one: (one.score, one.repository))
 
-    def overview(self, caller: Caller, project: str) -> Overview:
-        name = self._store.names.project(project)
-        with self._ledger.view(caller.actor) as view:
-            return overview.overview(view, name)
+    def _knowledge(self, caller: Caller, project: str = "") -> Knowledge:
+        view = View(self._store, caller)
+        name = view.names.project_to_read(project) if project.strip() else ""
+        records = VisibleRecords(self._follower.latest(), self._person(caller.actor), caller.rights, name)
+        return Knowledge(view, self._searcher, records, self._follower.places(), name, times.now())
 
-    def _project(self, spelling: str) -> str:
-        return self._store.names.project(spelling) if spelling.strip() else ""
+    def _person(self, spelling: str) -> str:
+        return self._store.names.people.current(spelling.strip().casefold())
 
-    def _session_tallies(self, epoch: str) -> dict[str, Tally]:
-        version = (epoch, self._store.log.latest(ChangeKind.SESSION))
-        if self._tallies[0] != version:
-            self._tallies = (
-                version,
-                {tally.name: tally for tally in self._store.sessions.tallies("repository")},
-            )
-        return self._tallies[1]
+
+def _required(text: str, argument: str) -> str:
+    if not text.strip():
+        raise InvalidError(f"{argument} is empty. Say what you want to know about.")
+    return text

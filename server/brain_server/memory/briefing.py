@@ -23,6 +23,7 @@ class Source:
     at: int
     id: str  # of a record or a session
     seq: int | None = None  # of the entry, in a session
+    repository: str = ""  # empty for a team-wide memory
     details: tuple[Detail, ...] = ()  # needed to read the item rightly, such as "unmerged"
     extras: tuple[Detail, ...] = ()  # given where there is room
 
@@ -40,6 +41,9 @@ class Kind(StrEnum):
 
     WORDS = "words"  # a record's or a person's, as typed
     MARKDOWN = "markdown"  # an agent's
+    CLOSING = "closing"  # an agent's last word, in Markdown: what was done comes first, and what is left last
+    OPEN_TASK = "open task"
+    CONFLICT = "conflict"  # one side of it; the other is under it
     CODE = "code"
     NAME = "name"  # one that `about` can be asked about
     REPOSITORY = "repository"
@@ -62,6 +66,11 @@ class Section:
     source: Source | None = None  # of its items, when they are of one checkpoint or session
     items: list[Item] = field(default_factory=list)
 
+    def add(self, item: Item) -> None:
+        """At the end, or after the last of those that are under the same item."""
+        above = [n for n, other in enumerate(self.items) if item.under and item.under in (other, other.under)]
+        self.items.insert(above[-1] + 1 if above else len(self.items), item)
+
 
 @dataclass
 class Briefing:
@@ -71,6 +80,7 @@ class Briefing:
     anchor: str = ""
     sections: list[Section] = field(default_factory=list)  # a renderer leaves out the empty ones
     signals: set[Signal] = field(default_factory=set)
+    activity: list[int] = field(default_factory=list)  # when its subject was worked on, for a chart
 
     def section(self, heading: str, subject: str = "", source: Source | None = None) -> Section:
         """The section with this heading, added at the end if it is new."""
@@ -82,8 +92,21 @@ class Briefing:
 
     def remark(self, words: str, rank: int = 0) -> None:
         """Say something that cites nobody."""
-        self.section("").items.append(Item(words, rank=rank))
+        self.sections.append(Section("", items=[Item(words, rank=rank)]))
 
     @property
     def is_empty(self) -> bool:
         return not any(section.items for section in self.sections)
+
+    @property
+    def repositories(self) -> list[str]:
+        """Those that it cites."""
+        sources = [section.source for section in self.sections]
+        sources += [item.source for section in self.sections for item in section.items]
+        return sorted({source.repository for source in sources if source} - {""})
+
+    def if_empty(self, words: str) -> None:
+        """Say that nothing is on record, if that is so."""
+        if self.is_empty:
+            self.signals.add(Signal.NO_RECORD)
+            self.remark(words)

@@ -1,0 +1,86 @@
+"""Which passages of sessions a briefing quotes."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from brain_server.memory.currency.judging import Verdict
+from brain_server.memory.currency.standing import repeats_old_value
+from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.search.passages import Passage
+from brain_server.store.sessions import Filters
+
+ROOM = 4_500  # characters; with Brain's own words, a briefing of some 1,400 tokens
+
+_CANDIDATES, _ELSEWHERE = 30, 2
+_SESSION_CHARS, _PASSAGE_CHARS = 130, 30  # what citing each one takes
+_WEAKEST, _LATER_SHARE = 0.4, 0.6  # of the best score
+
+
+def bearing_on(
+    knowledge: Knowledge, text: str, filters: Filters, room: int = ROOM, replaced: Iterable[Verdict] = ()
+) -> list[Passage]:
+    """Best first; none if nothing bears on the text. A value that a record `replaced` is not brought back."""
+    answer = knowledge.searcher.passages(knowledge.view, text, filters, _CANDIDATES)
+    current = [
+        passage
+        for passage in (answer.found if answer.bears else ())
+        if passage.score >= _WEAKEST * answer.found[0].score
+        if not any(
+            passage.entry.at < verdict.new.record.recorded_at and repeats_old_value(verdict, passage.text)
+            for verdict in replaced
+        )
+    ]
+    return _joined(_fitting(_with_latest_early(current), room))
+
+
+def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> list[Passage]:
+    """The project's own come first, and others' only where they are among the best of all."""
+    anywhere = bearing_on(knowledge, text, Filters(), room)
+    if not knowledge.project:
+        return anywhere
+    elsewhere = [one for one in anywhere[: 2 * _ELSEWHERE] if one.session.repository != knowledge.project][
+        :_ELSEWHERE
+    ]
+    room -= sum(len(one.text) + _SESSION_CHARS for one in elsewhere)
+    return bearing_on(knowledge, text, Filters(knowledge.project), room) + elsewhere
+
+
+def _with_latest_early(found: list[Passage]) -> list[Passage]:
+    """The best match is often the first attempt, so the last word on the matter must get its place too."""
+    strong = [passage for passage in found if passage.score >= _LATER_SHARE * found[0].score]
+    if not strong:
+        return found
+    latest = max(strong, key=lambda passage: passage.session.ended_at)
+    return (
+        found
+        if latest in found[:3]
+        else [*found[:3], latest, *(one for one in found[3:] if one is not latest)]
+    )
+
+
+def _fitting(found: list[Passage], room: int) -> list[Passage]:
+    chosen: list[Passage] = []
+    for passage in found:
+        is_cited = any(one.session.id == passage.session.id for one in chosen)
+        if (cost := len(passage.text) + _PASSAGE_CHARS + (0 if is_cited else _SESSION_CHARS)) <= room:
+            chosen.append(passage)
+            room -= cost
+    return chosen
+
+
+def _joined(found: list[Passage]) -> list[Passage]:
+    """Those that follow each other in one entry become one, in the place of the better."""
+    runs: list[Passage] = []
+    for passage in sorted(found, key=lambda one: (one.session.id, one.entry.seq, one.start)):
+        last = runs[-1] if runs else None
+        if last and (last.session.id, last.entry.seq, last.end) == (
+            passage.session.id,
+            passage.entry.seq,
+            passage.start,
+        ):
+            runs[-1] = replace(
+                last, end=passage.end, text=last.text + passage.text, score=max(last.score, passage.score)
+            )
+        else:
+            runs.append(passage)
+    return sorted(runs, key=lambda one: -one.score)

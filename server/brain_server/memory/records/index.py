@@ -1,0 +1,92 @@
+"""One repository's statements by their terms."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain_server.memory.records.statements import Part, Statement
+from brain_sync.format.times import LATEST
+
+_POINTS = 256  # whole numbers add up the same in any order
+_NO_SLOTS = np.zeros(0, np.int32)
+_PART, _AT, _RECORD = range(3)
+
+
+class Scope(NamedTuple):
+    projects: Collection[str] | None = None  # None for all; "" is the whole team
+    parts: Part = Part.ANY
+    since: int = 0
+    until: int = LATEST
+
+
+class Ranked(NamedTuple):
+    rank: tuple[int, ...]  # the highest is the best
+    statement: Statement
+
+
+@dataclass(frozen=True)
+class StatementIndex:
+    """Its answers depend on which statements it holds, and never on the order in which they came."""
+
+    slots: Sequence[Statement | None] = ()
+    postings: Mapping[str, NDArray[np.int32]] = field(default_factory=dict)
+    columns: NDArray[np.int64] = field(default_factory=lambda: np.zeros((3, 0), np.int64))
+
+    def changed(self, removed: Sequence[Statement], added: Sequence[Statement]) -> "StatementIndex":
+        """A copy, which shares the postings of every term that the change does not touch."""
+        slots, postings = [*self.slots, *added], dict(self.postings)
+        rows = np.array([(one.part, one.record.recorded_at, one.record.id) for one in added], np.int64)
+        columns = np.hstack([self.columns, rows.reshape(-1, 3).T])
+        if removed:
+            for slot in np.flatnonzero(np.isin(self.columns[_RECORD], [one.record.id for one in removed])):
+                slots[slot], columns[_PART, slot] = None, 0
+            for term in {term for one in removed for term in (*one.terms, *one.context)}:
+                postings[term] = postings[term][columns[_PART, postings[term]] > 0]
+                if not len(postings[term]):
+                    del postings[term]
+        gained = defaultdict(list)
+        for number, statement in enumerate(added, len(self.slots)):
+            for term in {*statement.terms, *statement.context}:
+                gained[term].append(number)
+        for term, new in gained.items():
+            postings[term] = np.concatenate([postings.get(term, _NO_SLOTS), new], dtype=np.int32)
+        return StatementIndex(slots, postings, columns)
+
+    def frequency(self, term: str) -> int:
+        return len(self.postings.get(term, ()))
+
+    def best(self, weights: Mapping[str, float], scope: Scope, limit: int, least: float) -> list[Ranked]:
+        """The statements whose terms weigh the most, and at least `least`. Among equals, the newest."""
+        points = {term: max(1, round(weights[term] * _POINTS)) for term in weights if term in self.postings}
+        needed = max(1, int(least * _POINTS))
+        if sum(points.values()) < needed:
+            return []
+        scores = np.zeros(len(self.slots), np.int32)
+        for term, worth in points.items():
+            np.add.at(scores, self.postings[term], np.int32(worth))
+        slots = self._within(np.flatnonzero(scores >= needed), scope)
+        return self._top(slots, scores[slots], limit)
+
+    def newest(self, scope: Scope, limit: int) -> list[Ranked]:
+        slots = self._within(np.flatnonzero(self.columns[_PART] & int(scope.parts)), scope)
+        return self._top(slots, np.zeros_like(slots), limit)
+
+    def _within(self, slots: NDArray[np.intp], scope: Scope) -> NDArray[np.intp]:
+        part, at = self.columns[_PART].take(slots), self.columns[_AT].take(slots)
+        return slots.compress((part & int(scope.parts) > 0) & (at >= scope.since) & (at <= scope.until))
+
+    def _top(self, slots: NDArray[np.intp], scores: NDArray[np.integer], limit: int) -> list[Ranked]:
+        if len(slots) > limit:
+            keys = (scores.astype(np.int64) << 44) + self.columns[_AT].take(slots)  # a moment fits 44 bits
+            leading = keys >= np.partition(keys, -limit)[-limit]
+            slots, scores = slots[leading], scores[leading]
+        ranked = [
+            Ranked((score, statement.record.recorded_at, statement.record.id, -slot), statement)
+            for slot, score in zip(slots.tolist(), scores.tolist(), strict=True)
+            if (statement := self.slots[slot])
+        ]
+        return sorted(ranked, reverse=True)[:limit]
