@@ -72,7 +72,15 @@ def test_every_tool_answers_within_its_schema(brain, mode, era):
                 ("why", "file"),
             ):
                 await call(name, **{key: "pool"}, project=WIDGET)
-            for name in ("browse", "stats", "access", "history", "admin_requests", "admin_request_stats"):
+            for name in (
+                "browse",
+                "digest",
+                "stats",
+                "access",
+                "history",
+                "admin_requests",
+                "admin_request_stats",
+            ):
                 await call(name)
             assert called == {tool.name for tool in (await client.list_tools()).tools}
 

@@ -92,7 +92,7 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
         publishing = stack.enter_context(closing(Publishing(settings, store, follower)))
         audit = stack.enter_context(closing(Audit(store, Redactor(settings.redact_patterns))))
         searcher = Searcher(store, follower, models, settings.search_timeout_seconds)
-        memory, views = Memory(settings, store, searcher, models.static), Views(settings, store)
+        memory, views = Memory(settings, store, searcher), Views(settings, store)
         upkeep = stack.enter_context(closing(Upkeep(settings, store, follower, memory, audit)))
         learning = Learning(
             store, lambda text: Censor(settings, store).text(text), enabled=mode == "personal"

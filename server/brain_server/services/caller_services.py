@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 from brain_server.access.caller import Caller
 from brain_server.access.gate import visit
 from brain_server.access.view import View
+from brain_server.memory.briefing import Briefing
 from brain_server.services.brain import Brain
 from brain_server.services.finding import check_query
 from brain_server.services.publishing import access_of
@@ -57,7 +58,9 @@ class Services:
         self.before_you_try = bind(brain.memory.before_you_try)
         self.why = bind(brain.memory.why)
         self.overview = bind(brain.memory.overview)
-        self.health = brain.memory.health
+        self.health = bind(brain.memory.health)
+        self.digest = bind(brain.memory.digest)
+        self.chain = bind(brain.memory.chain)
 
         self.may_forget = bind(brain.forgetting.may_forget)
         self.forget_session = bind(brain.forgetting.forget_session)
@@ -144,6 +147,6 @@ def _repositories_in(result: object) -> Iterable[str]:
             return [result.session.repository]
         case HistoryReply():
             return _repositories_in(result.records)
-        case object(repositories=list() | tuple() | frozenset() | set() as cited):  # a briefing
-            return [name for name in cited if isinstance(name, str)]
+        case Briefing():
+            return result.repositories
     return []
