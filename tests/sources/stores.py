@@ -31,6 +31,10 @@ class Read:
     def ids(self):
         return [entry.id for entry in self.entries]
 
+    @property
+    def outcomes(self):
+        return [(entry.call, entry.status) for entry in self.entries if entry.role == "tool_result"]
+
     def texts(self, role):
         return [entry.text for entry in self.entries if entry.role == role]
 
@@ -38,7 +42,8 @@ class Read:
 def read_transcript(transcript, damage):
     for chat in pickle.loads(pickle.dumps(transcript)).read(damage):
         events = list(chat.events)
-        entries = [event for event in events if isinstance(event, Entry) and event.text.strip()]
+        entries = [event for event in events if isinstance(event, Entry)]
+        entries = [entry for entry in entries if entry.text.strip() or entry.role == "tool_result"]
         ids = [entry.id for entry in entries if entry.id]
         assert len(ids) == len(set(ids))
         if entries:

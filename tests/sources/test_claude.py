@@ -360,3 +360,65 @@ def test_a_file_that_cannot_be_examined_costs_only_itself(project):
     damage = Damage()
     assert [transcript.key for transcript in claude.discover(damage)] == [str(project / "s1.jsonl")]
     assert damage == {"file": 1}
+
+
+REFUSED = "The user doesn't want to proceed with this tool use."
+
+
+def test_a_session_that_starts_from_a_plan_has_it_as_a_summary_and_the_remark_as_a_prompt(session):
+    text = (
+        "Implement the following plan:\n\n# Oil\n\nIf you need specific details from before exiting plan mode,"
+        " read /x.jsonl\n\nUser feedback on this plan: gently"
+    )
+    read = session(user("u1", text, planContent="# Oil"))
+    assert (read.said, read.ids) == ([("summary", "# Oil"), ("user", "gently")], ["u1:0", "u1:0:said"])
+
+
+@pytest.mark.parametrize("quoted", ["", "\n\n## Approved Plan (edited by user):\n# Oil"])
+def test_an_approved_plan_is_stored_once_and_a_rejected_one_stays_in_its_call(session, quoted):
+    read = session(
+        reply("a1", call("c1", "ExitPlanMode", plan="# Paint")),
+        result("u1", "c1", f"{REFUSED} To tell you how to proceed, the user said:\nOil it", is_error=True),
+        reply("a2", call("c2", "ExitPlanMode", plan="# Oil")),
+        result("u2", "c2", f"User has approved your plan.{quoted}"),
+    )
+    assert read.texts("tool_call") == ["ExitPlanMode\nplan: # Paint", "ExitPlanMode"]
+    assert read.said[-2:] == [("tool_result", "User has approved your plan."), ("summary", "# Oil")]
+    assert (read.texts("user"), read.ids[-1], read.entries[-1].tool) == (["Oil it"], "u2:0", "plan")
+
+
+@pytest.mark.parametrize(
+    ("error", "version", "status", "said"),
+    [
+        ("Exit code 1\nthe user said: no", "2.1.0", "failed", []),
+        ("Please install it first", "2.1.0", "failed", []),
+        ("cp: we cannot", "2.0.5", "failed", []),
+        ("Wait, use the other folder", "2.0.5", "refused", ["Wait, use the other folder"]),
+        ("This command requires approval", "2.1.0", "refused", []),
+        (REFUSED, "2.1.0", "refused", []),
+        (f"{REFUSED} the user said:\nThe user wants to clarify these questions.", "2.1.0", "refused", []),
+        (
+            f"{REFUSED} the user said:\nNo\n\nNote: The user's next message may contain a correction",
+            "",
+            "refused",
+            ["No"],
+        ),
+    ],
+)
+def test_an_error_is_a_failure_or_a_refusal_and_edits_nothing(session, error, version, status, said):
+    read = session(
+        reply("a1", call("c1", "Bash", command="cat > a.py <<E\nx\nE")),
+        result("u1", "c1", error, is_error=True) | {"version": version},
+    )
+    assert (read.outcomes, read.texts("user"), read.touches) == ([("c1", status)], said, [])
+
+
+@pytest.mark.parametrize(
+    ("command", "paths"), [("sed -i s/5/9/ *.py", ["/w/app/a.py", "/b.py"]), ("git pull", [])]
+)
+def test_the_files_that_a_command_changed_are_edits_unless_git_brought_them(session, command, paths):
+    files = [{"filePath": "/w/app/a.py", "hunks": [{"lines": ["-CAP = 5", "+CAP = 9"]}]}]
+    details = {"bashEditDiff": {"files": files, "changedFiles": ["/w/app/a.py", "/b.py"]}}
+    read = session(reply("a1", call("c1", "Bash", command=command)), result("u1", "c1", "", details))
+    assert (read.outcomes, read.touches) == ([("c1", "")], [Touch(path, edited=True) for path in paths])
+    assert ("+CAP = 9" in read.entries[-1].text) == bool(paths)

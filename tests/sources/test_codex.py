@@ -350,3 +350,34 @@ def test_other_attachments_are_never_sessions(home):
     write(home / ".codex/attachments/sidechats/notes.jsonl", {"cwd": "/w/app"}, said)
     write(home / ".codex/attachments/pasted.jsonl", {"format": "brain-sidechat/1", "cwd": "/w/app"}, said)
     assert read_all() == {}
+
+
+@pytest.mark.parametrize(
+    ("output", "status"),
+    [
+        ("", ""),
+        ("Process exited with code 0\nOutput:\nExit code: 1\nrejected by user", ""),
+        ("Wall time: 1 seconds\nProcess exited with code 2\nOutput:\n", "failed"),
+        ("Wall time: 1 seconds\nOutput:\nExit code: 1\nOutput:\n", "failed"),
+        ('{"output": "no", "metadata": {"exit_code": 1}}', "failed"),
+        ("exec command rejected by user", "refused"),
+    ],
+)
+def test_a_result_says_how_its_call_ended(rollout, output, status):
+    command = json.dumps({"cmd": "cat > a.py <<E\nx\nE"})
+    call = item("function_call", name="exec_command", call_id="c1", arguments=command)
+    rollout(A, meta(), *[call, item("function_call_output", call_id="c1", output=output)] * 2)
+    read = read_one()
+    assert (read.outcomes, bool(read.touches)) == ([("c1", status), ("c1#2", status)], not status)
+
+
+def test_an_answer_to_a_question_is_the_persons(rollout):
+    output = json.dumps({"answers": {"oil": {"answers": ["Linseed", "user_note: thinly"]}}})
+    call = item("function_call", name="request_user_input", call_id="c1", arguments="{}")
+    rollout(A, meta(), call, item("function_call_output", call_id="c1", output=output))
+    assert read_one().texts("user") == ["Linseed\nthinly"]
+
+
+def test_an_imported_chat_is_a_session_once_it_is_continued(rollout):
+    rollout(A, meta(), *turn("external-import-turn-1"), *turn("own"))
+    assert len(read_one().texts("user")) == 2

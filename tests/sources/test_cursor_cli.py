@@ -239,3 +239,19 @@ def test_a_slug_is_found_below_a_name_that_adds_nothing_to_it(transcript, home):
     folder = home / "作業" / ".my app"
     folder.mkdir(parents=True)
     assert transcript(prompt("Go"), folder=folder).chat.cwd == str(folder)
+
+
+def test_a_thought_runs_on_to_the_reply_and_a_files_text_to_the_next_marker(transcript):
+    thought = "It squeaks.\n\nTwo causes:\n1. Rust.\n2. Dust.\n\nOil should do."
+    old, new = "gate:\n  hinge: dry", "  gate:\n  hinge: oiled"
+    call = f"StrReplace\n  path: /w/gate.yml\n  old_string: {old}\n  new_string: {new}"
+    text = f"assistant:\n[Thinking] {thought}\nI will oil it.\n\nNow:\n[Tool call] {call}\n\n[Tool result] StrReplace\n"
+    read = transcript(text.encode())
+    assert read.said == [
+        ("thinking", thought),
+        ("assistant", "I will oil it.\n\nNow:"),
+        ("tool_call", f"StrReplace\npath: /w/gate.yml\nold_string: {old}\nnew_string: {new}"),
+    ]
+    assert [(touch.path, touch.edited) for touch in read.touches] == [("/w/gate.yml", True)]
+    # As release 0.1.0 named them, so that a stored session gains no duplicates.
+    assert read.ids == ["thinking:1b60f01c36cb95", "assistant:ab3082d0a6cb3", "tool_call:f861d08921435"]

@@ -93,8 +93,9 @@ def test_no_value_of_the_wrong_type_crashes_a_reader(case, survives, random):
                 for (table,) in database.execute(
                     "SELECT name FROM sqlite_master WHERE type = 'table'"
                 ).fetchall():
-                    column = "data" if table == "blobs" else "value"
-                    database.execute(f"UPDATE {table} SET {column} = scrambled({column})")
+                    columns = database.execute("SELECT name FROM pragma_table_info(?)", [table]).fetchall()
+                    for (column,) in {("data",), ("value",)}.intersection(columns):
+                        database.execute(f"UPDATE {table} SET {column} = scrambled({column})")
 
     survives(case, harm)
 

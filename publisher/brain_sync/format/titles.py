@@ -20,7 +20,8 @@ _GREETING = (
 _ADDRESSEE = r"(?: (?:there|again|team|claude(?: code)?|codex|cursor|gemini))"
 _PREAMBLE = re.compile(
     rf"(?:{_GREETING}(?:{_ADDRESSEE}\b[ ,.!:]{{1,5}}|[,.!:、，！]{{1,3}} ?)"
-    r"|\[Image #?\d{0,3}\] ?"
+    r"|\[Image #?\d{0,3}\] ?|\[\$[\w:-]{1,100}\]\([^()]{1,500}\) ?"  # an attachment, or a link to a skill
+    r"|(?:please )?implement (?:the following|this) plan: ?#{0,6} ?"
     r"|You are (?:an?|the|\*\*)[^\n]{0,300}?\.(?: |$)"  # a part to play, which comes before the task
     r"|(?:\d\. )?\*{0,2}(?:(?:Implementation )?Plan|Task|Primary Request and Intent)\*{0,2}:\*{0,2} ?"
     r"|[-*>] ){1,5}",
@@ -28,12 +29,13 @@ _PREAMBLE = re.compile(
 )
 _HEADING = re.compile(r"#{1,6} {1,3}(.+)|\*\*([^*]{1,200})\*\*$")
 _BOILERPLATE = re.compile(
-    r"(?:please )?implement the following plan:?$|Base directory for this skill:|Caveat: The messages below"
+    r"A previous agent produced the plan|Base directory for this skill:|Caveat: The messages below"
     r"|This session is being continued|Another language model started|\[Request interrupted"
     r"|\[(?:image|document|audio)\]$|```",
     re.IGNORECASE,
 )
 _TAG = re.compile(r"<([\w-]{1,60})[^<>\n]{0,300}>")
+_ANY_TAG = re.compile(r"^</?[\w-]{1,60}>|</[\w-]{1,60}>$", re.MULTILINE)  # as a person puts round a request
 _COMMAND = re.compile(r"/([\w:-]{1,100})(?:\s+|$)")
 _WORD = re.compile(r"[^\W\d_]{1,40}")
 
@@ -80,11 +82,10 @@ class Opening:
         if role is Role.USER:
             self._prompt(text.strip())
         elif role is Role.SUMMARY:
-            is_recap = _BOILERPLATE.match(text) and not text.lower().startswith("implement")
-            self._keep(_Basis.RECAP if is_recap else _Basis.REQUEST, subject(text))
+            self._keep(_Basis.RECAP if _BOILERPLATE.match(text) else _Basis.REQUEST, _subject(text))
         elif role is Role.ASSISTANT:
-            self._keep(_Basis.REPLY, subject(text))
-        elif not (said := subject(text)):
+            self._keep(_Basis.REPLY, _subject(text))
+        elif not (said := _subject(text)):
             self._command = command
         elif command:
             self._keep(_Basis.REQUEST, f"{command}: {said}")
@@ -93,7 +94,8 @@ class Opening:
 
     def title(self, given: str | None, *, is_subagent: bool = False) -> str:
         """The client's own title if it names a subject, else the best of the entries."""
-        own = "" if _COMMAND.match(given or "") else subject(given or "")
+        given = (given or "").lstrip()
+        own = "" if _COMMAND.match(given) or _TAG.match(given) else _subject(given)
         found = self._found[min(self._found)] if self._found else ""
         return own or (is_subagent and self._instruction) or found or self._instruction or UNTITLED
 
@@ -101,7 +103,7 @@ class Opening:
         if text.startswith("!"):
             self._keep(_Basis.COMMAND, text[1:].strip())
         elif not (command := _COMMAND.match(text)):
-            self._keep(_Basis.REQUEST, subject(text))
+            self._keep(_Basis.REQUEST, _subject(text) or _subject(_ANY_TAG.sub("", text)))
         elif not _CONTROLS.fullmatch(name := command[1]):
             arguments = text[command.end() :]
             if len(arguments.split(maxsplit=2)) > 2 or not arguments.isascii():
@@ -115,7 +117,7 @@ class Opening:
             self._found.setdefault(basis, text)
 
 
-def subject(text: str) -> str:
+def _subject(text: str) -> str:
     """The first heading that names a subject, or the text from the first line that does; else nothing."""
     rest = text.lstrip()
     for _ in range(_MAX_LINES):

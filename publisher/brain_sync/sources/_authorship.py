@@ -27,6 +27,7 @@ _MAX_BLOCKS = 20
 
 _NOTICE = re.compile(
     r"The user (?:wants to clarify these questions|has indicated they have provided enough answers)"
+    r"|Tool loaded\.\Z|Unknown (?:skill|slash command): \S{1,100}\Z|Another Claude session sent a message"
     r"|[^\n]{0,100} while you were working[^\n]{0,80} Please continue from where you left off\.?\Z"
 )
 _TASK_KEYS = frozenset({"task_id", "task_type", "taskId", "taskType", "tool_use_id", "description"})

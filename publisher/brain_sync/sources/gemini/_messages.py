@@ -8,7 +8,7 @@ from brain_sync.format.paths import same_file
 from brain_sync.format.sessions import Role
 from brain_sync.sources._events import Event, edits_made
 from brain_sync.sources._json import unpacked
-from brain_sync.sources._markup import BRIEFING, Tags
+from brain_sync.sources._markup import BRIEFING, Tags, inside
 from brain_sync.sources._paths import absolute
 from brain_sync.sources._plans import PLAN
 from brain_sync.sources._render import call_text, plain, result_text
@@ -81,6 +81,8 @@ class Messages:
         elif not any("functionResponse" in part for part in blocks(content)):
             words = _without_references(_ADDED.removed(spoken(message.get("displayContent")) or text))
             media = filter(None, map(_placeholder, blocks(content)))
+            if self._chat.is_subagent:  # the client's own agents get their task inside a standing prompt
+                self._chat.title = self._chat.title or inside("objective", words) or None
             yield (
                 Role.SYSTEM if self._chat.is_subagent else Role.USER,
                 "\n".join(filter(None, [words, *media])),

@@ -1,0 +1,90 @@
+import pytest
+
+from brain_sync.format.sessions import Role
+from brain_sync.format.titles import UNTITLED, Opening
+
+
+def title(*entries, given=None, **options):
+    opening = Opening()
+    for entry in entries:
+        role, text = ("user", entry) if isinstance(entry, str) else entry
+        opening.add(Role(role), text)
+    return opening.title(given, **options)
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        "hi",
+        "Hello there, how are you?",
+        "你好",
+        "Thanks!",
+        "yes, go ahead",
+        "Implement the plan.",
+        "/clear",
+        "/model opus",
+        "/polish",
+        "!git status",
+        "[image]",
+        ("system", "<system_instruction>\nYou work in a manager.\n</system_instruction>"),
+        ("assistant", "Looking at the hinge."),
+        ("summary", "This session is being continued from another.\nThe gate was painted."),
+    ],
+)
+def test_an_opening_that_asks_for_nothing_gives_way_to_the_request(empty):
+    assert title(empty, "Oil the hinge") == "Oil the hinge"
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("Hey Claude, why does it squeak?", "why does it squeak?"),
+        ("Hi!\n\nOil the hinge\nwith care", "Oil the hinge\nwith care"),
+        ("Hello world prints twice", "Hello world prints twice"),
+        ("[Image #1] Centre the logo", "Centre the logo"),
+        ("[$audit](/s/audit/SKILL.md) the gate", "the gate"),
+        ("<task>\nOil the hinge\n</task>", "Oil the hinge"),
+        ("/polish the brass door lever", "polish: the brass door lever"),
+        ("/src/gate.py squeaks", "/src/gate.py squeaks"),
+        ("修复门的铰链", "修复门的铰链"),
+        (("summary", "# Plan: Replace the hinge\n\n## Context\nIt squeaks."), "Replace the hinge"),
+        (("summary", "# Implementation Plan\n\n## Context\nIt squeaks."), "It squeaks."),
+        (("summary", "Implement the following plan:\n\n**Replace the hinge**\nNow."), "Replace the hinge"),
+    ],
+)
+def test_a_title_starts_where_the_subject_does(entry, expected):
+    assert title(entry) == expected
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["Greeting", "New chat", "/clear", "<system_instruction> You work in", "Implement the following plan:"],
+)
+def test_the_clients_title_counts_only_if_it_names_a_subject(given):
+    assert title("Oil the hinge", given=given) == "Oil the hinge"
+    assert title("Oil the hinge", given="fix-squeak") == "fix-squeak"
+
+
+def test_a_bare_command_is_explained_by_what_it_expands_to():
+    assert (
+        title("/audit 12", ("system", "You are an auditor. Check the gate.")) == "audit 12: Check the gate."
+    )
+    assert title("/audit", ("assistant", "The gate is sound.")) == "The gate is sound."
+
+
+def test_a_subagent_is_titled_by_its_task():
+    entries = (
+        ("system", "You are a carpenter.\nMeasure the gate."),
+        ("assistant", "Measuring."),
+        "Not that one",
+    )
+    assert title(*entries, is_subagent=True) == "Measure the gate."
+
+
+def test_a_session_about_nothing_says_so():
+    assert title("hi", ("assistant", "Hello! How can I help you today?")) == UNTITLED
+
+
+def test_a_title_is_not_cut_before_it_is_redacted():
+    prompt = "Use " + "x" * 200 + "\nand more"
+    assert title(prompt) == prompt
