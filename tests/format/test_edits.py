@@ -34,7 +34,8 @@ def edits(tool, arguments):
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
 def test_an_edit_is_read_back_from_its_text_whatever_the_order_of_its_arguments(tool, keys, extra, data):
-    lines = st.sampled_from(["x = 1", "", "  y: 2", "path: /b", "description: d", "*** End Patch", "é\r"])
+    lookalike = "name: b" if keys[0] == "path" else "path: /b"  # a line with the tool's own key is ambiguous
+    lines = st.sampled_from(["x = 1", "", "  y: 2", lookalike, "description: d", "*** End Patch", "é\r"])
     old, new = ("\n".join([*data.draw(st.lists(lines, max_size=4)), "end"]) for _ in range(2))
     edit = Edit("/w/my app.py", old if keys[1] else "", new)
     arguments = [(key, value) for key, value in zip(keys, edit, strict=True) if key] + list(extra.items())

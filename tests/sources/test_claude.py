@@ -422,3 +422,10 @@ def test_the_files_that_a_command_changed_are_edits_unless_git_brought_them(sess
     read = session(reply("a1", call("c1", "Bash", command=command)), result("u1", "c1", "", details))
     assert (read.outcomes, read.touches) == ([("c1", "")], [Touch(path, edited=True) for path in paths])
     assert ("+CAP = 9" in read.entries[-1].text) == bool(paths)
+
+
+def test_a_subagent_is_traced_to_its_call_and_titled_by_it(project):
+    write(project / "s1.jsonl", reply("a1", call("c1", "Task", description="Gate survey", prompt="Look")))
+    write(project / "agent-x.jsonl", user("u1", "Look", isSidechain=True), reply("a2", "Seen"))
+    chat = read_all()["x@s1"].chat
+    assert (chat.parent_call, chat.title) == ("c1", "Gate survey")

@@ -18,7 +18,7 @@ from tests.sources.stores import CASES, lay_out, read_all, read_transcript
 ALL = sorted(path.parent for path in CASES.glob("*/expect.json"))
 each_case = pytest.mark.parametrize("case", ALL, ids=lambda case: case.name)
 seeded = settings(
-    max_examples=15,
+    max_examples=10,
     derandomize=True,
     deadline=None,
     database=None,

@@ -12,7 +12,7 @@ from brain_sync.sources._json import decode
 from brain_sync.sources.base import Entry, Touch
 
 _OPENING_TAG = re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
-_CLOSING_TAG = re.compile(r"^</([A-Za-z][\w:-]{0,60})>\Z", re.MULTILINE)
+_CLOSING_TAG = re.compile(r"</([A-Za-z][\w:-]{0,60})>\Z")
 # People paste markup and write tags too, so a block is an app's only if its name or its voice says so.
 _APP_WORD = re.compile(
     r"(?:^|[_:-])(?:system|instructions?|context|reminders?|notifications?|notice|environment|env|workspace"

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
-from brain_sync.format.sessions import Role
-
-Status = Literal["", "failed", "refused"]
+from brain_sync.format.sessions import Role, Status
 
 
 @dataclass(slots=True)
@@ -53,6 +51,7 @@ class Chat:
     title: str | None = None  # the client's own; without one the first prompt serves
     branch: str | None = None
     model: str | None = None
+    parent_call: str | None = None  # for a subagent: the `Entry.call` in its parent that started it
 
 
 class Damage(Counter[str]):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from brain_sync.sources.base import Status
+from brain_sync.format.sessions import Status
 
 _REFUSAL = re.compile(
     r"(?:<tool_use_error>|Error: )?(?:The user doesn't want to|\[Request interrupted by user"

@@ -11,8 +11,9 @@ from brain_sync.sources._events import Event, conversation
 from brain_sync.sources._json import decode, file_records, lines, sidecar
 from brain_sync.sources._render import message_text
 from brain_sync.sources._values import Record, blocks, dig, string
-from brain_sync.sources.base import Chat, Damage
+from brain_sync.sources.base import Chat, Damage, Entry
 from brain_sync.sources.claude._session import Session
+from brain_sync.sources.claude._spawns import find_spawn
 
 AGENT_PREFIX = "agent-"
 
@@ -68,6 +69,7 @@ class SessionFile(WholeFile):
             is_subagent=True,
             parent_uuid=_agent_uuid(spawner, session) if spawner else session or None,
             title=string(meta, "description") or None,
+            parent_call=string(meta, "toolUseId") or None,
         )
         records = file_records(path, damage)
         if head.replays_parent or agent.startswith(_REPLAYING_AGENTS):
@@ -76,7 +78,14 @@ class SessionFile(WholeFile):
 
     def _filled(self, chat: Chat, records: Iterable[Record], folder: Path) -> Chat:
         def events() -> Iterator[Event]:
-            yield from conversation(Session(chat, folder / "tool-results").events(records))
+            prompt = ""
+            for event in conversation(Session(chat, folder / "tool-results").events(records)):
+                if not prompt and isinstance(event, Entry):
+                    prompt = event.text
+                yield event
+            if chat.is_subagent and not chat.parent_call:
+                chat.parent_call, description = find_spawn(Path(f"{folder}.jsonl"), prompt)
+                chat.title = chat.title or description
             chat.started_at = chat.started_at or self.file.modified_at
 
         chat.events = events()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from brain_sync.format.sessions import Role
+from brain_sync.format.sessions import Role, Status
 from brain_sync.sidechat import FORMAT
 from brain_sync.sources._disk import WholeFile
 from brain_sync.sources._events import Event, conversation
@@ -11,7 +11,7 @@ from brain_sync.sources._json import file_records
 from brain_sync.sources._paths import absolute
 from brain_sync.sources._render import call_text, message_text, plain, result_text
 from brain_sync.sources._values import Record, dig, mapping, mappings, moment, string, strings
-from brain_sync.sources.base import Chat, Damage, Entry, Status, Touch
+from brain_sync.sources.base import Chat, Damage, Entry, Touch
 from brain_sync.sources.codex._prompts import is_injected, request
 
 # For each kind of item that is a tool's work: the fields of its call.

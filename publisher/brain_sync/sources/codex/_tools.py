@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from brain_sync.format.sessions import Role
+from brain_sync.format.sessions import Role, Status
 from brain_sync.sources._events import Event, edits_made
 from brain_sync.sources._json import decode, unpacked
 from brain_sync.sources._paths import absolute, from_uri
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, string, strings
-from brain_sync.sources.base import Entry, Status, Touch
+from brain_sync.sources.base import Entry, Touch
 
 # Where each kind of call keeps its arguments. Picking them leaves out a generated image's base64.
 CALLS = {

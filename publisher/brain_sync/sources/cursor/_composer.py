@@ -68,6 +68,7 @@ class Composer:
                 ended_at=moment(data.get("lastUpdatedAt")),
                 title=string(data, "name") or None,
                 model=model_name(string(data, "modelConfig", "modelName")),
+                parent_call=string(data, "subagentInfo", "toolCallId") or None,
             )
             chat.events = self._events(state, data, chat, damage)
             yield chat

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from brain_sync.format.sessions import Role, entry_key
+from brain_sync.format.sessions import Role, Status, entry_key
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._render import block_text, call_text, placeholder, result_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, mappings, string
-from brain_sync.sources.base import Chat, Entry, Status, Touch
+from brain_sync.sources.base import Chat, Entry, Touch
 from brain_sync.sources.cursor._prompts import human_words, sent_at
 from brain_sync.sources.cursor._tools import qualified_name, touches
 

@@ -60,6 +60,7 @@ class Store:
                 title=next((title for title in titles if title not in _UNTITLED), None),
                 branch=tree.branch,
                 model=model_name(string(meta, "lastUsedModel")),
+                parent_call=string(meta, "subagentInfo", "toolCallId") or None,
             )
             chat.events = _events(database, tree, chat, damage)
             yield chat

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 
-from brain_sync.format.sessions import Role
+from brain_sync.format.sessions import Role, Status
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode
 from brain_sync.sources._paths import from_uri
 from brain_sync.sources._render import call_text, plain
 from brain_sync.sources._values import Record, moment
-from brain_sync.sources.base import Chat, Damage, Entry, Status
+from brain_sync.sources.base import Chat, Damage, Entry
 from brain_sync.sources.cursor._messages import Messages, is_summary, named_by_text, summary_message
 from brain_sync.sources.cursor._prompts import human_words
 from brain_sync.sources.cursor._protobuf import Proto

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from brain_sync.format.edits import edits_in
 from brain_sync.format.paths import same_file
-from brain_sync.format.sessions import Role
+from brain_sync.format.sessions import Role, Status
 from brain_sync.sources._events import Event, edits_made
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._markup import BRIEFING, Tags, inside
@@ -13,7 +13,7 @@ from brain_sync.sources._paths import absolute
 from brain_sync.sources._plans import PLAN
 from brain_sync.sources._render import call_text, plain, result_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, mappings, moment, string
-from brain_sync.sources.base import Chat, Entry, Status, Touch
+from brain_sync.sources.base import Chat, Entry, Touch
 
 _ADDED = Tags("session_context", "hook_context", BRIEFING)
 _REFERENCES = ("--- Content from referenced files ---", "--- End of content ---")
