@@ -47,14 +47,14 @@ def as_shown(text):
     yield json.dumps({"output": f"first\n{text}\nlast"}, ensure_ascii=False)
 
 
-def test_secrets_are_removed_in_every_everyday_form():
+def test_secrets_are_removed_in_every_everyday_form_and_a_second_pass_changes_nothing():
     redactor, chance, leaked = Redactor(), random.Random(7), {}
     for form in forms("secrets.txt"):
         mark = re.search(r"§(?:(\w+):(\d+)§)?", form)
         for secret in [generated(mark[1], int(mark[2]), chance)] if mark[1] else PASSWORDS:
             for text in as_shown(form.replace(mark[0], secret)):
                 redacted = redactor.redact(text)
-                if secret[:6] in redacted or secret[-6:] in redacted:
+                if secret[:6] in redacted or secret[-6:] in redacted or redactor.redact(redacted) != redacted:
                     leaked.setdefault(form, redacted)
     assert not leaked, "\n".join(map(repr, leaked.values()))
 
@@ -161,6 +161,11 @@ def test_a_private_key_is_removed_even_in_part(lines, style):
     assert not [line for line in KEY_LINES if line in redacted]
     assert redacted.startswith("Here it is:")
     assert redacted.endswith("and that was all.")
+
+
+def test_a_file_keeps_its_line_numbers():
+    lines = Redactor().redact_lines(["first", BEGIN, *KEY_LINES, END, f"last {TOKEN}"])
+    assert lines == ["first", "[REDACTED:private_key]", *[""] * 7, "last [REDACTED:github_token]"]
 
 
 def test_secrets_are_counted_by_kind():

@@ -27,6 +27,34 @@ def test_every_spelling_of_an_origin_gives_one_name(spelling):
 
 
 @pytest.mark.parametrize(
+    ("repository", "page"),
+    [
+        ("github.com/acme/api", "/pull/12/files#diff-1"),
+        ("github.com/acme/api", "/blob/main/app/(shop)/[id].tsx#L4"),
+        ("github.com/acme/api", "/compare/main...ana:fix"),
+        ("github.com/acme/api", "/actions"),
+        ("github.com/acme/tree", "/tree/main"),
+        ("gitlab.com/acme/shop/api", "/-/merge_requests/12"),
+        ("gitlab.example.com/acme/shop/api", "/blob/main/README.md"),
+        ("gitlab.example.com/acme/shop/issues", ""),
+        ("bitbucket.org/acme/api", "/src/main/README.md"),
+        ("dev.azure.com/acme/shop/_git/api", "/pullrequest/12"),
+        ("acme.visualstudio.com/shop/_git/api", "?path=/README.md"),
+        ("git.example.com/acme/api", "/pulls/12"),
+        ("git.example.com/acme/api", "/src/branch/main/README.md"),
+        ("acme.googlesource.com/api", "/+/refs/heads/main"),
+    ],
+)
+def test_a_link_to_a_page_gives_its_repository(repository, page):
+    assert repository_name(f"https://{repository}{page}") == repository_name(repository + page) == repository
+
+
+def test_a_bitbucket_server_page_gives_the_address_that_is_cloned():
+    page = "https://git.example.com/projects/SHOP/repos/api/pull-requests/12/overview"
+    assert repository_name(page) == repository_name("https://git.example.com/scm/shop/api.git")
+
+
+@pytest.mark.parametrize(
     "spelling",
     [
         "api",
@@ -55,7 +83,9 @@ def test_a_wildcard_covers_one_organization_and_not_its_namesakes():
     assert "gitlab.example.com/acme-evil/api" not in scope
 
 
-@pytest.mark.parametrize("pattern", ["*", "github.com/*", "github.com/acme/a*", "api"])
+@pytest.mark.parametrize(
+    "pattern", ["*", "github.com/*", "github.com/acme/a*", "github.com/acme/box/*", "api"]
+)
 def test_a_scope_cannot_be_everything_by_accident(pattern):
     with pytest.raises(InvalidError, match="Write it like"):
         Scope.of([pattern])

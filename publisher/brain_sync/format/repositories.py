@@ -14,27 +14,55 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]{2,})(?::\d+/|:/*|/+)(?P<path>.+)")
 _HOST = re.compile(r"\w[\w.-]*|\[[0-9a-f:]+\]")
 _SEGMENT = re.compile(r"[\w.~+@%=, -]+")
-# These hosts serve ssh under a second name.
-_SSH_HOSTS = {
-    "ssh.github.com": "github.com",
-    "altssh.gitlab.com": "gitlab.com",
-    "altssh.bitbucket.org": "bitbucket.org",
+# These hosts serve ssh, or their pages, under a second name.
+_OTHER_NAMES = {
+    **dict.fromkeys(
+        ("ssh.github.com", "www.github.com", "raw.githubusercontent.com", "github.dev"), "github.com"
+    ),
+    **dict.fromkeys(("altssh.gitlab.com", "www.gitlab.com"), "gitlab.com"),
+    **dict.fromkeys(("altssh.bitbucket.org", "www.bitbucket.org"), "bitbucket.org"),
 }
+# On these a repository is `owner/name`, and whatever follows is one of its pages.
+_FLAT_HOSTS = re.compile(r"github\..+|.+\.ghe\.com|bitbucket\.org|codeberg\.org|gitea\.com|git\.sr\.ht")
+# Elsewhere groups may nest, so a page is known by what only a page's address has.
+_REPOSITORY_OF_PAGE = re.compile(
+    r"(?:[^/]+/)*?_git/[^/]+"  # Azure DevOps
+    r"|.+?(?=/[-+](?:/|$)|\.git/)"  # GitLab, Gitiles and cgit
+    r"|[^/]+(?:/[^/]+)+?(?=/(?:(?:pulls?|issues|merge_requests|pull-requests|discussions|pipelines)/\d+"
+    r"|commit/[0-9a-f]{7,64}|(?:blob|tree|raw|blame|commits|compare)/[^/]+"
+    r"|src/(?:branch|commit|tag)|actions/runs|releases/tag)(?:/|$))"
+)
+_BITBUCKET_SERVER_PAGE = re.compile(r"((?:[^/]+/)?)projects/([^/]+)/repos/([^/]+)(?:/.*)?")
+_LONGEST_NAME, _LONGEST_LINK = 500, 2000
 
 
 def repository_name(spelling: str) -> str | None:
-    """The name that any spelling of a Git origin gives, or None for a path or a bare word."""
+    """The name that any spelling of a Git origin, or a link to one of its pages, gives.
+
+    None for a path or a bare word.
+    """
     text = spelling.strip().lower()
-    if len(text) > 500 or text.startswith(("file:", LOCAL)):
+    if len(text) > _LONGEST_LINK or text.startswith(("file:", LOCAL)):
         return None
     found = (_URL if "://" in text else _SCP).fullmatch(text)
     if not found or not _HOST.fullmatch(found["host"]):
         return None
-    path = unquote(re.split(r"[?#]", found["path"])[0]).lower().rstrip("/").removesuffix(".git")
-    segments = [segment for segment in path.split("/") if segment]
-    if not segments or not all(_SEGMENT.fullmatch(part) and part.strip(".") for part in segments):
+    host, path = _OTHER_NAMES.get(found["host"], found["host"]), unquote(re.split(r"[?#]", found["path"])[0])
+    segments = [segment for segment in path.lower().split("/") if segment]
+    if not all(part.strip(".") for part in segments):
         return None
-    return "/".join([_SSH_HOSTS.get(found["host"], found["host"]), *segments])
+    segments = _without_page(host, segments).removesuffix(".git").rstrip("/").split("/")
+    name = "/".join([host, *segments])
+    return name if len(name) <= _LONGEST_NAME and all(map(_SEGMENT.fullmatch, segments)) else None
+
+
+def _without_page(host: str, segments: list[str]) -> str:
+    if _FLAT_HOSTS.fullmatch(host):
+        return "/".join(segments[:2])
+    path = "/".join(segments)
+    if page := _BITBUCKET_SERVER_PAGE.fullmatch(path):
+        return page.expand(r"\1scm/\2/\3")  # as it is cloned over HTTPS
+    return found[0] if (found := _REPOSITORY_OF_PAGE.match(path)) else path
 
 
 def scope_pattern(spelling: str) -> str:
@@ -42,7 +70,7 @@ def scope_pattern(spelling: str) -> str:
     text = spelling.strip()
     wild = text.endswith("/*")
     name = repository_name(text.removesuffix("*") + "x" if wild else text)
-    if name is None or (wild and name.count("/") < 2):
+    if name is None or (wild and (name.count("/") < 2 or not name.endswith("/x"))):
         raise InvalidError(
             f"{text[:80]!r} is not a repository. Write it like github.com/acme/api or github.com/acme/*."
         )

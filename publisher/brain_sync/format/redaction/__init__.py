@@ -58,13 +58,11 @@ class Redactor:
         self.version = f"{_RULES_VERSION}/{redact_secret.VERSION}/{patterns}"
 
     def redact(self, text: str) -> str:
-        text = clean(text)
-        try:
-            spans = _known_secrets(text)
-        except redact_secret.SecretScanError:
-            self.found[_WITHHELD] += 1
-            return f"[REDACTED:{_WITHHELD}]"
-        return self._replace(text, [*spans, *self._team_secrets(text)])
+        return self._redact(clean(text), keep_lines=False)
+
+    def redact_lines(self, lines: Sequence[str]) -> list[str]:
+        """One for each of a file's lines, judged together. A line wholly inside a secret comes back empty."""
+        return self._redact("\n".join(map(clean, lines)), keep_lines=True).split("\n") if lines else []
 
     def redact_team_patterns(self, text: str) -> str:
         """Only the team's own rules: the server's second pass over text that a laptop has redacted."""
@@ -86,11 +84,18 @@ class Redactor:
             head[:keep].decode(errors="ignore") + _CUT_MARK + tail[-keep:].decode(errors="ignore")
         ).encode()
 
+    def _redact(self, text: str, *, keep_lines: bool) -> str:
+        try:
+            spans = [*_known_secrets(text), *self._team_secrets(text)]
+        except redact_secret.SecretScanError:
+            spans = [Span(0, len(text), _WITHHELD)]
+        return self._replace(text, spans, keep_lines=keep_lines)
+
     def _team_secrets(self, text: str) -> Iterator[Span]:
         for rule in self._team_rules:
             yield from (Span(*found.span(), rule.kind) for found in rule.pattern.finditer(text) if found[0])
 
-    def _replace(self, text: str, spans: list[Span]) -> str:
+    def _replace(self, text: str, spans: list[Span], *, keep_lines: bool = False) -> str:
         if not spans:
             return text
         # Earlier marks go first among equals and swallow what is found inside them.
@@ -100,6 +105,8 @@ class Redactor:
             if span.start >= done:
                 pieces.append(text[done : span.start])
                 pieces.append(self._mark(span.kind) if span.kind else text[span.start : span.end])
+            if keep_lines:
+                pieces.append("\n" * text.count("\n", max(done, span.start), span.end))
             done = max(done, span.end)
         return "".join([*pieces, text[done:]])
 

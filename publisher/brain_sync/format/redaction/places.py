@@ -85,12 +85,12 @@ _SHORT_FLAG = re.compile(
     r"-(?<=\s-)(?:([pPawN]|k(?= ))|([uUa]|-(?:proxy-)?user|-auth)[ =]?(?=[\"']?[^\s:%]{0,100}+[:%]))"
 )
 _FLAG_VALUE = re.compile(rf" ?{_ARGUMENT}")
-_USER_AND_PASSWORD = re.compile(r" ?[\"']?(?P<user>[^\s:%\"']{0,100}+)[:%](?P<value>[^\s\"'`]{0,200})")
+_USER_AND_PASSWORD = re.compile(r" ?[\"']?(?P<user>[^\s:%\"'\[]{0,100}+)[:%](?P<value>[^\s\"'`]{0,200})")
 _COMMAND_END = re.compile(r".*(?:[;|]|&&|(?<!\\)(?<!\\\r)\n)", re.DOTALL)
 # The programs to which each flag means a password. To most others `-p` is a port or a parent.
 _PASSWORD_FLAGS = {
     "p": re.compile(
-        r"(?:^|[\s/])(?:login|mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell) |\bsshpass \Z"
+        r"(?:\slogin|\b(?:mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell)) |\bsshpass \Z"
     ),
     "P": re.compile(r"\b(?:sqlcmd|bcp|isql|osql|mosquitto_\w{3}|ipmitool|zip|unzip)\b"),
     "a": re.compile(r"\b(?:redis|valkey|keydb)-(?:cli|benchmark)\b"),

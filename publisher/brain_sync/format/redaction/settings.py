@@ -89,6 +89,8 @@ def _secrets_of(name: Name, text: str) -> Iterator[Span]:
     if name.text.lower().endswith(("cookie", "cookies")):
         yield from _cookies(name, text)
     for value, bar in _candidates(name, text):
+        if "REDACTED:" in value.text:  # an earlier pass found its value, and stopped there
+            return
         if clears(value.text, bar) and not (name.meaning is Meaning.HINT and is_uuid(value.text)):
             kind = "password" if name.meaning is Meaning.PASSWORD else "secret"
             yield Span(value.start, _end_of(value, text), kind)
@@ -187,8 +189,8 @@ def _value_at(text: str, at: int) -> _Value | None:
     if not (bare := _BARE.match(text, start, start + JUDGED)):
         return None
     value = bare[0].rstrip(_PUNCTUATION)
-    if value != bare[0] and is_placeholder(bare[0]):  # its closing marks are what make it one
-        return None
+    if value != bare[0] and is_placeholder(bare[0]):  # its closing marks may be what makes it one
+        value = bare[0]
     return _Value(start, start + len(value), value, is_quoted=False)
 
 
