@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Source
 from brain_server.memory.markdown import as_reply
-from brain_server.memory.quoting import both_ends, first_words, gist, opening
+from brain_server.memory.quoting import both_ends, first_words, opening, telling_lines
 
 PIECES = [
     "Short one. ",
@@ -52,7 +52,7 @@ def test_the_author_comes_before_the_text_and_a_name_cannot_leave_its_marks():
 
 @given(texts, st.integers(0, 400))
 def test_a_shortened_text_fits_and_is_made_of_the_original_s_pieces(text, width):
-    for shorten in (opening, both_ends, first_words, gist):
+    for shorten in (opening, both_ends, first_words):
         short = shorten(text, width)
         assert len(short) <= width
         assert all(piece in text for piece in short.removesuffix(" …").split("\n…\n"))
@@ -62,4 +62,6 @@ def test_text_is_cut_between_sentences():
     text = "All done. The cache is keyed by tenant now, which stops the leak. It was slow. Next, add a test."
     assert opening(text, 70) == "All done. The cache is keyed by tenant now, which stops the leak. …"
     assert both_ends(text, 60) == "All done.\n…\nNext, add a test."
-    assert gist(text, 60) == "The cache is keyed by tenant now, which stops the leak. …"
+    assert list(
+        telling_lines(f"## A heading that is rather long, as some are\n```\n{text}\n```\nDone.\n- {text}")
+    ) == [text]

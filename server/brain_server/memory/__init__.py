@@ -50,7 +50,7 @@ class Memory:
     A `project` is as the caller typed it, and an empty string means that an argument was not given.
     """
 
-    def __init__(self, settings: Settings, store: Store, searcher: Searcher, _: object = None) -> None:
+    def __init__(self, settings: Settings, store: Store, searcher: Searcher) -> None:
         self._settings, self._store, self._searcher = settings, store, searcher
         self._follower = RecordFollower(store, drop_verdicts)
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.

@@ -44,6 +44,7 @@ class Kind(StrEnum):
     CLOSING = "closing"  # an agent's last word, in Markdown: what was done comes first, and what is left last
     OPEN_TASK = "open task"
     CONFLICT = "conflict"  # one side of it; the other is under it
+    HINT = "hint"  # it has no text, and its label tells an agent which tool to call
     CODE = "code"
     NAME = "name"  # one that `about` can be asked about
     REPOSITORY = "repository"
@@ -90,9 +91,9 @@ class Briefing:
         self.sections.append(Section(heading, subject, source))
         return self.sections[-1]
 
-    def remark(self, words: str, rank: int = 0) -> None:
+    def remark(self, words: str, rank: int = 0, kind: Kind = Kind.WORDS) -> None:
         """Say something that cites nobody."""
-        self.sections.append(Section("", items=[Item(words, rank=rank)]))
+        self.sections.append(Section("", items=[Item(words, rank=rank, kind=kind)]))
 
     @property
     def is_empty(self) -> bool:

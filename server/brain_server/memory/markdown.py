@@ -31,12 +31,12 @@ def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) ->
     if room < 0:
         raise InvalidError("budget is too small to hold anything. 150 tokens give a brief.")
     writer = _Writer(briefing.now, base_url)
-    layout = _Layout(briefing.sections, writer, room)
-    ending = [_CUT] if layout.is_cut and room > 20 * len(_CUT) else []
-    if ending:
-        layout = _Layout(briefing.sections, writer, room - len(_CUT) - 2)
     title = f"# {briefing.title} {_name(briefing.subject, 200) if briefing.subject else ''}".rstrip()
-    opening_block = f"{title}\n{NOTICE}" if layout.take(len(title) + 1) else NOTICE
+    frame = len(title) + len(_CUT) + 3
+    is_framed = room > 10 * frame  # a brief spends nothing on a title
+    layout = _Layout(briefing.sections, writer, room - frame * is_framed)
+    opening_block = f"{title}\n{NOTICE}" if is_framed else NOTICE
+    ending = [_CUT] if is_framed and layout.is_cut else []
     layout.cite_in_full()
     signals = briefing.signals | ({Signal.TRUNCATED} if layout.is_cut else set())
     return replies.Briefing(

@@ -1,12 +1,14 @@
 """Shortening stored text without rewording it: in whole sentences, with a mark where some is left out."""
 
-from itertools import islice
+import re
+from collections.abc import Iterator
 
 from brain_server.search.sentences import sentences
 
 _MORE = " …"
 _BETWEEN = "\n…\n"
-_OPENING_SENTENCES, _TELLING_CHARS = 12, 50
+_READ_CHARS, _TELLING_CHARS = 2_500, 30
+_LIST_MARK = re.compile(r"^(?:[-*]|\d{1,2}\.) ")
 
 
 def opening(text: str, width: int) -> str:
@@ -40,16 +42,14 @@ def first_words(text: str, width: int) -> str:
     return (cut.rsplit(maxsplit=1)[0] if " " in cut[width // 2 :] else cut) + _MORE if cut else ""
 
 
-def gist(text: str, width: int) -> str:
-    """The first sentences that say something: not "All done.", a heading, or a line that announces a list."""
-    for start, end in islice(sentences(text), _OPENING_SENTENCES):
-        sentence = text[start:end].strip()
-        if (
-            len(sentence) >= _TELLING_CHARS
-            and not sentence.endswith(":")
-            and not sentence.startswith(("#", "|", "```"))
-        ):
-            line_start = text.rfind("\n", 0, start) + 1
-            start = line_start if start - line_start < 6 else start  # keep a list's number
-            return first_words(text[start:].partition("\n\n")[0].partition("\n```")[0], width)
-    return first_words(text, width)
+def telling_lines(text: str) -> Iterator[str]:
+    """The lines that say something by themselves: not "All done.", a heading, code, a table or a lead-in."""
+    for prose in text[:_READ_CHARS].split("```")[::2]:
+        for row in prose.splitlines():
+            line = _LIST_MARK.sub("", row.strip())
+            if (
+                len(line) >= _TELLING_CHARS
+                and not line.startswith(("#", "|"))
+                and not line.rstrip("*").endswith(":")
+            ):
+                yield line

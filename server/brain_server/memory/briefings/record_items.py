@@ -18,7 +18,7 @@ T = TypeVar("T")
 CHANGED, DISPUTED = "Changed", "People disagree"
 STALE_AFTER = 7 * times.DAY
 
-_MOST_CHANGES, _MOST_FILES = 6, 20
+_MOST_CHANGES, _MOST_FILES = 6, 15
 _LABELS = {
     Part.DECISION: "Decision",
     Part.NOTE: "Note",

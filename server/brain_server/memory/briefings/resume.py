@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
-from brain_server.memory.briefing import Briefing, Item
+from brain_server.memory.briefing import Briefing, Item, Kind
 from brain_server.memory.briefings import anchors, background, session_items
 from brain_server.memory.briefings.record_items import CHANGED, DISPUTED, STALE_AFTER, RecordItems
 from brain_server.memory.currency.readings import is_dead_end, withdrawals
@@ -187,7 +187,9 @@ def _add_other_tasks(items: RecordItems, lead: StoredRecord | None, branch: str,
         elif n < _MOST_TASKS:
             items.add_task_title(items.briefing.section(_OTHER_TASKS), latest, rank=5)
         else:
-            items.briefing.section(_OTHER_TASKS).items.append(Item("`digest` lists older ones", rank=7))
+            items.briefing.section(_OTHER_TASKS).items.append(
+                Item("`digest` lists older ones", rank=7, kind=Kind.HINT)
+            )
 
 
 def _add_notes(items: RecordItems, lead: StoredRecord | None, after: int) -> None:

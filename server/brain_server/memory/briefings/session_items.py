@@ -15,7 +15,7 @@ from brain_sync.format.sessions import DOCUMENT, Role
 from brain_sync.format.text import one_line
 
 _SPEAKERS = {Role.USER: "User", Role.THINKING: "Agent thought", Role.SUMMARY: "Recap"}
-_GOAL_CHARS, _REQUEST_CHARS, _REPLY_CHARS, _OUTPUT_CHARS = 1_100, 350, 2_000, 600
+_GOAL_CHARS, _REQUEST_CHARS, _REPLY_CHARS, _OUTPUT_CHARS = 1_300, 350, 2_000, 600
 
 
 def source_of(knowledge: Knowledge, session: StoredSession, seq: int | None = None, at: int = 0) -> Source:
@@ -64,7 +64,6 @@ def add_outline(knowledge: Knowledge, briefing: Briefing, outline: outlines.Outl
         quote(section, "Goal", goal, first_words(goal.text, _GOAL_CHARS), rank)
     else:
         section.items.append(Item("Goal", session.title, rank=rank))
-    substantial = [entry for entry in outline.replies if len(entry.text) >= outlines.SUBSTANTIAL_CHARS]
     for entry in sorted([*outline.requests, *outline.replies], key=lambda entry: entry.order):
         if entry in outline.requests:
             label = "Then asked" if entry.role is Role.USER else _speaker(entry)
@@ -73,7 +72,7 @@ def add_outline(knowledge: Knowledge, briefing: Briefing, outline: outlines.Outl
         else:
             is_last = entry is outline.replies[-1]
             label = "Ended with" if is_last and not outline.is_unfinished else "Agent said"
-            lower = 0 if is_last or entry in substantial[-1:] else 2
+            lower = 0 if is_last or entry == outline.report else 2
             quote(
                 section,
                 label,
@@ -125,6 +124,7 @@ def add_passages(knowledge: Knowledge, briefing: Briefing, passages: list[Passag
             "Sessions are in order of time, and a later one may have gone another way. "
             "To read on, call `read_session` with the id, and the seq as `around`.",
             rank + len(passages),
+            Kind.HINT,
         )
 
 

@@ -39,7 +39,7 @@ def why_file(knowledge: Knowledge, file: str) -> Briefing:
             in_full=touch.edited and n < 3,
         )
     if (more := len(latest) - _MOST_SESSIONS) > 0:
-        briefing.remark(f"`browse` with `file` lists {count(more, 'older session')}.", rank=9)
+        briefing.remark(f"`browse` with `file` lists {count(more, 'older session')}.", 9, Kind.HINT)
     briefing.if_empty("No record or session touches this file.")
     return briefing
 

@@ -13,7 +13,7 @@ from brain_server.store.sessions import StoredSession
 from brain_sync.format import times
 
 _RECENT_EFFORTS = 40  # of one repository; a session is not compared with older ones
-_SAME_TASK_WITHIN = 14 * times.DAY
+_SAME_TASK_WITHIN = 3 * times.DAY
 _CARRIED_ON_WITHIN = 20 * times.SECOND  # an approved plan opens its own session at once
 # A branch that is named for its work, as `dev`, `hotfix` and `release/v2` are not.
 _NAMED_FOR_WORK = re.compile(r"(?!releases?\b|stable\b|v?\d{1,9}\.).{0,200}[/_-]")
@@ -59,6 +59,8 @@ def _belongs(session: StoredSession, title: Title, place: Place, effort: Effort)
         return not title.tickets.isdisjoint(effort.title.tickets)
     if place == effort.place and _NAMED_FOR_WORK.match(place.branch):
         return True
+    if title.terms == effort.title.terms and effort.checkpoint:
+        return True
     if abs(session.started_at - effort.last_at) > _SAME_TASK_WITHIN:
         return False
     shared = len(title.terms & effort.title.terms)
@@ -71,5 +73,4 @@ def _belongs(session: StoredSession, title: Title, place: Place, effort: Effort)
         previous is not None
         and previous.owner == session.owner
         and abs(session.started_at - previous.ended_at) <= _CARRIED_ON_WITHIN
-        and shared > 0
     )

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import takewhile
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from brain_server.memory.currency import gave_up
+from brain_server.memory.quoting import telling_lines
 from brain_server.search.sentences import sentences
-from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
+from brain_server.store.sessions import FileTouch, Sessions, StoredEntry, StoredSession
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import NOTICE
-from brain_sync.format.titles import subject
+from brain_sync.format.titles import _subject as subject
 
 PLAN = "plan"  # the `tool` of a summary that is an approved plan
 SUBSTANTIAL_CHARS = 300  # a shorter reply is mostly "now the tests" or "committed"
 
 _ASKING = (Role.USER, Role.SUMMARY)
 _READ = 24  # entries of one kind
+_ASIDES = ("let me", "now ", "i'll", "i need", "i have", "next", "here's")
 _REQUESTS, _REPLIES = 4, 2
 _PROBE_ENTRIES, _PROBE_REPLY_CHARS = 12, 25
 _SCRIPTED = re.compile(
@@ -44,6 +48,7 @@ class Outline(NamedTuple):
     goal: StoredEntry | None  # its first request or plan
     requests: list[StoredEntry]  # the last few after that, oldest first
     replies: list[StoredEntry]  # the last substantial ones and the very last, oldest first
+    report: StoredEntry | None  # the one of those that tells what was done
     is_unfinished: bool  # the agent had not given its last word on the last request
     failed_run: Run | None
     edited: list[str]
@@ -84,16 +89,21 @@ def outline(sessions: Sessions, session: StoredSession) -> Outline:
     substantial = [entry for entry in said if len(entry.text) >= SUBSTANTIAL_CHARS][-_REPLIES:]
     tools = _read(sessions, session, None, (Role.TOOL_CALL, Role.TOOL_RESULT), backwards=True)
     busy = [entry for entry in (*asked, *tools) if entry.role is not Role.SUMMARY]
-    family = (*sessions.subagents(session)[-10:], session)
-    touches = [touch for one in family for touch in sessions.files(one.id) if touch.edited]
+    edits = _edits(sessions, session)
+    report = _last_word_in_turn(sessions, session, edits[-1].seq) if edits else None
+    told = {entry.order: entry for entry in (*(substantial or said[-_REPLIES:]), *said[-1:], report) if entry}
+    delegated = [touch for one in sessions.subagents(session)[-10:] for touch in _edits(sessions, one)]
     return Outline(
         session,
         goal=first,
         requests=[entry for entry in asked if not first or entry.seq != first.seq][-_REQUESTS:],
-        replies=[entry for entry in said if entry in (substantial or said[-_REPLIES:]) or entry is said[-1]],
+        replies=[told[place] for place in sorted(told)],
+        report=report
+        if report and len(report.text) >= SUBSTANTIAL_CHARS
+        else next(reversed(substantial), None),
         is_unfinished=bool(busy) and (not said or max(entry.order for entry in busy) > said[-1].order),
         failed_run=_failed_run(tools, said),
-        edited=list(dict.fromkeys(touch.path for touch in reversed(touches))),
+        edited=list(dict.fromkeys(touch.path for touch in reversed([*delegated, *edits]))),
     )
 
 
@@ -118,17 +128,33 @@ def occasion(sessions: Sessions, session: StoredSession, seq: int) -> Occasion:
     asked = [e for e in _read(sessions, session, seq, _ASKING, limit=8, backwards=True) if _is_request(e)]
     start = asked[-1].order if asked else (-1, -1)
     leading = _read(sessions, session, seq, (Role.ASSISTANT, Role.THINKING), limit=3, backwards=True)
-    turn = []
-    for entry in _read(sessions, session, seq, (Role.USER, Role.ASSISTANT)):
-        if entry.role is Role.USER:
-            break
-        turn.append(entry)
     before = max(
         (entry for entry in leading if entry.order > start),
         key=lambda e: (len(e.text) > 80, e.order),
         default=None,
     )
-    return Occasion(goal(sessions, session), asked[-1] if asked else None, before, turn[-1] if turn else None)
+    return Occasion(
+        goal(sessions, session),
+        asked[-1] if asked else None,
+        before,
+        _last_word_in_turn(sessions, session, seq),
+    )
+
+
+def gist(entries: Iterable[StoredEntry], about: Collection[str]) -> tuple[StoredEntry, str] | None:
+    """The line that has most of these terms. Among equals, the earliest of the latest entry."""
+    lines = ((entry, n, line) for entry in entries for n, line in enumerate(telling_lines(entry.text)))
+
+    def worth(found: tuple[StoredEntry, int, str]) -> tuple[float, int]:
+        entry, n, line = found
+        lower = line.lower()
+        is_aside = lower.startswith(_ASIDES) or line.endswith("?")
+        return min(sum(term in lower for term in about), 3) - 3 * is_aside + min(
+            len(line), 120
+        ) / 120, entry.at - n
+
+    best = max(lines, key=worth, default=None)
+    return best and (best[0], best[2])
 
 
 def abandoned(entries: Iterable[StoredEntry]) -> list[tuple[StoredEntry, str]]:
@@ -152,6 +178,17 @@ def _read(
     found = sessions.transcript(session.id, start, limit, roles, backwards=backwards)
     said = (entry for entry in found if not entry.is_traffic and NOTICE not in entry.text)
     return sorted(said, key=lambda entry: entry.order)
+
+
+def _edits(sessions: Sessions, session: StoredSession) -> list[FileTouch]:
+    """Oldest first. Scratch files outside the repository, whose paths are absolute, count only if they are all."""
+    edits = [touch for touch in sessions.files(session.id) if touch.edited]
+    return [touch for touch in edits if not PureWindowsPath(touch.path).anchor] or edits
+
+
+def _last_word_in_turn(sessions: Sessions, session: StoredSession, seq: int) -> StoredEntry | None:
+    following = _read(sessions, session, seq, (Role.USER, Role.ASSISTANT))
+    return next(reversed(list(takewhile(lambda entry: entry.role is Role.ASSISTANT, following))), None)
 
 
 def _is_request(entry: StoredEntry) -> bool:
