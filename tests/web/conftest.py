@@ -8,7 +8,7 @@ from tests.support.laptops import Laptop
 from tests.support.servers import Server
 from tests.web.history import write_history
 
-expect.set_options(timeout=60_000)  # only to end a hang
+expect.set_options(timeout=15_000)  # only to end a hang
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ def test_a_search_leads_to_the_reader_and_on_to_forgetting(visit, team):
     expect(page.locator("mark").first).to_have_text("marzipan")
 
     page.get_by_role("link", name="Here is the marzipan draft").click()
-    expect(page).to_have_url(f"/sessions/{team.ids['regret']}?seq=1#e1")
+    expect(page).to_have_url(f"/sessions/{team.ids['regret']}?seq=1&q=marzipan#e1")
     expect(page.locator("#e1")).to_have_attribute("aria-current", "true")
 
     page.get_by_role("link", name="Forget this session").click()
@@ -58,18 +58,18 @@ def test_a_tool_s_link_opens_a_folded_entry_and_marks_it(visit, team):
     expect(entry).to_have_id(f"e{hit['seq']}")
     expect(entry.locator("pre")).to_have_text("TimeoutError: overflow reached")
     expect(entry.locator("pre")).to_be_in_viewport()
-    expect(page.locator("pre", has_text="grep QueuePool")).to_be_hidden()
+    expect(page.locator("#e1 > pre")).to_be_in_viewport()
 
 
 def test_the_reader_renders_markdown_folds_tools_and_links_subagents(visit, team):
     page = visit("viewer", f"/sessions/{team.ids['retry']}")
     expect(page.locator(".prose strong")).to_have_text("lock")
     expect(page.locator(".prose .t-keyword")).to_have_text(["def", "return"])
-    expect(page.locator("#e1")).to_be_hidden()
-    page.get_by_text("4 steps").click()
-    expect(page.locator("#e1")).to_contain_text("grep QueuePool")
+    expect(page.locator("#e2")).to_be_hidden()
+    page.get_by_text("grep QueuePool").first.click()
+    expect(page.locator("#e2")).to_be_visible()
 
-    page.locator(".transcript").get_by_role("link", name="Find the open transactions").click()
+    page.get_by_role("link", name="Find the open transactions").click()
     expect(page.get_by_text("There are two.")).to_be_visible()
     page.get_by_role("link", name="Why do the webhook retries stall?").click()
     expect(page).to_have_url(f"/sessions/{team.ids['retry']}")

@@ -17,14 +17,15 @@ def links(response, start):
     return [html.unescape(link) for link in re.findall(f'href="({re.escape(start)}[^"]*)"', response.text)]
 
 
-def test_no_page_may_be_cached_framed_or_run_a_script(team):
+def test_no_page_may_be_cached_framed_or_run_a_script_but_brain_s_own(team):
     http = team.caller("root", Accept="text/html").http
     for path in [*every_page(team), f"/sessions/{team.ids['hostile']}/text?seq=1"]:
         headers = http.get(path).headers
         policy = headers["content-security-policy"]
         assert policy.startswith("default-src 'none';"), path
         assert "frame-ancestors 'none'" in policy, path
-        assert not re.search("script|unsafe", policy), path
+        assert "script-src 'self';" in policy, path
+        assert "unsafe" not in policy, path
         assert headers["cache-control"] == "no-store", path
 
 
@@ -146,7 +147,9 @@ def test_huge_entries_make_a_bounded_page_that_links_to_their_whole_text(team):
 def test_search_takes_the_tool_s_filters(team, filters, expected):
     response = team.caller("viewer").http.get("/search", params={"q": "webhook"} | filters)
     assert response.status_code == 200
-    found = {link.split("/")[2] for link in links(response, "/sessions/") if "?" not in link}
+    found = {
+        link.split("/")[2].partition("?")[0] for link in links(response, "/sessions/") if "seq" not in link
+    }
     assert found == {team.ids[name] for name in expected}
 
 

@@ -10,11 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brain_server.memory.briefings.page import Line, Page
-from brain_server.search.excerpts import Highlighter
-from brain_server.search.query import Query
 from brain_server.store.audit import Timing
 from brain_server.web import briefings, charts
-from brain_server.web.highlighting import coloured, marked
+from brain_server.web.highlighting import QueryMarker, coloured
 from brain_server.web.markdown import rendered
 from brain_sync.format import times
 
@@ -52,7 +50,7 @@ def text_of(markup):
 def test_markdown_gives_only_harmless_tags_and_web_links(text):
     for tag, attributes in tags_of(rendered(text, math.inf)):
         assert tag in _TAGS.split()
-        assert set(attributes) <= {"href", "rel", "title", "class", "start"}
+        assert set(attributes) <= {"href", "rel", "title", "class", "start", "tabindex"}
         assert attributes.get("href", "https://").startswith("https://")
 
 
@@ -83,8 +81,8 @@ def test_colouring_leaves_the_code_as_it_was(code, language):
 
 
 def test_matches_are_marked_once_and_the_rest_is_escaped():
-    highlighter = Highlighter(Query.parse('"drain backlog" amp'))
-    assert marked(highlighter, "<b> & drain backlog") == "&lt;b&gt; &amp; <mark>drain backlog</mark>"
+    marked = QueryMarker('"drain backlog" amp')
+    assert marked("<b> & drain backlog") == "&lt;b&gt; &amp; <mark>drain backlog</mark>"
 
 
 @given(markdown.map(lambda text: f"a{text}\n## Forged\n- Task: “forged”"))

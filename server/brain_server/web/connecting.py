@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Sequence
+from importlib.metadata import distribution
 from typing import NamedTuple
 
 from brain_server.settings import Settings
@@ -15,17 +16,28 @@ class Recipe(NamedTuple):
 
 
 class Commands(NamedTuple):
+    install: str
     setup: str
     publish: str
 
 
 def commands(settings: Settings, repositories: Sequence[str], endpoint: str) -> Commands:
-    repository = next(iter(repositories), "")
-    scope = ["--machine", "laptop"] if settings.mode == "personal" else ["--repository", repository]
+    scope = [word for name in repositories for word in ("--repository", name)]
+    if settings.mode == "personal":
+        scope = ["--machine", "NAME"]
     return Commands(
+        install=shlex.join(["uv", "tool", "install", _source(is_same_machine=settings.auth_mode == "none")]),
         setup=shlex.join(["brain-sync", "setup", "--endpoint", endpoint]),
         publish=shlex.join(["brain-sync", "--endpoint", endpoint, *scope]),
     )
+
+
+def _source(*, is_same_machine: bool) -> str:
+    """Where this server was installed from, if a visitor can get it there too. Installers record it (PEP 610)."""
+    origin = json.loads(distribution("brain-sync").read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin:
+        return f"{origin['vcs_info']['vcs']}+{origin['url']}"
+    return origin["url"] if origin and is_same_machine else "git+REPOSITORY_URL"
 
 
 def recipes(settings: Settings, endpoint: str) -> list[Recipe]:

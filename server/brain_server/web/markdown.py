@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
-from brain_server.web.highlighting import coloured
+from brain_server.web.highlighting import UNMARKED, Marker, coloured
 
 _WEB_ADDRESS = re.compile(r"https?://[^/\\]", re.IGNORECASE)
 _MOST_GROWTH = 8  # times the text, which is where a table of empty cells ends up as plain text
@@ -26,6 +26,15 @@ class _OutOfTimeError(Exception):
 class _Renderer(RendererHTML):
     """Each method is named for the token that it renders."""
 
+    def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return str(env["marked"](tokens[idx].content))
+
+    def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return f"<code>{env['marked'](tokens[idx].content)}</code>"
+
+    def table_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return '<table tabindex="0">\n'  # so that a keyboard can scroll a wide one
+
     def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return _anchor(str(tokens[idx].attrs["href"]))
 
@@ -36,7 +45,10 @@ class _Renderer(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         language = next(iter(tokens[idx].info.split()), "")
-        return f"<pre><code>{coloured(tokens[idx].content, language, env['deadline'])}</code></pre>\n"
+        code = coloured(tokens[idx].content, language, env["deadline"], env["marked"])
+        return f'<pre tabindex="0"><code>{code}</code></pre>\n'
+
+    code_block = fence
 
     def heading_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return f"<h{_heading_level(tokens[idx])}>"
@@ -86,20 +98,20 @@ _parser.inline.ruler.before("text", "clock", _watch_clock)
 _parser.block.ruler.before("table", "clock", _watch_clock, {"alt": ["paragraph", "blockquote", "list"]})
 
 
-def rendered(text: str, deadline: float) -> Markup:
+def rendered(text: str, deadline: float, marked: Marker = UNMARKED) -> Markup:
     """As HTML; or as plain text if that is far longer, or the thread's CPU time passes `deadline` first."""
     if thread_time() > deadline:
-        return _plain(text)
-    env = {"deadline": deadline}
+        return _plain(text, marked)
+    env = {"deadline": deadline, "marked": marked}
     try:
         tokens = _parser.parse(text, env)
     except _OutOfTimeError:
-        return _plain(text)
+        return _plain(text, marked)
     if any(token.level >= _DEEPEST - 1 for token in tokens):  # the parser has dropped what lies deeper
-        return _plain(text)
+        return _plain(text, marked)
     html = _parser.renderer.render(tokens, _parser.options, env)
-    return Markup(html) if len(html) <= _MOST_GROWTH * len(text) + 500 else _plain(text)
+    return Markup(html) if len(html) <= _MOST_GROWTH * len(text) + 500 else _plain(text, marked)
 
 
-def _plain(text: str) -> Markup:
-    return Markup('<p class="verbatim">{}</p>').format(text)
+def _plain(text: str, marked: Marker) -> Markup:
+    return Markup('<p class="verbatim">{}</p>').format(marked(text))

@@ -9,12 +9,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from brain_server import links
+from brain_server.web.highlighting import Marker
+from brain_server.web.reader.diffs import Diff
+from brain_server.web.reader.entries import file_label
 from brain_sync.format import text, times
 from brain_sync.format.repositories import LOCAL
 
 PRIVATE_HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
@@ -23,7 +26,10 @@ PRIVATE_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-DNS-Prefetch-Control": "off",  # or the hosts that a transcript links to would hear of each reading
 }
-ASSETS = {name: (files(__package__) / "static" / name).read_bytes() for name in ("brain.css", "icon.svg")}
+ASSETS = {
+    name: (files(__package__) / "static" / name).read_bytes()
+    for name in ("brain.css", "brain.js", "icon.svg")
+}
 
 _ROLES = {
     "user": "User",
@@ -34,7 +40,16 @@ _ROLES = {
     "summary": "Summary",
     "system": "System",
 }
-_SOURCES = {"claude": "Claude Code", "codex": "Codex", "cursor": "Cursor"}
+_SOURCES = {
+    "claude": "Claude Code",
+    "codex": "Codex",
+    "cursor": "Cursor",
+    "gemini": "Gemini CLI",
+    "opencode": "OpenCode",
+    "document": "Document",
+}
+_ALIGNED = re.compile(r"^(?:\t|  |@@ |```|\+\+\+ )", re.MULTILINE)
+_DIFF_TAGS = {"+": "ins", "-": "del"}
 _TICKED = re.compile(r"`([^`\n]{1,200})`")
 
 
@@ -65,6 +80,15 @@ def _ticks(sentence: str) -> Markup:
     return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(sentence))))
 
 
+def _diff_lines(diff: Diff, marked: Marker) -> Markup:
+    """Not in a template, where a page's thousands of lines would take most of its time."""
+    rows = []
+    for sign, words in diff.lines:
+        tag = _DIFF_TAGS.get(sign, "span")
+        rows.append(f"<{tag}>{sign} {marked(words)}\n</{tag}>")
+    return Markup("".join(rows))
+
+
 def _duration(milliseconds: float) -> str:
     if milliseconds >= 1000:
         return f"{round(milliseconds / 1000, 1):g} s"
@@ -93,20 +117,28 @@ templates = Environment(
 )
 templates.filters.update(
     ago=_ago,
+    clock=lambda moment: _dated(moment, "{0:%H:%M}"),
     counted=text.count,
     dated=_dated,
+    diff_lines=_diff_lines,
     duration=_duration,
+    file_label=file_label,
     number="{:,}".format,
     one_line=text.one_line,
     short_name=_short_name,
     size=text.size,
     ticks=_ticks,
 )
+templates.tests.update(aligned=_ALIGNED.search)  # such as code or a log, which needs a fixed width
 templates.globals.update(
+    DAY="{0.day} {0:%b %Y}",
     ROLES=_ROLES,
     SOURCES=_SOURCES,
     assets={name: _asset(name) for name in ASSETS},
     link=links.link,
+    name_link=links.name_link,
+    record_link=links.record_link,
     repository_link=links.repository_link,
     session_link=links.session_link,
+    why_link=links.why_link,
 )

@@ -3,13 +3,14 @@
 from typing import Annotated
 
 from fastapi import Depends, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import QueryParams
 
 from brain_server.links import link
 from brain_server.services.caller_services import Services
 from brain_server.web.templating import PRIVATE_HEADERS, templates
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError, RefusedError
+from brain_sync.format.errors import InvalidError, LimitError, RefusedError
 from brain_sync.format.text import one_line, storable
 
 _MOST_DIGITS = 15
@@ -21,9 +22,12 @@ class Visitor:
         self.services = Services.of(request)
         self.caller, self.record = self.services.caller, self.services.audit_record
 
-    def text(self, name: str) -> str:
+    def text(self, name: str, most: int | None = None) -> str:
         """A query parameter, or an empty string."""
-        return storable(self.request.query_params.get(name, "")).strip()
+        text = storable(self.request.query_params.get(name, "")).strip()
+        if most and len(text) > most:
+            raise LimitError(f"{name} is over the limit of {most:,} characters. Keep its most telling part.")
+        return text
 
     def path_text(self, name: str) -> str:
         return storable(self.request.path_params[name])
@@ -35,9 +39,16 @@ class Visitor:
             raise InvalidError(f"{name} must be a whole number, not {one_line(text, 40)!r}.")
         return int(text)
 
-    def moment(self, name: str) -> int | None:
-        text = self.text(name)
-        return times.parse(text, name, end_of_day=name == "until") if text else None
+    def period(self) -> tuple[int | None, int | None]:
+        """`since` and `until`, where they are given."""
+        first, last = self.text("since"), self.text("until")
+        since = times.parse(first, "since") if first else None
+        until = times.parse(last, "until", end_of_day=True) if last else None
+        if since is not None and until is not None and since > until:
+            raise InvalidError(
+                f"Since ({first}) is later than Until ({last}), so nothing can lie between them. Swap the dates."
+            )
+        return since, until
 
     def here(self, **changes: object) -> str:
         """This page's address, with some parameters changed."""
@@ -52,12 +63,20 @@ class Visitor:
         if "origin" not in headers and headers.get("sec-fetch-site") != "same-origin":
             raise RefusedError(
                 "This request does not show that it came from one of Brain's pages, so nothing was changed. "
-                "Use the button on the page, or the `forget` tool."
+                "Use the button on the page; a program should call the tools."
             )
+
+    def redirect(self, address: str) -> RedirectResponse:
+        return RedirectResponse(address, 303, PRIVATE_HEADERS)
 
     def page(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
         html = templates.get_template(f"{template}.html").render(visitor=self, **context)
         return HTMLResponse(html, status, PRIVATE_HEADERS)
 
 
+async def _posted(request: Request) -> QueryParams:
+    return QueryParams(await request.body())
+
+
 Visiting = Annotated[Visitor, Depends(Visitor)]
+Posted = Annotated[QueryParams, Depends(_posted)]  # the fields of a form

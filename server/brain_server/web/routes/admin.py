@@ -14,7 +14,7 @@ from brain_sync.format.errors import InvalidError
 router = APIRouter(route_class=PageRoute)
 
 _PERIODS = {"day": (times.HOUR, 24), "week": (6 * times.HOUR, 28), "month": (times.DAY, 30)}
-_AUDITED, _UPLOADS = 50, 30
+_AUDITED, _UPLOADS, _RECORDS = 50, 30, 30
 
 
 @router.get("/admin")
@@ -40,14 +40,25 @@ def traffic(visitor: Visiting) -> Response:
 
 @router.get("/admin/audit")
 def audit(visitor: Visiting) -> Response:
+    since, until = visitor.period()
     filters = AuditFilters(
         actor=visitor.text("actor"),
         name=visitor.text("name"),
         outcome=visitor.text("outcome"),
-        since=visitor.moment("since"),
+        words=visitor.text("words"),
+        repository=visitor.text("repository"),
+        since=since,
+        until=until,
     )
     reply = visitor.services.audit_page(filters, _AUDITED, visitor.text("cursor"))
     return visitor.page("admin_audit", reply=reply)
+
+
+@router.get("/admin/forgotten")
+def forgotten(visitor: Visiting) -> Response:
+    found = visitor.services.forgotten_records(_RECORDS + 1, visitor.number("cursor"))
+    cursor = found[_RECORDS - 1].id if len(found) > _RECORDS else None
+    return visitor.page("admin_forgotten", records=found[:_RECORDS], cursor=cursor)
 
 
 @router.get("/admin/status")

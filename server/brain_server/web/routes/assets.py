@@ -1,4 +1,4 @@
-"""The stylesheet and the icon."""
+"""The stylesheet, the script and the icon."""
 
 from fastapi import APIRouter, Response
 
@@ -14,6 +14,11 @@ _HEADERS = PRIVATE_HEADERS | {"Cache-Control": "private, max-age=31536000, immut
 @router.get("/static/brain.css")
 async def stylesheet() -> Response:
     return Response(ASSETS["brain.css"], headers=_HEADERS, media_type="text/css")
+
+
+@router.get("/static/brain.js")
+async def script() -> Response:
+    return Response(ASSETS["brain.js"], headers=_HEADERS, media_type="text/javascript")
 
 
 @router.get("/static/icon.svg")

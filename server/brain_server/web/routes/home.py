@@ -42,6 +42,9 @@ def _connect_page(visitor: Visitor, *, is_empty: bool) -> Response:
     return visitor.page(
         "connect",
         is_empty=is_empty,
+        own_machine=settings.machine_file.exists()
+        and settings.machine_file.read_text(encoding="utf-8").strip(),
+        machines=visitor.services.sessions.tallies("owner") if settings.mode == "personal" else [],
         endpoint=endpoint,
         commands=connecting.commands(settings, visitor.services.names.scope.patterns, endpoint),
         recipes=connecting.recipes(settings, endpoint),

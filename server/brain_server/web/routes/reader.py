@@ -1,14 +1,19 @@
 """Reading a session, by pages that are fixed so that a link to an entry stays good as the session grows."""
 
-import math
-
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from brain_server.store.sessions import StoredSession
+from brain_server.links import session_link
+from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_server.web.errors import PageRoute
+from brain_server.web.highlighting import UNMARKED, LiteralMarker, Marker, QueryMarker
+from brain_server.web.reader.entries import description_of
+from brain_server.web.reader.finding import find
+from brain_server.web.reader.outline import first_said, outline
+from brain_server.web.reader.scanning import PAGE_ENTRIES, last_page, page_of
+from brain_server.web.reader.subagents import starting_call
+from brain_server.web.reader.transcript import passages
 from brain_server.web.templating import PRIVATE_HEADERS
-from brain_server.web.transcript import PAGE_ENTRIES, passages, shown_entries
 from brain_server.web.visitor import Visiting, Visitor
 from brain_sync.format.errors import NotFoundError
 from brain_sync.format.text import count
@@ -16,45 +21,65 @@ from brain_sync.format.text import count
 router = APIRouter(route_class=PageRoute)
 
 _MOST_SUBAGENTS = 300
-_MOST_FILES = 40
+_MOST_FILES = 200
+_MARKED_CHARS = 300
 
 
 @router.get("/sessions/{session}")
 def read(visitor: Visiting) -> Response:
-    services, session, linked = visitor.services, _session(visitor), visitor.number("seq")
-    pages = max(1, math.ceil(session.entry_count / PAGE_ENTRIES))
+    sessions, session, linked = visitor.services.sessions, _session(visitor), visitor.number("seq")
+    pages = last_page(sessions, session)
     if linked is None:
         page = min(visitor.number("page") or 1, pages)
+        here = ((page - 1) * PAGE_ENTRIES, -1)
     else:
-        _check_seq(session, linked)
-        page = linked // PAGE_ENTRIES + 1
-    stored = services.sessions.stream(session, (page - 1) * PAGE_ENTRIES)
-    entries = shown_entries(stored, linked)
-    subagents = services.sessions.subagents(session)
-    edited = [touch.path for touch in reversed(services.sessions.files(session.id)) if touch.edited]
+        entry = _entry(visitor, session, linked)
+        page, here = (
+            page_of(entry if entry.answers is None else _entry(visitor, session, entry.answers)),
+            entry.order,
+        )
+    sought, query = visitor.text("find", most=_MARKED_CHARS), visitor.text("q")[:_MARKED_CHARS]
+    marker: Marker = QueryMarker(query) if query else UNMARKED
+    matches = None
+    if sought:
+        marker = LiteralMarker(sought)
+        matches = find(sessions, session, marker, here)
+        if matches.found and linked is None and not visitor.text("page"):
+            return visitor.redirect(session_link(session.public_id, matches.found[0].seq, find=sought))
+    parent, subagents = sessions.parents([session]).get(session.id), sessions.subagents(session)
+    edited = [touch for touch in sessions.files(session.id) if touch.edited]
+    call = starting_call(sessions, parent, session) if parent else None
+    purpose = description_of(_entry(visitor, parent, call).text) if parent and call is not None else ""
     return visitor.page(
         "session",
         session=session,
-        parent=services.sessions.parents([session]).get(session.id),
+        title=purpose or session.title or "Untitled session",
+        started_at=first_said(sessions, session),
+        parent=parent,
+        starting_call=call,
         subagents=subagents[:_MOST_SUBAGENTS],
         subagent_count=len(subagents),
-        edited=edited[:_MOST_FILES],
+        edited=edited[-_MOST_FILES:],
         edited_count=len(edited),
-        prompts=[entry for entry in entries if entry.role == "user"],
-        passages=passages(entries, subagents[:_MOST_SUBAGENTS]),
+        outline=outline(sessions, session, page),
+        passages=passages(sessions, session, page, subagents[:_MOST_SUBAGENTS], linked, marker),
+        marked=marker,
+        matches=matches,
+        sought=sought,
+        query=query,
+        linked=linked,
         page=page,
         pages=pages,
-        may_forget=services.may_forget(session),
+        is_unfolded=visitor.text("steps") == "open",
+        may_forget=visitor.services.may_forget(session),
     )
 
 
 @router.get("/sessions/{session}/text")
 def plain_text(visitor: Visiting) -> Response:
     """One whole entry, exactly as it is stored."""
-    session, seq = _session(visitor), visitor.number("seq") or 0
-    _check_seq(session, seq)
-    entries = visitor.services.sessions.entries(session.id, seq, 1)
-    return PlainTextResponse("".join(entry.text for entry in entries), headers=PRIVATE_HEADERS)
+    entry = _entry(visitor, _session(visitor), visitor.number("seq") or 0)
+    return PlainTextResponse(entry.text, headers=PRIVATE_HEADERS)
 
 
 def _session(visitor: Visitor) -> StoredSession:
@@ -66,7 +91,9 @@ def _session(visitor: Visitor) -> StoredSession:
         ) from None
 
 
-def _check_seq(session: StoredSession, seq: int) -> None:
-    if seq >= session.entry_count:
+def _entry(visitor: Visitor, session: StoredSession, seq: int) -> StoredEntry:
+    found = visitor.services.sessions.transcript(session.id, seq, 1) if seq < session.entry_count else []
+    if not found:
         held = count(session.entry_count, "entry", "entries")
         raise NotFoundError(f"This session has {held}, counted from 0, so there is no entry {seq}.")
+    return found[0]

@@ -1,16 +1,12 @@
 """Search. With no words it lists the sessions that pass the filters, newest first."""
 
-from functools import partial
-
 from fastapi import APIRouter, Response
 
 from brain_server.access.gate import status_of
-from brain_server.search.excerpts import Highlighter
-from brain_server.search.query import Query
 from brain_server.search.searcher import Search
 from brain_server.store.sessions import Filters
 from brain_server.web.errors import PageRoute
-from brain_server.web.highlighting import marked
+from brain_server.web.highlighting import QueryMarker
 from brain_server.web.visitor import Visiting, Visitor
 from brain_sync.format.errors import InvalidError, LimitError
 from brain_sync.format.sessions import Role
@@ -41,16 +37,11 @@ def search(visitor: Visiting) -> Response:
 def _results(visitor: Visitor, query: str, form: dict[str, object]) -> Response:
     limit = min(visitor.number("limit") or _FOUND, _MOST_FOUND)
     hits = min(visitor.number("maxHitsPerSession") or _HITS, _MOST_HITS)
-    wanted = Search(query, _filters(visitor, subagents=True), _roles(visitor), limit, hits)
-    reply = visitor.services.search(wanted)
-    has_more = len(reply.sessions) == limit < _MOST_FOUND
-    return visitor.page(
-        "results",
-        reply=reply,
-        marked=partial(marked, Highlighter(Query.parse(query))),
-        more=has_more and f"{visitor.here(limit=min(2 * limit, _MOST_FOUND))}#r{limit}",
-        **form,
+    wanted = Search(
+        query, _filters(visitor, subagents=True), _roles(visitor), limit, hits, visitor.text("cursor")
     )
+    reply = visitor.services.search(wanted)
+    return visitor.page("results", reply=reply, marked=QueryMarker(query), **form)
 
 
 def _listing(visitor: Visitor, form: dict[str, object]) -> Response:
@@ -62,14 +53,15 @@ def _filters(visitor: Visitor, *, subagents: bool) -> Filters:
     choice = visitor.text("includeSubagents").lower()
     if choice not in ("", "true", "false"):
         raise InvalidError("includeSubagents must be true or false.")
+    since, until = visitor.period()
     return Filters(
         repository=visitor.text("repository"),
         person=visitor.text("person"),
         source=visitor.text("source"),
         branch=visitor.text("branch"),
         file=visitor.text("file"),
-        since=visitor.moment("since"),
-        until=visitor.moment("until"),
+        since=since,
+        until=until,
         include_subagents=choice == "true" if choice else subagents,
     )
 

@@ -7,6 +7,7 @@ from brain_server.store.sessions import Filters, StoredSession
 from brain_server.web.errors import PageRoute
 from brain_server.web.templating import PRIVATE_HEADERS
 from brain_server.web.visitor import Visiting, Visitor
+from brain_sync.format.errors import NotFoundError
 from brain_sync.format.protocol import ForgetRequest
 
 router = APIRouter(route_class=PageRoute)
@@ -35,7 +36,10 @@ def records(visitor: Visiting) -> Response:
 @router.get("/sessions/{session}/forget")
 def confirm_forgetting_session(visitor: Visiting) -> Response:
     selection = ForgetRequest(session=visitor.path_text("session"))
-    preview = visitor.services.forget_many(selection)
+    try:
+        preview = visitor.services.forget_many(selection)
+    except NotFoundError:
+        return visitor.page("gone")
     session, *subagents = preview.sessions
     forks = _forks(visitor, preview.forks)
     return visitor.page("forget_session", session=session, subagents=subagents, forks=forks)
@@ -45,7 +49,10 @@ def confirm_forgetting_session(visitor: Visiting) -> Response:
 def forget_session(visitor: Visiting) -> Response:
     visitor.record.name = "forget"
     visitor.require_own_page()
-    receipt = visitor.services.forget_session(visitor.path_text("session"))
+    try:
+        receipt = visitor.services.forget_session(visitor.path_text("session"))
+    except NotFoundError:  # a second click, or a reload
+        return visitor.page("gone")
     visitor.record.detail = f"{receipt.outcome} {receipt.session_id}"
     return visitor.page("forgotten", receipt=receipt, forks=_forks(visitor, receipt.forks))
 
