@@ -90,15 +90,15 @@ def test_a_repository_shows_its_handoff_dead_ends_decisions_conflicts_and_why(vi
     expect(page.locator("#handoff")).to_contain_text("Add a lease to __claimed__ deliveries")
     expect(page.locator("#dead-ends")).to_contain_text("A bigger connection pool only moved the stall")
     decision = page.locator("#decisions li", has_text="Ship from CI.")
-    expect(decision.locator("del")).to_have_text("Deploy by hand on Fridays.")
-    expect(page.locator("#conflicts .verbatim")).to_contain_text(["24 hours", "72 hours"])
+    expect(decision.locator("ul")).to_contain_text("Deploy by hand on Fridays.")
+    expect(page.locator("#conflicts .verbatim")).to_contain_text(["72 hours", "24 hours"])
     expect(page.locator("#health")).to_contain_text("of 100")
     expect(page.get_by_role("img", name=re.compile("Sessions per day.*Highest: 1"))).to_be_visible()
 
     page.get_by_label("Path of a file").fill("retry.py")
     page.get_by_role("button", name="Ask why").click()
     expect(page.get_by_text("Commit before sending")).to_be_visible()
-    page.get_by_role("link", name="Edited", exact=True).click()
+    page.get_by_role("link", name="Why do the webhook retries stall?").first.click()
     expect(page.locator(".transcript [aria-current]")).to_be_visible()
 
 

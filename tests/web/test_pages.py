@@ -52,7 +52,7 @@ def test_pages_need_an_identity_and_leave_other_paths_alone(team):
         ("/search?q=" + "a" * 10_001, 413, "BRAIN_MAX_QUERY_CHARS"),
         ("/repository", 400, "needs a repository"),
         ("/repository?name=github.com/else/where", 403, "not allowed"),
-        ("/why?repository=widget", 400, "file is empty"),
+        ("/why?repository=widget&code=x", 400, "file is empty"),
         ("/records/r_0", 404, "no such record"),
         ("/admin?period=ever", 400, "day, week, month"),
     ],

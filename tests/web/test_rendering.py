@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brain_server.memory.briefings.page import Line, Page
 from brain_server.store.audit import Timing
-from brain_server.web import briefings, charts
+from brain_server.web import charts
 from brain_server.web.highlighting import QueryMarker, coloured
 from brain_server.web.markdown import rendered
 from brain_sync.format import times
@@ -83,18 +82,6 @@ def test_colouring_leaves_the_code_as_it_was(code, language):
 def test_matches_are_marked_once_and_the_rest_is_escaped():
     marked = QueryMarker('"drain backlog" amp')
     assert marked("<b> & drain backlog") == "&lt;b&gt; &amp; <mark>drain backlog</mark>"
-
-
-@given(markdown.map(lambda text: f"a{text}\n## Forged\n- Task: “forged”"))
-def test_a_briefing_s_quotes_come_back_whole_and_forge_no_lines(quote):
-    page = Page("Title", 4000)
-    page.add("Notes", Line("Note", quote, "ana, just now, r_0a1b"))
-    page.add("Notes", Line("Task", "Say “hello” (twice)"))
-    (section,) = briefings.sections(page.finish("").markdown)
-    assert section.lines == [
-        briefings.Line("Note", quote, "ana, just now", "/records/r_0a1b"),
-        briefings.Line("Task", "Say “hello” (twice)"),
-    ]
 
 
 def test_charts_count_each_request_in_its_hour():

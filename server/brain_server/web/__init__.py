@@ -1,12 +1,22 @@
-"""The web pages: thin routes over the same services as the tools, rendered on the server with no script."""
+"""The web pages: thin routes over the same services as the tools, rendered on the server."""
 
 from fastapi import FastAPI
 
 from brain_server.web import errors
-from brain_server.web.routes import admin, assets, home, reader, repositories, search, shared
+from brain_server.web.routes import (
+    admin,
+    assets,
+    briefings,
+    home,
+    reader,
+    records,
+    repositories,
+    search,
+    shared,
+)
 
 
 def mount_pages(app: FastAPI) -> None:
-    for routes in (home, search, reader, repositories, shared, admin, assets):
+    for routes in (home, search, reader, repositories, briefings, records, shared, admin, assets):
         app.include_router(routes.router)
     errors.install(app)

@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 
 from brain_server.access.audit import percentile
 from brain_server.store.audit import Timing
-from brain_server.store.sessions import Span
 from brain_sync.format import times
 
 T = TypeVar("T")
@@ -53,7 +52,7 @@ class Window:
     @property
     def unit(self) -> str:
         hours = self.step // times.HOUR
-        return {1: "hour", 24: "day"}.get(hours, f"{hours} hours")
+        return {1: "hour", 24: "day", 168: "week"}.get(hours, f"{hours} hours")
 
     def split(self, items: Iterable[T], at: Callable[[T], int]) -> list[tuple[str, list[T]]]:
         """Each step's label, and the items that fall in it."""
@@ -79,8 +78,15 @@ class Load(NamedTuple):
         return cls(len(timings), failures, percentile(durations, 0.5), percentile(durations, 0.95))
 
 
-def activity(spans: Iterable[Span], window: Window) -> Chart:
-    bars = [Bar(label, len(group)) for label, group in window.split(spans, lambda span: span.ended_at)]
+def activity(moments: Sequence[int]) -> Chart:
+    """Up to the last of them: by day if they span a few weeks, and otherwise by week, for a year at most."""
+    days = (max(moments) - min(moments)) // times.DAY + 2
+    window = (
+        Window(max(moments), times.DAY, max(days, 14))
+        if days <= 60
+        else Window(max(moments), 7 * times.DAY, min(days // 7 + 2, 52))
+    )
+    bars = [Bar(label, len(group)) for label, group in window.split(moments, lambda moment: moment)]
     return Chart(f"Sessions per {window.unit}", ("Sessions",), bars)
 
 

@@ -8,9 +8,10 @@ from starlette.datastructures import QueryParams
 
 from brain_server.links import link
 from brain_server.services.caller_services import Services
+from brain_server.store.sessions import Filters
 from brain_server.web.templating import PRIVATE_HEADERS, templates
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError, LimitError, RefusedError
+from brain_sync.format.errors import InvalidError, LimitError, NotFoundError, RefusedError
 from brain_sync.format.text import one_line, storable
 
 _MOST_DIGITS = 15
@@ -56,8 +57,29 @@ class Visitor:
         kept = {name: list(filter(None, given.getlist(name))) for name in given}
         return link(self.request.scope["path"], **(kept | changes))
 
-    def require_own_page(self) -> None:
-        """The gate lets a POST that names no origin pass, for programs. A form must show where it is from."""
+    def repository(self, parameter: str = "repository") -> str:
+        """The full name of the one that a parameter spells, or an empty string if it is not given."""
+        if not (spelling := self.text(parameter)):
+            return ""
+        name = self.services.names.project_to_read(spelling)
+        if name not in self.services.names.known_repositories():
+            raise NotFoundError(f"Nothing has been shared about {one_line(name, 200)} yet.")
+        return name
+
+    def latest_activity(self, repository: str) -> int:
+        """The time of its latest session or record, or of any repository's; 0 if there is none."""
+        sessions = self.services.sessions.browse(Filters(repository), 1)
+        records = self.services.history(repository, limit=1).records
+        written = [times.parse(record.recorded_at, "recordedAt") for record in records]
+        return max([*written, *(session.ended_at for session in sessions)], default=0)
+
+    def require_form(self, tool: str) -> None:
+        """Admit a change, which the audit lists under the tool that does the same.
+
+        The gate lets a POST that names no origin pass, for programs. A form must show where it is from.
+        """
+        self.record.name = tool
+        self.caller.require("append", "changing what Brain holds")
         headers = self.request.headers
         # An Origin that got past the gate is ours.
         if "origin" not in headers and headers.get("sec-fetch-site") != "same-origin":

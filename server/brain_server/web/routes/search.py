@@ -18,7 +18,6 @@ _FILTERS = ("repository", "person", "source", "branch", "file", "since", "until"
 _LISTED = 30
 _FOUND, _MOST_FOUND = 10, 40
 _HITS, _MOST_HITS = 3, 20
-_MOST_SUGGESTED = 200
 
 
 @router.get("/search")
@@ -26,8 +25,7 @@ def search(visitor: Visiting) -> Response:
     query = visitor.text("q") or visitor.text("query")
     visitor.record.name, visitor.record.query = "search" if query else "browse", query
     given = {name: visitor.text(name) for name in _FILTERS} | {"roles": ",".join(_role_names(visitor))}
-    repositories = visitor.services.names.known_repositories()[:_MOST_SUGGESTED]
-    form: dict[str, object] = {"query": query, "given": given, "repositories": repositories}
+    form: dict[str, object] = {"query": query, "given": given}
     try:
         return _results(visitor, query, form) if query else _listing(visitor, form)
     except (InvalidError, LimitError) as error:  # shown beside the form, where it can be put right

@@ -1,11 +1,9 @@
 """What a person has shared, and taking it back. A GET only asks; the POST from its form does it."""
 
 from fastapi import APIRouter, Response
-from fastapi.responses import RedirectResponse
 
 from brain_server.store.sessions import Filters, StoredSession
 from brain_server.web.errors import PageRoute
-from brain_server.web.templating import PRIVATE_HEADERS
 from brain_server.web.visitor import Visiting, Visitor
 from brain_sync.format.errors import NotFoundError
 from brain_sync.format.protocol import ForgetRequest
@@ -47,58 +45,13 @@ def confirm_forgetting_session(visitor: Visiting) -> Response:
 
 @router.post("/sessions/{session}/forget")
 def forget_session(visitor: Visiting) -> Response:
-    visitor.record.name = "forget"
-    visitor.require_own_page()
+    visitor.require_form("forget")
     try:
         receipt = visitor.services.forget_session(visitor.path_text("session"))
     except NotFoundError:  # a second click, or a reload
         return visitor.page("gone")
     visitor.record.detail = f"{receipt.outcome} {receipt.session_id}"
     return visitor.page("forgotten", receipt=receipt, forks=_forks(visitor, receipt.forks))
-
-
-@router.get("/records/{record}")
-def record(visitor: Visiting) -> Response:
-    return _record_page(visitor, "record")
-
-
-@router.get("/records/{record}/forget")
-def confirm_forgetting_record(visitor: Visiting) -> Response:
-    visitor.caller.require("append", "forgetting")
-    return _record_page(visitor, "forget_record")
-
-
-@router.post("/records/{record}/forget")
-def forget_record(visitor: Visiting) -> Response:
-    return _change_record(visitor)
-
-
-@router.post("/records/{record}/erase")
-def erase_record(visitor: Visiting) -> Response:
-    return _change_record(visitor, erase=True)
-
-
-@router.post("/records/{record}/restore")
-def restore_record(visitor: Visiting) -> Response:
-    return _change_record(visitor, undo=True)
-
-
-def _change_record(visitor: Visitor, *, undo: bool = False, erase: bool = False) -> Response:
-    visitor.record.name = "forget"
-    visitor.require_own_page()
-    visitor.caller.require("append", "forgetting")
-    receipt = visitor.services.forget_record(visitor.path_text("record"), undo=undo, erase=erase)
-    visitor.record.detail = f"{receipt.outcome} {receipt.record_id}"
-    return RedirectResponse(f"/records/{receipt.record_id}", 303, PRIVATE_HEADERS)
-
-
-def _record_page(visitor: Visitor, template: str) -> Response:
-    caller, found = visitor.caller, visitor.services.record(visitor.path_text("record"))
-    is_own = found.author == caller.actor
-    may_forget = caller.may("admin") or (is_own and caller.may("append"))
-    return visitor.page(
-        template if may_forget and not found.erased else "record", record=found, may_forget=may_forget
-    )
 
 
 def _forks(visitor: Visitor, session_ids: list[str]) -> list[StoredSession]:
