@@ -15,7 +15,7 @@ from brain_sync.format import times
 from brain_sync.format.replies import Signal
 from brain_sync.format.text import count
 
-_REPLIES_READ, _SESSIONS_READ, _MOST_ABANDONED = 8, 2, 2
+_REPLIES_READ, _SESSIONS_READ, _MOST_ABANDONED = 12, 2, 2
 _QUOTE_CHARS, _SAME_START = 240, 30
 
 

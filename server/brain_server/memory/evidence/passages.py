@@ -6,13 +6,18 @@ from dataclasses import replace
 from brain_server.memory.currency.judging import Verdict
 from brain_server.memory.currency.standing import repeats_old_value
 from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.evidence.outlines import is_request
+from brain_server.memory.quoting import opening
 from brain_server.search.passages import Passage
 from brain_server.store.sessions import Filters
+from brain_sync.format.sessions import Role
 
 ROOM = 4_500  # characters; with Brain's own words, a briefing of some 1,400 tokens
 
 _CANDIDATES, _ELSEWHERE = 30, 2
 _SESSION_CHARS, _PASSAGE_CHARS = 130, 30  # what citing each one takes
+_REACTIONS, _REACTION_CHARS = 2, 200
+_SPEAKING = (Role.USER, Role.ASSISTANT)
 _WEAKEST, _LATER_SHARE = 0.4, 0.6  # of the best score
 
 
@@ -43,6 +48,24 @@ def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> li
     ]
     room -= sum(len(one.text) + _SESSION_CHARS for one in elsewhere)
     return bearing_on(knowledge, text, Filters(knowledge.project), room) + elsewhere
+
+
+def reactions(knowledge: Knowledge, found: list[Passage]) -> list[Passage]:
+    """What the person said next, after the best of the agent's passages. "Still slow" shares no word with them."""
+    shown, following = {(one.session.id, one.entry.seq) for one in found}, []
+    for passage in [one for one in found if one.entry.role is Role.ASSISTANT][:_REACTIONS]:
+        after = knowledge.view.sessions.transcript(passage.session.id, passage.entry.seq, 2, _SPEAKING)[1:]
+        for entry in after:
+            is_new = (entry.session_id, entry.seq) not in shown and not entry.is_traffic
+            if (
+                entry.role is Role.USER
+                and is_new
+                and is_request(entry)
+                and (text := opening(entry.text, _REACTION_CHARS))
+            ):
+                shown.add((entry.session_id, entry.seq))
+                following.append(replace(passage, entry=entry, start=0, end=len(text), text=text))
+    return following
 
 
 def _with_latest_early(found: list[Passage]) -> list[Passage]:
