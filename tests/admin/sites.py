@@ -33,7 +33,7 @@ class Ran:
     error: str  # what `brain` would print before it exits 1
 
 
-def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, **header):
+def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, replace=False, **header):
     """An archive of one session, whose roles alternate."""
     raw = [text.encode() for text in texts]
     refs = [
@@ -44,7 +44,7 @@ def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, **header):
     ]
     header = {"repository": WIDGET, "title": texts[0][:60], "version": f"v{len(texts)}"} | header
     session = SessionHeader(source="claude", uuid=uuid, started_at=at, ended_at=at + len(texts), **header)
-    line = SessionLine(session, len(refs), [FileRef(file, True, refs[-1].key) for file in files])
+    line = SessionLine(session, len(refs), [FileRef(file, True, refs[-1].key) for file in files], replace)
     with path.open("wb") as file:
         write_archive(file, [ArchivedSession(line, refs)], [body_line(body_digest(t), t) for t in set(raw)])
     return path

@@ -3,16 +3,23 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect
+from sqlalchemy import MetaData, inspect, select
 
 from brain_server.services.ingester import Ingester
 from brain_server.store import migrations
+from brain_server.store.database import Database
 from brain_server.store.schema import trail, truth
+from brain_server.store.sessions import Sessions
+from brain_server.store.transcripts import Viewer
+from brain_sync.format import times
+from brain_sync.format.traffic import OMITTED
 from tests.admin.samples import ARCHIVED, DATABASES, RELEASES, SCRUBBED, plain
-from tests.admin.sites import ANA
+from tests.admin.sites import ANA, BEN
 
 each_release = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
 
@@ -52,6 +59,32 @@ def assert_tables_match_the_schema(site):
                     assert key == table.primary_key.columns.keys()
 
 
+def lay_out(site, release):
+    """Give the site the tables and rows that the release left, on whichever database it uses."""
+    site.data.mkdir()
+    for name in DATABASES:
+        with closing(sqlite3.connect(site.data / f"{name}.sqlite")) as connection:
+            connection.executescript((release / f"{name}.sql").read_text(encoding="utf-8"))
+    if url := site.given["database_url"]:
+        with closing(Database.postgres(url)) as database, database.write() as target:
+            config = Config(attributes={"connection": target, "parts": ("truth", "trail")})
+            config.set_main_option("script_location", migrations.__path__[0])
+            for name in DATABASES:
+                with closing(Database.draft(site.data / f"{name}.sqlite")) as file, file.snapshot() as source:
+                    command.upgrade(config, migrations.revision(source))
+                    copy_rows(source, target)
+
+
+def copy_rows(source, target):
+    tables = MetaData()
+    tables.reflect(target)
+    for name in set(inspect(source).get_table_names()) - {"alembic_version"}:
+        table = tables.tables[name]
+        columns = [column for column in table.c if str(column) != "requests.id"]  # PostgreSQL numbers these
+        for row in source.execute(select(*columns)).mappings():
+            target.execute(table.insert(), dict(row))
+
+
 def test_the_migrations_give_exactly_the_schema(site):
     assert_tables_match_the_schema(site)
 
@@ -62,12 +95,8 @@ def test_every_migration_is_listed():
 
 
 @each_release
-def test_an_earlier_data_folder_opens_whole(sites, release):
-    site = sites()
-    site.data.mkdir()
-    for name in DATABASES:
-        with closing(sqlite3.connect(site.data / f"{name}.sqlite")) as connection:
-            connection.executescript((release / f"{name}.sql").read_text(encoding="utf-8"))
+def test_an_earlier_database_opens_whole(site, release):
+    lay_out(site, release)
     assert_whole(site, release)
     assert_tables_match_the_schema(site)
     assert "scrub" in site.run("audit")
@@ -94,3 +123,27 @@ def test_an_earlier_archive_publishes_whole(site, release):
         Ingester(site.settings, store).ingest(archive, ANA)
     (session,) = site.contents()["sessions"]
     assert [entry["text"] for entry in session["entries"]] == ARCHIVED
+
+
+def test_the_first_release_s_traffic_is_hidden_and_its_wrong_clocks_are_set_back(site, other):
+    lay_out(site, RELEASES / "0.1.0")
+    site.sql("UPDATE entries SET role = 'tool_result', tool = 'mcp__brain__resume' WHERE seq = 1")
+    site.sql("UPDATE sessions SET started_at = 2400000000000, ended_at = 2400000000000 WHERE uuid = 'one'")
+    site.run("export", site.folder / "vault")
+    other.run("import", site.folder / "vault")
+    for place in (site, other):
+        with place.store() as store:
+            session = store.sessions.find("scout")
+            seen = [
+                Sessions(store.database, store.names, Viewer(person)).transcript(session.id)[1].text
+                for person in (ANA, BEN)
+            ]
+            assert seen == ["In drain()", OMITTED]
+            assert store.sessions.find("one").ended_at <= times.now()
+    assert not [page for page in (site.folder / "vault").rglob("*.md") if "In drain()" in page.read_text()]
+
+
+def test_a_restore_replaces_a_brain_that_was_never_migrated(site):
+    lay_out(site, release := RELEASES / "0.1.0")
+    assert "damaged" not in site.run("restore", release / "brain.backup")
+    assert_whole(site, release)

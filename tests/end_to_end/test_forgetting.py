@@ -4,6 +4,9 @@ import pytest
 
 from brain_server.search.query import Term
 from brain_server.store.bodies import pack
+from brain_sync.format.archive import open_archive
+from brain_sync.format.text import NOTICE
+from brain_sync.format.traffic import OMITTED
 from tests.support.laptops import tool_turns
 from tests.support.servers import WIDGET, ToolError
 
@@ -73,4 +76,31 @@ def test_the_command_previews_then_forgets_only_the_caller_s_selection(server, a
     assert [request["detail"].partition(":")[0] for request in audited] == [
         "forgotten 2 sessions",
         "forgotten 1 session",
+    ]
+
+
+def test_a_fork_loses_even_the_entries_that_its_forgotten_original_never_sent(serve, ana):
+    server, turns = serve(), ["Draft the okapi list", "Drafted.", "Add the waxwing", "Added."]
+    session = ana.chat(*turns[:2])
+    ana.publish(server)
+    server.caller("ana").call("forget", sessionId=session)
+    ana.chat(*turns, session=session)
+    ana.chat(*turns, "Now fix the footer", copy_of=session)
+    ana.publish(server)
+    (fork,) = (caller := server.caller("ben")).sessions()
+    assert (fork["title"], caller.texts(fork)) == ("Now fix the footer", ["Now fix the footer"])
+
+
+def test_brain_s_own_traffic_does_not_leave_the_laptop(ana, tmp_path):
+    remember = tool_turns("mcp__notes__remember", {"text": "Call me okapi"}, f"{NOTICE} Stored: okapi")
+    command = tool_turns("Bash", {"command": "brain-sync resume | tail -1"}, "Next: the okapi")
+    ana.chat("Carry on with the footer", *remember, *command, *tool_turns("Bash", {"command": "true"}, ""))
+    done = ana.run("--repository", WIDGET, "--dry-run", "--output", path := tmp_path / "chats.zip")
+    assert done.returncode == 0, done.stderr
+    with open_archive(path) as archive:
+        texts = {digest: text.decode() for digest, text in archive.bodies()}
+        (session,) = archive.sessions()
+    assert [texts[ref.body] for ref in session.entries[1:]] == [
+        *("mcp__notes__remember", OMITTED, "Bash\ncommand: brain-sync resume", OMITTED),
+        *("Bash\ncommand: true", ""),
     ]

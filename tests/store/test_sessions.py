@@ -3,8 +3,6 @@ import threading
 
 import pytest
 
-from brain_server.settings import load_settings
-from brain_server.store import Store
 from brain_server.store.forgetting import Identity
 from brain_server.store.log import ChangeKind
 from brain_server.store.sessions import Filters
@@ -14,25 +12,6 @@ from brain_sync.format.sessions import body_digest
 from tests.support.sessions import START, put
 
 ANA, BEN = "ana@example.com", "ben@example.com"
-
-
-@pytest.fixture
-def open_store(tmp_path, database_url):
-    def opened(**settings):
-        usual = {
-            "data_dir": tmp_path,
-            "database_url": database_url,
-            "allowed_repositories": "github.com/acme/*",
-        }
-        return Store.open(load_settings(_env_file=None, **usual | settings))
-
-    return opened
-
-
-@pytest.fixture
-def store(open_store):
-    with open_store() as store:
-        yield store
 
 
 def texts(store, uuid, owner=ANA):

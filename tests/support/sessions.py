@@ -11,7 +11,7 @@ from tests.support.servers import WIDGET
 START = 1_772_614_800_000  # 2026-03-04T09:00Z
 
 
-def archived(uuid, turns, *, replace=False, at=START, **header):
+def archived(uuid, turns, *, replace=False, at=START, files=(), **header):
     """The session and its texts by digest.
 
     A turn is text with roles alternating, `(role, text)`, or `(role, text, {other fields of its EntryRef})`.
@@ -30,7 +30,7 @@ def archived(uuid, turns, *, replace=False, at=START, **header):
         "title": uuid,
     }
     return ArchivedSession(
-        SessionLine(SessionHeader(uuid=uuid, **usual | header), len(refs), [], replace), refs
+        SessionLine(SessionHeader(uuid=uuid, **usual | header), len(refs), list(files), replace), refs
     ), texts
 
 

@@ -1,8 +1,10 @@
 """`status`, `pause`, `exclude` and `forget`: seeing what is shared, and stopping or undoing it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
 
 from brain_sync.cli.options import (
@@ -16,6 +18,7 @@ from brain_sync.cli.options import (
     print_json,
     session_prefix,
 )
+from brain_sync.client import outbox
 from brain_sync.client.connection import Connection
 from brain_sync.config import editing_config, load_config
 from brain_sync.endpoint import chosen_url, find_endpoint
@@ -42,6 +45,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
     succeeded, failed = outcome.last_success_at, outcome.last_failure_at
     overdue = bool(scheduled) and not config.paused and now - (succeeded or 0) > _OVERDUE
     broken = missing_part(config) if scheduled else ""
+    waiting = outbox.waiting(url)
     if as_json:
         print_json(
             {
@@ -55,6 +59,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
                 "lastSuccessAt": succeeded and times.iso(succeeded),
                 "lastFailureAt": failed and times.iso(failed),
                 "lastFailure": outcome.last_failure or None,
+                "waiting": waiting,
             }
         )
         return
@@ -66,6 +71,10 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
         "Last success": f"{times.iso(succeeded)} ({times.age(succeeded, now)})" if succeeded else "never",
         "Last failure": failed and f"{times.age(failed, now)}: {outcome.last_failure}",
         "Warning": broken or (overdue and "the timer has not succeeded for a day. Run `brain-sync doctor`."),
+        "Waiting": waiting
+        and f"\n{'':14}".join(
+            [f"{count(len(waiting), 'record')}, which the next sync sends:", *map(str, waiting)]
+        ),
         "Excluded": ", ".join([*config.excluded_folders, *config.excluded_sessions]),
     }
     say("\n".join(f"{label:<14}{text}" for label, text in rows.items() if text))
@@ -111,40 +120,57 @@ def forget(
     repository: RepositoriesOption = None,
     since: SinceOption = None,
     until: UntilOption = None,
-    person: Annotated[str, typer.Option(metavar="LOGIN", help="For admins: this person's sessions.")] = "",
+    person: Annotated[
+        str,
+        typer.Option(metavar="LOGIN", help="This person's sessions and records. Another's takes an admin."),
+    ] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be forgotten.")] = False,
     yes: YesOption = False,
     endpoint: EndpointOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Take published sessions back, for good: one, or yours by repository and date."""
+    """Take published sessions back, for good: one, yours by repository and date, or a person's."""
     if session and (repository or since or until or person):
         raise InvalidError("Name either one session, or a selection by repository, date or person.")
     request = ForgetRequest(
-        session=session, repositories=repository or [], since=since or "", until=until or "", person=person
+        session=session,
+        repositories=repository or [],
+        since=times.typed(since, "--since") or "",
+        until=times.typed(until, "--until", end_of_day=True) or "",
+        person=person,
     )
     show = warn if as_json else say
     with Connection(find_endpoint(endpoint, load_config()), timeout=600) as connection:
         reply = connection.ask(protocol.FORGET, request, ForgetReply)
-        for found in reply.sessions:
-            title = one_line(f"{'(subagent) ' * found.is_subagent}{found.title}", 100)
-            show(
-                f"{found.session_id}  {found.ended_at[:10]}  {found.person}  {one_line(found.repository, 100)}  {title}"
-            )
-        go_ahead = bool(reply.sessions) and not dry_run
+        for line in _selection(reply):
+            show(line)
+        ids = [*(found.session_id for found in reply.sessions), *(found.record_id for found in reply.records)]
+        go_ahead = bool(ids) and not dry_run
         if go_ahead:
-            if not yes and not confirm(
-                f"Forget {count(len(reply.sessions), 'session')}? This cannot be undone."
-            ):
+            if not yes and not confirm(f"Forget {reply}? This cannot be undone."):
                 raise BrainError("Nothing was forgotten.")
-            request.confirmed = [found.session_id for found in reply.sessions]
+            request.confirmed = ids
             reply = connection.ask(protocol.FORGET, request, ForgetReply)
     if as_json:
-        print_json({"forgotten": go_ahead, "sessions": reply.sessions, "forks": reply.forks})
+        print_json({"forgotten": go_ahead} | msgspec.structs.asdict(reply))
     elif go_ahead:
-        say(f"Forgot {count(len(reply.sessions), 'session')}: hidden now, and erased within the hour.")
+        say(f"Forgot {reply}: hidden now, and erased within the hour.")
         say("No sync brings them back. Backups and exports that were already made still hold them.")
     else:
-        say("A dry run: nothing was forgotten." if reply.sessions else "No published session matches.")
+        say(
+            f"A dry run: {reply} would be forgotten, and nothing was."
+            if ids
+            else "No published session matches."
+        )
     if reply.forks:
         show(f"These forks hold some of the same text: {', '.join(reply.forks)}")
+
+
+def _selection(reply: ForgetReply) -> Iterator[str]:
+    for found in reply.sessions:
+        title = one_line(f"{'(subagent) ' * found.is_subagent}{found.title}", 100)
+        repository = one_line(found.repository, 100) or "(a repository that you can no longer read)"
+        yield f"{found.session_id}  {found.ended_at[:10]}  {found.person}  {repository}  {title}"
+    for record in reply.records:
+        columns = (record.record_id, record.recorded_at[:10], record.author, one_line(record.project, 100))
+        yield f"{'  '.join(filter(None, columns))}  ({record.kind}) {record.gist}".rstrip()

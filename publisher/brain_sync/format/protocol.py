@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from brain_sync.format.replies import Access, RecordKind, Session, Shape
-from brain_sync.format.sessions import ClientId, Digest, Label, Moment, PathText, SourceName
+from brain_sync.format.sessions import ClientId, Digest, EntryKey, Label, Moment, PathText, SourceName
 from brain_sync.format.text import count
 
 HELLO = "/sync/hello"
 MISSING_SESSIONS = "/sync/missing-sessions"
 MISSING_BODIES = "/sync/missing-bodies"
 UPLOAD = "/sync/upload"
+FORGOTTEN_ENTRIES = "/sync/forgotten-entries"
 BRANCHES = "/sync/branches"
 FINISHED = "/sync/finished"
 FORGET = "/sync/forget"
@@ -56,6 +57,17 @@ class Digests(Shape):
     """The bodies asked about, or those of them that are missing."""
 
     digests: Annotated[list[Digest], Meta(max_length=MAX_ASKED)]
+
+
+class ForgottenEntries(Shape):
+    """The key, time and hash of entries of a forgotten session, sent ahead of a fork that may copy them.
+
+    The server knows only those that it held, and the first release kept nothing of them.
+    """
+
+    source: SourceName
+    uuid: ClientId
+    entries: Annotated[list[tuple[EntryKey, Moment, Digest]], Meta(max_length=MAX_ASKED)]
 
 
 class Uploaded(Shape, kw_only=True):

@@ -5,6 +5,7 @@ These are copies of text that may be private, restricted or forgotten later, so 
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import NOTICE
@@ -24,8 +25,11 @@ _SHELL = re.compile(r"bash|shell|exec|terminal|command", re.IGNORECASE)
 _SCRIPTED_CALL = re.compile(r"\btools\.(\w{1,200})\(")
 _PROGRAM = re.compile(r"""brain[-_]sync(?:\.exe)?(?=["'`);|&]|\s|\Z)["']?(?: ([a-z]{1,20})\b)?""")
 _COMMAND_START = re.compile(r"""[\n;&|(`!{]|\b(?:command|cmd)"?:|\s-l?c\s""")
-_LAUNCHER = re.compile(r"uvx?|pipx|python[\d.]{0,5}(?:\.exe)?|env|time|timeout|exec|nice|sudo|xargs|watch")
-_KEYWORDS = ("if", "then", "else", "do", "while")
+# Words that can come before the program in a command: launchers, their options, and the shell's own.
+_LEAD_IN = re.compile(
+    r"uvx?|pipx|tool|run|python[\d.]{0,5}(?:\.exe)?|env|time|timeout|exec|nice|sudo|xargs|watch"
+    r"|if|then|else|do|while|-[\w-]{1,40}|\d{1,6}[sm]?"
+)
 _LOOK_BACK = 300
 _OPENING, _CLOSING = "<brain-briefing>", "</brain-briefing>"
 _SIGNS = (NOTICE, OMITTED, _OPENING, "brain-sync", "brain_sync", "tools.")
@@ -118,10 +122,10 @@ def _is_run(before: str) -> bool:
     if command.startswith(("'", '"')) and command.endswith(("/", "\\")) and command.count(command[0]) == 1:
         return True  # a quoted path, which may hold spaces
     *words, folder = (command.lstrip("'\"") + ".").split()
-    words = [word for word in words if "=" not in word and word not in _KEYWORDS]
-    if words:
-        return bool(_LAUNCHER.fullmatch(words[0].rpartition("/")[2]))
-    return folder == "." or folder.endswith(("/.", "\\."))
+    return (folder == "." or folder.endswith(("/.", "\\."))) and all(
+        "=" in word or previous.startswith("--") or _LEAD_IN.fullmatch(word.rpartition("/")[2])
+        for previous, word in pairwise(["", *words])
+    )
 
 
 def _without_briefings(text: str) -> str:

@@ -4,7 +4,8 @@ import hashlib
 import socket
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ from brain_sync.publish.progress import progress_bar
 from brain_sync.publish.spool import SpoolReader
 from brain_sync.version import __version__
 
+_ENTRIES_NAMED = 5_000
 _RETRY_SECONDS = (0.5, 2, 5)
 _UPLOAD_TIMEOUT = 900  # the reply comes once the archive is stored, which may queue behind others'
 
@@ -55,11 +57,16 @@ class Uploader:
 
     def publish(self, plan: Plan, *, republish: bool = False, quiet: bool = False) -> Result:
         """Returns once everything is durably stored."""
-        result = Result()
-        wanted = self._wanted(plan.sessions, republish, result)
-        plan.spool(wanted)
+        states = list(zip(plan.sessions, self._states(plan.sessions), strict=True))
+        forgotten = [session for session, state in states if state == "forgotten"]
+        wanted = [s for s, state in states if state == "missing" or (state == "current" and republish)]
+        result = Result(forgotten=len(forgotten), unchanged=len(states) - len(forgotten) - len(wanted))
+        originals = _copied_by(wanted, forgotten)
+        plan.spool([*originals, *wanted])
         total = sum(session.entries for session in wanted)
         with SpoolReader() as spool, progress_bar("Uploading", total, quiet=quiet) as advance:
+            for original in originals:
+                self._name_entries(original, spool)
             for part in split(wanted, spool, self._hello, replace=republish):
                 stored = self._send_patiently(part, spool, republish, result)
                 slices = sum(not session.line.session.version for session in part.sessions)
@@ -72,25 +79,22 @@ class Uploader:
         self._connection.ask(protocol.FINISHED, report, type(None), params=self._params)
         return result
 
-    def _wanted(self, sessions: Sequence[Planned], republish: bool, result: Result) -> list[Planned]:
-        wanted = []
+    def _states(self, sessions: Sequence[Planned]) -> Iterator[str]:
         for start in range(0, len(sessions), protocol.MAX_ASKED):
-            some = sessions[start : start + protocol.MAX_ASKED]
-            headers = [session.header for session in some]
+            headers = [session.header for session in sessions[start : start + protocol.MAX_ASKED]]
             question = protocol.SessionsQuestion(
                 [protocol.SessionVersion(h.source, h.uuid, h.version, h.parent_uuid) for h in headers]
             )
-            answer = self._connection.ask(
+            yield from self._connection.ask(
                 protocol.MISSING_SESSIONS, question, protocol.SessionsAnswer, params=self._params
-            )
-            for session, state in zip(some, answer.states, strict=True):
-                if state == "forgotten":
-                    result.forgotten += 1
-                elif state == "current" and not republish:
-                    result.unchanged += 1
-                else:
-                    wanted.append(session)
-        return wanted
+            ).states
+
+    def _name_entries(self, forgotten: Planned, spool: SpoolReader) -> None:
+        header = forgotten.header
+        entries = spool.entries(forgotten.spooled, header.started_at) if forgotten.spooled else iter(())
+        while some := [(e.ref.key, e.ref.at, e.ref.body) for e in islice(entries, _ENTRIES_NAMED)]:
+            named = protocol.ForgottenEntries(header.source, header.uuid, some)
+            self._connection.ask(protocol.FORGOTTEN_ENTRIES, named, type(None), params=self._params)
 
     def _send_patiently(
         self, part: Part, spool: SpoolReader, republish: bool, result: Result
@@ -130,3 +134,9 @@ class Uploader:
             )
         result.bytes_sent += length
         return stored
+
+
+def _copied_by(wanted: Sequence[Planned], forgotten: Sequence[Planned]) -> list[Planned]:
+    """The forgotten sessions of which a wanted one may be a fork: it names them, or starts when they do."""
+    links = {link for session in wanted for link in (session.header.forked_from, session.header.started_at)}
+    return [session for session in forgotten if {session.header.uuid, session.header.started_at} & links]

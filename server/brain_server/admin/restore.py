@@ -18,7 +18,13 @@ from brain_server.admin.files import put_in_place
 from brain_server.admin.opening import require_no_servers, server_stopped
 from brain_server.settings import Settings
 from brain_server.store import AUDIT_FILE, DATABASE_FILE, Store, contents
-from brain_server.store.adopting import Adopted, adopt_marks, adopt_records, adopt_tombstones
+from brain_server.store.adopting import (
+    Adopted,
+    adopt_marks,
+    adopt_records,
+    adopt_scrubbed_titles,
+    adopt_tombstones,
+)
 from brain_server.store.audit import AuditRecord
 from brain_server.store.checks import faults
 from brain_server.store.copying import MANY, Totals, copy_store, drop_tables, split_off_audit, totals
@@ -40,6 +46,7 @@ class Restored:
     forgotten_sessions: int = 0  # in the backup, and kept out
     erased_records: int = 0
     scrubbed: Found = field(default_factory=Found)
+    scrubbed_titles: int = 0
     not_carried: list[str] = field(default_factory=list)  # what the old Brain was too damaged to give up
 
 
@@ -131,6 +138,8 @@ def _carry_erasures(old: Database | None, new: Store, report: Restored) -> None:
     report.erased_records = adopt_records(new, erased)[Adopted.ERASED_NOW]
     for fingerprint in _salvage(old, fingerprints, "scrubbed secrets", report):
         new.scrubbed.add(fingerprint)
+    titles = dict(_salvage(old, contents.cut_titles, "scrubbed secrets", report))
+    report.scrubbed_titles = adopt_scrubbed_titles(new, titles)
 
 
 def _carry_audit(old: Database | None, new: Store, report: Restored) -> None:
@@ -159,7 +168,7 @@ def _finish(new: Store, report: Restored) -> None:
         scrubbing.remove(report.scrubbed)
     new.log.renew_epoch()
     purge(new)
-    if report.forgotten_sessions or report.erased_records or report.scrubbed:
+    if report.forgotten_sessions or report.erased_records or report.scrubbed or report.scrubbed_titles:
         new.database.rebuild_file()
         new.audit.database.rebuild_file()
     report.mode = new.log.head().mode

@@ -79,6 +79,14 @@ async def missing_bodies(request: Request) -> Response:
     return _json(protocol.Digests(missing))
 
 
+@router.post(protocol.FORGOTTEN_ENTRIES)
+async def forgotten_entries(request: Request) -> Response:
+    services = Services.of(request)
+    owner, forgotten = _owner(services, request), await _body(request, protocol.ForgottenEntries)
+    await run_sync(services.publishing.mark_forgotten, owner, forgotten)
+    return Response(status_code=204)
+
+
 @router.post(protocol.BRANCHES)
 async def branches(request: Request) -> Response:
     services, report = Services.of(request), await _body(request, protocol.BranchReport)

@@ -55,7 +55,7 @@ def restore(
         record.detail = f"{report.held} from {file.absolute()}"
     say(f"Restored {report.held}. The server rebuilds the index when it starts.")
     say_kept_out(report.forgotten_sessions, report.erased_records)
-    if report.scrubbed:
+    if report.scrubbed or report.scrubbed_titles:
         say("The backup held a secret that has been scrubbed since. It was removed again.")
     if report.not_carried:
         warn(

@@ -16,18 +16,60 @@ if TYPE_CHECKING:
     from brain_server.store.scrubbing import Found
 
 _SEQS_SHOWN = 10
+_STILL_HELD = (
+    "Revoke what leaked too: backups, exports and the transcripts on people's machines still hold it."
+)
 
 
 def scrub(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show where it occurs, and change nothing.")
     ] = False,
+    rules: Annotated[
+        bool,
+        typer.Option("--rules", help="Read no secret: apply today's redaction rules to all that is stored."),
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --rules, apply them without asking.")] = False,
 ) -> None:
     """Redact a leaked secret everywhere, and keep it out from now on. The server may be running.
 
     The secret is read from standard input, and never printed or stored. On a terminal the prompt hides it, and
     you are asked before anything changes. When it is piped, nothing is asked.
+
+    With --rules it shows, then removes, whatever today's rules and your team's patterns find in old text.
     """
+    if rules:
+        _apply_rules(dry_run=dry_run, yes=yes)
+    else:
+        _scrub_secret(dry_run=dry_run)
+
+
+def _apply_rules(*, dry_run: bool, yes: bool) -> None:
+    from brain_server.admin.opening import open_existing
+    from brain_server.admin.redacting import Redacting
+
+    settings = load_settings()
+    with audited(settings, "scrub") as record, open_existing(settings) as store:
+        redacting = Redacting(settings, store)
+        found = redacting.find()
+        record.detail = f"rules, dry run: {_show(found)}"
+        if found.examples:
+            say("\nSome lines, as they will read:")
+        for example in found.examples:
+            say(f"  {example.session} seq {example.seq}: {example.line}")
+        if dry_run:
+            say("This was a dry run: nothing was changed.")
+            return
+        if found and not yes and not confirm("Redact all of these? This cannot be undone."):
+            raise BrainError("Nothing was changed.")
+        redacting.apply(found)
+        record.detail = f"rules: {_summary(found)}"
+        warn("Clearing the files. A running server rebuilds its index first.")
+        redacting.erase_traces()  # even if nothing was found, since an earlier run may have been cut short
+    say(f"Redacted. {_STILL_HELD}" if found else "Today's rules find nothing more to redact.")
+
+
+def _scrub_secret(*, dry_run: bool) -> None:
     from brain_server.admin import scrub as scrubbing
     from brain_server.admin.opening import open_existing, require_brain
 
@@ -53,7 +95,7 @@ def scrub(
         warn("Clearing the files. A running server rebuilds its index first.")
         holding = scrubbing.erase_traces(settings, secret)
     say("Redacted, and kept out from now on." if found else "It will be kept out from now on.")
-    say("Revoke the secret too: backups, exports and the transcripts on people's machines still hold it.")
+    say(_STILL_HELD)
     if holding:
         raise BrainError(
             f"These files still hold it: {secret.remove_from(', '.join(map(str, holding)))}. Delete any that is a "
@@ -83,6 +125,8 @@ def _summary(found: "Found") -> str:
     ]
     if found.searches:
         parts.append(count(len(found.searches), "remembered search", "remembered searches"))
+    if found.branches:
+        parts.append(count(len(found.branches), "branch name"))
     if found.unheld_bodies:
         parts.append(f"{count(found.unheld_bodies, 'text')} that no session holds")
     return ", ".join(parts)

@@ -17,6 +17,7 @@ class Censor:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._redactor, self._scrubbed = Redactor(settings.redact_patterns), store.scrubbed.all()
+        self.redactor_version = self._redactor.version
         self.scrubs_known = len(self._scrubbed)
         self._has_rules = bool(settings.redact_patterns or self._scrubbed)
 
@@ -35,7 +36,7 @@ class Censor:
     def has_newer_rules(self, header: SessionHeader) -> bool:
         """Whether the laptop that redacted this session is of an earlier release."""
         theirs = header.redactor_version
-        return bool(theirs) and version_number(theirs) < version_number(self._redactor.version)
+        return bool(theirs) and version_number(theirs) < version_number(self.redactor_version)
 
     def branches(self, report: BranchReport) -> BranchReport:
         merged = [MergedBranch(self.text(merge.branch), merge.at) for merge in report.merged]

@@ -88,6 +88,9 @@ class Publishing:
             raise InvalidError("A body's hash must be SHA-256 in hexadecimal.") from None
         return [digest for digest in digests if digest not in held]
 
+    def mark_forgotten(self, owner: str, forgotten: protocol.ForgottenEntries) -> None:
+        self._store.forgetting.mark_entries(owner, forgotten)
+
     def take(self, owner: str, archive: Path, rights: Rights = UNLIMITED) -> protocol.Uploaded:
         with open_archive(archive, archive_limits(self._settings)) as reader:
             check_scope(self._store.names.limited_to(rights), reader.manifest.repositories)

@@ -1,7 +1,7 @@
 """Taking in tombstones and records from another copy of a store. What either copy erased stays erased."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 from sqlalchemy import select
@@ -12,7 +12,8 @@ from brain_server.store.database import chunks
 from brain_server.store.forgetting import Identity
 from brain_server.store.forks import add_marks
 from brain_server.store.records import StoredRecord
-from brain_server.store.schema import records, tombstones
+from brain_server.store.schema import records, sessions, tombstones
+from brain_server.store.titles import title_after
 
 _PER_WRITE = 100
 
@@ -43,6 +44,21 @@ def adopt_marks(store: Store, marks: Sequence[int]) -> None:
     for some in chunks(marks):
         with store.log.write() as write:
             add_marks(write.connection, some)
+
+
+def adopt_scrubbed_titles(store: Store, titles: Mapping[str, str]) -> int:
+    """Take, by public id, the titles from whose end half a secret was removed. Returns how many."""
+    adopted = 0
+    for some in chunks(sorted(titles), _PER_WRITE):
+        with store.log.write() as write:
+            stored = select(sessions.c.public_id, sessions.c.title).where(sessions.c.public_id.in_(some))
+            for public_id, title in write.connection.execute(stored).all():
+                if title and (kept := title_after(titles[public_id], title)) != title:
+                    write.connection.execute(
+                        sessions.update().filter_by(public_id=public_id).values(title=kept)
+                    )
+                    adopted += 1
+    return adopted
 
 
 def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Adopted]:

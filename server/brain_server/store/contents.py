@@ -65,6 +65,12 @@ def erased_records(connection: Connection) -> Iterator[StoredRecord]:
     return all_records(connection, records.c.erased)
 
 
+def cut_titles(connection: Connection) -> Iterator[tuple[str, str]]:
+    """Each after its session's public id."""
+    query = select(sessions.c.public_id, sessions.c.title).where(sessions.c.title.endswith("…"))
+    return ((public_id, title) for public_id, title in stream(connection, query))
+
+
 def all_tombstones(connection: Connection) -> Iterator[Tombstone]:
     return (Tombstone(*row) for row in stream(connection, select(tombstones)))
 

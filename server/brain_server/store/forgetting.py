@@ -19,6 +19,7 @@ from brain_server.store.schema import (
     tombstones,
 )
 from brain_sync.format import times
+from brain_sync.format.protocol import ForgottenEntries
 from brain_sync.format.sessions import DOCUMENT
 
 _ROWS_PER_WRITE = 2_000  # short writes, so that a checkpoint never waits long behind a purge
@@ -77,6 +78,12 @@ class Forgetting:
         owners = self._names.people.spellings(owner)
         query = select(tombstones.c.source, tombstones.c.uuid).where(tombstones.c.owner.in_(owners))
         return {(source, uuid) for source, uuid in connection.execute(query)}
+
+    def mark_entries(self, owner: str, forgotten: ForgottenEntries) -> None:
+        """Keep these entries out of later forks, if their session really was forgotten."""
+        with self._log.write() as write:
+            if (forgotten.source, forgotten.uuid) in self.buried(write.connection, owner):
+                forks.mark_entries(write.connection, owner, forgotten.source, forgotten.entries)
 
     def tombstones(self) -> list[Identity]:
         query = select(tombstones.c.owner, tombstones.c.source, tombstones.c.uuid)

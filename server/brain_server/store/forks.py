@@ -46,15 +46,21 @@ def holding_copies(connection: Connection, session_ids: Collection[int]) -> set[
 
 
 def mark_forgotten(connection: Connection, session: AnyRow) -> None:
-    if session.source == DOCUMENT:
-        return
-    query = select(entries.c.key, entries.c.at, bodies.c.digest).where(
-        entries.c.session_id == session.id, bodies.c.id == entries.c.body_id
-    )
-    facts = {_title(session.title)}
-    for key, at, digest in connection.execute(query).all():
-        facts |= {_place(key, at), digest.hex()}
-    add_marks(connection, (_mark(session.owner, session.source, fact) for fact in facts))
+    if session.source != DOCUMENT:
+        query = select(entries.c.key, entries.c.at, bodies.c.digest).where(
+            entries.c.session_id == session.id, bodies.c.id == entries.c.body_id
+        )
+        held = [(key, at, digest.hex()) for key, at, digest in connection.execute(query)]
+        mark_entries(connection, session.owner, session.source, held)
+        add_marks(connection, [_mark(session.owner, session.source, _title(session.title))])
+
+
+def mark_entries(
+    connection: Connection, owner: str, source: str, held: Iterable[tuple[int, int, str]]
+) -> None:
+    """Each is given by its key, its time and its text's digest."""
+    facts = {fact for key, at, digest in held for fact in (_place(key, at), digest)}
+    add_marks(connection, (_mark(owner, source, fact) for fact in facts))
 
 
 def add_marks(connection: Connection, marks: Iterable[int]) -> None:
@@ -68,7 +74,7 @@ def all_marks(connection: Connection) -> Iterator[int]:
         yield from connection.scalars(query, execution_options={"yield_per": 2_000})
 
 
-class ForgottenEntries:
+class ForgottenMarks:
     """Those of one person, under each name that they have had."""
 
     def __init__(self, connection: Connection, owners: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from brain_server.store import bodies as body_store
 from brain_server.store.copies import as_stored
 from brain_server.store.database import AnyRow, Database, chunks, insert_rows
 from brain_server.store.forgetting import Forgetting, Identity, remove_session
-from brain_server.store.forks import ForgottenEntries
+from brain_server.store.forks import ForgottenMarks
 from brain_server.store.growing import Growth, insert_files, stored_entries, with_files
 from brain_server.store.incoming import EntryRow, Incoming, Packed
 from brain_server.store.log import ChangeKind, Log, Write
@@ -47,7 +47,7 @@ class _Batch:
     write: Write
     owner: str
     packed: Packed
-    forgotten: ForgottenEntries | None
+    forgotten: ForgottenMarks | None
     result: Uploaded = field(default_factory=Uploaded)
     waiting: dict[int, list[EntryRow]] = field(default_factory=dict)  # by session id
 
@@ -188,7 +188,7 @@ class Merging:
         """Store sessions in one transaction."""
         with self._log.write(scrubs_known) as write:
             buried = self._forgetting.buried(write.connection, owner)
-            forgotten = ForgottenEntries(write.connection, self._names.people.spellings(owner))
+            forgotten = ForgottenMarks(write.connection, self._names.people.spellings(owner))
             writing = _Batch(write, owner, packed, forgotten if buried else None)
             for incoming in map(Incoming.of, batch):
                 header = incoming.header

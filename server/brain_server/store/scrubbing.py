@@ -1,4 +1,4 @@
-"""Finding a secret in all that is stored, and rewriting what holds it in short writes.
+"""Finding secrets in all that is stored, and rewriting what holds them in short writes.
 
 Each rewrite reads its rows again under the lock, since the store moves on after the search.
 """
@@ -6,6 +6,7 @@ Each rewrite reads its rows again under the lock, since the store moves on after
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, Table, select
@@ -19,21 +20,27 @@ from brain_server.store.database import AnyRow, chunks
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.schema import (
     bodies,
+    default_branches,
     entries,
+    merges,
     records,
     remembered_searches,
     requests,
     session_files,
     sessions,
 )
+from brain_server.store.titles import without_cut_secret
 from brain_sync.format.paths import file_name
 from brain_sync.format.sessions import body_digest
+from brain_sync.format.text import one_line
 
 Clean = Callable[[str], str]  # gives a text back without the secret
 
 _LABELS = ("title", "branch", "model")
 _REQUEST_TEXTS = ("actor", "name", "query", "detail")
 _PER_WRITE = 20
+_EXAMPLES = 30
+_EXAMPLE_CHARS = 120
 
 
 @dataclass
@@ -42,6 +49,14 @@ class Places:
 
     seqs: list[int] = field(default_factory=list)
     labels: set[str] = field(default_factory=set)
+
+
+class Example(NamedTuple):
+    """A line of an entry, as it will read."""
+
+    session: str
+    seq: int
+    line: str
 
 
 @dataclass
@@ -53,9 +68,12 @@ class Found:
     records: list[str] = field(default_factory=list)
     requests: list[int] = field(default_factory=list)
     searches: list[AnyRow] = field(default_factory=list)
+    branches: list[str] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
+    scanned: list[AnyRow] = field(default_factory=list)  # every session's id, version and length at the time
 
     def __bool__(self) -> bool:
-        return any((self.sessions, self.bodies, self.records, self.requests, self.searches))
+        return any((self.sessions, self.bodies, self.records, self.requests, self.searches, self.branches))
 
 
 class Scrubbing:
@@ -73,6 +91,11 @@ class Scrubbing:
                 for record in all_records(connection)
                 if record.content.with_texts(self._clean) != record.content
             ]
+            names = connection.scalars(select(merges.c.branch).union(select(default_branches.c.branch)))
+            found.branches = [name for name in names if self._clean(name) != name]
+            found.scanned = list(
+                stream(connection, select(sessions.c.id, sessions.c.version, sessions.c.entry_count))
+            )
         self.find_queries(found)
         return found
 
@@ -104,7 +127,21 @@ class Scrubbing:
             with self._store.log.write() as write:
                 for record in list(all_records(write.connection, records.c.public_id.in_(public_ids))):
                     self._store.records.rewrite(write, record, record.content.with_texts(self._clean))
+        for name in found.branches:
+            with self._store.log.write() as write:
+                # Dropped, not renamed: the next report brings each back under its censored name.
+                for table in (merges, default_branches):
+                    write.connection.execute(table.delete().where(table.c.branch == name))
+                write.log(ChangeKind.BRANCHES)
         self.remove_queries(found)
+
+    def stamp(self, found: Found, redactor_version: str) -> None:
+        """After `remove`, note which rules each session has been through, unless it has changed since `find`."""
+        for some in chunks(found.scanned, 10 * _PER_WRITE):
+            with self._store.log.write() as write:
+                for row in some:
+                    unchanged = sessions.update().filter_by(**row._asdict())
+                    write.connection.execute(unchanged.values(redactor_version=redactor_version))
 
     def remove_queries(self, found: Found) -> None:
         for searches in chunks(found.searches, _PER_WRITE):
@@ -127,12 +164,16 @@ class Scrubbing:
             except UNREADABLE_BODY:  # one damaged text must not keep the secret in all the others
                 found.unreadable_bodies += 1
                 continue
-            if self._clean(text) != text:
+            if (cleaned := self._clean(text)) != text:
                 places = connection.execute(holders.where(entries.c.body_id == body_id)).all()
                 found.bodies.append(body_id)
                 found.unheld_bodies += not places
                 for public_id, seq in places:
                     found.sessions[public_id].seqs.append(seq)
+                if places and len(found.examples) < _EXAMPLES:
+                    found.examples.append(
+                        Example(places[0].public_id, places[0].seq, _first_change(text, cleaned))
+                    )
 
     def _find_labels(self, connection: Connection) -> Iterator[tuple[str, str]]:
         for row in stream(connection, select(sessions)):
@@ -157,6 +198,11 @@ class Scrubbing:
         (new_id,) = body_store.ensure(connection, [body_digest(raw)], lambda _: body_store.pack(raw)).values()
         connection.execute(entries.update().where(holding).values(body_id=new_id))
         connection.execute(bodies.delete().where(bodies.c.id == body_id))
+        for some in chunks(holders):
+            titles = select(sessions.c.id, sessions.c.title).where(sessions.c.id.in_(some))
+            for session_id, title in connection.execute(titles).all():
+                if (kept := without_cut_secret(title, old, new)) != title:
+                    connection.execute(sessions.update().filter_by(id=session_id).values(title=kept))
         return holders
 
     def _rewrite_labels(self, connection: Connection, session: AnyRow) -> None:
@@ -183,6 +229,13 @@ class Scrubbing:
         changes, old = self._changes(row, ["query"]), msgspec.json.decode(row.filters)
         new = {name: self._clean(value) if isinstance(value, str) else value for name, value in old.items()}
         return changes if new == old else changes | {"filters": msgspec.json.encode(new).decode()}
+
+
+def _first_change(old: str, new: str) -> str:
+    """Part of the first line of `new` that differs, with the difference in it."""
+    at = next((n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
+    start = max(new.rfind("\n", 0, at) + 1, at - _EXAMPLE_CHARS // 2)
+    return one_line(new[start:].partition("\n")[0], _EXAMPLE_CHARS)
 
 
 def _revise(write: Write, session_ids: Collection[int]) -> None:

@@ -1,0 +1,139 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from brain_server.api.mcp import TOOLS as SERVED
+from brain_sync.format.sessions import Role
+from brain_sync.format.text import NOTICE
+from brain_sync.format.traffic import OMITTED, TOOLS, Traffic, fact_of, has_signs
+
+CALL, RESULT = Role.TOOL_CALL, Role.TOOL_RESULT
+BRIEFING = f"<brain-briefing>\n{NOTICE}\nA private plan\n</brain-briefing>"
+
+
+def kept(*entries):
+    """Each entry is `(role, tool, text)`, and may end with its call's number."""
+    traffic = Traffic()
+    for entry in entries:
+        traffic.learn(*entry[:3])
+    return [fact_of(*entry[:3]) if traffic.includes(*entry) else entry[2] for entry in entries]
+
+
+def test_every_tool_that_the_server_has_is_known():
+    assert set(TOOLS) >= set(SERVED)
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        "mcp__brain__search",
+        "mcp_brain_resume",
+        "brain_why",
+        "brain.digest",
+        "user-brain-about",
+        "mcp__plugin_brain_brain__recall",
+        "mcp__claude_ai_Brain__remember",
+        "mcp__brain-personal__checkpoint",
+        "x.before_you_try",
+    ],
+)
+def test_only_the_fact_of_a_call_is_kept_under_any_client_s_name(tool):
+    assert kept((CALL, tool, f"{tool}\ntext: private"), (RESULT, tool, "private")) == [tool, OMITTED]
+
+
+@pytest.mark.parametrize("tool", ["mcp__jetbrains__search", "WebSearch", "mcp__brain__deploy", "research"])
+def test_other_tools_are_kept_whole(tool):
+    assert kept((CALL, tool, "asked"), (RESULT, tool, "answered")) == ["asked", "answered"]
+
+
+def test_a_reply_gives_away_a_brain_that_was_connected_under_another_name():
+    remember, search, other = "mcp__memory__remember", "mcp__memory__search", "mcp__wiki__search"
+    entries = [(CALL, remember, "private"), (CALL, other, "public"), (RESULT, search, f'"notice":"{NOTICE}"')]
+    assert kept(*entries) == [remember, "public", OMITTED]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "command: brain-sync note private",
+        "description: Write it down\ncommand: cd api && brain-sync note private | tail -1",
+        "command: bash -lc 'BRAIN_MCP_URL=http://localhost/mcp uvx --from git+URL brain-sync note private'",
+        "cmd: timeout 20 ~/.local/bin/brain-sync note private",
+        'command: & "C:\\Program Files\\uv\\brain-sync.exe" note private',
+        "command: set -e\n  python3 -m brain_sync note private",
+        "command: echo $(brain-sync note private)",
+        'await tools.exec_command({cmd: "brain-sync note private"})',
+    ],
+)
+def test_a_command_keeps_only_its_name_and_loses_its_output(text):
+    entries = [(CALL, "Bash", f"Bash\n{text}", 1), (CALL, "Bash", "ls", 2)]
+    entries += [(RESULT, "Bash", "a.py", 2), (RESULT, "Bash", "private", 1)]
+    assert kept(*entries) == ["Bash\ncommand: brain-sync note", "ls", "a.py", OMITTED]
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"),
+    [
+        ("Bash", "command: git commit -m 'Explain brain-sync search'"),
+        ("Bash", "command: grep -rn brain-sync docs"),
+        ("Bash", "command: cat publisher/brain_sync/cli.py"),
+        ("Bash", "command: cd ~/src/brain-sync && pytest"),
+        ("Bash", "command: uv run pytest publisher/brain_sync"),
+        ("Bash", "command: uv tool install brain-sync"),
+        ("Write", "content: Run this:\nbrain-sync setup"),
+    ],
+)
+def test_naming_the_command_is_not_running_it(tool, text):
+    assert kept((CALL, tool, text), (RESULT, tool, "output")) == [text, "output"]
+
+
+def test_a_script_that_calls_a_tool_is_a_call():
+    script = (
+        CALL,
+        "exec",
+        "await tools.exec_command(a); await tools.mcp__brain__remember({text: 'private'})",
+    )
+    assert kept(script, (RESULT, "exec", "private")) == [
+        "exec\ncommand: tools.mcp__brain__remember()",
+        OMITTED,
+    ]
+
+
+def test_results_that_name_no_call_are_all_dropped_while_one_of_brain_s_is_open():
+    ours, other = (CALL, "Bash", "command: brain-sync resume"), (CALL, "Bash", "ls")
+    results = [(RESULT, "Read", "a"), (RESULT, "Bash", "b"), (RESULT, "Bash", "c")]
+    assert kept(ours, other, *results, other, (RESULT, "Bash", "d"))[2:] == ["a", OMITTED, OMITTED, "ls", "d"]
+
+
+def test_a_briefing_is_cut_from_a_message_and_a_mention_is_not():
+    mentions = [f"What does '{NOTICE}' mean?", "Wrap it in <brain-briefing> and </brain-briefing>. "]
+    assert kept(*((Role.USER, "", text) for text in mentions)) == mentions
+    assert kept((Role.USER, "", f"{BRIEFING}\nCarry on"), (Role.SYSTEM, "", BRIEFING)) == [
+        "Carry on",
+        OMITTED,
+    ]
+
+
+_PIECES = [
+    "brain-sync ",
+    "command: ",
+    "tools.",
+    "a",
+    " ",
+    "\n",
+    '"',
+    "/",
+    "=",
+    "(",
+    NOTICE,
+    "<brain-briefing>",
+]
+_RUNS = st.lists(st.tuples(st.sampled_from(_PIECES), st.sampled_from([1, 1, 2, 3_000])), max_size=5)
+
+
+@given(st.sampled_from(Role), st.sampled_from(["", "Bash", "brain_why"]), _RUNS)
+def test_what_is_kept_is_kept_again_whatever_long_runs_the_text_has(role, tool, runs):
+    text = "".join(piece * times for piece, times in runs)
+    (once,) = kept((role, tool, text))
+    assert kept((role, tool, once)) == [once]
+    assert has_signs(text) or Traffic().includes(role, tool, text) == Traffic().includes(role, tool, "")
