@@ -71,11 +71,14 @@ class Team:
             return True
         return False
 
-    def check(self, server):
-        """Every acknowledged write is there, no session is partial, and the index is as a rebuild would be."""
+    def check(self, server, *others):
+        """Every acknowledged write is there, no session is partial, and the index is as a rebuild would be.
+
+        Each of `others` checks the store too.
+        """
         caller = server.caller("ana")
         settle(caller)
-        listed = {session["uuid"]: session["entryCount"] for session in caller.sessions()}
+        listed = {session["uuid"]: session["entryCount"] for session in caller.sessions(person="ana")}
         assert not self.forgotten & listed.keys()
         assert all(listed.get(uuid, 0) >= n for uuid, n in self.stored.items() if uuid not in self.doomed)
         assert all(length in self.lengths[uuid] for uuid, length in listed.items())
@@ -86,6 +89,8 @@ class Team:
                 assert [entry.text for entry in entries] == texts(uuid, length)
             records = {record.public_id: record.content.text for record in store.records.all()}
             assert self.notes.items() <= records.items()
+            for other in others:
+                other.check(store)
             assert live_contents(settings) == rebuilt_contents(settings, store)
         for uuid in list(listed)[:_SEARCHED]:
             last = listed[uuid] - 1

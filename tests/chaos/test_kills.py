@@ -1,7 +1,10 @@
 """SIGKILL at seeded points of each kind of work, of the server or only of its busiest child process."""
 
+import itertools
 import os
+import random
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,15 +13,16 @@ from functools import partial
 import pytest
 
 from brain_sync.format import protocol
-from tests.chaos import FULL
+from tests.admin.sites import Site
+from tests.chaos import FULL, KILLS, SEED
+from tests.chaos.rewrites import Rewrites
 from tests.chaos.team import Team, repeating, settle
 from tests.support.processes import children, cpu_ticks, running, workers
-from tests.support.servers import ServerProcess
+from tests.support.servers import ServerProcess, program
 from tests.support.uploads import upload_headers
 from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
-ROUNDS = 8 if FULL else 1
 MOST_ENTRIES = 4_000
 
 
@@ -28,7 +32,8 @@ class Trial:
     def __init__(self, server, team, pool):
         self.server, self.team, self.pool = server, team, pool
         self.caller = server.caller("ana")
-        self.pending = []
+        self.pending, self.rewritten = [], Rewrites(team.counts)
+        self._kinds = itertools.cycle(self.rewritten.kinds)
 
     def writes(self):
         end = time.monotonic() + 0.4
@@ -36,6 +41,15 @@ class Trial:
         def write():
             while time.monotonic() < end and self.team.note(self.caller):
                 self.team.publish(self.caller, self.team.chats(1, 4, grown=1))
+
+        return self._start(write).done
+
+    def rewrites(self):
+        end, caller = time.monotonic() + 1.5, self.server.caller("ben")
+
+        def write():
+            while time.monotonic() < end and next(self._kinds)(caller):
+                pass
 
         return self._start(write).done
 
@@ -91,7 +105,7 @@ class Trial:
 
     def thin_out(self):
         """Keeps each check quick. What stays is checked again after every later kill."""
-        sessions = self.caller.sessions()
+        sessions = self.caller.sessions(person="ana")
         if sum(session["entryCount"] for session in sessions) > MOST_ENTRIES:
             large = [session["uuid"] for session in sessions if session["entryCount"] > 100]
             assert all(self.team.forget(self.caller, uuid) for uuid in large)
@@ -121,17 +135,38 @@ def test_nothing_acknowledged_is_lost_to_sigkill(serve, model, counts):
     with ThreadPoolExecutor() as pool:
         trial = Trial(server, team, pool)
         assert team.publish(trial.caller, team.chats(4, 20))
-        phases = [trial.writes, trial.upload, trial.ingestion, trial.indexing, trial.purge]
+        phases = [trial.writes, trial.rewrites, trial.upload, trial.ingestion, trial.indexing, trial.purge]
+        assert all(write(server.caller("ben")) for write in trial.rewritten.kinds * 2)
         lasts = {phase: trial.rehearse(phase) if FULL else 0.1 for phase in phases}
-        for number, phase in enumerate(phases * ROUNDS):
-            victim = "a child" if number % 3 == 0 else "the server"
+        for number, phase in zip(range(KILLS), itertools.cycle(phases)):
+            # Shifted in each round, so that every phase meets both.
+            victim = "a child" if (number + number // len(phases)) % 3 == 0 else "the server"
             while not trial.interrupt(phase, team.chance.uniform(0, lasts[phase]), victim):
                 lasts[phase] *= 0.7
             counts[f"kills of {victim} during {phase.__name__}"] += 1
-            team.check(server)
+            team.check(server, trial.rewritten)
             trial.thin_out()
     assert team.publish(trial.caller, team.chats(1, 4))
     team.verify(server)
+
+
+def test_a_scrub_that_is_killed_damages_nothing_and_the_next_finishes_it(tmp_path, counts):
+    site, chance = Site(tmp_path), random.Random(SEED)
+    texts = [f"Host {number} uses tskey-auth-k{number:06}CNTRL-9sWx4LbZ8hTqYc3" for number in range(600)]
+    for number in range(max(KILLS // 10, 1)):
+        site.publish(f"leaky{number}", *texts, title="Hosts")
+        with site.store() as store:
+            start, environment = store.log.head().position, os.environ | {"BRAIN_DATA_DIR": str(site.data)}
+            command = [program("brain"), "scrub", "--rules", "--yes"]
+            with subprocess.Popen(command, env=environment, cwd=tmp_path, stdout=subprocess.DEVNULL) as scrub:
+                eventually(lambda start=start: store.log.head().position > start, 120)
+                time.sleep(chance.uniform(0, 0.05))
+                scrub.kill()
+        counts["kills of a scrub"] += scrub.returncode == -signal.SIGKILL
+        site.run("verify")
+        site.run("scrub", "--rules", "--yes")
+        stored = [entry["text"] for entry in site.contents()["sessions"][-1]["entries"]]
+        assert stored == [f"Host {number} uses [REDACTED:tailscale_key]" for number in range(len(texts))]
 
 
 @pytest.mark.skipif(not FULL, reason="it waits 15 s, so only the full chaos run has it")

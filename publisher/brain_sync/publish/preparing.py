@@ -180,6 +180,7 @@ class _Session:
             model=label(chat.model),
             is_subagent=chat.is_subagent,
             parent_uuid=client_id(chat.parent_uuid),
+            parent_call=call_key(chat.parent_call),
             forked_from=client_id(chat.forked_from),
             reader_version=reader_version,
             redactor_version=preparer.redactor.version,
