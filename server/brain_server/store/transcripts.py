@@ -1,10 +1,11 @@
 """Reading sessions' entries, as far as one viewer may."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Select, and_, bindparam, or_, select, tuple_
+from sqlalchemy import CompoundSelect, Select, and_, bindparam, false, or_, select, tuple_, union_all
 
 from brain_server.store.bodies import unpack
 from brain_server.store.database import AnyRow, Database, chunks
@@ -13,6 +14,7 @@ from brain_server.store.schema import bodies, entries, sessions
 from brain_sync.format.sessions import Role, Status
 from brain_sync.format.traffic import fact_of
 
+_Roles = frozenset[str] | None
 _ROLES = {role.value: role for role in Role}
 
 
@@ -51,9 +53,9 @@ WITH_TEXT = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c
 _ENTRIES = WITH_TEXT.join(sessions, sessions.c.id == entries.c.session_id).add_columns(
     sessions.c.repository, sessions.c.owner, sessions.c.published_at
 )
-_OF_SESSION = _ENTRIES.where(entries.c.session_id == bindparam("session")).limit(bindparam("limit"))
-_FORWARDS = _OF_SESSION.where(entries.c.seq >= bindparam("start")).order_by(entries.c.seq)
-_BACKWARDS = _OF_SESSION.where(entries.c.seq <= bindparam("start")).order_by(entries.c.seq.desc())
+_FOLLOWS = select(entries.c.follows).where(
+    entries.c.session_id == bindparam("session"), entries.c.seq == bindparam("seq")
+)
 _PLACES = 32  # a fixed number, so that the statement is compiled once
 _AT_PLACES = _ENTRIES.where(
     or_(
@@ -82,7 +84,7 @@ class Transcripts:
         backwards: bool = False,
     ) -> list[StoredEntry]:
         """From `seq` `start` on, or with `backwards` from it down. `seq` counts from 0, without gaps."""
-        query = _with_roles(_BACKWARDS if backwards else _FORWARDS, roles)
+        query = _by_seq(_role_values(roles), backwards)
         with self._database.read() as connection:
             rows = connection.execute(query, {"session": session_id, "start": start, "limit": limit}).all()
         return list(self._shown(rows, NOBODY))
@@ -100,30 +102,16 @@ class Transcripts:
 
         Their `seq` need not rise. To read on, pass the last one's and skip it, or ask for one more.
         """
-        edge = _FAR if backwards else -1
-        seq, late = entries.c.seq, tuple_(entries.c.follows, entries.c.seq)
         with self._database.read() as connection:
-            at_start = select(entries.c.follows).where(entries.c.session_id == session_id, seq == start)
-            follows = None if start is None else connection.scalar(at_start)
-            start = edge if start is None else start
-            origin = (start if follows is None else follows, start)
-            if backwards:
-                queries = (
-                    _BACKWARDS.where(entries.c.follows.is_(None)),
-                    _OF_SESSION.where(entries.c.follows.is_not(None), late <= origin).order_by(
-                        entries.c.follows.desc(), seq.desc()
-                    ),
-                )
+            if start is None:
+                start, follows = _FAR if backwards else -1, None
             else:
-                queries = (
-                    _FORWARDS.where(entries.c.follows.is_(None)),
-                    _OF_SESSION.where(entries.c.follows.is_not(None), late >= origin).order_by(
-                        entries.c.follows, seq
-                    ),
-                )
-            first = origin[0] + (follows is not None and not backwards)
-            values = {"session": session_id, "start": first, "limit": limit}
-            rows = [row for query in queries for row in connection.execute(_with_roles(query, roles), values)]
+                follows = connection.scalar(_FOLLOWS, {"session": session_id, "seq": start})
+            place = start if follows is None else follows
+            # A late entry comes after the one that it follows, so reading on from it passes that one over.
+            first = place + (follows is not None and not backwards)
+            values = {"session": session_id, "limit": limit, "start": first, "place": place, "seq": start}
+            rows = connection.execute(_as_happened(_role_values(roles), backwards), values).all()
         return sorted(self._shown(rows, self._viewer), key=lambda e: e.order, reverse=backwards)[:limit]
 
     def results(self, session_id: int, calls: Collection[int]) -> list[StoredEntry]:
@@ -167,5 +155,37 @@ def stored_entry(row: Sequence[Any]) -> StoredEntry:
     return StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, unpack(data), *more)
 
 
-def _with_roles(query: Select[*tuple[Any, ...]], roles: Collection[Role] | None) -> Select[*tuple[Any, ...]]:
-    return query if roles is None else query.where(entries.c.role.in_([role.value for role in roles]))
+def _role_values(roles: Collection[Role] | None) -> _Roles:
+    return None if roles is None else frozenset(role.value for role in roles)
+
+
+# Building a statement takes longer than running it, so each of these is built once.
+@cache
+def _by_seq(roles: _Roles, backwards: bool) -> Select[*tuple[Any, ...]]:
+    seq, start = entries.c.seq, bindparam("start", type_=entries.c.seq.type)
+    query = _of_session(roles).where(seq <= start if backwards else seq >= start)
+    return query.order_by(seq.desc() if backwards else seq)
+
+
+@cache
+def _as_happened(roles: _Roles, backwards: bool) -> CompoundSelect[*tuple[Any, ...]]:
+    """The next entries that came in order, and the next that were found late."""
+    order = (entries.c.follows, entries.c.seq)
+    origin = tuple_(*(bindparam(name, type_=entries.c.seq.type) for name in ("place", "seq")))
+    late = (
+        _of_session(roles)
+        .where(
+            entries.c.follows.is_not(None),
+            tuple_(*order) <= origin if backwards else tuple_(*order) >= origin,
+        )
+        .order_by(*(column.desc() if backwards else column for column in order))
+    )
+    usual = _by_seq(roles, backwards).where(entries.c.follows.is_(None))
+    return union_all(select(usual.subquery()), select(late.subquery()))
+
+
+def _of_session(roles: _Roles) -> Select[*tuple[Any, ...]]:
+    query = _ENTRIES.where(entries.c.session_id == bindparam("session")).limit(bindparam("limit"))
+    if roles is None:
+        return query
+    return query.where(or_(false(), *(entries.c.role == role for role in sorted(roles))))
