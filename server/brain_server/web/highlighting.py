@@ -1,5 +1,6 @@
 """Colours for code, and marks for the words that a search matched."""
 
+import html
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -110,7 +111,8 @@ def coloured(code: str, language: str, deadline: float, marked: Marker = UNMARKE
     )
     return Markup(
         "".join(
-            f'<span class="{style}">{escape(text)}</span>' if style else escape(text) for style, text in runs
+            f'<span class="{style}">{html.escape(text)}</span>' if style else html.escape(text)
+            for style, text in runs
         )
     )
 

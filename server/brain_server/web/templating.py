@@ -1,11 +1,13 @@
 """Templates, what they may call, and the headers that every page is sent with."""
 
 import hashlib
+import html
 import re
 from datetime import datetime
 from importlib.resources import files
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from brain_server import links
@@ -58,6 +60,11 @@ def _moment(value: int | str) -> int:
     return value if isinstance(value, int) else times.from_datetime(datetime.fromisoformat(value))
 
 
+def _clock(moment: int) -> str:
+    hours, minutes = divmod(moment % times.DAY // times.MINUTE, 60)
+    return f"{hours:02}:{minutes:02}"
+
+
 def _dated(value: int | str, pattern: str = "{0.day} {0:%b %Y, %H:%M} UTC") -> str:
     return pattern.format(times.to_datetime(_moment(value)))
 
@@ -83,9 +90,10 @@ def _ticks(sentence: str) -> Markup:
 def _diff_lines(diff: Diff, marked: Marker) -> Markup:
     """Not in a template, where a page's thousands of lines would take most of its time."""
     rows = []
+    has_match = marked.first("\n".join(line.text for line in diff.lines)) >= 0
     for sign, words in diff.lines:
         tag = _DIFF_TAGS.get(sign, "span")
-        rows.append(f"<{tag}>{sign} {marked(words)}\n</{tag}>")
+        rows.append(f"<{tag}>{sign} {marked(words) if has_match else html.escape(words)}\n</{tag}>")
     return Markup("".join(rows))
 
 
@@ -99,25 +107,24 @@ def _asset(name: str) -> str:
     return links.link(f"/static/{name}", v=hashlib.sha256(ASSETS[name]).hexdigest()[:12])
 
 
-def _tamed(value: object) -> object:
-    """Control characters, such as those that reverse a line, are replaced wherever a template prints."""
-    if isinstance(value, Markup):
-        return Markup(text.printable(str(value)))
-    return text.printable(value) if isinstance(value, str) else value
+class _Page(Template):
+    def render(self, *arguments: Any, **context: Any) -> str:
+        """Control characters, such as those that reverse a line, are replaced wherever they stand."""
+        return text.printable(super().render(*arguments, **context))
 
 
 templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
-    finalize=_tamed,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
+templates.template_class = _Page
 templates.filters.update(
     ago=_ago,
-    clock=lambda moment: _dated(moment, "{0:%H:%M}"),
+    clock=_clock,
     counted=text.count,
     dated=_dated,
     diff_lines=_diff_lines,
