@@ -16,7 +16,7 @@ from brain_server.store.records import Content
 from brain_sync.format import times
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.replies import RecordKind
-from brain_sync.format.sessions import Role
+from brain_sync.format.sessions import Role, Status
 from brain_sync.publish.archives import save_plan
 from brain_sync.publish.plan import Plan, Planned
 from brain_sync.publish.preparing import Cutoff, Preparer
@@ -36,6 +36,7 @@ class _Turn(Struct):
     role: Role
     text: str
     tool: str = ""
+    status: Status = ""
     edited: str = ""
 
 
@@ -110,7 +111,10 @@ def _planned(session: _Session, preparer: Preparer) -> Iterator[Planned]:
 def _events(session: _Session) -> Iterator[Entry | Touch]:
     start = session.at
     for number, turn in enumerate(session.turns):
-        yield Entry(turn.role, turn.text.strip(), start + number * times.MINUTE, tool=turn.tool)
+        # Each result comes straight after its call.
+        call = {Role.TOOL_CALL: f"call {number}", Role.TOOL_RESULT: f"call {number - 1}"}.get(turn.role, "")
+        at = start + number * times.MINUTE
+        yield Entry(turn.role, turn.text.strip(), at, tool=turn.tool, call=call, status=turn.status)
         if turn.edited:
             yield Touch(turn.edited, edited=True)
 
