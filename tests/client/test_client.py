@@ -54,6 +54,10 @@ def test_every_tool_answers_in_its_type(brain, tmp_path):
         assert "Oslo" in client.context("move staging out of Oslo").markdown
         assert "bigger pool" in client.before_you_try("a bigger pool").markdown
         assert "Own pool" in client.why("pool.py", project=WIDGET).markdown
+        assert client.blame("pool.py", "POOL_SIZE = 12", project=WIDGET).runs == []
+        assert "Fix the stall" in client.digest(WIDGET).markdown
+        assert "Oslo" in client.about("Oslo").markdown
+        assert client.history(person="nobody@example.com").records == []
         assert client.history(kind="fact").records[0].recorded_at.startswith("2020-01-02")
         assert client.forget(record_id=fact.record_id).outcome == "forgotten"
         assert client.stats().sessions == 1

@@ -93,3 +93,13 @@ def test_each_line_keeps_its_own_ending(ends, mark):
 def test_a_long_run_in_a_file_is_edited_like_any_other(run):
     text = '{"a": "' + run.replace("\n", " ") * 50_000 + '"' + run * 50_000 * run.isspace() + "}"
     assert Document(Path("settings.json"), "jsonc", text).put(["b"], 1).get(("b",)) == 1
+
+
+@given(
+    st.sampled_from(["", '"', "/*", "["]),
+    st.lists(st.sampled_from([*' ,[*\\"', "/* ", '\\"']), min_size=1, max_size=2),
+)
+@settings(max_examples=25)
+def test_a_long_run_that_is_never_closed_is_refused(opening, run):
+    with pytest.raises((ValueError, RecursionError)):
+        jsonc.load('{"a": ' + opening + "".join(run) * 30_000)

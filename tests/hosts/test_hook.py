@@ -33,6 +33,11 @@ def test_an_agent_is_briefed_on_its_repository_and_branch(brain, checkout):
     assert "Paint the shed" not in context
 
 
+def test_a_new_branch_starts_from_what_the_repository_knows(brain, checkout):
+    subprocess.run(["git", "-C", checkout, "switch", "--quiet", "--create", "fresh"], check=True)
+    assert "Drain the backlog" in brief(brain, cwd=checkout)
+
+
 def test_cursor_is_briefed_once_though_it_runs_two_hooks(brain, checkout, home):
     event = {"conversation_id": "c1", "workspace_roots": [home, checkout]}
     assert "Drain" in json.loads(brief(brain, "claude-code", **event))["additional_context"]

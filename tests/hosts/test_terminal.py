@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -46,3 +47,37 @@ def test_a_folder_with_no_origin_is_a_project_only_on_a_personal_server(cli, ser
     assert "every repository" in cli("search", "anything").out
     personal = serve(mode="personal", auth_mode="none", allowed_repositories=None)
     assert f"local:{home}" in cli("note", "Hello", "--endpoint", personal.url).out
+
+
+def test_a_new_digest_starts_where_the_last_one_stopped(cli):
+    name = ("--repository", "github.com/acme/weekly")
+    cli("note", "The rowan export is out", *name)
+    assert "rowan" in cli("digest", *name).out
+    assert "rowan" in cli("digest", "--new", *name).out
+    cli("note", "The sloe import is out", *name)
+    news = cli("digest", "--new", *name).out
+    assert ("sloe" in news, "rowan" in news, "Anchor:" in news) == (True, False, False)
+    assert "rowan" in cli("digest", "--new", "--all").out
+
+
+def test_a_bare_date_is_a_local_day(brain, me, monkeypatch):
+    project, at = "github.com/acme/dated", {"brain/recordedAt": "2026-06-10T22:00:00Z"}
+    brain.caller("ana").call("remember", project=project, text="The yew index stays", _meta=at)
+    monkeypatch.setenv("TZ", "AEST-10")  # where that was 8 in the morning of the 11th
+    day = ("--repository", project, "--since", "2026-06-11", "--until", "2026-06-11", "--endpoint", brain.url)
+    assert "yew" in me.run("digest", *day).stdout
+    assert "2026-06-11  ana" in me.run("search", "yew", *day).stdout
+
+
+def test_about_takes_a_name_of_several_words(cli):
+    cli("note", "We run Quince Bouncer in transaction mode")
+    assert "transaction mode" in cli("about", "Quince", "Bouncer").out
+
+
+def test_a_search_goes_on_from_its_cursor(cli, brain, me):
+    for animal in ("okapi", "tapir"):
+        me.chat(f"Tune the birch pool for the {animal}", "Tuned.", cwd=me.checkout("shell"))
+    me.publish(brain, "--repository", "github.com/acme/shell")
+    first = cli("search", "birch", "--limit", 1).out
+    second = cli("search", "birch", "--limit", 1, *shlex.split(first.splitlines()[-1])[-2:]).out
+    assert {("okapi" in page, "tapir" in page) for page in (first, second)} == {(True, False), (False, True)}

@@ -61,6 +61,7 @@ def test_a_client_is_briefed_calls_tools_and_has_its_transcript_published(brain,
     entries = caller.call("read_session", sessionId=session["sessionId"])["entries"]
     said = [(entry["role"], entry["text"]) for entry in entries]
     assert said == [("user", "Why is the cache cold?"), ("assistant", "The cache is warm now.")]
+    assert "Why is the cache cold?" in client.laptop.run("why", "cache.py:1", "--json", cwd=folder).stdout
     stored = "\n".join(caller.texts(session))
     assert "checkpoint" in stored
     assert not any(words in stored for words in ("medlar", "needs warming", "sloe"))  # Brain's own traffic

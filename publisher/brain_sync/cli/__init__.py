@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from brain_sync.cli import agents, controls, records, scheduling, setup, tools
+from brain_sync.cli import agents, code, controls, records, scheduling, setup, tools
 from brain_sync.cli.options import (
     EndpointOption,
     JsonOption,
@@ -26,7 +26,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for command in (
     *(setup.setup, agents.doctor, scheduling.schedule),
     *(controls.status, controls.pause, controls.exclude, controls.forget),
-    *(tools.search, tools.resume, records.note, records.checkpoint, tools.tried, tools.why),
+    *(tools.search, tools.resume, records.note, records.checkpoint, tools.tried),
+    *(code.why, code.blame, tools.digest, tools.about),
     *(agents.hook, agents.mcp),
 ):
     app.command()(command)
@@ -45,7 +46,8 @@ def publish(
         str | None, typer.Option(metavar="LABEL", help="Stop unless the server's label is this.")
     ] = None,
     source: Annotated[
-        list[str] | None, typer.Option(metavar="AGENT", help="claude, codex or cursor. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="claude, codex, cursor, gemini or opencode. Repeatable."),
     ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
@@ -86,7 +88,7 @@ def publish(
     ] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Publish your Claude Code, Codex and Cursor chats to your team's Brain, with secrets removed.
+    """Publish your chats with coding agents to your team's Brain, with secrets removed.
 
     It shows what would leave this machine, and asks first.
     """

@@ -85,3 +85,11 @@ def show_briefing(briefing: Briefing, as_json: bool) -> None:
     else:
         signals = ", ".join(briefing.signals) or "none"
         say(f"{briefing.markdown.rstrip()}\n\nSignals: {signals}. Anchor: {briefing.anchor}")
+
+
+def show_markdown(briefing: Briefing, as_json: bool) -> None:
+    """With nothing beside it, so that it can be piped or pasted."""
+    if as_json:
+        print_json(briefing)
+    else:
+        say(briefing.markdown.rstrip())

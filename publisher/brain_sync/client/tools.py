@@ -47,10 +47,14 @@ class Client:
         until: _Moment = None,
         roles: Sequence[str] = (),
         include_subagents: bool = True,
-        limit: int = 10,
+        limit: int | None = None,
         max_hits_per_session: int = 3,
+        cursor: str | None = None,
     ) -> replies.SearchReply:
-        """Sessions that match, best first, with excerpts; and records that match."""
+        """Sessions that match, best first, with excerpts; and records that match.
+
+        With no `limit` it gives as many as make a short reply. Pass `next_cursor` back as `cursor` for more.
+        """
         return self._call("search", replies.SearchReply, locals())
 
     def browse(
@@ -167,14 +171,39 @@ class Client:
         """Dead ends like this approach, from any repository."""
         return self._call("before_you_try", Briefing, locals())
 
-    def why(self, file: str, *, project: str = "") -> Briefing:
-        """The decisions, dead ends and sessions that touched a file."""
+    def why(self, file: str = "", *, project: str = "", code: str | None = None) -> Briefing:
+        """The decisions, dead ends and sessions behind a file, or behind `code`: some of its lines.
+
+        With no `file`, `code` may be a unified diff of several files. It is sent as it is given.
+        """
         return self._call("why", Briefing, locals())
+
+    def blame(self, file: str, code: str, *, project: str = "") -> replies.BlameReply:
+        """The session that wrote each run of lines in `code`, which is the text of `file` or a part of it."""
+        return self._call("blame", replies.BlameReply, locals())
+
+    def digest(
+        self,
+        project: str = "",
+        *,
+        person: str = "",
+        tag: str = "",
+        since: _Moment = None,
+        until: _Moment = None,
+        budget: int = 4000,
+    ) -> Briefing:
+        """What was done since a date or an anchor (by default, in the last week), then all that is open."""
+        return self._call("digest", Briefing, locals())
+
+    def about(self, name: str, *, project: str = "", budget: int = 4000) -> Briefing:
+        """What is known of a person, service, library, ticket or file, and who has worked on it."""
+        return self._call("about", Briefing, locals())
 
     def history(
         self,
         project: str = "",
         *,
+        person: str | None = None,
         kind: RecordKind | Literal["all"] = "all",
         tag: str = "",
         since: _Moment = None,

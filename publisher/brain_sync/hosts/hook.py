@@ -4,6 +4,7 @@ All the work, imports included, runs in a thread that is abandoned at the deadli
 a name lookup, a reply that trickles, or input that never ends.
 """
 
+import gc
 import json
 import os
 import queue
@@ -21,6 +22,7 @@ _SILENCE = 0.4  # a host writes its event as it starts the hook, or never
 
 def serve_hook(arguments: list[str]) -> NoReturn:
     """Print the briefing or nothing, and exit 0. A failure is kept for `brain-sync doctor` to show."""
+    gc.disable()  # it would only slow the imports of a process that is about to end
     try:
         problem = _attempt(partial(_brief, arguments), float(hook_options(arguments).get("--wait", WAIT)))
         _attempt(partial(_note, problem), _NOTING)

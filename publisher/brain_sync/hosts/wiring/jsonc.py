@@ -8,8 +8,10 @@ from typing import Any
 
 Keys = Sequence[str | int]
 
-_STRING = r'"(?:\\.|[^"\\])*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+# What is never closed is passed over in one step, for `json` to refuse. Trying it again would be quadratic.
+_STRING = r'"(?:\\.|[^"\\])*+"?'
+_OPEN_COMMENT = r"/\*(?:(?!\*/).)*+\Z"
+_COMMENT = re.compile(rf"({_STRING}|{_OPEN_COMMENT})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*,)|,(?=\s*[\]}}])")
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+')
 
