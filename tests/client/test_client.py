@@ -71,7 +71,7 @@ def test_every_tool_answers_in_its_type(brain, tmp_path):
         ("viewer", lambda client: client.remember("x"), errors.RefusedError),
         ("wrong", lambda client: client.access(), errors.RefusedError),
         ("ana", lambda client: client.read_session("0123456789"), errors.NotFoundError),
-        ("ana", lambda client: client.remember("x", tags="not a list"), errors.InvalidError),
+        ("ana", lambda client: client.remember("x", kind="rumour"), errors.InvalidError),
         ("ana", lambda client: client.search("x" * 10_001), errors.LimitError),
     ],
 )

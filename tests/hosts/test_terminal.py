@@ -22,6 +22,7 @@ def test_what_is_written_from_a_checkout_is_found_there(cli):
     )
     assert "in github.com/acme/shell on main" in written.out
     assert "Shard it" in json.loads(cli("resume", "--json").out)["markdown"]
+    cli("checkpoint", "Paint the shed", "--branch", "other")
     assert "Shard it" not in cli("resume", "--branch", "other").out
     assert "Doubling" in cli("tried", "double the pool size").out
     assert "Keep one pool" in cli("why", "pool.py").out

@@ -81,7 +81,7 @@ class Client:
         uuid: str = "",
         roles: Sequence[str] = (),
         around: int | None = None,
-        limit: int = 50,
+        limit: int | None = None,
         cursor: str | None = None,
     ) -> replies.SessionPage:
         """A page of one session, verbatim. `around` is a hit's `seq`; `roles=["all"]` adds tool calls."""
