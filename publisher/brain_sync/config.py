@@ -32,6 +32,15 @@ class Job(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True)
     folder_map: tuple[tuple[str, str], ...] = ()
     delay: int = 0  # milliseconds
 
+    def repeatable(self) -> "Job":
+        """Without its exclusions and maps: `Config` keeps those for all jobs, until they are taken back."""
+        return msgspec.structs.replace(self, excluded_sessions=(), folder_map=())
+
+
+class FolderMap(Struct, frozen=True, omit_defaults=True):
+    repository: str
+    overrides: tuple[str, ...] | None = None  # the origins that give way to it; None for any
+
 
 class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
     endpoint: str = ""
@@ -43,6 +52,15 @@ class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
     paused: bool = False
     excluded_folders: list[str] = []
     excluded_sessions: list[str] = []
+    folder_maps: dict[str, FolderMap] = {}
+
+    def __post_init__(self) -> None:
+        """The first release kept exclusions and maps in the job, where the next job lost them."""
+        for job in filter(None, (self.scheduled_job, self.last_job)):
+            self.excluded_sessions = list(dict.fromkeys([*self.excluded_sessions, *job.excluded_sessions]))
+            self.folder_maps = {folder: FolderMap(name) for folder, name in job.folder_map} | self.folder_maps
+        self.last_job = self.last_job and self.last_job.repeatable()
+        self.scheduled_job = self.scheduled_job and self.scheduled_job.repeatable()
 
 
 def config_path() -> Path:

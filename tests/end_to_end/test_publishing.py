@@ -1,16 +1,13 @@
 """`brain-sync` against a real server."""
 
 import json
-import os
-import pty
 import random
 import shutil
-import subprocess
 import zipfile
 
 import pytest
 
-from tests.support.servers import WIDGET, program
+from tests.support.servers import WIDGET
 from tests.support.waiting import free_port
 
 SCOPE = ("--repository", WIDGET)
@@ -107,12 +104,7 @@ def test_at_the_prompt_one_can_decline_or_leave_sessions_out(serve, ana, answers
     server = serve()
     ana.chat("Older.", at="2026-03-01T09:00:00Z")
     ana.chat("Newer, and regretted.")
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, answers.encode())
-    command = [program("brain-sync"), "--endpoint", server.url, *SCOPE]
-    done = subprocess.run(command, env=ana.environment, stdin=terminal, capture_output=True, text=True)
-    os.close(keyboard)
-    os.close(terminal)
+    done = ana.answer(answers, "--endpoint", server.url, *SCOPE)
     assert bool(done.returncode) == (not expected)
     if expected:
         ana.publish(server)  # a later sync respects the choice

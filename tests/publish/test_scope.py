@@ -3,13 +3,13 @@
 import json
 import shutil
 import stat
-import subprocess
 import zipfile
 
 import pytest
 
 from brain_sync.format import times
 from brain_sync.publish import survey
+from brain_sync.publish.placing import Basis
 from tests.support.laptops import tool_turns
 from tests.support.secrets import TOKEN
 from tests.support.servers import WIDGET
@@ -31,19 +31,14 @@ def archived_text(report):
         return "".join(archive.read(name).decode() for name in archive.namelist())
 
 
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *identity, "-C", folder, *arguments], check=True, capture_output=True)
-
-
 def test_real_checkouts_are_placed_by_their_remotes_and_never_by_name(ana):
     (ana.home / ".ssh" / "conf.d").mkdir(parents=True)
     (ana.home / ".ssh" / "config").write_text("Include conf.d/*\nHost *\n  User git\n")
     (ana.home / ".ssh" / "conf.d" / "work").write_text("Host work !home\r\n  HostName=github.com # ours\r\n")
     (ana.home / ".gitconfig").write_text('[url "git@github.com:acme/"]\n\tinsteadOf = acme:\n')
     main = ana.checkout("odd name [é] $x")
-    git(main, "commit", "--allow-empty", "-m", "Start")
-    git(main, "worktree", "add", ana.home / "tree")
+    ana.git(main, "commit", "--allow-empty", "-m", "Start")
+    ana.git(main, "worktree", "add", ana.home / "tree")
     (main / "docs").mkdir()
     folders = {
         "subfolder": main / "docs",
@@ -80,6 +75,84 @@ def test_a_folder_that_is_gone_needs_an_earlier_sync_or_a_map(ana):
     assert "earlier sync" in report["repositories"][0]["indirect"][0]["basis"]
     assert titles(dry_run(ana, "--map", f"{ana.home}/src={WIDGET}")) == ["never seen", "seen before"]
     assert "private" in titles(dry_run(ana, "--map", f"{ana.home}/src/diary={WIDGET}"))
+
+
+def bases(report):
+    return {item["basis"] for repository in report["repositories"] for item in repository["indirect"]}
+
+
+@pytest.mark.parametrize("private_origin", ["https://github.com/ana/diary", None])
+def test_a_reused_folder_keeps_each_session_in_its_own_repository(ana, private_origin):
+    folder = ana.checkout("scratch", private_origin)
+    diary = ana.chat("diary", cwd=folder)
+    dry_run(ana)
+    ana.chat("diary, since the last sync", cwd=folder, at=times.iso(times.now()))
+    ana.chat("its helper", cwd=folder, session=diary, agent="a1b2c3")
+    shutil.rmtree(folder)
+    ana.checkout("scratch")
+    ana.chat("diary", "It has grown.", cwd=folder, session=diary)
+    ana.chat("team work", cwd=folder)
+    assert titles(dry_run(ana)) == titles(dry_run(ana)) == ["team work"]
+
+    ana.git(folder, "remote", "set-url", "origin", "https://github.com/ana/novel")
+    ana.chat("novel", cwd=folder)
+    report = dry_run(ana)
+    assert (titles(report), bases(report)) == (["team work"], {Basis.REUSED})
+
+
+def test_a_project_s_first_sessions_follow_it_to_its_first_origin_but_not_into_a_clone(ana):
+    started, replaced = ana.home / "started", ana.home / "replaced"
+    for folder in (started, replaced):
+        folder.mkdir()
+        ana.chat(folder.name, cwd=folder)
+    dry_run(ana)
+    ana.git(started, "init")
+    ana.git(started, "commit", "--allow-empty", "-m", "Start")
+    ana.git(started, "remote", "add", "origin", f"https://{WIDGET}")
+    ana.git(replaced, "clone", started, ".")
+    ana.git(replaced, "remote", "set-url", "origin", f"https://{WIDGET}")
+    report = dry_run(ana)
+    assert titles(report) == ["started"]
+    assert [item["reason"] for item in report["skipped"]] == [survey.REUSED]
+
+
+def test_a_removed_worktree_belongs_to_its_checkout_even_on_a_first_sync(ana):
+    main = ana.checkout()
+    for name in ("docs/guide.md", "old/notes.md"):
+        (main / name).parent.mkdir()
+        (main / name).touch()
+    ana.git(main, "add", ".")
+    ana.git(main, "commit", "-m", "Start")
+    ana.git(main, "rm", "-r", "old")
+    trees = {
+        "removed": main / ".claude/worktrees/fix",
+        "deleted": main.with_name("widget-fix"),
+        "deleted far away": ana.home / "trees/a/fix",
+        "pruned": ana.home / "pruned",
+    }
+    for title, tree in trees.items():
+        ana.git(main, "worktree", "add", "--detach", tree)
+        ana.chat(
+            title, *tool_turns("Read", {"file_path": f"{tree}/docs/guide.md"}, "Text"), cwd=tree / "docs"
+        )
+    ana.git(main, "worktree", "remove", trees["removed"])
+    for path in (trees["deleted"], ana.home / "trees", main / ".git/worktrees/pruned"):
+        shutil.rmtree(path)
+    ana.chat("deleted subfolder", cwd=main / "old")
+    ana.chat("may have been a private clone", cwd=main / "vendor/diary")
+    report = dry_run(ana)
+    assert titles(report) == sorted([*trees, "deleted subfolder"])
+    assert bases(report) == {Basis.WORKTREE, Basis.ABOVE}
+    assert archived_text(report).count('"path":"docs/guide.md"') == len(trees)
+    everything = dry_run(ana, "--machine", "laptop")["repositories"]
+    assert [repository["name"] for repository in everything] == [WIDGET, f"local:{main}/vendor/diary"]
+
+
+def test_a_bare_date_is_the_person_s_own_day(ana, monkeypatch):
+    monkeypatch.setenv("TZ", "PST8")
+    ana.chat("Fix the login", at="2026-06-11T03:00:00Z")
+    ana.chat("Fix the footer", at="2026-06-10T03:00:00Z")
+    assert titles(dry_run(ana, "--since", "2026-06-10", "--until", "2026-06-10")) == ["Fix the login"]
 
 
 def test_a_machine_keeps_folders_that_have_no_origin(ana):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import subprocess
 import uuid
@@ -51,6 +52,16 @@ class Laptop:
                     subprocess.run(["git", "-C", path, "remote", "add", remote, url], check=True)
         return path
 
+    def git(self, folder, *arguments, at=None):
+        """`at` dates the commit and the reflog's entry."""
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        dates = {"GIT_AUTHOR_DATE": at, "GIT_COMMITTER_DATE": at} if at else {}
+        command = ["git", *identity, "-C", folder, *arguments]
+        done = subprocess.run(
+            command, env=self.environment | dates, check=True, capture_output=True, text=True
+        )
+        return done.stdout.strip()
+
     def chat(
         self,
         *turns,
@@ -97,6 +108,19 @@ class Laptop:
         return subprocess.run(
             command, env=self.environment, cwd=cwd or self.home, input=stdin, capture_output=True, text=True
         )
+
+    def answer(self, answers, *arguments):
+        """Run it at a terminal, where these lines have been typed."""
+        keyboard, terminal = pty.openpty()
+        try:
+            os.write(keyboard, answers.encode())
+            command = [program("brain-sync"), *arguments]
+            return subprocess.run(
+                command, env=self.environment, stdin=terminal, capture_output=True, text=True
+            )
+        finally:
+            os.close(keyboard)
+            os.close(terminal)
 
     def sync(self, server, *arguments):
         return self.run("--endpoint", f"{server.url}/mcp", *arguments)

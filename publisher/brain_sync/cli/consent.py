@@ -1,63 +1,120 @@
-"""Showing a preview, and asking whether it may leave the machine."""
+"""Asking whether a plan may leave the machine, and letting a person look through it first."""
 
+import pydoc
 import re
+import shutil
+import sys
 from collections.abc import Callable
 
-from brain_sync.config import editing_config
+from brain_sync.config import load_config
 from brain_sync.format.errors import BrainError
-from brain_sync.format.text import count
-from brain_sync.publish.plan import Plan
-from brain_sync.publish.preview import session_line, session_list
-from brain_sync.publish.survey import EXCLUDED
+from brain_sync.format.text import printable
+from brain_sync.publish.contents import redactions, redactions_text, session_text
+from brain_sync.publish.exclusions import keep_excluded, leave_out_excluded
+from brain_sync.publish.plan import Plan, Planned
+from brain_sync.publish.preview import session_line, session_preview
 from brain_sync.terminal import ask, require_terminal, warn
 
+_COMMAND = re.compile(r"([a-z]*)\s*(.*)")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
+_HELP = """\
+  l         list them by title, with a number for each
+  r 3       read number 3 as it would be sent
+  s         see each removed secret in its line; `s 3` for number 3 alone
+  d 3 5-7   drop these, from this sync and from later ones"""
 
 
 def obtain_consent(plan: Plan, show_preview: Callable[[], None], *, ongoing: bool) -> None:
     """Raises BrainError unless the person agrees. They may first leave sessions out of the plan."""
     require_terminal()
+    review = _Review(plan, show_preview)
+    later = ", and what is added to these repositories from now on" if ongoing else ""
     while True:
-        later = ", and what is added to these repositories from now on" if ongoing else ""
         answer = ask(
-            f"Publish {count(len(plan.sessions), 'session')}{later}? [y]es, [N]o, [l]ist and choose:"
-        ).lower()
-        if answer in ("y", "yes"):
-            return
-        if answer not in ("l", "list"):
-            raise BrainError("Nothing was published.")
-        if _leave_some_out(plan):
-            show_preview()
-
-
-def _leave_some_out(plan: Plan) -> bool:
-    planned = {session.header.uuid for session in plan.sessions}
-    hidden = {session.header.uuid for session in plan.sessions if session.header.parent_uuid in planned}
-    sessions = [session for session in session_list(plan) if session.uuid not in hidden]
-    for number, session in enumerate(sessions, 1):
-        warn(f"{number:>4}  {session_line(session)}")
-    while (
-        numbers := _numbers(ask("Leave out which? Such as 2 5-7, or Enter for none:"), len(sessions))
-    ) is None:
-        warn(f"Give numbers from 1 to {len(sessions)}.")
-    uuids = {sessions[number - 1].uuid for number in numbers}
-    if uuids:
-        plan.leave_out(uuids, EXCLUDED)
-        with editing_config() as config:  # or the next sync would publish them after all
-            config.excluded_sessions += sorted(
-                {uuid.lower() for uuid in uuids} - set(config.excluded_sessions)
-            )
-        warn(
-            "They stay out of later syncs too, with their subagents. `brain-sync exclude --remove` undoes that."
+            f"\nPublish {plan.counted}{later}?\n[y]es, [N]o, or first [l]ist, [r]ead, see [s]ecrets, [d]rop:"
         )
-    return bool(uuids)
+        if answer.lower() in ("y", "yes"):
+            return
+        if answer.lower() in ("", "n", "no", "q", "quit"):
+            raise BrainError("Nothing was published.")
+        review.obey(answer.lower())
 
 
-def _numbers(answer: str, most: int) -> set[int] | None:
-    numbers: set[int] = set()
-    for word in answer.replace(",", " ").split():
-        found = _RANGE.fullmatch(word)
-        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]) <= most:
-            return None
-        numbers.update(range(int(found[1]), int(found[2] or found[1]) + 1))
-    return numbers
+class _Review:
+    def __init__(self, plan: Plan, show_preview: Callable[[], None]) -> None:
+        self._plan, self._show_preview = plan, show_preview
+        # Newest first. A number keeps its meaning when other sessions are dropped.
+        self._numbered = dict(enumerate(reversed(plan.sessions), 1))
+
+    def obey(self, answer: str) -> None:
+        command, rest = found.groups() if (found := _COMMAND.fullmatch(answer)) else ("", "")
+        if command in ("l", "list"):
+            self._list()
+            self._offer_to_drop()
+        elif command in ("s", "secrets") and not rest:
+            self._show_secrets(self._plan.sessions[::-1])
+        elif action := self._action(command):
+            if not rest:
+                self._list()
+            if chosen := self._choose(rest or ask("Which? Such as 2, or 2 5-7:")):
+                action(chosen)
+        else:
+            warn(_HELP)
+
+    def _action(self, command: str) -> Callable[[list[Planned]], None] | None:
+        actions = {"read": self._read, "secrets": self._show_secrets, "drop": self._drop}
+        return next((action for name, action in actions.items() if command in (name, name[0])), None)
+
+    def _list(self) -> None:
+        lines = [f"{n:>4}  {session_line(session_preview(session))}" for n, session in self._kept().items()]
+        _page("\n".join(lines), wrap=False)
+
+    def _offer_to_drop(self) -> None:
+        while answer := ask("Leave out which? Such as 2 5-7; r 2 reads one first; Enter for none:").lower():
+            if answer[0].isalpha():
+                self.obey(answer)
+                if answer[0] not in "rs":
+                    return
+            elif chosen := self._choose(answer):
+                self._drop(chosen)
+                return
+
+    def _read(self, sessions: list[Planned]) -> None:
+        _page("\n\n\n".join(session_text(self._plan, session) for session in sessions))
+
+    def _show_secrets(self, sessions: list[Planned]) -> None:
+        _page(redactions_text(redactions(self._plan, sessions)))
+
+    def _drop(self, sessions: list[Planned]) -> None:
+        keep_excluded(session.header.uuid for session in sessions)  # or the next sync would publish them
+        leave_out_excluded(self._plan, load_config())
+        self._show_preview()
+        warn("\nThey stay out of later syncs too. `brain-sync exclude --remove ID` undoes that.")
+
+    def _kept(self) -> dict[int, Planned]:
+        kept = {id(session) for session in self._plan.sessions}
+        return {number: session for number, session in self._numbered.items() if id(session) in kept}
+
+    def _choose(self, answer: str) -> list[Planned]:
+        kept, numbers = self._kept(), set[int]()
+        for word in answer.replace(",", " ").split():
+            found = _RANGE.fullmatch(word)
+            named = {n for n in kept if int(found[1]) <= n <= int(found[2] or found[1])} if found else set()
+            if not named:
+                warn(f"{word!r} is not a number in the list. `l` shows it.")
+                return []
+            numbers |= named
+        return [kept[number] for number in sorted(numbers)]
+
+
+def _page(text: str, *, wrap: bool = True) -> None:
+    """Through the person's pager if it is long, and the terminal is not needed for `--json`."""
+    columns, rows = shutil.get_terminal_size()
+    if not wrap:
+        text = "\n".join(
+            line if len(line) <= columns else line[: columns - 1] + "…" for line in text.split("\n")
+        )
+    if text.count("\n") + 4 > rows and sys.stdout.isatty():
+        pydoc.pager(printable(text))
+    else:
+        warn(text)

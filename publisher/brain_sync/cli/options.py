@@ -38,10 +38,25 @@ SinceOption = Annotated[
 UntilOption = Annotated[
     str | None, typer.Option("--until", metavar="DATE", help="Only up to the end of this date.")
 ]
+VisibilityOption = Annotated[
+    str | None, typer.Option("--visibility", metavar="LABEL", help="Stop unless the server's label is this.")
+]
+ExcludeOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--exclude", metavar="SESSION", help="Leave out this id, or ids that start so, from now on."
+    ),
+]
+MapOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map", metavar="FOLDER=REPOSITORY", help="For a folder that is gone or has no origin. It is kept."
+    ),
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Consent without being asked.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*(s|sec|second|m|min|minute|h|hr|hour|d|day|)s?")
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|)s?")
 _UNITS = {"s": times.SECOND, "m": times.MINUTE, "h": times.HOUR, "d": times.DAY}
 _SHORTEST_PREFIX = 4
 
@@ -101,10 +116,8 @@ def make_job(
         "until": until and times.parse(until, "--until", end_of_day=True, local=True),
         "exclude_subagents": exclude_subagents,
         "exclude_archived": exclude_archived,
-        "excluded_sessions": tuple(
-            dict.fromkeys([*job.excluded_sessions, *map(session_prefix, exclude or ())])
-        ),
-        "folder_map": tuple((dict(job.folder_map) | dict(map(_mapping, folder_map or ()))).items()),
+        "excluded_sessions": tuple(map(session_prefix, exclude or ())),
+        "folder_map": tuple(map(_mapping, folder_map or ())),
     }
     job = msgspec.structs.replace(job, **{name: value for name, value in given.items() if value})
     if job.since and job.until and job.since > job.until:

@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 import typer
 
-from brain_sync.cli.options import EndpointOption, RepositoriesOption, YesOption, duration, make_job
+from brain_sync.cli.options import (
+    EndpointOption,
+    ExcludeOption,
+    MapOption,
+    RepositoriesOption,
+    VisibilityOption,
+    YesOption,
+    duration,
+    make_job,
+)
 from brain_sync.cli.publishing import Publish
 from brain_sync.config import Job, load_config
 from brain_sync.format import times
@@ -25,9 +34,7 @@ def schedule(
     endpoint: EndpointOption = None,
     repository: RepositoriesOption = None,
     machine: MachineOption = None,
-    visibility: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Stop unless the server's label is this.")
-    ] = None,
+    visibility: VisibilityOption = None,
     every: Annotated[str, typer.Option(metavar="TIME", help="From 1m to 12h.")] = f"{EVERY // 60}m",
     delay: Annotated[
         str | None, typer.Option(metavar="TIME", help="Hold new messages back this long, such as 10m.")
@@ -38,6 +45,8 @@ def schedule(
     remove: Annotated[bool, typer.Option("--remove", "--off", help="Remove the timer.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be done.")] = False,
     yes: YesOption = False,
+    exclude: ExcludeOption = None,
+    folder_map: MapOption = None,
 ) -> None:
     """Publish now, and keep publishing with a launchd or systemd user timer.
 
@@ -58,6 +67,8 @@ def schedule(
     if not times.MINUTE <= interval <= 12 * times.HOUR:
         raise InvalidError(f"--every takes from 1m to 12h, not {every!r}.")
     filters: dict[str, Any] = filters_before(context) | {"visibility": visibility, "delay": delay}
+    for name, given in (("exclude", exclude), ("folder_map", folder_map)):  # on either side of `schedule`
+        filters[name] = [*filters.get(name, ()), *(given or ())]
     job = make_job(config, endpoint=endpoint, repository=repository, machine=machine, **filters)
     if not (job.repositories or job.machine):
         raise InvalidError("Name what to publish with --repository, or with --machine for a personal Brain.")

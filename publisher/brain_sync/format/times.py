@@ -64,7 +64,15 @@ def typed(text: str | None, name: str, *, end_of_day: bool = False) -> str | Non
 
 def local_day(moment: int) -> str:
     """The date on this machine's calendar."""
-    return to_datetime(min(max(moment, DAY), LATEST - DAY)).astimezone().date().isoformat()
+    return _local(moment).date().isoformat()
+
+
+def local_time(moment: int) -> str:
+    return f"{_local(moment):%H:%M}"
+
+
+def _local(moment: int) -> datetime:
+    return to_datetime(min(max(moment, DAY), LATEST - DAY)).astimezone()
 
 
 def _is_date(text: str) -> bool:

@@ -29,15 +29,68 @@ class Checkout(Struct, frozen=True):
     root: str
     origin: tuple[str, ...] = ()
     upstream: tuple[str, ...] = ()
+    main: str = ""  # the checkout that a worktree was made from, or else `root`; empty outside Git
+    # These tell it from what may take its place.
+    made_at: int = 0
+    inode: int = 0
+    is_clone: bool = False
 
 
 def checkout_root(folder: str) -> str | None:
     """The top of the checkout or worktree that holds an existing folder."""
     path = Path(folder).resolve()
-    return next((str(top) for top in (path, *path.parents) if os.path.lexists(top / ".git")), None)
+    return next((str(top) for top in (path, *path.parents) if _has_git(top)), None)
+
+
+def _has_git(folder: Path) -> bool:
+    try:
+        (folder / ".git").lstat()
+    except PermissionError as error:
+        raise GitError(f"{folder} cannot be read: {error.strerror}") from None
+    except OSError:
+        return False
+    return True
 
 
 def read_checkout(root: str) -> Checkout:
+    try:
+        own, shared = _git_folders(Path(root))
+        main = str(shared.parent if shared.name == ".git" else shared if own != shared else root)
+        if not shared.exists():  # a worktree that has outlived its checkout
+            return Checkout(root)
+        origin, upstream = _remotes(root if own.exists() else main)
+        # Git never touches some of what it starts a repository with.
+        first = [path for name in ("description", "hooks", "info") if (path := shared / name).exists()]
+        made_at = min((path.stat().st_mtime_ns // 1_000_000 for path in first), default=0)
+        return Checkout(root, origin, upstream, main, made_at, Path(root).stat().st_ino, _is_clone(shared))
+    except OSError as error:
+        raise GitError(f"{root} cannot be read: {error.strerror}") from None
+
+
+def worktrees(main: str) -> list[str]:
+    """Those that a checkout lists, whether or not their folders are still there."""
+    links = Path(main).glob(".git/worktrees/*/gitdir") if main else ()
+    return [str(_linked(link, link.parent).parent) for link in links]
+
+
+def _git_folders(root: Path) -> tuple[Path, Path]:
+    """Where Git keeps what is this worktree's own, and what all the repository's worktrees share."""
+    own = _linked(root / ".git", root) if (root / ".git").is_file() else root / ".git"
+    return own, own.parents[1] if own.parent.name == "worktrees" and own.name != ".git" else own
+
+
+def _linked(file: Path, base: Path) -> Path:
+    return Path(os.path.realpath(base / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()))
+
+
+def _is_clone(git_folder: Path) -> bool:
+    if not (log := git_folder / "logs" / "HEAD").is_file():
+        return False
+    with log.open("rb") as lines:
+        return b"\tclone: " in lines.readline()
+
+
+def _remotes(root: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     found = git(
         root, "config", "--null", "--get-regexp", r"^(remote\.(origin|upstream)\.url|url\..*\.insteadof)$"
     )
@@ -52,7 +105,7 @@ def read_checkout(root: str) -> Checkout:
         resolved = url if short is None else rewrites[short] + url.removeprefix(short)
         return tuple(dict.fromkeys([*remote_names(resolved), *remote_names(url)])) if url else ()
 
-    return Checkout(root, names("origin"), names("upstream"))
+    return names("origin"), names("upstream")
 
 
 def remote_names(url: str) -> tuple[str, ...]:

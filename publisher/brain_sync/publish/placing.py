@@ -1,25 +1,37 @@
 """Which repository a session belongs to. It is never guessed from a folder's name."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import PurePath
 from typing import NamedTuple
 
-from brain_sync.config import Job
+from brain_sync.config import FolderMap, Job
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.repositories import EVERYTHING, LOCAL, Scope
-from brain_sync.publish.checkouts import Checkout, checkout_root, read_checkout, remote_names
+from brain_sync.publish.checkouts import Checkout, remote_names
+from brain_sync.publish.folders import Folders, Known, Sighting
 
 
 class Basis(StrEnum):
     ORIGIN = "by its origin"
     UPSTREAM = "by its upstream remote, as origin is out of scope"
-    TRANSCRIPT = "by the origin saved in the transcript, as the folder is gone"
+    TRANSCRIPT = "by the origin saved in the transcript"
     EARLIER = "by the origin that an earlier sync saw, as the folder is gone"
+    REUSED = "by the origin that an earlier sync saw, as the folder has another now"
+    WORKTREE = "by the checkout that this removed worktree was made from"
+    ABOVE = "by the checkout that held this folder"
     MAP = "by --map"
     FOLDER = "by folder, having no origin"
+
+
+_BASES = {
+    Known.TODAY: Basis.ORIGIN,
+    Known.BEFORE_REUSE: Basis.REUSED,
+    Known.BEFORE_REMOVAL: Basis.EARLIER,
+    Known.FROM_ABOVE: Basis.ABOVE,
+}
 
 
 class Placement(NamedTuple):
@@ -39,61 +51,83 @@ class Placer:
         aliases: Aliases,
         remembered: Mapping[str, Checkout],
         redactor: Redactor,
+        sightings: Mapping[str, list[Sighting]] | None = None,
+        saved_maps: Mapping[str, FolderMap] | None = None,
     ) -> None:
         self._job, self._accepted, self._aliases, self._redactor = job, accepted, aliases, redactor
         self._wanted = (
             Scope(tuple(map(aliases.current, job.repositories))) if job.repositories else EVERYTHING
         )
-        self.remembered = dict(remembered)  # by working directory; it grows as folders are seen
-        self._checkouts: dict[str, Checkout] = {}
-        self._placed: dict[tuple[str | None, str | None], Placement | None] = {}
+        self.folders = Folders(remembered, sightings or {})
+        self._maps = {**(saved_maps or {}), **{folder: FolderMap(name) for folder, name in job.folder_map}}
+        self._overridden: set[tuple[str, str]] = set()  # each mapped folder, with an origin that gave way
+        self._placed: dict[tuple[str, str, Checkout | None, Known], Placement | None] = {}
 
-    def place(self, cwd: str | None, saved_origin: str | None) -> Placement | None:
-        """None if nothing says which repository it is."""
-        if (cwd, saved_origin) not in self._placed:
-            self._placed[cwd, saved_origin] = self._place(cwd or "", saved_origin or "")
-        return self._placed[cwd, saved_origin]
+    def place(self, cwd: str | None, saved_origin: str | None, *uuids: str) -> Placement | None:
+        """None if nothing says which repository it is. `uuids` are the session's own, and its parent's."""
+        key = (cwd or "", saved_origin or "", *self.folders.checkout_of(cwd or "", uuids))
+        if key not in self._placed:
+            self._placed[key] = self._place(*key)
+        return self._placed[key]
 
-    def _place(self, cwd: str, saved_origin: str) -> Placement | None:
-        found = self._by_git(cwd, saved_origin)
-        mapped = [(folder, name) for folder, name in self._job.folder_map if is_inside(cwd, folder)]
-        if mapped and not (found and any(option.in_scope for option in found)):
-            folder, name = max(mapped, key=lambda pair: len(pair[0]))
-            # Mapping a parent folder must not sweep up the other repositories checked out beneath it.
-            if not found or is_inside(folder, found[0].root or cwd):
-                return self._option(name, Basis.MAP, folder)
+    def new_maps(self) -> dict[str, FolderMap]:
+        """The job's own, as they may be kept: overriding no origin but those that the preview showed."""
+        return {
+            folder: FolderMap(name, tuple(sorted(origin for at, origin in self._overridden if at == folder)))
+            for folder, name in self._job.folder_map
+        }
+
+    def _place(
+        self, cwd: str, saved_origin: str, checkout: Checkout | None, known: Known
+    ) -> Placement | None:
+        found = list(self._by_git(remote_names(saved_origin), checkout, known))
+        if best := next((option for option in found if option.in_scope), None):
+            return best
+        if mapped := self._by_map(cwd, found):
+            return mapped
         if found:
-            return next((option for option in found if option.in_scope), found[0])
-        if self._job.machine:
-            return self._option(LOCAL + self._redactor.redact(cwd or "unknown")[:900], Basis.FOLDER, cwd)
-        return None
+            return found[0]
+        if not self._job.machine or cwd in self.folders.failures:
+            return None
+        folder = checkout.main if checkout and _is_removed_worktree(checkout, known) else cwd
+        return self._option(LOCAL + self._redactor.redact(folder or "unknown")[:900], Basis.FOLDER, cwd)
 
-    def _by_git(self, cwd: str, saved_origin: str) -> list[Placement]:
+    def _by_git(self, saved: tuple[str, ...], checkout: Checkout | None, known: Known) -> Iterator[Placement]:
         """The names that it could go by, best first."""
-        if os.path.isabs(cwd) and os.path.isdir(cwd):  # noqa: PTH112, PTH117 (these never raise)
-            root = checkout_root(cwd)
-            if root and root not in self._checkouts:
-                self._checkouts[root] = read_checkout(root)
-            self.remembered[cwd] = self._checkouts[root] if root else Checkout(cwd)
-            return self._options(self.remembered[cwd], Basis.ORIGIN, Basis.UPSTREAM)
-        earlier = self.remembered.get(cwd, Checkout(""))
-        saved = remote_names(saved_origin)
-        options = [self._option(name, Basis.TRANSCRIPT, earlier.root) for name in saved]
         # What the transcript says was true for this session; the folder may have held another since.
-        if not saved or set(saved) & set(earlier.origin):
-            options += self._options(earlier, Basis.EARLIER, Basis.EARLIER)
-        return options
+        if checkout and (not saved or not set(saved).isdisjoint((*checkout.origin, *checkout.upstream))):
+            basis = Basis.WORKTREE if _is_removed_worktree(checkout, known) else _BASES[known]
+            by_upstream = Basis.UPSTREAM if known is Known.TODAY else basis
+            origin = checkout.origin if not saved or not set(saved).isdisjoint(checkout.origin) else ()
+            yield from (self._option(name, basis, checkout.root) for name in origin)
+            yield from (self._option(name, by_upstream, checkout.root) for name in checkout.upstream)
+        yield from (self._option(name, Basis.TRANSCRIPT, checkout.root if checkout else "") for name in saved)
 
-    def _options(self, checkout: Checkout, by_origin: Basis, by_upstream: Basis) -> list[Placement]:
-        return [
-            *(self._option(name, by_origin, checkout.root) for name in checkout.origin),
-            *(self._option(name, by_upstream, checkout.root) for name in checkout.upstream),
-        ]
+    def _by_map(self, cwd: str, found: list[Placement]) -> Placement | None:
+        if not (
+            folder := max((folder for folder in self._maps if is_inside(cwd, folder)), key=len, default="")
+        ):
+            return None
+        repository, overrides = self._maps[folder].repository, self._maps[folder].overrides
+        # Mapping a parent folder must not sweep up the other repositories checked out beneath it.
+        if (found or cwd in self.folders.failures) and not is_inside(
+            folder, (found and found[0].root) or cwd
+        ):
+            return None
+        if found:
+            if overrides is not None and found[0].repository not in overrides:  # the folder has been reused
+                return None
+            self._overridden.add((folder, found[0].repository))
+        return self._option(repository, Basis.MAP, folder)
 
     def _option(self, name: str, basis: Basis, root: str) -> Placement:
         current = self._aliases.current(name)
         wanted = any(spelling in self._wanted for spelling in self._aliases.spellings(name))
         return Placement(current, basis, root, wanted and current in self._accepted)
+
+
+def _is_removed_worktree(checkout: Checkout, known: Known) -> bool:
+    return known is Known.BEFORE_REMOVAL and checkout.main not in ("", checkout.root)
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -1,10 +1,16 @@
 """What a sync would publish, and what it leaves behind."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from brain_sync.format.sessions import SessionHeader
+import msgspec
+
+from brain_sync.config import FolderMap
+from brain_sync.format.protocol import BranchReport
+from brain_sync.format.sessions import DOCUMENT, SessionHeader
+from brain_sync.format.text import count
 from brain_sync.publish.placing import Basis
 from brain_sync.publish.spool import Spooled
 
@@ -29,6 +35,10 @@ class Plan:
     damage: Counter[str] = field(default_factory=Counter)
     unreadable: dict[str, str] = field(default_factory=dict)  # why, by transcript
     secrets: Counter[str] = field(default_factory=Counter)  # counted for the whole, where not by session
+    branches: list[BranchReport] = field(default_factory=list)
+    new_maps: dict[str, FolderMap] = field(default_factory=dict)  # to keep, once they are agreed to
+    # Why a folder or a repository could not be published. The others are, and then the sync fails.
+    failures: dict[str, str] = field(default_factory=dict)
     # Gives each of these sessions its `spooled`, or reports it in `unreadable`.
     spool: Callable[[Sequence[Planned]], None] = lambda _: None
 
@@ -36,12 +46,35 @@ class Plan:
     def repositories(self) -> list[str]:
         return sorted({session.header.repository for session in self.sessions})
 
+    @property
+    def is_documents(self) -> bool:
+        return {session.header.source for session in self.sessions} == {DOCUMENT}
+
+    @property
+    def counted(self) -> str:
+        return count(len(self.sessions), "document" if self.is_documents else "session")
+
+    @property
+    def failure(self) -> str:
+        reasons = list(dict.fromkeys(self.failures.values()))
+        more = f" ({count(len(reasons) - 1, 'other place')} failed too.)" if reasons[1:] else ""
+        return f"Not everything could be published. {reasons[0]}{more}" if reasons else ""
+
+    def note_failure(self, folder: str, reason: str) -> None:
+        remedy = "Mend that, or leave the folder out with `brain-sync exclude FOLDER`."
+        self.failures[folder] = f"{reason.rstrip('.')}. {remedy}"
+
     def leave_out(self, uuids: set[str], reason: str) -> None:
         """Drop these sessions and their subagents."""
         left = with_descendants(uuids, [(s.header.uuid, s.header.parent_uuid) for s in self.sessions])
         kept = [session for session in self.sessions if session.header.uuid not in left]
         self.skipped[reason][""] += len(self.sessions) - len(kept)
         self.sessions = kept
+
+
+def filed(header: SessionHeader, repository: str) -> SessionHeader:
+    version = hashlib.sha256(f"{header.version} {repository}".encode()).hexdigest()[:32]
+    return msgspec.structs.replace(header, repository=repository, version=version)
 
 
 def with_descendants(uuids: set[str], links: Sequence[tuple[str, str]]) -> set[str]:

@@ -1,14 +1,17 @@
 """What a person sees before anything leaves their machine. Secrets appear by kind, never by value."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
 from brain_sync.config import Job
 from brain_sync.format import times
+from brain_sync.format.aliases import Aliases
 from brain_sync.format.protocol import Hello
 from brain_sync.format.redaction import Redactor
+from brain_sync.format.repositories import Scope
+from brain_sync.format.sessions import DOCUMENT
 from brain_sync.format.text import count, one_line, size
 from brain_sync.publish.archives import total_secrets
 from brain_sync.publish.placing import Basis
@@ -35,6 +38,7 @@ class RepositoryPreview(_Json):
     first_at: str
     last_at: str
     indirect: list[Indirect]
+    readers: list[str] | None = None  # who alone, beside admins, can read it; None if it is not restricted
 
 
 class Skipped(_Json):
@@ -51,6 +55,7 @@ class SessionPreview(_Json):
     ended_at: str
     entries: int
     is_subagent: bool
+    secrets: int = 0
 
 
 class Preview(_Json):
@@ -69,14 +74,22 @@ class Preview(_Json):
     skipped: list[Skipped]
     damaged: dict[str, int]
     unreadable: dict[str, str]
+    filters: list[str] = []
+    merged_branches: dict[str, list[str]] = {}  # by repository
+    failures: dict[str, str] = {}
 
     def __str__(self) -> str:
         return "\n".join(f"{label:<14}{text}" for label, text in self._rows())
 
     def _rows(self) -> Iterator[tuple[str, str]]:
-        yield "Scope", ", ".join(self.scope) or "everything"
+        yield (
+            "Scope",
+            ", ".join(self.scope) or ("the files named" if DOCUMENT in self.sources else "everything"),
+        )
+        if self.filters:
+            yield "Filters", ", ".join(self.filters)
         for number, repository in enumerate(self.repositories):
-            dates = " to ".join(dict.fromkeys([repository.first_at[:10], repository.last_at[:10]]))
+            dates = " to ".join(dict.fromkeys(map(_day, (repository.first_at, repository.last_at))))
             yield (
                 "" if number else "Repositories",
                 f"{_line(repository.name)}: {count(repository.sessions, 'session')}, {dates}",
@@ -98,7 +111,14 @@ class Preview(_Json):
             if self.secrets
             else "none found",
         )
+        for number, (name, branches) in enumerate(self.merged_branches.items()):
+            merged = count(len(branches), "merged branch", "merged branches")
+            yield "" if number else "Branches", f"{_line(name)}: the names and dates of {merged}"
         yield "Visible to", self._audience()
+        for repository in self.repositories:
+            if repository.readers is not None:
+                readers = f"{', '.join(repository.readers)} and " if repository.readers else ""
+                yield "", f"  except {_line(repository.name)}: only {_line(readers + 'admins', 2000)}"
         for number, line in enumerate(self._left_behind()):
             yield "" if number else "Skipped", line
 
@@ -131,7 +151,7 @@ def preview(plan: Plan, job: Job, hello: Hello | None) -> Preview:
         visibility=hello.access.visibility if hello else job.visibility,
         visibility_checked=hello is not None,
         scope=list(job.repositories),
-        repositories=[_repository(name, sessions, redact) for name, sessions in by_repository.items()],
+        repositories=[_repository(name, sessions, redact, hello) for name, sessions in by_repository.items()],
         sources=dict(Counter(session.header.source for session in plan.sessions).most_common()),
         sessions=len(plan.sessions),
         subagents=sum(session.header.is_subagent for session in plan.sessions),
@@ -144,26 +164,43 @@ def preview(plan: Plan, job: Job, hello: Hello | None) -> Preview:
         ],
         damaged=dict(+plan.damage),
         unreadable={redact(key): redact(why) for key, why in plan.unreadable.items()},
+        filters=list(_filters(job)),
+        merged_branches=_merged_branches(plan),
+        failures={redact(where): redact(why) for where, why in plan.failures.items()},
     )
 
 
 def session_list(plan: Plan) -> list[SessionPreview]:
     """Newest first."""
-    return [
-        SessionPreview(
-            h.uuid, h.title, h.source, h.repository, times.iso(h.ended_at), session.entries, h.is_subagent
-        )
-        for session in reversed(plan.sessions)
-        for h in [session.header]
-    ]
+    return [session_preview(session) for session in reversed(plan.sessions)]
+
+
+def session_preview(session: Planned) -> SessionPreview:
+    header = session.header
+    return SessionPreview(
+        uuid=header.uuid,
+        title=one_line(header.title, 100),
+        source=header.source,
+        repository=header.repository,
+        ended_at=times.iso(header.ended_at),
+        entries=session.entries,
+        is_subagent=header.is_subagent,
+        secrets=sum(session.secrets.values()),
+    )
 
 
 def session_line(session: SessionPreview) -> str:
-    columns = (f"{session.uuid[:13]:<13}", session.ended_at[:10], f"{session.source:<6}")
-    return "  ".join([*columns, _line(session.repository), _line(session.title)])
+    """The title comes before the repository, as a narrow terminal cuts the line's end."""
+    notes = "(subagent) " * session.is_subagent + f"({count(session.secrets, 'secret')}) " * bool(
+        session.secrets
+    )
+    columns = (f"{session.uuid[:13]:<13}", _day(session.ended_at), f"{_line(notes + session.title, 70):<70}")
+    return "  ".join([*columns, session.source, _line(session.repository)])
 
 
-def _repository(name: str, sessions: list[Planned], redact: Callable[[str], str]) -> RepositoryPreview:
+def _repository(
+    name: str, sessions: list[Planned], redact: Callable[[str], str], hello: Hello | None
+) -> RepositoryPreview:
     indirect = Counter((s.folder, s.basis) for s in sessions if s.basis not in (Basis.ORIGIN, Basis.FOLDER))
     return RepositoryPreview(
         name=name,
@@ -171,13 +208,46 @@ def _repository(name: str, sessions: list[Planned], redact: Callable[[str], str]
         first_at=times.iso(min(session.header.started_at for session in sessions)),
         last_at=times.iso(max(session.header.ended_at for session in sessions)),
         indirect=[Indirect(redact(folder), basis, number) for (folder, basis), number in indirect.items()],
+        readers=_readers(name, hello) if hello else None,
     )
+
+
+def _readers(repository: str, hello: Hello) -> list[str] | None:
+    current = Aliases(hello.repository_aliases).current(repository)
+    rules = [pattern for pattern in hello.readers if current in Scope((pattern,))]
+    return hello.readers[max(rules, key=lambda rule: (rule == current, len(rule)))] if rules else None
+
+
+def _filters(job: Job) -> Iterator[str]:
+    """A bare `brain-sync` repeats the last job's, so they are not always on the command line."""
+    if job.sources:
+        yield f"only {' and '.join(job.sources)}"
+    for word, moment in (("since", job.since), ("until", job.until)):
+        if moment:
+            yield f"{word} {times.local_day(moment)} {times.local_time(moment)}"
+    if job.exclude_subagents:
+        yield "no subagents"
+    if job.exclude_archived:
+        yield "no archived chats"
+    if job.delay:
+        yield f"nothing from the last {job.delay / times.MINUTE:g} min"
+
+
+def _merged_branches(plan: Plan) -> dict[str, list[str]]:
+    names: dict[str, set[str]] = defaultdict(set)  # a repository may have several clones
+    for report in plan.branches:
+        names[report.repository].update(merge.branch for merge in report.merged)
+    return {repository: sorted(branches) for repository, branches in names.items() if branches}
+
+
+def _day(moment: str) -> str:
+    return times.local_day(times.parse(moment, "A date"))
 
 
 def _tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{_line(name)} {number:,}" for name, number in counts.items())
 
 
-def _line(text: str) -> str:
+def _line(text: str, width: int = 300) -> str:
     """A name with a line break in it could pass for a row of the preview."""
-    return one_line(text, 300)
+    return one_line(text, width)

@@ -56,7 +56,7 @@ class Reader:
     def _read_chat(self, task: Task, chat: Chat, reading: Reading) -> SeenChat:
         origin = _without_credentials(chat.origin)
         seen = SeenChat(client_id(chat.uuid), chat.cwd, origin, chat.is_subagent, client_id(chat.parent_uuid))
-        placement = self._placer.place(chat.cwd, origin)
+        placement = self._placer.place(chat.cwd, origin, seen.uuid, seen.parent_uuid)
         if placement and placement.in_scope:
             seen.read = True
             seen.measure, spooled, seen.held_from = self._preparer.prepare(

@@ -1,4 +1,4 @@
-"""What earlier syncs learned. Losing it costs time, and the origins of folders that are gone."""
+"""What earlier syncs learned. Losing it costs time, and the origins of folders that are gone or reused."""
 
 import json
 import logging
@@ -11,6 +11,8 @@ from brain_sync.config import replacing, state_dir
 from brain_sync.format import times
 from brain_sync.format.protocol import Hello
 from brain_sync.publish.checkouts import Checkout
+from brain_sync.publish.folders import Sighting
+from brain_sync.publish.merges import Branches
 from brain_sync.publish.preparing import Measure
 
 logger = logging.getLogger(__name__)
@@ -69,6 +71,8 @@ class _File(Generic[T]):
 
 TRANSCRIPTS = _File("transcripts.json", dict[str, Seen])  # by transcript key
 CHECKOUTS = _File("checkouts.json", dict[str, Checkout])  # by working directory
+SIGHTINGS = _File("sightings.json", dict[str, list[Sighting]])  # by working directory
+BRANCHES = _File("branches.json", dict[str, Branches])  # by checkout
 SERVERS = _File("servers.json", dict[str, Hello])  # by endpoint: a dry run uses its patterns and aliases
 OUTCOMES = _File("outcomes.json", dict[str, Outcome])  # by endpoint
 

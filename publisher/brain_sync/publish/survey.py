@@ -1,11 +1,9 @@
 """Finds this machine's sessions and decides, for each, whether a job publishes it. Nothing here uses the network."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
+from itertools import chain
 from pathlib import Path
-
-import msgspec
 
 from brain_sync.config import Config, Job
 from brain_sync.format import times
@@ -13,10 +11,12 @@ from brain_sync.format.aliases import Aliases
 from brain_sync.format.protocol import Hello
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.repositories import EVERYTHING, Scope
-from brain_sync.format.sessions import SessionHeader
 from brain_sync.publish import state
-from brain_sync.publish.placing import Placement, Placer, is_inside
-from brain_sync.publish.plan import Plan, Planned, with_descendants
+from brain_sync.publish.branches import plan_branches
+from brain_sync.publish.exclusions import EXCLUDED, Lineage, excluded
+from brain_sync.publish.folders import Known, with_sightings
+from brain_sync.publish.placing import Basis, Placement, Placer
+from brain_sync.publish.plan import Plan, Planned, filed
 from brain_sync.publish.preparing import Cutoff, Measure
 from brain_sync.publish.progress import progress_bar
 from brain_sync.publish.reading import Reader, Reading, Task, read_all
@@ -27,7 +27,8 @@ from brain_sync.sources.base import Damage
 
 OUT_OF_SCOPE = "in a repository that is not in scope"
 NO_ORIGIN = "in a folder that is gone or has no origin (--map FOLDER=REPOSITORY takes these)"
-EXCLUDED = "excluded by you"
+REUSED = "in a folder that held something else at the time (--map FOLDER=REPOSITORY takes these)"
+FAILED = "in a folder where Git failed"
 
 
 class Survey:
@@ -48,7 +49,15 @@ class Survey:
         accepted = Scope(tuple(hello.access.allowed_repositories)) if hello else EVERYTHING
         aliases = Aliases(hello.repository_aliases if hello else {})
         self._remembered = state.CHECKOUTS.load()
-        self._placer = Placer(job, accepted, aliases, self._remembered, self._redactor)
+        self._placer = Placer(
+            job,
+            accepted,
+            aliases,
+            self._remembered,
+            self._redactor,
+            state.SIGHTINGS.load(),
+            config.folder_maps,
+        )
         self._now = times.now()
         cutoff = Cutoff(
             times.LATEST if job.until is None else job.until,
@@ -64,22 +73,31 @@ class Survey:
         self._tasks = {task.transcript.key: task for task in self._discover()}
         stale = [task for task in self._tasks.values() if self._needs_reading(task, only_changed)]
         self._read(stale)
-        excluded = self._excluded()
-        for task in stale if only_changed else self._tasks.values():
-            if seen := self._seen.get(task.transcript.key):
-                self._consider(task, seen, excluded)
+        tasks = stale if only_changed else list(self._tasks.values())
+        self._settle(tasks)
+        left_out = self._excluded()
+        for task in tasks:
+            self._consider(task, self._seen[task.transcript.key], left_out)
+        if not only_changed:
+            plan_branches(self._plan, self._placer, self._redactor, self._config.excluded_folders)
         if not self._job.sources:
             for gone in self._seen.keys() - self._tasks.keys():
                 del self._seen[gone]
-        if self._placer.remembered != self._remembered:
-            state.CHECKOUTS.save(state.CHECKOUTS.load() | self._placer.remembered)
+        self._save_folders()
+        self._plan.new_maps = self._placer.new_maps()
         self._plan.sessions.sort(key=lambda session: (session.header.ended_at, session.header.uuid))
         return self._plan
 
+    def notice(self, folder: str) -> None:
+        """Learn of a checkout in which no session may have run, for its worktrees and its branches."""
+        self._placer.folders.today(folder)
+
+    def matching(self, uuid_prefix: str) -> set[str]:
+        uuids = (chat.uuid for seen in self._seen.values() for chat in seen.chats)
+        return {uuid for uuid in uuids if uuid.lower().startswith(uuid_prefix)}
+
     def knows(self, uuid_prefix: str) -> bool:
-        return any(
-            chat.uuid.lower().startswith(uuid_prefix) for seen in self._seen.values() for chat in seen.chats
-        )
+        return bool(self.matching(uuid_prefix))
 
     def _discover(self) -> Iterator[Task]:
         job, damage = self._job, Damage()
@@ -100,9 +118,31 @@ class Survey:
             for chat in seen.chats
         )
 
+    def _place(self, chat: SeenChat) -> Placement | None:
+        return self._placer.place(chat.cwd, chat.origin, chat.uuid, chat.parent_uuid)
+
     def _in_scope(self, chat: SeenChat) -> bool:
-        placement = self._placer.place(chat.cwd, chat.origin)
+        placement = self._place(chat)
         return placement is not None and placement.in_scope
+
+    def _settle(self, tasks: Sequence[Task]) -> None:
+        def chats(task: Task) -> list[SeenChat]:
+            return self._seen[task.transcript.key].chats
+
+        # One session's checkout may list the removed worktree of another, which was then passed over.
+        for chat in chain.from_iterable(map(chats, tasks)):
+            self.notice(chat.cwd or "")
+        self._read([task for task in tasks if any(not c.read and self._in_scope(c) for c in chats(task))])
+        for chat in sorted(chain.from_iterable(map(chats, tasks)), key=lambda chat: chat.is_subagent):
+            started_at = chat.measure and chat.measure.header.started_at
+            self._placer.folders.settle(chat.cwd or "", (chat.uuid, chat.parent_uuid), started_at or None)
+
+    def _save_folders(self) -> None:
+        folders = self._placer.folders
+        if folders.newly_seen:
+            state.SIGHTINGS.save(with_sightings(state.SIGHTINGS.load(), folders.newly_seen))
+        if folders.remembered != self._remembered:
+            state.CHECKOUTS.save(state.CHECKOUTS.load() | folders.remembered)
 
     def _read(self, tasks: Sequence[Task]) -> None:
         self.read_any |= bool(tasks)
@@ -119,34 +159,37 @@ class Survey:
         self._spooled |= {(key, uuid): spooled for uuid, spooled in reading.spooled.items()}
 
     def _excluded(self) -> set[str]:
-        prefixes = (*self._job.excluded_sessions, *self._config.excluded_sessions)
-        folders = self._config.excluded_folders
-        if not prefixes and not folders:
+        if not (
+            self._job.excluded_sessions or self._config.excluded_sessions or self._config.excluded_folders
+        ):
             return set()
-        chats = [chat for seen in self._seen.values() for chat in seen.chats]
-        in_excluded_folder = cache(lambda cwd: any(is_inside(cwd, folder) for folder in folders))
-        uuids = {chat.uuid for chat in chats if in_excluded_folder(chat.cwd or "")}
-        # A parent's file may be gone while its subagents' remain.
-        uuids |= {
-            uuid
-            for chat in chats
-            for uuid in (chat.uuid, chat.parent_uuid)
-            if uuid.lower().startswith(prefixes)
-        }
-        return with_descendants(uuids, [(chat.uuid, chat.parent_uuid) for chat in chats])
+        sessions = [
+            Lineage(c.uuid, c.cwd or "", (c.parent_uuid, c.measure.header.forked_from if c.measure else ""))
+            for seen in self._seen.values()
+            for c in seen.chats
+        ]
+        return excluded(sessions, self._config, self._job.excluded_sessions)
 
-    def _consider(self, task: Task, seen: Seen, excluded: Collection[str]) -> None:
+    def _consider(self, task: Task, seen: Seen, left_out: Collection[str]) -> None:
         plan, key = self._plan, task.transcript.key
         if seen.damage and (not seen.chats or any(map(self._in_scope, seen.chats))):
             plan.damage.update(seen.damage)
         for chat in seen.chats:
-            placement = self._placer.place(chat.cwd, chat.origin)
-            if chat.uuid in excluded:
+            cwd, placement = chat.cwd or "unknown", self._place(chat)
+            if chat.uuid in left_out:
                 plan.skipped[EXCLUDED][""] += 1
-            elif not placement:
-                plan.skipped[NO_ORIGIN][chat.cwd or "unknown"] += 1
+                continue
+            failure = self._placer.folders.failures.get(cwd)
+            if failure and (not placement or (placement.in_scope and placement.basis is not Basis.MAP)):
+                plan.note_failure(cwd, failure)
+            if not placement:
+                _, known = self._placer.folders.checkout_of(cwd, (chat.uuid, chat.parent_uuid))
+                plan.skipped[FAILED if failure else REUSED if known is Known.BEFORE_REUSE else NO_ORIGIN][
+                    cwd
+                ] += 1
             elif not placement.in_scope:
-                plan.skipped[OUT_OF_SCOPE][placement.repository] += 1
+                was_here = f", which was in {cwd} at the time" if placement.basis is Basis.REUSED else ""
+                plan.skipped[OUT_OF_SCOPE][placement.repository + was_here] += 1
             elif reason := self._filtered(task, chat):
                 plan.skipped[reason][""] += 1
             elif chat.measure:
@@ -168,7 +211,7 @@ class Survey:
         return None
 
     def _planned(self, key: str, chat: SeenChat, measure: Measure, placement: Placement) -> Planned:
-        header, spooled = _filed(measure.header, placement.repository), self._spooled.get((key, chat.uuid))
+        header, spooled = filed(measure.header, placement.repository), self._spooled.get((key, chat.uuid))
         return Planned(
             header,
             measure.entries,
@@ -189,14 +232,9 @@ class Survey:
         for session in unread:
             place = (session.transcript, session.header.uuid)
             if measure := measures.get(place):  # it may have grown since the preview
-                session.header = _filed(measure.header, session.header.repository)
+                session.header = filed(measure.header, session.header.repository)
                 session.entries, session.bytes, session.spooled = (
                     measure.entries,
                     measure.bytes,
                     self._spooled[place],
                 )
-
-
-def _filed(header: SessionHeader, repository: str) -> SessionHeader:
-    version = hashlib.sha256(f"{header.version} {repository}".encode()).hexdigest()[:32]
-    return msgspec.structs.replace(header, repository=repository, version=version)

@@ -1,10 +1,13 @@
 """One job against one server: the checks that come first, and a sync that needs nobody to be asked."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 
+from brain_sync.client import outbox
 from brain_sync.client.connection import Connection
 from brain_sync.config import Job, load_config
 from brain_sync.format import protocol
@@ -64,33 +67,84 @@ def standing(job: Job, plan: Plan, hello: Hello) -> Job:
             "No session is in those repositories yet, so there is nothing to agree to. "
             "Name each one in full with --repository."
         )
-    return msgspec.structs.replace(job, repositories=repositories, visibility=hello.access.visibility)
+    return msgspec.structs.replace(
+        job.repeatable(), repositories=repositories, visibility=hello.access.visibility
+    )
 
 
-def sync_unattended(
-    connection: Connection, job: Job, seen: dict[str, Seen], *, only_changed: bool = False
-) -> tuple[Plan, Result]:
-    """Publish under a consent that was given earlier. The standing exclusions are read afresh."""
-    if not job.repositories and not job.machine:
-        raise BrainError("No repositories were agreed to. Run brain-sync with --repository.")
-    with noting_outcome(job), spool_folder() as spool:
-        hello = greet(connection, job)
-        survey = Survey(job, load_config(), hello, spool, seen, quiet=True)
-        plan = survey.plan(only_changed=only_changed)
-        if only_changed and not plan.sessions:
-            return plan, Result()
-        result = Uploader(connection, hello, job.machine, spool).publish(plan, quiet=True)
-        if not only_changed:
-            state.TRANSCRIPTS.save(seen)
-        return plan, result
+def send(
+    connection: Connection,
+    hello: Hello,
+    job: Job,
+    plan: Plan,
+    spool: Path,
+    *,
+    republish: bool = False,
+    quiet: bool = False,
+) -> Result:
+    """Call it only with consent. A repository that the server refuses goes in the plan's `failures`."""
+    uploader = Uploader(connection, hello, job.machine, spool)
+    try:
+        results = [uploader.publish(plan, republish=republish, quiet=quiet)]
+    except RefusedError:
+        # A server does not say which repositories of an organization are closed to this person, until asked.
+        if len(plan.repositories) < 2:
+            raise
+        results = []
+        for repository in plan.repositories:
+            sessions = [session for session in plan.sessions if session.header.repository == repository]
+            with _noting_refusal(plan, repository):
+                part = dataclasses.replace(plan, sessions=sessions)
+                results.append(uploader.publish(part, republish=republish, quiet=quiet))
+    for report in plan.branches:
+        with _noting_refusal(plan, report.repository):
+            connection.ask(protocol.BRANCHES, report, type(None))
+    return Result(*map(sum, zip(*map(msgspec.structs.astuple, results), strict=True)))
 
 
 @contextmanager
-def noting_outcome(job: Job) -> Iterator[None]:
+def _noting_refusal(plan: Plan, repository: str) -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        plan.failures.setdefault(repository, str(error))
+
+
+def sync_unattended(
+    connection: Connection,
+    job: Job,
+    seen: dict[str, Seen],
+    *,
+    only_changed: bool = False,
+    on_news: Callable[[str], None] = lambda _: None,
+) -> tuple[Plan, Result]:
+    """Publish under a consent that was given earlier. The standing exclusions and maps are read afresh.
+
+    The caller reports the plan's `failure`, if it has one.
+    """
+    if not job.repositories and not job.machine:
+        raise BrainError("No repositories were agreed to. Run brain-sync with --repository.")
+    with noting_failure(job), spool_folder() as spool:
+        hello = greet(connection, job)
+        if not only_changed and (delivery := outbox.send_waiting(connection, hello)):
+            on_news(str(delivery))
+        plan = Survey(job, load_config(), hello, spool, seen, quiet=True).plan(only_changed=only_changed)
+        if only_changed and not plan.sessions:
+            return plan, Result()
+        result = send(connection, hello, job, plan, spool, quiet=True)
+        if not only_changed:
+            state.TRANSCRIPTS.save(seen)
+    # A look at a few files cannot tell that an earlier failure is over.
+    if plan.failure or not only_changed:
+        state.note_outcome(job.endpoint, plan.failure)
+    return plan, result
+
+
+@contextmanager
+def noting_failure(job: Job) -> Iterator[None]:
     """For `brain-sync status`: a timer that fails in silence loses history."""
     try:
         yield
     except (BrainError, OSError) as error:
         state.note_outcome(job.endpoint, str(error))
         raise
-    state.note_outcome(job.endpoint)

@@ -32,7 +32,8 @@ class Watcher:
         self._connection, self._job, self._on_result, self._on_news = connection, job, on_result, on_news
         self._seen = state.TRANSCRIPTS.load()
         self._full_sync_at, self._release_at = 0, times.LATEST
-        self._trouble = ""
+        self._trouble = ""  # what stops all publishing
+        self._failure = ""  # what stops only one folder's
 
     def run(self, stop: threading.Event) -> None:
         """Returns when `stop` is set. Trouble is reported once, and waited out."""
@@ -52,7 +53,12 @@ class Watcher:
         full = not 0 < self._full_sync_at - now <= _FULL_SYNC_EVERY
         if not full and (self._trouble or not (changed or now >= self._release_at)):
             return
-        _, result = sync_unattended(self._connection, self._job, self._seen, only_changed=not full)
+        plan, result = sync_unattended(
+            self._connection, self._job, self._seen, only_changed=not full, on_news=self._on_news
+        )
+        if plan.failure and plan.failure != self._failure:
+            self._on_news(f"{plan.failure} Still watching.")
+        self._failure = plan.failure or ("" if full else self._failure)
         if full:
             self._full_sync_at = now + _FULL_SYNC_EVERY
         held = (

@@ -23,7 +23,7 @@ from brain_sync.format.sessions import MAX_ENTRY_BYTES
 from brain_sync.format.text import clean
 
 _RULES_VERSION = 2  # raise it with any change to this package's rules, so that laptops read their files again
-MARK = re.compile(r"\[REDACTED:[\w-]+\]")
+MARK = re.compile(r"\[REDACTED:([\w-]{1,80})\]")
 _WITHHELD = "unscannable"
 _CUT_MARK = "\n\n[… the middle of this entry was cut at 1 MiB …]\n\n"
 _CUT_MARGIN = 1 << 16  # scanned beyond each cut, so that no secret is split by it
