@@ -82,10 +82,10 @@ class Opening:
         if role is Role.USER:
             self._prompt(text.strip())
         elif role is Role.SUMMARY:
-            self._keep(_Basis.RECAP if _BOILERPLATE.match(text) else _Basis.REQUEST, _subject(text))
+            self._keep(_Basis.RECAP if _BOILERPLATE.match(text) else _Basis.REQUEST, subject(text))
         elif role is Role.ASSISTANT:
-            self._keep(_Basis.REPLY, _subject(text))
-        elif not (said := _subject(text)):
+            self._keep(_Basis.REPLY, subject(text))
+        elif not (said := subject(text)):
             self._command = command
         elif command:
             self._keep(_Basis.REQUEST, f"{command}: {said}")
@@ -95,7 +95,7 @@ class Opening:
     def title(self, given: str | None, *, is_subagent: bool = False) -> str:
         """The client's own title if it names a subject, else the best of the entries."""
         given = (given or "").lstrip()
-        own = "" if _COMMAND.match(given) or _TAG.match(given) else _subject(given)
+        own = "" if _COMMAND.match(given) or _TAG.match(given) else subject(given)
         found = self._found[min(self._found)] if self._found else ""
         return own or (is_subagent and self._instruction) or found or self._instruction or UNTITLED
 
@@ -103,7 +103,7 @@ class Opening:
         if text.startswith("!"):
             self._keep(_Basis.COMMAND, text[1:].strip())
         elif not (command := _COMMAND.match(text)):
-            self._keep(_Basis.REQUEST, _subject(text) or _subject(_ANY_TAG.sub("", text)))
+            self._keep(_Basis.REQUEST, subject(text) or subject(_ANY_TAG.sub("", text)))
         elif not _CONTROLS.fullmatch(name := command[1]):
             arguments = text[command.end() :]
             if len(arguments.split(maxsplit=2)) > 2 or not arguments.isascii():
@@ -117,7 +117,7 @@ class Opening:
             self._found.setdefault(basis, text)
 
 
-def _subject(text: str) -> str:
+def subject(text: str) -> str:
     """The first heading that names a subject, or the text from the first line that does; else nothing."""
     rest = text.lstrip()
     for _ in range(_MAX_LINES):
