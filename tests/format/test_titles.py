@@ -1,7 +1,7 @@
 import pytest
 
 from brain_sync.format.sessions import Role
-from brain_sync.format.titles import UNTITLED, Opening
+from brain_sync.format.titles import UNTITLED, Opening, shortened
 
 
 def title(*entries, given=None, **options):
@@ -88,3 +88,17 @@ def test_a_session_about_nothing_says_so():
 def test_a_title_is_not_cut_before_it_is_redacted():
     prompt = "Use " + "x" * 200 + "\nand more"
     assert title(prompt) == prompt
+
+
+def test_a_plans_heading_beats_a_slug_and_a_request_that_would_be_cut():
+    plan, long = ("summary", "# Replace the hinge\nNow."), "It squeaks " * 20
+    assert title("Oil it well", plan, given="fix-gate-squeak") == title(long, plan) == "Replace the hinge"
+    assert title("Oil it well", plan) == "Oil it well"
+    assert title(long, "And", "Also", "Next", plan) == long.strip()
+
+
+def test_a_long_title_ends_with_a_sentence_if_it_can():
+    sentence = "The gate squeaks whenever the wind blows from the west."
+    assert shortened(f"{sentence} Here is\nthe log: {'x' * 200}") == sentence
+    assert shortened(f"{sentence} Oil it") == f"{sentence} Oil it"
+    assert shortened(f"Look. It {'x' * 200}").endswith("x…")

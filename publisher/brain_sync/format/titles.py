@@ -7,10 +7,13 @@ import re
 from enum import IntEnum
 
 from brain_sync.format.sessions import Role
+from brain_sync.format.text import one_line
 
 UNTITLED = "Untitled session"
+WIDTH = 100
 
 _MAX_TRIES = 200  # entries of one session
+_MAX_PROMPTS = 3  # a plan that follows more is likely to be about something else
 _MAX_LINES = 60  # of one entry
 
 _GREETING = (
@@ -37,6 +40,8 @@ _BOILERPLATE = re.compile(
 _TAG = re.compile(r"<([\w-]{1,60})[^<>\n]{0,300}>")
 _ANY_TAG = re.compile(r"^</?[\w-]{1,60}>|</[\w-]{1,60}>$", re.MULTILINE)  # as a person puts round a request
 _COMMAND = re.compile(r"/([\w:-]{1,100})(?:\s+|$)")
+_SLUG = re.compile(r"[a-z0-9]{1,30}(?:-[a-z0-9]{1,30}){2,20}")  # as Claude Code makes from a plan
+_SENTENCES = re.compile(r".{40,}[^\W\d]{2}[.?!](?= [A-Z])")
 _WORD = re.compile(r"[^\W\d_]{1,40}")
 
 # Words that name no subject. A line with no others is a greeting, an assent or a stock heading.
@@ -70,9 +75,15 @@ class Opening:
         self._found: dict[_Basis, str] = {}
         self._instruction = ""  # the first system entry: for a subagent, its parent's prompt
         self._command = ""  # a slash command whose expansion may come next
-        self._tries = 0
+        self._plan = ""  # the heading of the first plan
+        self._plan_is_early = False
+        self._tries = self._prompts = 0
 
     def add(self, role: Role, text: str) -> None:
+        self._prompts += role is Role.USER and not text.startswith("/")
+        if role is Role.SUMMARY and not self._plan and text.startswith("# "):  # recaps have no such heading
+            heading = subject(text.partition("\n")[0])
+            self._plan, self._plan_is_early = heading, self._prompts <= _MAX_PROMPTS
         if _Basis.REQUEST in self._found or self._tries >= _MAX_TRIES:
             return
         if role in (Role.THINKING, Role.TOOL_CALL, Role.TOOL_RESULT):
@@ -97,6 +108,10 @@ class Opening:
         given = (given or "").lstrip()
         own = "" if _COMMAND.match(given) or _TAG.match(given) else subject(given)
         found = self._found[min(self._found)] if self._found else ""
+        if self._plan and _SLUG.fullmatch(own):
+            return self._plan
+        if self._plan and self._plan_is_early and len(found) > WIDTH:
+            found = self._plan
         return own or (is_subagent and self._instruction) or found or self._instruction or UNTITLED
 
     def _prompt(self, text: str) -> None:
@@ -132,6 +147,16 @@ def subject(text: str) -> str:
             return line if heading else f"{line}\n{following}".rstrip()
         rest = following.lstrip()
     return ""
+
+
+def shortened(title: str) -> str:
+    """A redacted title on one line. One that is too long ends with a sentence, if one ends late enough."""
+    line = one_line(title, WIDTH)
+    sentences = _SENTENCES.match(line) if line.endswith("…") else None
+    return sentences[0] if sentences else line
+
+
+_subject = subject
 
 
 def _without_preamble(line: str) -> str:
