@@ -47,7 +47,8 @@ def test_a_chat_is_not_doubled_whichever_copy_comes_first(serve, ana):
     ana.publish(server)
 
     caller = server.caller(ana.token)
-    assert len(sessions := caller.sessions()) == 2
+    sessions = caller.sessions()
+    assert len(sessions) == 2
     for session in sessions:
         entries = caller.call("read_session", sessionId=session["sessionId"], roles=["all"])["entries"]
         said = [entry["text"].strip() for entry in entries if entry["role"] in ("user", "assistant")]
