@@ -5,13 +5,16 @@ from typing import Annotated
 
 import typer
 
-from brain_sync.cli import agents, code, controls, records, scheduling, setup, tools
+from brain_sync.cli import agents, code, controls, documents, exclusions, records, scheduling, setup, tools
 from brain_sync.cli.options import (
     EndpointOption,
+    ExcludeOption,
     JsonOption,
+    MapOption,
     RepositoriesOption,
     SinceOption,
     UntilOption,
+    VisibilityOption,
     YesOption,
     make_job,
     session_prefix,
@@ -24,8 +27,8 @@ from brain_sync.version import __version__
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(setup.setup, agents.doctor, scheduling.schedule),
-    *(controls.status, controls.pause, controls.exclude, controls.forget),
+    *(setup.setup, agents.doctor, scheduling.schedule, documents.add),
+    *(controls.status, controls.pause, exclusions.exclude, exclusions.maps, controls.forget),
     *(tools.search, tools.resume, records.note, records.checkpoint, tools.tried),
     *(code.why, code.blame, tools.digest, tools.about),
     *(agents.hook, agents.mcp),
@@ -42,9 +45,7 @@ def publish(
         str | None,
         typer.Option(metavar="NAME", help="Publish everything to a personal Brain, under this name."),
     ] = None,
-    visibility: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Stop unless the server's label is this.")
-    ] = None,
+    visibility: VisibilityOption = None,
     source: Annotated[
         list[str] | None,
         typer.Option(metavar="AGENT", help="claude, codex, cursor, gemini or opencode. Repeatable."),
@@ -57,15 +58,8 @@ def publish(
     exclude_archived: Annotated[
         bool, typer.Option("--exclude-archived", help="Leave archived chats out.")
     ] = False,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="SESSION", help="Leave out this id, or ids that start so.")
-    ] = None,
-    folder_map: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--map", metavar="FOLDER=REPOSITORY", help="For a folder that is gone or has no origin."
-        ),
-    ] = None,
+    exclude: ExcludeOption = None,
+    folder_map: MapOption = None,
     list_sessions: Annotated[
         bool, typer.Option("--list", help="List the sessions by title in the preview.")
     ] = False,
@@ -87,6 +81,12 @@ def publish(
         bool, typer.Option("--scheduled", help="Run what `schedule` saved, as its timer does.")
     ] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    show: Annotated[
+        list[str] | None, typer.Option(metavar="SESSION", help="Print this session as it would be sent.")
+    ] = None,
+    list_redactions: Annotated[
+        bool, typer.Option("--redactions", help="Show each removed secret's line.")
+    ] = False,
 ) -> None:
     """Publish your chats with coding agents to your team's Brain, with secrets removed.
 
@@ -136,7 +136,8 @@ def publish(
         republish=republish,
         archive=archive and archive.expanduser(),
         output=output and output.expanduser(),
-        must_exist=tuple(map(session_prefix, exclude or ())),
+        show=tuple(map(session_prefix, show or ())),
+        list_redactions=list_redactions,
     )
     if dry_run:
         run.dry_run()
