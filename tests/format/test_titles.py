@@ -83,6 +83,7 @@ def test_a_subagent_is_titled_by_its_task():
 
 def test_a_session_about_nothing_says_so():
     assert title("hi", ("assistant", "Hello! How can I help you today?")) == UNTITLED
+    assert title("hi", "commit it") == "commit it"
 
 
 def test_a_title_is_not_cut_before_it_is_redacted():

@@ -30,6 +30,7 @@ _PREAMBLE = re.compile(
     r"|[-*>] ){1,5}",
     re.IGNORECASE,
 )
+_GREETS = re.compile(rf"{_GREETING}\b", re.IGNORECASE)
 _HEADING = re.compile(r"#{1,6} {1,3}(.+)|\*\*([^*]{1,200})\*\*$")
 _BOILERPLATE = re.compile(
     r"A previous agent produced the plan|Base directory for this skill:|Caveat: The messages below"
@@ -66,6 +67,7 @@ class _Basis(IntEnum):
     RECAP = 2
     REPLY = 3
     COMMAND = 4
+    ASSENT = 5  # a prompt that names no subject, such as "commit it"
 
 
 class Opening:
@@ -119,6 +121,8 @@ class Opening:
             self._keep(_Basis.COMMAND, text[1:].strip())
         elif not (command := _COMMAND.match(text)):
             self._keep(_Basis.REQUEST, subject(text) or subject(_ANY_TAG.sub("", text)))
+            if not (_GREETS.match(text) or _BOILERPLATE.match(text)):
+                self._keep(_Basis.ASSENT, _without_preamble(text))
         elif not _CONTROLS.fullmatch(name := command[1]):
             arguments = text[command.end() :]
             if len(arguments.split(maxsplit=2)) > 2 or not arguments.isascii():
