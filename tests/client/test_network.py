@@ -1,15 +1,21 @@
-"""Proxies, against servers that the tests start on loopback."""
+"""Proxies and certificates, against servers that the tests start on loopback."""
 
+import http.server
 import os
 import select
+import shutil
 import socket
 import socketserver
+import ssl
+import subprocess
 import threading
 
 import pytest
 
 from brain_sync import Client
+from brain_sync.client.connection import Connection
 from brain_sync.client.proxies import proxy_for
+from brain_sync.endpoint import Endpoint
 from brain_sync.format.errors import InvalidError, RefusedError, UnavailableError
 from tests.support.servers import Server
 
@@ -109,3 +115,29 @@ def test_no_proxy_takes_domains_ports_addresses_and_ranges(monkeypatch, host, ex
     monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
     monkeypatch.setenv("NO_PROXY", exceptions)
     assert (proxy_for(f"https://{host}/mcp") is None) == is_direct
+
+
+class _Moved(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(307)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_https_needs_a_trusted_certificate_and_follows_no_redirect(tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run(["openssl", *making.split(), *names], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with http.server.HTTPServer(("127.0.0.1", 0), _Moved) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=lambda: [server.handle_request() for _ in range(2)], daemon=True).start()
+        endpoint = Endpoint(f"https://127.0.0.1:{server.server_port}", "sesame")
+        with Connection(endpoint) as connection, pytest.raises(UnavailableError, match="CERTIFICATE"):
+            connection.send("GET", "/")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with Connection(endpoint) as connection, pytest.raises(InvalidError, match="answered 307"):
+            connection.request("GET", "/", dict)

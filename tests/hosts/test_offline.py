@@ -64,6 +64,27 @@ def test_they_wait_redacted_and_arrive_once_in_order_with_their_own_times(brain,
     assert not outbox.waiting(f"{brain.url}/mcp")
 
 
+def test_status_shows_what_waits_until_a_sync_sends_it(brain, project, offline, cli):
+    offline("note", "The sloe cache needs warming")
+    assert "The sloe cache needs warming" in cli("status").out
+    assert cli("--repository", project, "--dry-run").code == 0
+    assert not history(brain, project)
+    assert cli("--repository", project, "--yes").code == 0
+    assert [record["text"] for record in history(brain, project)] == ["The sloe cache needs warming"]
+    assert json.loads(cli("status", "--json").out)["waiting"] == []
+
+
+def test_one_whose_receipt_was_lost_is_not_stored_twice(brain, project, offline):
+    offline("note", "Once")
+    (path,) = state_dir().glob("outbox/*/*.json")
+    kept = path.read_bytes()
+    deliver(brain)
+    brain.caller("ana").call("note_progress", project=project, branch="main", text="Meanwhile")
+    path.write_bytes(kept)
+    deliver(brain)
+    assert [record["text"] for record in history(brain, project)] == ["Once", "Meanwhile"]
+
+
 def test_a_later_write_takes_the_waiting_ones_with_it(brain, project, offline, cli):
     offline("note", "First")
     assert "Sent 1 record" in cli("note", "Second").err
