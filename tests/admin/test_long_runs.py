@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from brain_server.admin.scrub import Secret
 from brain_server.admin.vault.markdown import block, front_matter, inline, slug, text_of
 from brain_server.store.scrubbed import MARK
-from brain_server.store.titles import cut_title, without_cut_secret
+from brain_server.store.titles import without_cut_secret
+from brain_sync.format.titles import shortened
 
 SECRET = "plum orchard 4417 by the weir"
 _PIECES = ["`", "```text\n", "---\n", "\n", " ", "\\", "a", "[REDACTED:", "www.", "plum orc"]
@@ -28,4 +29,4 @@ def test_a_title_keeps_no_more_of_a_secret_than_a_few_letters(runs, before):
     text = f"{('Log in to the staging host ' * 4)[:before]} {SECRET} {runs} and so on and so forth{'.' * 100}"
     remove = Secret.of(SECRET.encode()).remove_from
     assert MARK in (scrubbed := remove(text))
-    assert "orchard" not in without_cut_secret(cut_title(text), text, scrubbed).replace(SECRET, MARK)
+    assert "orchard" not in without_cut_secret(shortened(text), text, scrubbed).replace(SECRET, MARK)

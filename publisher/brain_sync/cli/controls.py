@@ -1,7 +1,6 @@
-"""`status`, `pause`, `exclude` and `forget`: seeing what is shared, and stopping or undoing it."""
+"""`status`, `pause` and `forget`: seeing what is shared, and stopping or undoing it."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -14,20 +13,19 @@ from brain_sync.cli.options import (
     SinceOption,
     UntilOption,
     YesOption,
-    folder_path,
     print_json,
-    session_prefix,
 )
 from brain_sync.client import outbox
 from brain_sync.client.connection import Connection
 from brain_sync.config import editing_config, load_config
 from brain_sync.endpoint import chosen_url, find_endpoint
 from brain_sync.format import protocol, times
-from brain_sync.format.errors import BrainError, InvalidError, NotFoundError
+from brain_sync.format.errors import BrainError, InvalidError
 from brain_sync.format.protocol import ForgetReply, ForgetRequest
 from brain_sync.format.text import count, one_line
 from brain_sync.hosts.timer import missing_part
 from brain_sync.publish import state
+from brain_sync.publish.documents import document_id
 from brain_sync.terminal import confirm, say, warn
 
 _OVERDUE = times.DAY
@@ -76,6 +74,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
             [f"{count(len(waiting), 'record')}, which the next sync sends:", *map(str, waiting)]
         ),
         "Excluded": ", ".join([*config.excluded_folders, *config.excluded_sessions]),
+        "Mapped": ", ".join(f"{folder}={saved.repository}" for folder, saved in config.folder_maps.items()),
     }
     say("\n".join(f"{label:<14}{text}" for label, text in rows.items() if text))
 
@@ -91,32 +90,10 @@ def pause(off: Annotated[bool, typer.Option("--off", help="Carry on publishing."
     )
 
 
-def exclude(
-    targets: Annotated[
-        list[str] | None, typer.Argument(help="Folders, or session ids or their starts.")
-    ] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="End the exclusion.")] = False,
-) -> None:
-    """Keep folders or sessions out of every sync. With no argument, list those that are."""
-    with editing_config() as config:
-        for target in targets or ():
-            is_folder = Path(target).expanduser().is_dir() or any(slash in target for slash in "/\\")
-            listed = config.excluded_folders if is_folder else config.excluded_sessions
-            name = folder_path(target) if is_folder else session_prefix(target)
-            if remove and name not in listed:
-                raise NotFoundError(f"{name} is not excluded. `brain-sync exclude` lists what is.")
-            listed[:] = [other for other in listed if other != name] + ([] if remove else [name])
-    lines = [
-        *(f"folder   {name}" for name in config.excluded_folders),
-        *(f"session  {name}" for name in config.excluded_sessions),
-    ]
-    say("\n".join(lines) or "Nothing is excluded.")
-    if targets and not remove:
-        say("What was already published stays until you run `brain-sync forget`.")
-
-
 def forget(
-    session: Annotated[str, typer.Argument(help="A sessionId, or a session's own id or its start.")] = "",
+    session: Annotated[
+        str, typer.Argument(help="A sessionId, a session's own id or its start, or a document's path.")
+    ] = "",
     repository: RepositoriesOption = None,
     since: SinceOption = None,
     until: UntilOption = None,
@@ -133,7 +110,7 @@ def forget(
     if session and (repository or since or until or person):
         raise InvalidError("Name either one session, or a selection by repository, date or person.")
     request = ForgetRequest(
-        session=session,
+        session=session and (document_id(session) or session),
         repositories=repository or [],
         since=times.typed(since, "--since") or "",
         until=times.typed(until, "--until", end_of_day=True) or "",

@@ -15,13 +15,14 @@ from brain_server.store.log import JustScrubbedError
 from brain_server.store.merging import Merging
 from brain_server.store.names import Names
 from brain_server.store.rights import UNLIMITED, Rights
-from brain_server.store.titles import cut_title, is_cut, without_cut_secret
+from brain_server.store.titles import is_cut, without_cut_secret
 from brain_sync.format import times
 from brain_sync.format.archive import ArchivedSession, ArchiveLimits, ArchiveReader, open_archive
 from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.protocol import SessionVersion, Uploaded
 from brain_sync.format.sessions import DOCUMENT, SessionHeader, body_digest
 from brain_sync.format.text import one_line
+from brain_sync.format.titles import shortened
 
 _BYTES_PER_WRITE = 16 << 20
 _DIGEST = re.compile("[0-9a-f]{64}")
@@ -65,7 +66,7 @@ class Ingester:
             _stage_bodies(archive, sessions, censor, staged, self._store.merging.limited_to(rights), owner)
             incoming = [staged.without_traffic(censor.session(session)) for session in sessions]
             for session in incoming:
-                session.header.title = cut_title(session.header.title)
+                session.header.title = shortened(session.header.title)
             return self.store(owner, incoming, staged, censor.scrubs_known, rights)
 
     def store(

@@ -14,8 +14,8 @@ from brain_server.store import bodies as body_store
 from brain_server.store.database import AnyRow, chunks, insert_rows
 from brain_server.store.incoming import EntryRow, Incoming, Packed
 from brain_server.store.schema import bodies, entries, forgotten_marks, sessions
-from brain_server.store.titles import cut_title
 from brain_sync.format.sessions import DOCUMENT, EntryRef, Role
+from brain_sync.format.titles import shortened, subject
 
 _SPOKEN = (Role.USER, Role.ASSISTANT)
 
@@ -96,9 +96,10 @@ class ForgottenMarks:
         opening = next(
             (ref for ref in kept if ref.role is Role.USER and ref.key not in incoming.traffic), None
         )
+        prompt = body_store.text_of(self._connection, opening.body, packed) if opening else ""
         return _with_header(
             replace(incoming, line=line, entries=kept, follows={}),
-            title=cut_title(body_store.text_of(self._connection, opening.body, packed)) if opening else "",
+            title=shortened(subject(prompt) or prompt),
             started_at=min(max(header.started_at, kept[0].at if kept else 0), header.ended_at),
         )
 

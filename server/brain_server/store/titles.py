@@ -3,16 +3,10 @@
 import re
 
 from brain_server.store.scrubbed import MARK
-from brain_sync.format.text import one_line
 
-_TITLE_CHARS = 100
 _CUT_AT_MARK = re.compile(r"\[REDACTED:[\w-]{1,60}\]…\Z")
 _TAIL_CHARS = 12
 _SOURCE_CHARS = 100_000  # a publisher looks no further into an entry for a title
-
-
-def cut_title(title: str) -> str:
-    return one_line(title, _TITLE_CHARS)
 
 
 def is_cut(title: str) -> bool:
