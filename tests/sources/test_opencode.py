@@ -82,7 +82,8 @@ def test_a_damaged_row_costs_only_itself(database):
 
 def test_the_database_can_be_named(home, monkeypatch):
     lay_out(CASES / "opencode-three-generations", home, home)
-    moved = (home / ".local/share/opencode/opencode.db").rename(home / "chats.sqlite")
+    (home / "db").mkdir()
+    moved = (home / ".local/share/opencode/opencode.db").rename(home / "db/chats.sqlite")
     monkeypatch.setenv("OPENCODE_DB", str(moved))
     assert "ses_two" in read_all()
-    assert home in opencode.folders()
+    assert moved.parent in opencode.folders()

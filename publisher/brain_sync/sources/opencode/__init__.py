@@ -18,7 +18,9 @@ VERSION = 1
 
 def folders() -> list[Path]:
     named = _named_database()
-    return distinct([_data_folder(), named and named.parent])
+    if not named or Path.home().is_relative_to(named.parent):  # a whole home folder is too much to watch
+        return [_data_folder()]
+    return distinct([_data_folder(), named.parent])
 
 
 def discover(damage: Damage) -> Iterator[Transcript]:
