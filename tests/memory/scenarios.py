@@ -72,6 +72,11 @@ def failures(name, folder, searcher):
     return found, len(scenarios)
 
 
+def known_misses(name):
+    lines = (DATA / "known_misses.txt").read_text(encoding="utf-8").splitlines()
+    return {line.split()[1].rstrip(":") for line in lines if line.startswith(f"{name} ")}
+
+
 def _scenario(lines):
     noise = (DATA / "noise.txt").read_text(encoding="utf-8").splitlines()
     scenario = {"id": lines[0], "steps": [_step(line) for line in noise], "carry": [], "leak": []}
@@ -118,7 +123,9 @@ def _call(text, subjects):
 
 
 def main():
-    models = Models(os.environ.get("BRAIN_EMBEDDING_MODEL", "none")).wait()
+    models = Models(
+        *(os.environ.get(f"BRAIN_{kind}_MODEL", "none") for kind in ("EMBEDDING", "SENTENCE"))
+    ).wait()
     with (
         tempfile.TemporaryDirectory() as scratch,
         Store.open(settings := settings_in(Path(scratch))) as store,

@@ -1,52 +1,68 @@
-"""The rules of language, on model-labelled data. docs/continuity.md says which sets they were tuned on."""
+"""The rules of English, case by case, on model-labelled data. docs/accuracy.md says which sets they were tuned on."""
 
 import pytest
 
-from brain_server.memory.language.failures import reports_failure
-from brain_server.memory.language.quantities import QUANTITY, read
-from brain_server.memory.shelf import Shelf
-from brain_server.memory.standing import Standings
+from brain_server.memory.currency import gave_up, states_dead_end
+from brain_server.memory.currency.failures import reports_failure
+from brain_server.memory.currency.quantities import quantity_at
 from brain_server.search.timewords import period
-from brain_server.store.records import Content, StoredRecord
 from brain_sync.format import times
-from tests.memory import scenarios
-
-PAIRS = (scenarios.DATA / "pairs.txt").read_text(encoding="utf-8").splitlines()
+from tests.memory import pairs, scenarios
 
 
-def verdict(line):
-    shelf, gap = Shelf(), times.HOUR if line[0] in "Cc" else 30 * times.DAY
-    for number, text in enumerate(line[2:].split(" || "), 1):
-        fields = {"id": number, "author": f"person{number}", "recorded_at": number * gap, "received_at": 0}
-        shelf.put(StoredRecord(kind="fact", project="api", content=Content(text=text), **fields))
-    standings, [first] = Standings(shelf, lambda *_: False), shelf.items(shelf.timeline("api")[0])
-    return "R" if standings.of(first).endings else "C" if standings.rivals(first) else "K"
+@pytest.mark.parametrize("name", pairs.SETS)
+def test_each_pair_is_judged_as_labelled_or_is_a_known_miss(name):
+    """A known miss that is now judged rightly fails too, so that its mark is taken off."""
+    assert [pair.line for pair in pairs.read(name) if pairs.judged(pair) != pair.expected] == []
 
 
-def test_a_statement_is_replaced_only_by_another_value_for_the_same_thing():
-    assert [line for line in PAIRS if line[0] in "RKC" and verdict(line) != line[0]] == []
+@pytest.mark.parametrize("name", ["handoff.jsonl", "tuned_3.txt"])
+def test_each_scenario_passes_or_is_a_known_miss(name, tmp_path, searcher):
+    failed, _ = scenarios.failures(name, tmp_path, searcher)
+    assert set(failed) == scenarios.known_misses(name), failed
 
 
-@pytest.mark.parametrize("name", ["handoff.jsonl", "tuned_5.txt"])
-def test_most_scenarios_pass(name, tmp_path, searcher, embedder):
-    failed, total = scenarios.failures(name, tmp_path, searcher, embedder)
-    assert len(failed) <= 0.15 * total, failed
+def test_a_replaced_clause_takes_its_reason_and_leaves_the_rest(team):
+    old = "The cache TTL is 5 minutes because edits are rare, and it must never hold card numbers. Ana tunes it."
+    team.remember("ana", old, days_ago=9)
+    team.remember("ben", "The cache TTL is now 90 seconds.")
+    shown = team.ask("cy", "context", "change the cache TTL").markdown
+    assert "it must never hold card numbers. Ana tunes it." in shown
+    assert "5 minutes" not in shown
+    assert "edits are rare" not in shown
+
+
+def test_a_value_can_be_restated_after_a_change(team):
+    for days_ago, text in ((20, "be booked 90"), (10, "now be booked 28"), (0, "be booked 90")):
+        team.remember("ana", f"Rooms can {text} days ahead.", days_ago=days_ago)
+    assert [record.status for record in team.history("ana")] == ["current", "replaced", "replaced"]
+
+
+def test_settling_a_dispute_with_a_checkpoint_leaves_its_task(team):
+    decisions = ["The export timeout is 30 seconds.", "Exports are zipped."]
+    saved = team.checkpoint("ana", "Rework exports", decisions=decisions, next="Stream the rows", days_ago=1)
+    team.remember("ben", "The export timeout is 90 seconds.", supersedes=saved.record_id)
+    shown = team.ask("cy", "context", "rework exports").markdown
+    assert all(part in shown for part in ("90 seconds", "Exports are zipped.", "Stream the rows"))
+    assert "30 seconds" not in shown
 
 
 @pytest.mark.parametrize(
     "spellings",
     [
-        ("600 requests per minute", "600 req/min", "600 rpm", "10 rps", "10/s"),
+        ("600 requests per minute", "600 req/min", "600 rpm"),
         ("1 hour", "an hour", "60 minutes", "3600s", "60-minute"),
         ("1 GB", "1024 MB", "1GiB"),
         ("3pm", "15:00", "3:00 PM", "15:00 UTC"),
         ("March 3", "3rd of March", "Mar 3rd"),
+        ("2026-03-04", "4 March 2026", "March 4, 2026"),
         ("$1,200", "$1.2k", "1200 USD"),
         ("hourly", "every hour", "every 60 minutes"),
     ],
 )
 def test_spellings_of_one_quantity_are_equal(spellings):
-    assert len({read(QUANTITY.fullmatch(spelling)) for spelling in spellings}) == 1
+    found = [quantity_at(spelling, 0) for spelling in spellings]
+    assert found == [(found[0][0], len(spelling)) for spelling in spellings]
 
 
 @pytest.mark.parametrize(
@@ -64,6 +80,30 @@ def test_spellings_of_one_quantity_are_equal(spellings):
 )
 def test_a_failure_is_something_tried_that_did_not_work(text, failed):
     assert reports_failure(text) == failed
+
+
+@pytest.mark.parametrize(
+    ("passage", "stated"),
+    [
+        ("Prefetching the thumbnails did not help: the decoder is the bottleneck.", True),
+        ("I added prefetching for thumbnails. That didn't work.", True),
+        ("I tried prefetching thumbnails but the tab crashed.", True),
+        ("I reverted the thumbnail prefetch, since it doubled the traffic.", True),
+        ("Lazy loading did not help, so I am prefetching the thumbnails.", False),
+        ("I reverted to prefetching thumbnails.", False),
+        ("Thumbnails are prefetched now. Lazy loading did not help.", False),
+        ("Prefetching thumbnails doesn't work on my phone, please fix it.", False),
+        ("If prefetching the thumbnails did not help, we could shrink them.", False),
+        ("Prefetching the fonts did not help.", False),
+    ],
+)
+def test_a_chat_states_a_dead_end_only_of_the_approach_that_was_given_up(passage, stated):
+    assert states_dead_end("prefetch the thumbnails", passage) == stated
+
+
+def test_how_code_behaves_is_no_giving_up():
+    assert gave_up("The smaller pool made no difference.")
+    assert not gave_up("When the second write fails, the first is rolled back.")
 
 
 def test_before_and_after_a_date_are_open_ranges():

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
-from brain_server.memory.currency import vocabulary
 from brain_server.memory.currency.clauses import Clause, Tag, Token, clauses
 from brain_server.memory.currency.quantities import Quantity
-from brain_server.memory.currency.terms import (
+from brain_server.memory.terms import (
     ATTRIBUTES,
     CHANGE,
     CLASSES,
@@ -19,8 +19,9 @@ from brain_server.memory.currency.terms import (
     VAGUE,
     spelling,
     term_set,
+    vocabulary,
 )
-from brain_server.memory.currency.vocabulary import any_of
+from brain_server.memory.terms.vocabulary import any_of
 from brain_server.search.sentences import sentences
 from brain_server.search.timewords import MONTHS
 
@@ -28,7 +29,7 @@ READ_CHARS = 1500  # a longer text is a document, and only its start is read
 _MOST_CLAIMS = 12
 
 HOLDING = term_set("own oncall lead contact")  # the subject of these is the value: "Ana owns search"
-CHOOSING = term_set("use choose adopt standardise standardize prefer settle land opt decide agree")
+CHOOSING = term_set("use choose pick adopt standardise standardize prefer settle land opt decide agree")
 _DISPLACING = term_set("replace swap supersede drop retire ditch abandon")
 _SERVING = PLACING | term_set("handle provide manage run hold")
 _GIVING = term_set("hand reassign")
@@ -39,19 +40,22 @@ _FILLERS = term_set(
 _TIMES = term_set(
     f"{' '.join(MONTHS)} spring summer autumn winter last week weekend month sprint morning night"
 )
+_OCCASIONS = term_set("launch release update audit migration rollout redesign rewrite")
 _PLACES = vocabulary.PREPOSITIONS - {"for", "of", "per", "during", "without", "than", "about"}
 _POINTING_BACK = ("it", "they", "that", "this", "them", "its")
 
 _CHANGED = any_of(r"""
     (?<!for )now | no longer | any ?more | these days | nowadays | henceforth | (?:going|moving) forward | instead
-    after all | (?:landed|settled) on | at this point | from (?:today|here on) | starting today | actually | in fact
+    after all | (?:landed|settled) on | at this point
+    from (?:today|here on|this \w+ on) | starting today | actually | in fact
     (?:the|our) new (?:\w+ ){0,2}(?:limit|cap|owner|value|address|url|default|deadline|price) | ^new \w+(?: \w+)? :
-    (?:taken|took|takes|taking) over | inherited | (?:up|down) from | (?:went|gone|came|is|are) (?:up|down|back) to
-    passed to
+    (?:taken|took|takes|taking) over | inherited | (?:up|down) from | (?:went|gone|goes|came|is|are) (?:up|down|back) to
+    passed to | stepped in
 """)
 # These hold for the whole sentence. Someone who has just looked corrects what was on record.
 _CHANGED_NEARBY = any_of(r"""
-    as of | effective (?:today|immediately) | correction | update(?=:) | turns out | previously | formerly | used to
+    ^(?:after|following) the | as of | effective (?:today|immediately) | correction | update(?=:) | turns out
+    previously | formerly | used to
     since (?:the|last|this) \w+(?: \w+)?(?=[.,;]|$| the | we ) | since (?:yesterday|\w+day|\w+ left)
     the (?:old|previous) \w+(?: \w+)? (?:is|was|are|were|has|have) | out of date | outdated | (?:is|was) (?:wrong|stale)
     ^(?:i |we )?(?:just )?(?:checked|queried|looked|verified|confirmed|measured|connected|logged|ran|read) | i just
@@ -72,7 +76,9 @@ _ONE_OF_SEVERAL = any_of(r"can | available | compatible | (?:is|has|have) (?:now
 _FUTURE = any_of(
     r"will | ll | going to | (?:from|starting) (?:tomorrow|next) | next (?:week|month|quarter|year)"
 )
-_LIMITING = any_of("allows? | (?<!went )(?<!gone )(?<!is )(?<!are )up to | (?:no|not) more than | tops out")
+_LIMITING = any_of(
+    "allows? | (?<!went )(?<!gone )(?<!goes )(?<!is )(?<!are )up to | (?:no|not) more than | tops out"
+)
 _FORMERLY = any_of(
     r"instead of | rather than | no longer | used to be | previously | formerly | , not | \( was"
 )
@@ -115,6 +121,10 @@ class Claim:
     additive: bool
     future: bool
     hearsay: bool
+
+    @property
+    def is_firm(self) -> bool:
+        return bool(self.quantities) or self.named
 
 
 class _Phrase(NamedTuple):
@@ -216,11 +226,14 @@ def _claim(
 def _is_changing(clause: Clause) -> bool:
     """As in "we resized the pool", and not as in "images are resized"."""
     verb = clause.verb
-    if not verb or verb.term not in CHANGE:
+    if not verb:
         return False
+    if verb.term not in CHANGE:  # "we repartitioned it to 96", and not "latency spiked to 8 s"
+        has_goal = any(a.text == "to" and b.quantity for a, b in pairwise(clause.rest))
+        return has_goal and verb.is_past and any(token.text in ("we", "i") for token in clause.subject)
     if verb.text in ("replaces", "supersedes") or "to" in clause.helpers or verb.text.endswith("ing"):
         return True
-    return (verb.is_past or verb.text == "cut") and {"is", "are", "get", "gets"}.isdisjoint(clause.helpers)
+    return verb.is_past and {"is", "are", "get", "gets"}.isdisjoint(clause.helpers)
 
 
 def _is_event(clause: Clause) -> bool:
@@ -264,7 +277,8 @@ def _is_former(phrase: _Phrase, phrases: list[_Phrase], verb: str) -> bool:
 
 
 def _says_when_it_changed(phrase: _Phrase) -> bool:
-    return phrase.link in ("", "in", "over") and all(token.term in _TIMES for token in phrase.tokens)
+    is_occasion = phrase.link == "for" and "the" in phrase.lead and phrase.tokens[-1].term in _OCCASIONS
+    return is_occasion or (phrase.link in ("", "in", "over") and all(t.term in _TIMES for t in phrase.tokens))
 
 
 def _choice(phrases: list[_Phrase], verb: str) -> _Phrase | None:
@@ -289,7 +303,9 @@ def _subject_is_value(subject: _Phrase, after: list[_Phrase], verb: str) -> bool
     """As in "Ana owns search", "Fastly serves the images" or "Adyen is our payment provider"."""
     if verb in _DISPLACING:
         return not subject.lead and subject.tokens[0].capital and after[0].link in ("as", "for")
-    if after[0].link not in ("", "for") or any(p.link in ("by", "to") and p.has_name for p in after):
+    if after[0].link not in ("", "for", "as", "of") or any(
+        p.link in ("by", "to") and p.has_name for p in after
+    ):
         return False
     if verb in HOLDING:
         return not any(token.term in HOLDING for token in subject.tokens)

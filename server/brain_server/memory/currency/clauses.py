@@ -6,16 +6,25 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
 
-from brain_server.memory.currency import vocabulary
 from brain_server.memory.currency.quantities import Quantity, quantity_at
-from brain_server.memory.currency.terms import CHANGE, COMPOUND, PHRASES, VERBS, is_code, stem, term, terms
-from brain_server.memory.currency.vocabulary import AUXILIARIES, DETERMINERS, PREPOSITIONS, PRONOUNS
+from brain_server.memory.terms import (
+    CHANGE,
+    COMPOUND,
+    PHRASES,
+    VERBS,
+    is_code,
+    stem,
+    term,
+    terms,
+    vocabulary,
+)
+from brain_server.memory.terms.vocabulary import AUXILIARIES, DETERMINERS, PREPOSITIONS, PRONOUNS
 from brain_server.search.words import CJK_RUN
 
 _TOKEN = re.compile(
     r"(?P<code>`[^`\n]{1,80}`|(?<!\w)(?:--?|[/.~]{1,3})[a-z][\w./=-]{0,200}\w)"
-    r"|(?P<idiom>(?:(?:going|moving) forward|from (?:now|here) on|these days|for good|at this point|after all"
-    r"|in fact|[a-z]{2,6}n['’]t|let['’]s|(?<=\w)['’](?:s|re|ve|ll|d|m))\b)"
+    r"|(?P<idiom>(?:(?:going|moving) forward|from (?:now|here|this [a-z]{3,9}) on|these days|for good"
+    r"|at this point|after all|in fact|(?<=is )the one|[a-z]{2,6}n['’]t|let['’]s|(?<=\w)['’](?:s|re|ve|ll|d|m))\b)"
     rf"|(?P<words>{COMPOUND.pattern})|(?P<mark>[,;:()=—–→]|->|(?<=\s)--?(?=\s))|[$€£¥]",
     re.IGNORECASE,
 )
@@ -52,7 +61,11 @@ class Token:
     @property
     def is_past(self) -> bool:
         word = self.text.partition(" ")[0]
-        return word in vocabulary.IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
+        return (
+            word in vocabulary.IRREGULAR_PAST
+            or word == "cut"
+            or (word.endswith("ed") and not word.endswith("eed"))
+        )
 
 
 @dataclass(slots=True)
@@ -110,11 +123,8 @@ def clauses(sentence: str) -> list[Clause]:
     found: list[Clause] = []
     waiting: list[Token] = []
     for whole in _pieces(tokens(sentence)):
-        opening = next((n for n, token in enumerate(whole) if token.tag is not Tag.MARK), 0)
-        if _opens_reason(whole, opening):
-            continue
         piece = _without_reporter(whole)
-        if whole[opening].text not in _CONDITIONS and (verb := _verb(piece)) is not None:
+        if not any(token.text in _CONDITIONS for token in whole[:2]) and (verb := _verb(piece)) is not None:
             hearsay = any(token.text in ("says", "told", "claims") for token in whole[: -len(piece)])
             found.append(_clause((waiting or whole)[0].start, waiting + piece[:verb], piece[verb:], hearsay))
             waiting = []
@@ -130,40 +140,48 @@ def clauses(sentence: str) -> list[Clause]:
 
 
 def _pieces(sentence: list[Token]) -> Iterator[list[Token]]:
+    """The stretches between marks and joining words, less those that give a reason."""
     piece: list[Token] = []
+    is_reason = False
     for n, token in enumerate(sentence):
         # A comma is often missing from "since the review the limit is 5".
-        after_preamble = (
-            1 < n == len(piece)
-            and _opens_reason(sentence, 0)
-            and (piece[-1].is_noun or piece[-1].quantity)
-            and (token.text in PRONOUNS or token.text in DETERMINERS)
-        )
-        parted = token.tag is Tag.MARK or token.text in vocabulary.JOINERS or _opens_reason(sentence, n)
-        if piece and (parted or after_preamble or piece[-1].text == ")"):
-            yield piece
-            piece = []
+        starts_subject = token.text in PRONOUNS or token.text in DETERMINERS
+        ends_preamble = is_reason and 1 < n == len(piece) and piece[-1].tag is not Tag.FUNCTION
+        opens_reason = _opens_reason(sentence, n)
+        parted = token.tag is Tag.MARK or token.text in vocabulary.JOINERS or opens_reason
+        if piece and (parted or (ends_preamble and starts_subject) or piece[-1].text == ")"):
+            if not is_reason:
+                yield piece
+            piece, is_reason = [], False
         piece.append(token)
-    if piece:
+        is_reason = is_reason or opens_reason
+    if piece and not is_reason:
         yield piece
 
 
 def _opens_reason(words: list[Token], n: int) -> bool:
-    word, rest = words[n].text, words[n + 1 : n + 3]
+    word, before, rest = words[n].text, words[max(0, n - 12) : n], words[n + 1 : n + 3]
     opening = n == 0 or words[n - 1].tag is Tag.MARK
-    if not rest:
+    if not rest or words[n].tag is not Tag.FUNCTION:
         return False
-    if word == "to":  # a purpose: "to save memory"
+    if word == "to":  # "to save memory", and not "we have 45 days to answer"
         is_verb = rest[0].tag is Tag.WORD and (rest[0].term in VERBS or rest[-1].text in DETERMINERS)
-        return is_verb and (opening or words[n - 1].tag in (Tag.QUANTITY, Tag.NAME))
-    if word == "after":  # "we cut it after the audit", and not "the timeout after login"
-        changed = opening or any(token.term in CHANGE for token in words[max(0, n - 12) : n])
-        return changed and not rest[0].quantity
-    if word == "so":  # a purpose too, unless it leads to a conclusion
+        is_granted = any(token.text in ("have", "has", "get", "gets") for token in before[-2:])
+        return is_verb and not is_granted and (opening or before[-1].tag in (Tag.QUANTITY, Tag.NAME))
+    if word in ("after", "when", "once"):  # "we cut it after the audit", and not "the timeout after login"
+        return not rest[0].quantity and (_tells_of_change(before) or (opening and word == "after"))
+    if word in ("with", "at"):  # "we cut it to 5 at their request", "with the checks in place we raised it"
+        has_goal = rest[0].text in DETERMINERS and any(token.text == "to" for token in before)
+        return _tells_of_change(words[:16] if n == 0 else before if has_goal else [])
+    if word == "so":  # a purpose, unless it leads to a conclusion
         return any(token.text in ("that", "can", "could", "don't", "won't") for token in words[n : n + 6])
     if word == "as":
         return rest[0].text in ("of", "we", "it", "they", "part", "per")
     return (word in vocabulary.REASONS and rest[0].text != "on") or (word == "per" and opening)
+
+
+def _tells_of_change(words: list[Token]) -> bool:
+    return any(token.is_past and (token.term in CHANGE or token.stem == "take_over") for token in words)
 
 
 def _without_reporter(piece: list[Token]) -> list[Token]:
@@ -205,7 +223,11 @@ def _verb(piece: list[Token]) -> int | None:
 def _agrees(piece: list[Token], before: int, n: int) -> bool:
     """Whether the word could be the verb of what comes before it."""
     token, previous = piece[n], piece[before]
-    if token.tag is not Tag.WORD or previous.tag is Tag.FUNCTION or token.text.endswith("ing"):
+    if (
+        token.tag is not Tag.WORD
+        or previous.tag is Tag.FUNCTION
+        or token.text.endswith(("ing", "most", "least"))
+    ):
         return False
     if previous.quantity and not piece[before - 1].is_noun:  # "12 workers"
         return False

@@ -3,11 +3,11 @@
 To hide a true fact is worse than to show an old one, so each doubt ends in a weaker relation.
 """
 
+from collections.abc import Collection
 from enum import Enum, IntEnum, auto
 
-from brain_server.memory.currency import vocabulary
 from brain_server.memory.currency.claims import CHOOSING, HOLDING, Claim, Role, Word
-from brain_server.memory.currency.terms import (
+from brain_server.memory.terms import (
     ATTRIBUTES,
     CHANGE,
     KINDS,
@@ -16,6 +16,7 @@ from brain_server.memory.currency.terms import (
     QUALIFIERS,
     near,
     term_set,
+    vocabulary,
 )
 
 _OPPOSITES = [term_set(pair.replace(":", " ")) for pair in vocabulary.OPPOSITES.split()]
@@ -51,6 +52,12 @@ class _Fit(IntEnum):
     EXACT = auto()
 
 
+def may_relate(old: Claim, said: Collection[str]) -> bool:
+    """False if no claim of a text with these terms could, which spares reading most texts."""
+    missing = [word for word in old.words if word.role is Role.THING and word.term not in said]
+    return len(missing) < 2 or (old.named and old.choice.issubset(said))
+
+
 def relate(old: Claim, new: Claim) -> Relation:
     antonyms = {
         w
@@ -74,7 +81,9 @@ def relate(old: Claim, new: Claim) -> Relation:
         return Relation.UNRELATED
     if new.announced:
         return _when_sure(old, new, sure=fit >= _Fit.REWORDED)
-    return _when_sure(old, new, sure=fit is _Fit.EXACT and _has_one_value(old) and _has_one_value(new))
+    # What was once said to have changed has one value at a time.
+    is_single = old.announced or (_has_one_value(old) and _has_one_value(new))
+    return _when_sure(old, new, sure=fit is _Fit.EXACT and is_single)
 
 
 def _when_sure(old: Claim, new: Claim, *, sure: bool) -> Relation:
@@ -176,11 +185,16 @@ def _choices_exclude(old: Claim, new: Claim) -> bool:
     if new.quantities or not old.choice - new.terms or not new.choice - old.terms:
         return False
     kinds = [{KINDS[one] for one in claim.choice if one in KINDS} for claim in (old, new)]
-    if (all(kinds) and not kinds[0] & kinds[1]) or old.choice ^ new.choice <= QUALIFIERS:
+    is_same_action = old.verb == new.verb and old.verb in PLACING
+    if (
+        all(kinds) and not kinds[0] & kinds[1] and not is_same_action
+    ) or old.choice ^ new.choice <= QUALIFIERS:
         return False  # a language and a database, or two environments
     if _has_one_value(old):
         return old.named == new.named or new.verb in CHANGE or _has_one_value(new)
-    if old.one_of_several or not (new.announced or all(kinds) or _is_a_decision(old) or _is_a_decision(new)):
+    if old.one_of_several or not (
+        old.announced or new.announced or all(kinds) or _is_a_decision(old) or _is_a_decision(new)
+    ):
         return False
     if not old.link and old.verb and not any(word.link in ("for", "as") for word in old.words):
         return all(kinds)  # "X uses Y" leaves room for a Z, unless it says what for
@@ -201,10 +215,12 @@ def _has_one_value(claim: Claim) -> bool:
     attribute = any(
         word.role is Role.PROPERTY and word.term in ATTRIBUTES for word in claim.words if word.in_subject
     )
-    if not claim.quantities:
-        return attribute and not claim.verb
+    if not claim.quantities:  # "the VPN gateway is vpn1", and not "the ledger is a PCI system"
+        is_named = claim.named and not claim.link and not claim.one_of_several and len(claim.words) > 1
+        return (attribute or is_named) and not claim.verb
     if claim.verb in ATTRIBUTES or attribute or "lasts" in (word.spelling for word in claim.words):
         return True
     if any(one.dimension in _MOMENTS or one.dimension == "interval" for one in claim.quantities):
         return not claim.verb or claim.verb == "begin"
-    return not claim.verb or (claim.verb in _HAVING and not claim.link)
+    is_counted = any(word.role is Role.MEASURE for word in claim.words)  # "it retries 3 times"
+    return not claim.verb or (not claim.link and (claim.verb in _HAVING or is_counted))

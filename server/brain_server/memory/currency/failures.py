@@ -2,8 +2,8 @@
 
 import re
 
-from brain_server.memory.currency.terms import key_terms, near
-from brain_server.memory.currency.vocabulary import any_of
+from brain_server.memory.terms import key_terms, near
+from brain_server.memory.terms.vocabulary import any_of
 from brain_server.search.sentences import sentences
 
 _READ_CHARS = 3000

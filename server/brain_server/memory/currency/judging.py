@@ -1,20 +1,21 @@
-"""What one item does to an earlier one. Nothing but the two of them is looked at."""
+"""What one statement does to an earlier one. Nothing but the two of them is looked at."""
 
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
-from brain_server.memory.currency.readings import claims, is_dead_end, may_announce, withdrawals
-from brain_server.memory.language import plans
-from brain_server.memory.language.claims import Claim
-from brain_server.memory.language.compare import Alike, Relation, relate
-from brain_server.memory.language.terms import term_set
+from brain_server.memory.currency import plans
+from brain_server.memory.currency.claims import Claim, claims
+from brain_server.memory.currency.compare import Relation, may_relate, relate
+from brain_server.memory.currency.failures import reports_failure
 from brain_server.memory.records.statements import Part, Statement
+from brain_server.memory.terms import terms
+from brain_server.search.sentences import Span
 from brain_sync.format.times import DAY
 
 CONFLICT_WINDOW = 3 * DAY
 
-_UNDOING = term_set("revert go") | {"rollback"}
-_MOST_CLAIMS = 12
+_PASSING = Part.NOTE | Part.STATE  # these tell of a moment's work, and are taken at their word less readily
 
 
 class Effect(Enum):
@@ -29,67 +30,77 @@ class Verdict(NamedTuple):
     effect: Effect
     old: Statement
     new: Statement
-    span: tuple[int, int]  # of the old text
+    span: Span  # of the old text
+
+    def is_repeated_in(self, text: str) -> bool:
+        """Whether the text has all that the old statement said here and the new one does not."""
+        said = terms(self.old.text[slice(*self.span)])
+        values = {term for claim in claims(self.old.text) if claim.span == self.span for term in claim.choice}
+        values |= {term for term in said if term[0].isdigit()}
+        return (values.difference(self.new.terms) or said) <= terms(text)
 
 
-def judge(old: Statement, new: Statement, alike: Alike) -> list[Verdict]:
-    if old.record is new.record or old.record.content.supersedes == new.record.public_id:
-        return []
-    whole = (0, len(old.text))
-    if old.part is Part.QUESTION:
-        answered = plans.answers(new.text, frozenset(new.terms), old.text)
-        return [Verdict(Effect.ANSWERS, old, new, whole)] if answered else []
-    planned = old.part is Part.NEXT or (old.part in Part.DECISION | Part.FACT and plans.is_plan(old.text))
-    if planned and (spans := plans.called_off(withdrawals(new.text), old.text, old.record.content.task)):
-        return [Verdict(Effect.CALLS_OFF, old, new, span) for span in spans]
-    if old.part not in Part.ASSERTING or new.part not in Part.ASSERTING or not _may_relate(old, new):
-        return []
-    around = frozenset(new.terms)
-    return [
-        Verdict(effect, old, new, (before.start, before.end))
-        for before in claims(old.text)[:_MOST_CLAIMS]
-        for after in claims(new.text)[:_MOST_CLAIMS]
-        if not before.terms.isdisjoint(after.terms) or after.former
-        if (effect := _effect(old, new, before, after, relate(before, after, around, alike)))
-    ]
+def calls_something_off(statement: Statement) -> bool:
+    return bool(plans.withdrawals(statement.text))
 
 
-def _may_relate(old: Statement, new: Statement) -> bool:
-    """Rules out most pairs without reading the newer one, which must name the same things or tell of a change."""
-    if may_announce(new.text):
-        return True
-    if old.part not in Part.LASTING or new.part is Part.STATE:
-        return False
-    for claim in claims(old.text):
-        things = [w for w in claim.words if not (w.predicate or w.loose or w.term in claim.beside)]
-        missing = [word for word in things if word.term not in new.terms]
-        if not missing or (len(missing) == 1 < len(things) and len(claim.words) > 2 + missing[0].modifier):
-            return True
-    return False
+def is_dead_end(statement: Statement) -> bool:
+    reported = statement.part in Part.ASSERTING and statement.record.kind != "preference"
+    return statement.part is Part.FAILED or (reported and reports_failure(statement.text))
 
 
-def _effect(old: Statement, new: Statement, before: Claim, after: Claim, relation: Relation) -> Effect | None:
-    if (
-        relation is Relation.UNRELATED
-        or is_dead_end(old)
-        or (is_dead_end(new) and after.verb not in _UNDOING)
-    ):
+class Judge:
+    """Made for one call. It reads each text once, and so keeps none that is later erased."""
+
+    def __init__(self) -> None:
+        self.claims = cache(claims)
+        self._withdrawals = cache(plans.withdrawals)
+
+    def verdicts(self, old: Statement, new: Statement) -> list[Verdict]:
+        """Empty if both stand."""
+        if old.record is new.record or old.record.content.supersedes == new.record.public_id:
+            return []
+        if old.part is Part.QUESTION:
+            is_answered = plans.answers(new.text, new.terms, old.text)
+            return [Verdict(Effect.ANSWERS, old, new, (0, len(old.text)))] if is_answered else []
+        withdrawals = self._withdrawals(new.text) if self._is_plan(old) else []
+        if spans := plans.called_off(withdrawals, old.text, old.record.content.task):
+            return [Verdict(Effect.CALLS_OFF, old, new, span) for span in spans]
+        if old.part not in Part.ASSERTING or new.part not in Part.ASSERTING:
+            return []
+        return [
+            Verdict(effect, old, new, before.span)
+            for before in self.claims(old.text)
+            if may_relate(before, new.terms)
+            for after in self.claims(new.text)
+            if (effect := _effect(old, new, before, after))
+        ]
+
+    def disagree(self, one: Statement, other: Statement) -> bool:
+        relations = {relate(a, b) for a in self.claims(one.text) for b in self.claims(other.text)}
+        return not relations.isdisjoint((Relation.DIFFERS, Relation.DISPUTES))
+
+    def _is_plan(self, statement: Statement) -> bool:
+        """A next step, or a decision to do something, as opposed to a rule or a decision against."""
+        intends = statement.part in Part.LASTING and plans.states_intent(statement.text)
+        return statement.part is Part.NEXT or (intends and not self._withdrawals(statement.text))
+
+
+def _effect(old: Statement, new: Statement, before: Claim, after: Claim) -> Effect | None:
+    relation = relate(before, after)
+    if relation is Relation.UNRELATED or is_dead_end(old) or (is_dead_end(new) and after.verb != "revert"):
         return None
     if relation is Relation.AGREES:
         return Effect.CONFIRMS
-    passing = (
-        Part.NOTE | Part.STATE
-    )  # these tell of a moment's work, and are taken at their word less readily
-    firm = (before.quantities or before.named) and (after.quantities or after.named)
-    if old.part in passing and not firm:
+    is_firm = before.is_firm and after.is_firm
+    if old.part in _PASSING and not is_firm:
         return None
-    if (
-        old.part in passing or new.part is Part.STATE or (new.part in passing and not firm)
-    ) and not after.announced:
-        return None
-    if old.record.project != new.record.project and not after.announced:
-        return None  # a repository may differ from the team's rule
-    close = new.record.recorded_at - old.record.recorded_at <= CONFLICT_WINDOW
-    if close and old.record.author != new.record.author and not after.announced:
-        return Effect.DISPUTES
+    if not after.announced:
+        if old.part in _PASSING or new.part is Part.STATE or (new.part is Part.NOTE and not is_firm):
+            return None
+        if old.record.project != new.record.project:
+            return None  # a repository may differ from the team's rule
+        is_close = new.record.recorded_at - old.record.recorded_at <= CONFLICT_WINDOW
+        if is_close and old.record.author != new.record.author:
+            return Effect.DISPUTES
     return Effect.REPLACES if relation is Relation.DIFFERS else None

@@ -1,71 +1,53 @@
-"""The few items that could replace or dispute an item, or that it could. Only these are read closely."""
+"""The few statements that could replace or dispute a statement, or that it could. Only these are read closely."""
 
 import math
 
-from brain_server.memory.currency.readings import claims, is_dead_end, may_announce
-from brain_server.memory.language.terms import LIGHT, VAGUE
+from brain_server.memory.currency.claims import Claim
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement, order
 from brain_server.memory.records.visible import RecordSet
+from brain_server.memory.terms import GENERAL
 
-_CLOSEST = 6
-_MOST_TERMS = 16
-_VALUE_WORTH = 0.4  # what replaces an item shares its subject, and its twins share its value
-_ENOUGH = 0.3  # of the weight of the item's words, or of its few rarest if it is long
+_CLOSEST, _MOST_TERMS = 7, 16
+_VALUE_WORTH = 0.4  # what replaces a statement shares its subject, while its look-alikes share its value
+_ENOUGH = 0.3  # of the weight of its words, or of the rarest few if it is long
 
 
-def later(index: RecordSet, item: Statement) -> list[Statement]:
-    if item.part in Part.TASK | Part.FAILED:
-        return []
-    if item.part not in Part.LASTING | Part.NEXT | Part.QUESTION and not _has_firm_value(item):
-        return []
-    parts = Part.ASSERTING | Part.FAILED if item.part is Part.NEXT else Part.ASSERTING
-    scope = Scope({item.record.project, ""}, parts, item.record.recorded_at)
-    if item.part is Part.NEXT:  # one word can call a plan off, and much else is said about it
-        found = index.best(_weights(index, item), scope, 4 * _CLOSEST)
+def later(records: RecordSet, old: Statement, claims: list[Claim]) -> list[Statement]:
+    scope = Scope({old.record.project, ""}, Part.ASSERTING, old.record.recorded_at)
+    if old.part is Part.NEXT:  # a few words can call a plan off, and much else is said about it
+        weights = _weights(records, {*old.terms, *old.context}, set(), scope)
+        found = records.best(weights, scope._replace(parts=Part.ASSERTING | Part.FAILED), 3 * _CLOSEST)
     else:
-        found = _closest(index, item, scope)
-    return [new for new in found if order(new.record) > order(item.record)]
+        values = {term for claim in claims if claim.named for term in claim.choice}
+        found = _closest(records, old, values, values, scope)
+    return [new for new in found if order(new.record) > order(old.record)]
 
 
-def earlier(index: RecordSet, item: Statement, since: int) -> list[Statement]:
-    if item.part not in Part.ASSERTING or not claims(item.text):
-        return []
-    parts = Part.ASSERTING if may_announce(item.text) and not since else Part.LASTING
-    found = _closest(index, item, Scope([item.record.project], parts, since, item.record.recorded_at))
-    return [old for old in found if order(old.record) < order(item.record)]
+def earlier(records: RecordSet, new: Statement, claims: list[Claim], since: int) -> list[Statement]:
+    parts = Part.ASSERTING if any(claim.announced for claim in claims) else Part.LASTING
+    values = {term for claim in claims if claim.named for term in claim.choice}
+    former = {term for claim in claims for term in claim.former if isinstance(term, str)}
+    scope = Scope([new.record.project], parts, since, new.record.recorded_at)
+    return [
+        old for old in _closest(records, new, values, former, scope) if order(old.record) < order(new.record)
+    ]
 
 
-def _closest(index: RecordSet, item: Statement, scope: Scope) -> list[Statement]:
-    weights = _weights(index, item)
-    values = {term for claim in claims(item.text) for term in claim.choice if claim.named and term in weights}
-    rarest = sorted(weights.values(), reverse=True)
-    found = index.best(weights, scope, _CLOSEST + 1, _ENOUGH * sum(rarest[:6]))
-    if values and item.part in Part.LASTING:  # "we switched from X to Y" may share nothing but the value
-        naming = index.best(dict.fromkeys(values, 1), scope, _CLOSEST, len(values))
-        found += [other for other in naming if other not in found and may_announce(other.text)]
-    return found
+def _closest(
+    records: RecordSet, statement: Statement, values: set[str], named: set[str], scope: Scope
+) -> list[Statement]:
+    """Those with much of its wording, and those that have `named`: "we left X for Y" may share only X."""
+    weights = _weights(records, set(statement.terms), values, scope)
+    found = records.best(weights, scope, _CLOSEST, _ENOUGH * sum(sorted(weights.values())[-6:]))
+    if named and statement.part in Part.LASTING | Part.NOTE:
+        found += records.best(dict.fromkeys(named, 1), scope, _CLOSEST, len(named))
+    return list(dict.fromkeys(found))
 
 
-def _weights(index: RecordSet, item: Statement) -> dict[str, float]:
-    own = {*item.terms, *(item.context if item.part is Part.NEXT else ())}
-    rarity = {
-        term: 4 / math.log(2 + index.frequency(term, {item.record.project, ""}))
-        for term in own
-        if term not in LIGHT and term not in VAGUE and " " not in term
-    }
-    values = {term for claim in claims(item.text) for term in claim.choice if claim.named}
-    shared = sorted(
-        (term for term in rarity if index.frequency(term, {item.record.project, ""}) > 1),
-        key=lambda term: (-rarity[term], term),
-    )
+def _weights(records: RecordSet, terms: set[str], values: set[str], scope: Scope) -> dict[str, float]:
+    counts = [(records.frequency(term, scope.projects), term) for term in terms - GENERAL if " " not in term]
     return {
-        term: rarity[term] * (_VALUE_WORTH if term in values or term.isdigit() else 1)
-        for term in shared[:_MOST_TERMS]
+        term: 4 / math.log(2 + count) * (_VALUE_WORTH if term in values or term.isdigit() else 1)
+        for count, term in sorted(pair for pair in counts if pair[0] > 1)[:_MOST_TERMS]
     }
-
-
-def _has_firm_value(item: Statement) -> bool:
-    return any(
-        (claim.quantities or claim.named) and not claim.event for claim in claims(item.text)
-    ) and not is_dead_end(item)

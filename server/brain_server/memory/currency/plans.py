@@ -1,12 +1,13 @@
 """Whether a later text calls off a plan or answers a question."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from brain_server.memory.currency.claims import READ_CHARS
 from brain_server.memory.currency.clauses import Tag, Token, tokens
-from brain_server.memory.currency.terms import GENERAL, QUALIFIERS, VAGUE, near, terms
-from brain_server.memory.currency.vocabulary import any_of
+from brain_server.memory.terms import GENERAL, QUALIFIERS, VAGUE, near, terms
+from brain_server.memory.terms.vocabulary import any_of
 from brain_server.search.sentences import Span, sentences
 
 _CLAUSE_END = re.compile(r"[,;:—–(]\s|\s-\s|\s(?=(?:because|since|so|but|as|which|and)\s)", re.IGNORECASE)
@@ -91,11 +92,12 @@ def called_off(found: list[Withdrawal], plan: str, task: str) -> list[Span]:
     ]
 
 
-def answers(text: str, question: str) -> bool:
-    """What follows the question's first sentence is a guess, and need not be repeated."""
+def answers(text: str, said: Collection[str], question: str) -> bool:
+    """`said` is the text's terms. What follows the question's first sentence is a guess, and need not be repeated."""
     text, (_, end) = text[:READ_CHARS], next(sentences(question[:READ_CHARS]), (0, 0))
-    asked, said = {word.term for word in _nouns(question[:end])}, terms(text)
-    hits, elsewhere = len(asked & said), (asked - said) & QUALIFIERS and (said - asked) & QUALIFIERS
+    asked = {word.term for word in _nouns(question[:end])}
+    hits = len(asked.intersection(said))
+    elsewhere = asked.difference(said) & QUALIFIERS and QUALIFIERS.intersection(said) - asked
     answering = bool(_ANSWER.search(text))
     asking = not answering and (_ASKING.search(text) or text.rstrip().endswith("?"))
     if not asked or hits < min(2, len(asked)) or elsewhere or asking or _STILL_OPEN.search(text):

@@ -28,7 +28,7 @@ _SECONDS = _table(
     w,wk,week=604800 fortnight=1209600 mo,month=2592000 quarter=7776000 y,yr,year=31536000"""
 )
 _BYTES = _table(
-    """byte=1 kb,kib,ki,kilobyte=1024 mb,mib,mi,megabyte=1048576 gb,gib,gi,gigabyte,gig=1073741824
+    """byte=1 kb,kib,ki,kilobyte=1024 mb,mib,mi,megabyte=1048576 g,gb,gib,gi,gigabyte,gig=1073741824
     tb,tib,terabyte=1099511627776"""
 )
 _RATES = _table("rps,qps,tps=1 rpm,qpm=60 rph=3600")
@@ -56,7 +56,7 @@ _QUANTITY = re.compile(
     | (?P<adverb>{_any(_EVERY)})(?!\ (?!(?:at|on|now|for|by|from|in|and|to|instead)\b)[a-z])
     | (?:every|once\ (?:an?|per))\ (?P<period>{_PERIOD})
     | v?(?P<version>(?<=v)\d{{1,9}}(?:\.\d{{1,9}}){{0,4}}|\d{{1,9}}(?:\.\d{{1,9}}){{2,4}})
-    | (?P<every>(?:every|once\ every)\ )?(?P<currency>[$€£¥])?
+    | (?P<every>(?:every|once\ (?:every|per))\ )?(?P<currency>[$€£¥])?
       (?P<amount>\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d{{1,18}}(?:\.\d{{1,9}})?|(?:{_any(_SPELLED)})\b|an?(?=\ {_PERIOD}\b))
       (?:\ ?(?P<scale>{_any(_SCALES)})\b)?
       (?:[\ -]?(?:business\ |working\ |calendar\ )?

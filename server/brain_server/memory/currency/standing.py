@@ -1,30 +1,19 @@
 """Which statements still stand. It is worked out from the records alone, so a restart gives the same answer."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 
 from brain_server.memory.currency import neighbours
-from brain_server.memory.currency.judging import CONFLICT_WINDOW, Effect, Verdict, judge
-from brain_server.memory.currency.readings import claims, drop_readings, is_dead_end
-from brain_server.memory.language.terms import terms
+from brain_server.memory.currency.judging import CONFLICT_WINDOW, Effect, Judge, Verdict
 from brain_server.memory.records.branches import Places
 from brain_server.memory.records.statements import Part, Statement, order
 from brain_server.memory.records.visible import VisibleRecords
 from brain_server.search.sentences import sentences
 from brain_server.store.records import StoredRecord
 
-_MOST_COPIES = 8
+_MOST_COPIES, _MOST_DISPUTED = 8, 20
 _ENDING = (Effect.REPLACES, Effect.CALLS_OFF, Effect.ANSWERS)
 _GAP = "[…] "
-
-# A verdict on two statements holds whatever else is written.
-_judge = lru_cache(1 << 15)(partial(judge, alike=lambda *_: False))
-
-
-def drop_verdicts() -> None:
-    """After an erasure, so that nothing of the erased text stays in memory."""
-    _judge.cache_clear()
-    drop_readings()
 
 
 @dataclass(frozen=True)
@@ -63,32 +52,43 @@ class Currency:
 
     def __init__(self, records: VisibleRecords, places: Places, branch: str = "") -> None:
         self._records, self._places, self._branch = records, places, branch
+        self._judge = Judge()
         self._later: dict[Statement, Status] = {}
         self._earlier: dict[tuple[Statement, int], list[Verdict]] = {}
 
     def of(self, statement: Statement) -> Status:
         if statement not in self._later:
-            verdicts = self._superseded(statement) or [
-                verdict
-                for new in neighbours.later(self._records.beside(statement.record), statement)
-                for verdict in self._between(statement, new)
-            ]
+            verdicts = self._superseded(statement) or self._judged_by_later(statement)
             self._later[statement] = Status(statement, verdicts)
         return self._later[statement]
+
+    def is_superseded(self, record: StoredRecord) -> bool:
+        """Whether a later record names it under `supersedes`, and so ends all of it."""
+        return bool(self._superseded(self._records.statements(record)[0]))
+
+    def announces_change(self, statement: Statement) -> bool:
+        return any(claim.announced for claim in self._judge.claims(statement.text))
+
+    def choices(self, statement: Statement) -> list[frozenset[str]]:
+        """The terms of each value that it gives in words, and that still holds."""
+        claims = self._judge.claims(statement.text)
+        return [
+            claim.choice for claim in claims if claim.choice and not self._is_ended(statement, claim.span)
+        ]
 
     def replaced_by(self, statement: Statement) -> list[Verdict]:
         """The earlier statements that it replaced."""
         found = [verdict for verdict in self._effects(statement, 0) if verdict.effect is Effect.REPLACES]
         if target := self._records.get(statement.record.content.supersedes):
             found = [verdict for verdict in found if verdict.old.record is not target]
-            found.insert(0, _replacement(self._records.statements(target)[0], statement))
+            found.insert(0, _replacement(self._named_by(statement, target)[0], statement))
         return found
 
     def rivals(self, statement: Statement) -> list[Statement]:
         """The current statements that dispute it, earlier or later."""
         since = statement.record.recorded_at - CONFLICT_WINDOW
-        could = statement.part in Part.LASTING | Part.NOTE and not is_dead_end(statement)
-        earlier = self._effects(statement, since) if could and _asserts_quietly(statement) else []
+        could = statement.part in Part.LASTING | Part.NOTE and not self.announces_change(statement)
+        earlier = self._effects(statement, since) if could else []
         return self._still_standing(statement, [*earlier, *self.of(statement).verdicts], Effect.DISPUTES)
 
     def conflicts(self, among: list[Statement]) -> list[tuple[Statement, Statement]]:
@@ -109,7 +109,7 @@ class Currency:
 
     def confirmed_by(self, statement: Statement) -> list[Statement]:
         """The current statements that said the same before it, in other words."""
-        if len(claims(statement.text)) != 1:
+        if len(self._judge.claims(statement.text)) != 1:
             return []
         return self._still_standing(statement, self._effects(statement, 0), Effect.CONFIRMS)
 
@@ -121,8 +121,17 @@ class Currency:
             seen.add(statement)
         return statement
 
+    def _judged_by_later(self, old: Statement) -> list[Verdict]:
+        claims = self._judge.claims(old.text) if old.part in Part.ASSERTING else []
+        if old.part not in Part.LASTING | Part.NEXT | Part.QUESTION and not any(
+            one.is_firm for one in claims
+        ):
+            return []
+        later = neighbours.later(self._records.beside(old.record), old, claims)
+        return [verdict for new in later for verdict in self._between(old, new)]
+
     def _between(self, old: Statement, new: Statement) -> list[Verdict]:
-        return _judge(old, new) if self._reaches(old, new.record) else []
+        return self._judge.verdicts(old, new) if self._reaches(old, new.record) else []
 
     def _reaches(self, old: Statement, new: StoredRecord) -> bool:
         """Parallel branches stay apart, and an unmerged one changes nothing elsewhere."""
@@ -143,7 +152,16 @@ class Currency:
         for copy in records.snapshot(record).same_wording(record)[-_MOST_COPIES:]:
             later = (new for new in records.superseders(copy) if order(new) > order(record))
             by += [new for new in later if new not in by and new.content.text != record.content.text]
-        return [_replacement(statement, records.statements(new)[0]) for new in by]
+        newer = (records.statements(new)[0] for new in by)
+        return [_replacement(statement, new) for new in newer if statement in self._named_by(new, record)]
+
+    def _named_by(self, new: Statement, target: StoredRecord) -> list[Statement]:
+        """A memory that settles a dispute with part of a checkpoint supersedes that part, and not the task."""
+        whole = self._records.statements(target)
+        if target.kind != "checkpoint" or new.record.kind == "checkpoint":
+            return whole
+        asserting = self._records.statements(target, Part.ASSERTING)[:_MOST_DISPUTED]
+        return [old for old in asserting if self._judge.disagree(old, new)] or whole
 
     def _still_standing(
         self, statement: Statement, verdicts: list[Verdict], effect: Effect
@@ -155,26 +173,19 @@ class Currency:
 
     def _effects(self, statement: Statement, since: int) -> list[Verdict]:
         if (statement, since) not in self._earlier:
-            older = neighbours.earlier(self._records.beside(statement.record), statement, since)
+            claims = self._judge.claims(statement.text) if statement.part in Part.ASSERTING else []
+            records = self._records.beside(statement.record)
+            older = neighbours.earlier(records, statement, claims, since) if claims else []
             self._earlier[statement, since] = [v for old in older for v in self._between(old, statement)]
         return self._earlier[statement, since]
-
-
-def _asserts_quietly(statement: Statement) -> bool:
-    """Only a statement with no word of change can dispute another, and a note only with a firm value."""
-    quiet = (claim for claim in claims(statement.text) if not claim.announced and not claim.event)
-    return any(statement.part in Part.LASTING or claim.quantities or claim.named for claim in quiet)
 
 
 def _replacement(old: Statement, new: Statement) -> Verdict:
     return Verdict(Effect.REPLACES, old, new, (0, len(old.text)))
 
 
-def repeats_old_value(verdict: Verdict, text: str) -> bool:
-    """Whether the text has the terms of what was replaced that its replacement lacks."""
-    start, end = verdict.span
-    spelled = verdict.old.text[start:end]
-    ended = [claim for claim in claims(verdict.old.text) if start <= claim.start < end]
-    values = {term for claim in ended for term in claim.choice if not claim.quantities}
-    values |= {term for term in terms(spelled) if term[0].isdigit()}
-    return (frozenset(values).difference(verdict.new.terms) or terms(spelled)) <= terms(text)
+def drop_verdicts() -> None:
+    """Old name: nothing is kept."""
+
+
+repeats_old_value = Verdict.is_repeated_in

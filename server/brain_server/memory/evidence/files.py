@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.language.terms import terms
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement, file_key
+from brain_server.memory.terms import terms
 from brain_server.search import words
 from brain_sync.format.paths import file_name, same_file, segments
 

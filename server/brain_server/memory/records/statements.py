@@ -5,7 +5,7 @@ from enum import IntFlag, auto
 
 from msgspec import Struct
 
-from brain_server.memory.language.terms import terms
+from brain_server.memory.terms import terms
 from brain_server.store.records import StoredRecord
 from brain_sync.format.paths import file_name
 

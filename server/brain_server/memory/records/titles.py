@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from brain_server.memory.language.terms import QUALIFIERS, terms
+from brain_server.memory.terms import QUALIFIERS, terms
 
 _READ_CHARS = 500
 _FILLER = terms(

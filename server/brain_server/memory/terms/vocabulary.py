@@ -75,16 +75,16 @@ SPELLINGS = """timeout:time_out oncall:on_call database:db config:configuration:
     sync:synchronise:synchronize async:asynchronous initialise:initialize:init organisation:organization:org
     licence:license colour:color store:storage approve:approval:approver local:locally ci:continuous_integration
     maximum:max:at_most minimum:min:at_least retain:retention expire:expiry:expiration own:owner:ownership
-    delete:remove begin:start:kick_off"""
+    cutoff:cut_off delete:remove begin:start:kick_off"""
 # Words that may name one property. They are taken to do so only in a text that says that something changed.
 SYNONYMS = """limit:cap:maximum:ceiling minimum:floor retain:keep expire:ttl:lifetime:lifespan:valid:lasts
-    own:maintain:maintainer:responsible:in_charge:take_over:look_after:inherit:belong:dri cost:price
+    own:maintain:maintainer:responsible:in_charge:take_over:step_in:look_after:inherit:belong:dri cost:price
     interval:frequency:cadence provider:vendor:supplier require:mandatory"""
 
 # Verbs that fit almost any statement, so that two statements with different ones may say the same.
 VAGUE_VERBS = """be have do get go run use set cover sit stand live happen come stay allow give make put work take
     need want try see look know think find tell say show mean seem become remain reach hold occur land fall
-    handle manage let accept decide agree settle choose adopt standardise standardize opt stick prefer carry
+    handle manage let accept decide agree settle choose pick adopt standardise standardize opt stick prefer carry
     continue finish help exist apply locate define provide offer perform reside schedule turn"""
 CHANGE_VERBS = """change move switch migrate replace swap raise lower increase decrease reduce bump cut extend shorten
     lengthen double halve upgrade downgrade update rename relocate reschedule revise tighten relax loosen shrink
@@ -106,7 +106,8 @@ OTHER_VERBS = """expire last own lead cost charge pay bill log build release sto
 ATTRIBUTES = """limit minimum retain expire timeout own oncall cost interval port version provider rate threshold budget
     quota region branch format language framework manager runner strategy policy mode engine address url host
     contact lead deadline schedule algorithm protocol encoding timezone currency licence name prefix location path
-    directory channel capacity concurrency delay target objective sla slo temperature colour"""
+    directory channel capacity concurrency delay target objective sla slo temperature colour
+    theme font codename status priority"""
 # Nouns that are often left out: "the pool size" is "the pool", and "the orders service" is "orders".
 MEASURES = "size time length duration period number count amount level window value setting day default"
 CLASSES = "service system tool application team platform tier plan account project repository"

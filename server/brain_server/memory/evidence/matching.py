@@ -1,0 +1,172 @@
+"""Which statements bear on a text: by their words and, once the sentence encoder is loaded, by their meaning."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from brain_server.memory.currency.questions import (
+    ASKS_ONE_THING,
+    NEAR,
+    SLIGHT,
+    AskedWord,
+    asked_words,
+    is_about_another,
+    lacks_the_property,
+)
+from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.records.index import Scope
+from brain_server.memory.records.statements import Part, Statement, author_key, order
+from brain_server.memory.terms import VAGUE, terms
+
+_CANDIDATES, _MOST_SHOWN = 120, 20
+_BY_WORDS, _BY_VECTORS = 6, 3  # how many of the best the sentence encoder reads, at some 3 ms each
+_ENCODED_CHARS = 300
+_CONTEXT = 0.75  # what a word of the task's title is worth beside the statement's own
+_ANSWERING, _ANSWERING_IN_MEANING, _ANSWERING_UNNAMED = 0.42, 0.55, 0.7
+
+
+@dataclass(frozen=True)
+class Sought:
+    """A text, and how much each of its words tells in these records."""
+
+    text: str
+    words: list[AskedWord]
+
+    @classmethod
+    def of(cls, knowledge: Knowledge, text: str, projects: Collection[str] | None) -> "Sought":
+        """A word counts for less if many records have it, or if it only names the project."""
+        words, records = asked_words(text), knowledge.records.shared
+        obvious, has_topic = (
+            terms(knowledge.project.rpartition("/")[2]),
+            sum(w.weight > SLIGHT for w in words) > 1,
+        )
+        for word in words:
+            word.weight /= 1 + 0.18 * math.log(1 + records.frequency(word.term, projects))
+            if word.term in obvious:
+                word.weight, word.is_thing = word.weight * 0.4, False
+            if has_topic and records.frequency(author_key(word.text), projects):
+                word.near |= {author_key(word.text)}
+        return cls(text, words)
+
+    def found_in(self, said: Collection[str]) -> list[float]:
+        return [word.found_in(said) for word in self.words]
+
+    def coverage(self, found: Sequence[float]) -> float:
+        total = sum(word.weight for word in self.words)
+        return sum(word.weight * share for word, share in zip(self.words, found, strict=True)) / (total or 1)
+
+    def weights(self) -> dict[str, float]:
+        """For the index, which cannot tell that two near words stand for one."""
+        others = {other: word.weight * NEAR / 2 for word in self.words for other in word.near}
+        parts = {part: word.weight / len(word.parts) for word in self.words for part in word.parts}
+        return others | parts | {word.term: word.weight for word in self.words}
+
+
+class Match(NamedTuple):
+    statement: Statement
+    found: list[float]  # for each word of the question, from 0 to 1
+    coverage: float  # their weighted share
+    closeness: float = 0  # in meaning: 1 for a typical paraphrase, 0 if it is unrelated or was not read
+
+    @property
+    def score(self) -> float:
+        """Meaning only ever adds, so that what words find is shown with or without the encoder."""
+        return self.coverage + (1 - self.coverage) * max(0.0, self.closeness - 0.6) * 0.8
+
+
+def matches(knowledge: Knowledge, sought: Sought, scope: Scope) -> list[Match]:
+    """Best first. Most are too weak to show: each briefing draws its own line."""
+    sets, weights = knowledge.records.sets, sought.weights()
+    found = [one for records in sets for one in records.best(weights, scope, _CANDIDATES)]
+    if knowledge.searcher.models.sentence:  # these may say the same in other words
+        found += [one for records in sets for one in records.newest(scope, _CANDIDATES)]
+    return ranked(knowledge, sought, found)
+
+
+def ranked(knowledge: Knowledge, sought: Sought, statements: list[Statement]) -> list[Match]:
+    found = sorted((_match(sought, one) for one in dict.fromkeys(statements)), key=_rank, reverse=True)
+    static, encoder = knowledge.searcher.models.static, knowledge.searcher.models.sentence
+    if not (static and encoder and found):
+        return found
+    texts = [sought.text[:_ENCODED_CHARS], *(match.statement.text[:_ENCODED_CHARS] for match in found)]
+    chosen = list(range(min(_BY_WORDS, len(found))))
+    if len(found) > _BY_WORDS:
+        rough = static.encode([texts[0], *texts[1 + _BY_WORDS :]])
+        chosen += (_BY_WORDS + (rough[1:] @ -rough[0]).argsort(kind="stable")[:_BY_VECTORS]).tolist()
+    vectors = encoder.encode([texts[0], *(texts[1 + n] for n in chosen)])
+    for n, closeness in zip(chosen, encoder.closeness(vectors[1:] @ vectors[0]).tolist(), strict=True):
+        found[n] = found[n]._replace(closeness=closeness)
+    return sorted(found, key=_rank, reverse=True)
+
+
+def answering(sought: Sought, found: list[Match]) -> list[Match]:
+    """For a question: the matches that cover most of it. Sharing its topic is not enough."""
+    strong = [match for match in found[: 2 * _MOST_SHOWN] if _answers(sought, match)]
+    kept = [match for match in strong if match.score >= 0.6 * strong[0].score]
+    things = [n for n, word in enumerate(sought.words) if word.is_thing]
+    if not ASKS_ONE_THING.match(sought.text) and all(any(m.found[n] >= NEAR for m in found) for n in things):
+        for n in things:  # a list of topics is answered piece by piece
+            if not any(match.found[n] >= NEAR for match in kept):
+                kept += [match for match in found if match.found[n] == 1][:1]
+    return kept[:_MOST_SHOWN]
+
+
+def bearing(sought: Sought, found: list[Match]) -> list[Match]:
+    """For a task: whatever shares a telling word with it, unless a far better match has that word too."""
+    kept: list[Match] = []
+    for match in found[: 3 * _MOST_SHOWN]:
+        if len(kept) < _MOST_SHOWN and _has_telling_word(sought, match):
+            better = next((other for other in kept if _covers(other, match)), None)
+            if not better or not _is_stray(sought, match, better):
+                kept.append(match)
+    return kept
+
+
+def _match(sought: Sought, statement: Statement) -> Match:
+    said, context = frozenset(statement.terms), frozenset(statement.context)
+    is_of_task = statement.part in Part.FACT | Part.STATE | Part.NEXT or statement.record.content.tags
+    worth = 1 if is_of_task else _CONTEXT
+    found = [max(word.found_in(said), worth * word.found_in(context)) for word in sought.words]
+    return Match(statement, found, sought.coverage(found))
+
+
+def _rank(match: Match) -> tuple[float, float, tuple[int, int]]:
+    return match.score, match.closeness, order(match.statement.record)
+
+
+def _is_another(words: list[AskedWord], match: Match) -> bool:
+    return is_about_another(words, match.statement.text, {*match.statement.terms, *match.statement.context})
+
+
+def _answers(sought: Sought, match: Match) -> bool:
+    if lacks_the_property(sought.words, match.found, match.statement.text):
+        is_enough = match.coverage >= _ANSWERING_UNNAMED
+    else:
+        is_enough = match.coverage >= _ANSWERING or match.score >= _ANSWERING_IN_MEANING
+    return is_enough and not _is_another(sought.words, match)
+
+
+def _has_telling_word(sought: Sought, match: Match) -> bool:
+    pairs = list(zip(sought.words, match.found, strict=True))
+    exact = sum(word.weight for word, share in pairs if share > NEAR and word.weight > SLIGHT)
+    near = sum(share == NEAR and word.weight > SLIGHT for word, share in pairs)
+    # "Review the code" has only slight words, and a rule or a preference about such work has the same ones.
+    slight = sum(share == 1 and word.weight <= SLIGHT and word.term not in VAGUE for word, share in pairs)
+    if match.statement.part in Part.LASTING and slight >= (
+        1 if match.statement.record.kind == "preference" else 2
+    ):
+        return True
+    return (exact >= 0.5 and match.score >= 0.15) or (near >= 2 and match.score >= 0.3) or match.score >= 0.4
+
+
+def _covers(better: Match, match: Match) -> bool:
+    has_all = all(more >= NEAR for more, share in zip(better.found, match.found, strict=True) if share > NEAR)
+    return has_all and better.coverage > match.coverage
+
+
+def _is_stray(sought: Sought, match: Match, better: Match) -> bool:
+    """It has one word of a phrase, or the same words about another thing, while a better match has the whole."""
+    shared = [word for word, more in zip(sought.words, better.found, strict=True) if more]
+    is_another = match.statement.record.kind != "preference" and _is_another(shared, match)
+    return match.score < 0.3 * better.score or is_another
