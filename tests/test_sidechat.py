@@ -121,6 +121,7 @@ def test_a_side_chat_is_recorded_privately_and_read_as_a_fork(play, recordings):
         ("tool_call", "commandExecution\ncommand: ls"),
         ("tool_result", "a.py"),
         ("tool_call", "fileChange\nchanges:\n  path: a.py"),
+        ("tool_result", ""),
         ("tool_call", "mcp__brain__search"),
         ("tool_result", "Found"),
         ("assistant", "Because"),
