@@ -158,7 +158,7 @@ def report_vector_recall(server, queries):
     from brain_server.search.generation import live_generation
     from brain_server.search.index import Index
     from brain_server.search.matrix import Matrix
-    from brain_server.search.places import Within
+    from brain_server.search.filters import IndexFilter
     from brain_server.search.vectors import VectorFile
 
     folder = server.data / "index"
@@ -167,9 +167,9 @@ def report_vector_recall(server, queries):
         matrix.append(passages)
     shares = []
     for vector in Embedder(str(server.settings["embedding_model"])).encode(queries):
-        exact = {(hit.session, hit.seq) for hit in index.nearest_exactly(vector, Within(), 10)}
+        exact = {place for place, _ in index.nearest_exactly(vector, IndexFilter(), 10)}
         shares.append(
-            len(exact & {(hit.session, hit.seq) for hit in matrix.nearest(vector, Within(), 10)}) / len(exact)
+            len(exact & {place for place, _ in matrix.nearest(vector, IndexFilter(), 10)}) / len(exact)
         )
     print(f"fast vector path: {fmean(shares):.1%} of the exact top ten, among {index.vectors:,} vectors")
 

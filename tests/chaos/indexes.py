@@ -7,15 +7,15 @@ from functools import cache
 
 import tantivy
 
-from brain_server.search.embedding import load_embedder
 from brain_server.search.generation import create_generation, live_generation
 from brain_server.search.indexer import Indexer
-from brain_server.search.keywords import SHELVES
+from brain_server.search.keywords import KINDS
+from brain_server.search.models import Models
 from brain_server.search.vectors import VectorFile
 from brain_server.settings import Settings
 from brain_server.store.log import ChangeKind
 
-_embedder = cache(lambda name: load_embedder(name)[0])
+_embedder = cache(lambda name: Models(name).static)
 
 
 class _Aside(Settings):
@@ -42,10 +42,10 @@ def rebuilt_contents(settings, store):
 
 def _contents(folder):
     held = Counter()
-    for shelf in SHELVES:
-        searcher = tantivy.Index.open(str(folder / shelf.name)).searcher()
+    for kind in KINDS:
+        searcher = tantivy.Index.open(str(folder / kind.name)).searcher()
         addresses = [hit[1] for hit in searcher.search(tantivy.Query.all_query(), searcher.num_docs + 1).hits]
-        held.update((shelf.name, place) for place in searcher.fast_field_values("place", addresses))
+        held.update((kind.name, place) for place in searcher.fast_field_values("place", addresses))
     with closing(VectorFile(folder)) as vectors:
         for rows, codes in vectors.read():
             held.update((*row, code.tobytes()) for row, code in zip(rows.tolist(), codes, strict=True))

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from brain_server.search import indexer
+from brain_server.search.filters import IndexFilter
 from brain_server.search.generation import create_generation
 from brain_server.search.index import Index
-from brain_server.search.places import Within
 from brain_server.search.query import Term
 from brain_server.search.vectors import VectorFile
 from brain_server.settings import load_settings
@@ -30,12 +30,12 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
                     worker.advance(generation)
             while worker.advance(generation).position < store.log.head().position:
                 pass
-    index = Index(settings.index_dir, generation)
+        index = Index(settings.index_dir, generation, store.sessions)
     pelican = {Term("pelican", "pelican"): 1.0}
-    assert sorted(hit.seq for hit in index.prose.search(index.prose.any_of(pelican), Within(), 999)) == list(
-        range(300)
-    )
-    assert len(index.chapters.search(index.chapters.any_of(pelican), Within(), 999)) == 3
+    assert sorted(
+        place.seq for place, _ in index.prose.search(index.prose.any_of(pelican), IndexFilter(), 999)
+    ) == list(range(300))
+    assert len(index.chapters.search(index.chapters.any_of(pelican), IndexFilter(), 999)) == 3
 
 
 def test_the_index_follows_the_model_and_survives_being_lost(serve, model, tmp_path):
@@ -84,7 +84,9 @@ def test_a_personal_brain_learns_within_a_bound_and_eval_does_not_count_it(serve
     done = server.command("-k", "1", "--json", name="brain-eval")
     assert json.loads(done.stdout) == {"searches": 1, "k": 1, "recall": 0, "mrr": 0.5}
     caller.call("forget", sessionId="useful")
-    assert {search.session for search in store.useful.of()} == {store.sessions.find("distant").public_id}
+    assert {search.session for search in store.remembered_searches.of()} == {
+        store.sessions.find("distant").public_id
+    }
 
 
 def test_a_team_s_brain_learns_nothing(serve):
@@ -93,5 +95,5 @@ def test_a_team_s_brain_learns_nothing(serve):
     caller = server.caller("ana")
     caller.settle()
     caller.call("read_session", sessionId=caller.search("quota")[0]["sessionId"])
-    assert server.brain.store.useful.of() == []
+    assert server.brain.store.remembered_searches.of() == []
     assert "team's Brain" in server.command(name="brain-eval").stderr

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from model2vec import StaticModel
 
 from brain_server.search.embedding import Embedder
-from brain_server.search.places import Within
+from brain_server.search.filters import IndexFilter
 from brain_sync.format import times
 from tests.support.laptops import Laptop, tool_turns
 from tests.support.servers import Server
@@ -169,9 +169,8 @@ def test_a_fork_is_found_only_by_what_is_its_own(found):
     assert found('"dirigible"') == ["fork"]
 
 
-def test_brain_s_own_calls_can_be_read_but_not_found(server, found):
-    assert found("echolalia") == []
-    assert "echolalia found" in server.caller("ben").texts({"sessionId": "echo"})
+def test_brain_s_own_calls_are_not_found(found):
+    assert found("echolalia") == found("mcp__brain__search", roles=["tool_call"]) == []
 
 
 @pytest.mark.parametrize("query", ["zxqvbn plorfwick", "sourdough starter hydration"])
@@ -200,9 +199,9 @@ def test_the_exact_and_the_fast_vector_search_agree(server):
         server.brain.follower.index,
         Embedder(server.settings["embedding_model"]).encode(["car trouble"])[0],
     )
-    for within in (Within(), Within(sessions=[1, 2, 3], excluded=frozenset({2}))):
-        exact, fast = index.nearest_exactly(vector, within, 2), index.nearest(vector, within, 2)
-        assert [(hit.session, hit.seq) for hit in exact] == [(hit.session, hit.seq) for hit in fast] != []
+    for where in (IndexFilter(), IndexFilter().only([1, 2, 3]).without([2])):
+        exact, fast = index.nearest_exactly(vector, where, 2), index.nearest(vector, where, 2)
+        assert [place for place, _ in exact] == [place for place, _ in fast] != []
 
 
 def test_a_wide_model_is_cut_to_its_first_axes(model, tmp_path):

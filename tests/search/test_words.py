@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from brain_server.search import words
 from brain_server.search.embedding import quantize
 from brain_server.search.excerpts import Highlighter
+from brain_server.search.filters import IndexFilter
 from brain_server.search.matrix import Matrix
-from brain_server.search.places import Within
 from brain_server.search.query import Query
-from brain_server.search.vectors import Passages
+from brain_server.search.vectors import PassageVectors
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,8 @@ def test_names_are_split_at_their_humps(name, parts):
         ("retries", "we retry it", "retry"),
         ("timing out", "it timed out", "timed"),
         ("backlog", "in drainBacklog today", "Backlog"),
+        ("analyze", "ran ANALYZE twice", "ANALYZE"),
+        ("http", "the HTTPServer", "HTTP"),
         ("cafe", "the Café menu", "Café"),
         ("连接池", "数据库连接池太小了", "连接"),
         ('"Shares  a pool"', "it shares a\npool", "shares a\npool"),
@@ -55,13 +57,13 @@ def test_any_query_gives_an_excerpt_of_any_text(query, text):
 def test_the_bit_scan_finds_the_nearest_inside_a_filter_across_blocks():
     generator = np.random.default_rng(1)
     vectors = generator.normal(size=(70_000, 100)).astype(np.float32)
-    rows = np.stack([np.arange(70_000) % 50 + 1, np.arange(70_000), *[np.ones(70_000, int)] * 3], 1)
+    rows = np.stack([np.arange(70_000) % 50 + 1, np.arange(70_000), *[np.ones(70_000, int)] * 6], 1)
     matrix = Matrix()
-    matrix.append(Passages(rows, quantize(vectors)))
+    matrix.append(PassageVectors(rows, quantize(vectors)))
     query = vectors[69_999] / np.linalg.norm(vectors[69_999])
-    assert matrix.nearest(query, Within(), 1)[0].seq == 69_999
+    assert matrix.nearest(query, IndexFilter(), 1)[0][0].seq == 69_999
     inside = np.flatnonzero(rows[:, 0] == 7)
     best = inside[np.argmax(vectors[inside] @ query / np.linalg.norm(vectors[inside], axis=1))]
-    assert matrix.nearest(query, Within(sessions=[7]), 1)[0].seq == best
+    assert matrix.nearest(query, IndexFilter().only([7]), 1)[0][0].seq == best
     matrix.drop([50])
-    assert matrix.nearest(query, Within(), 1)[0].session != 50
+    assert matrix.nearest(query, IndexFilter(), 1)[0][0].session != 50

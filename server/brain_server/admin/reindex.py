@@ -5,8 +5,8 @@ from contextlib import closing
 
 from brain_server.admin.erasure import await_rebuild, discard_derived, request_rebuild
 from brain_server.admin.opening import folder_if_free
-from brain_server.search.embedding import load_embedder
 from brain_server.search.follower import Follower
+from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_sync.format.errors import UnavailableError
@@ -28,13 +28,13 @@ def reindex(settings: Settings, store: Store) -> str | None:
 
 
 def _build(settings: Settings, store: Store) -> str | None:
-    embedder, model_problem = load_embedder(settings.embedding_model)
+    models = Models(settings.embedding_model).wait()  # sentence vectors are left to the server
     discard_derived(settings)
-    with closing(Follower(settings, store, embedder)) as follower:
+    with closing(models), closing(Follower(settings, store, models)) as follower:
         position, advanced_at = 0, time.monotonic()
         while not follower.caught_up.wait(0.2):
             if not follower.problem or follower.index.position != position:
                 position, advanced_at = follower.index.position, time.monotonic()
             elif time.monotonic() - advanced_at > _STUCK_SECONDS:
                 raise UnavailableError(f"{follower.problem}. Check the disk's space, and run `brain verify`.")
-    return model_problem
+    return models.problem

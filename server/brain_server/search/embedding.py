@@ -4,7 +4,7 @@ import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -127,7 +127,7 @@ class SentenceEncoder(Encoder):
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         with weights.open("rb") as file:
-            self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+            self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:12]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         # One at a time: an 8-bit model scales a whole batch together, so a text's vector would vary with
@@ -162,11 +162,3 @@ def quantize(vectors: Vectors) -> NDArray[np.int8]:
     peaks = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
     codes: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
     return codes
-
-
-def load_embedder(name: str) -> tuple[Embedder | None, str | None]:
-    """Superseded by `Models`."""
-    from brain_server.search.models import Models
-
-    with closing(Models(name).wait()) as models:
-        return models.static, models.problem

@@ -1,13 +1,17 @@
 """The part of an entry that shows why it matched."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from brain_server.search import words
 from brain_server.search.query import Query, Term
 
+_REST_OF_WORD = re.compile(r"(?<=[A-Z])[A-Z]+(?![a-z])|[a-zß-öø-ÿ]+")  # up to a camelCase hump
 _MOST_MATCHES = 400
+_MOST_PHRASES = 20
+_LONGEST_WORD = 130
 
 
 class Found(NamedTuple):
@@ -19,8 +23,14 @@ class Found(NamedTuple):
 class Highlighter:
     """Finds a query's words in text as the index would: by stem, and inside camelCase names."""
 
-    def __init__(self, query: Query, weights: Mapping[Term, float] | None = None) -> None:
-        self._query, self._weights = query, weights or {}
+    def __init__(
+        self,
+        query: Query,
+        weights: Mapping[Term, float] | None = None,
+        closest: Callable[[str], int] = lambda _: 0,
+    ) -> None:
+        """`closest` says where to begin quoting a text that has none of the words."""
+        self._query, self._weights, self._closest = query, weights or {}, closest
         self._terms = {term.stem: term for term in query.terms}
         # Stemming rewrites at most a word's last letter or two, so what comes before them can be sought.
         starts = {_shared_start(term) for term in query.terms}
@@ -31,7 +41,7 @@ class Highlighter:
         """In order of position."""
         found = [
             Found(*match.span(), None)
-            for phrase in self._query.phrases
+            for phrase in self._query.phrases[:_MOST_PHRASES]
             for match in islice(phrase.pattern.finditer(text), 50)
         ]
         folded = _fold(text)
@@ -45,11 +55,12 @@ class Highlighter:
                 position = folded.find(start, position + len(start))
         return sorted(set(found), key=lambda match: (match.start, -match.end))
 
-    def excerpt(self, text: str, width: int, near: int = 0) -> str:
-        """About `width` characters round the richest cluster of matches, or from `near` if there is none."""
+    def excerpt(self, text: str, width: int) -> str:
+        """About `width` characters round the richest cluster of matches."""
         if len(text) <= width:
             return text.strip()
-        first, last = self._best_cluster(self.find(text), width * 3 // 4) or (near, near + width)
+        cluster = self._best_cluster(self.find(text), width * 3 // 4)
+        first, last = cluster or (near := self._closest(text), near + width)
         start = max(0, min(first - max(0, width - (last - first)) // 3, len(text) - width))
         if start and (space := text.find(" ", start, min(first, start + 20))) >= 0:
             start = space + 1
@@ -63,8 +74,8 @@ class Highlighter:
             before = text[start - 1 : start]
             if before.isalnum() and before.isascii() and not text[start].isupper():
                 return None
-            while end < len(text) and folded[end].isascii() and text[end].islower():
-                end += 1
+            if rest := _REST_OF_WORD.match(text, end, start + _LONGEST_WORD):
+                end = rest.end()
         word = folded[start:end]
         if word not in self._known:
             self._known[word] = self._terms.get("".join(words.STEMMED.analyze(word)))

@@ -10,8 +10,9 @@ from functools import partial
 
 import msgspec
 
+from brain_server.access.view import View
 from brain_server.child import Child, WorkerError
-from brain_server.search.embedding import Embedder
+from brain_server.search.filters import IndexFilter, SessionTable
 from brain_server.search.generation import (
     LAYOUT,
     Generation,
@@ -27,6 +28,7 @@ from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
+from brain_server.store.sessions import Filters
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ logger = logging.getLogger(__name__)
 _NICENESS = 10
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
+_OFFERED = 2_000  # passages at a time; after a restart most have their vectors already
 _REST_FACTOR = 5
 _LONGEST_REST_SECONDS = 20 * 60
 
@@ -45,19 +48,16 @@ def rest_after(started: float) -> float:
 
 
 class Follower:
-    def __init__(self, settings: Settings, store: Store, models: Models | Embedder | None) -> None:
-        self.models = Models.holding(models)
-        embedder = self.models.static
-        self._dir, self._store, self._embedder = settings.index_dir, store, embedder
-        self._model = embedder.fingerprint if embedder else ""
-        self._child = Child(partial(Indexer, settings, embedder.name if embedder else None), _NICENESS)
+    def __init__(self, settings: Settings, store: Store, models: Models) -> None:
+        self.models, self._dir, self._store = models, settings.index_dir, store
+        self._child = Child(partial(Indexer, settings, models.static_name), _NICENESS)
         self.index = self._open_live() or self._open_empty()
         self.problem: str | None = None  # why it is not advancing
         self.caught_up = threading.Event()  # set the first time that it is
         self.erased_through = 0  # no file here holds text that was erased at or before this position
         self._next: Generation | None = None
         self._next_position, self._next_started, self._rest_until = 0, 0.0, 0.0
-        self._suspect, self._swept = True, False
+        self._suspect, self._swept, self._refine_after = True, False, 0.0
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
         self._thread.start()
@@ -66,13 +66,26 @@ class Follower:
     def rebuilding(self) -> bool:
         return self._next is not None
 
-    def lag(self) -> int:
-        """How many changes to sessions are not searchable yet, vectors included."""
-        index = self.index
+    @property
+    def _model(self) -> str:
+        return embedder.fingerprint if (embedder := self.models.static) else ""
+
+    def lag(self, view: View | None = None) -> int:
+        """How many changes to sessions are not searchable yet, vectors included; or how many of a view's."""
+        is_loading, index = self.models.static_expected, self.index
         position = index.position if index.generation.model == self._model else self._next_position
         behind = self._store.log.count_after(ChangeKind.SESSION, position)
+        if behind and view and not view.rights.is_everything:
+            behind = len(view.sessions.spans(Filters(changed_after=position)))
         # Until its files have been checked, or its vectors swapped in, the index cannot vouch for itself.
-        return max(behind, int(self._suspect or index.generation.model != self._model))
+        return max(behind, int(self._suspect or is_loading or index.generation.model != self._model))
+
+    def refine_lag(self, where: IndexFilter) -> int:
+        """How many passages the sentence encoder has yet to read."""
+        is_loading, matrix = self.models.sentence_expected, self.index.matrix
+        if not (is_loading or self.models.sentence):
+            return 0
+        return matrix.count(where, waiting=True) if matrix else 1
 
     def wake(self) -> None:
         self._wake.set()
@@ -115,15 +128,22 @@ class Follower:
         elif self._suspect and (damage := self._damage()):
             self._start_over(damage)
         self._suspect = False
-        if not self._swept:
-            remove_others(self._dir, self.index.generation)
-            self._swept, self.erased_through = True, self.index.generation.clean_through
         latest = self._store.log.latest(ChangeKind.SESSION)
         try:
-            return self._follow(latest) | self._rebuild(latest)
+            self._sweep(latest)
+            return self._follow(latest) | self._rebuild(latest) or self._refine()
         except BaseException:
             self._suspect = True
             raise
+
+    def _sweep(self, latest: int) -> None:
+        """Remove what the live generation no longer holds: older ones, and their sentence vectors."""
+        live = self.index.generation
+        # A generation that started empty must first catch up, or every passage would be encoded again.
+        if not self._swept and self.index.position >= min(latest, live.clean_through):
+            self._child.call(Indexer.erase_sentence_vectors, live)
+            remove_others(self._dir, live)
+            self._swept, self.erased_through = True, live.clean_through
 
     def _damage(self) -> str | None:
         if damage := self._child.call(Indexer.damage, self.index.generation):
@@ -141,23 +161,35 @@ class Follower:
         if index.position >= latest:
             self.caught_up.set()
             return False
+        started = time.monotonic()
         try:
             index.apply(self._child.call(Indexer.advance, index.generation))
         except BaseException:
-            index.matrix = None  # the step may have committed vectors that never arrived here
+            index.matrix = None
             raise
+        self._refine_after = 2 * time.monotonic() - started  # during an import, the next step comes sooner
         if index.position >= latest:  # while others keep writing, no later turn may find nothing to do
             self.caught_up.set()
         return True
 
+    def _refine(self) -> bool:
+        encoder, matrix = self.models.sentence, self.index.matrix
+        if not (encoder and matrix) or time.monotonic() < self._refine_after:
+            return False
+        return matrix.refine_newest(
+            _OFFERED, lambda places: self._child.call(Indexer.refine, encoder.name, places)
+        )
+
     def _rebuild(self, latest: int) -> bool:
+        if not self._swept:  # sweeping would remove the folder that is being built
+            return False
         if not self._next:
             live = self.index.generation
             erasures = self._store.log.latest(ChangeKind.ERASURE) > live.clean_through
             if live.model == self._model and not (erasures and time.monotonic() >= self._rest_until):
                 return False
             remove_others(self._dir, live)
-            self._next = create_generation(self._dir, self._store.log.head(), self._embedder)
+            self._next = create_generation(self._dir, self._store.log.head(), self.models.static)
             self._next_position, self._next_started = 0, time.monotonic()
         goal = max(latest, self.index.position)
         if self._next_position < goal:
@@ -167,7 +199,7 @@ class Follower:
                 self._next = None  # it may be the damaged one, and a fresh start is cheap to reason about
                 raise
         if self._next_position >= goal:  # in this same turn, or steady writes would put it off for ever
-            self._swap(Index(self._dir, self._next))
+            self._swap(self._open(self._next))
             self._rest_until = rest_after(self._next_started)
         return True
 
@@ -178,7 +210,7 @@ class Follower:
             self._child.call(Indexer.release, self._next)
             self._next = None
         remove_others(self._dir, self.index.generation)  # on a full disk, each attempt leaves a folder
-        self._swap(Index(self._dir, create_generation(self._dir, self._store.log.head(), self._embedder)))
+        self._swap(self._open(create_generation(self._dir, self._store.log.head(), self.models.static)))
 
     def _swap(self, index: Index) -> None:
         self._child.call(Indexer.release, self.index.generation)
@@ -186,6 +218,8 @@ class Follower:
         self.index, self._next, self._swept = index, None, False
 
     def _load_matrix(self, index: Index) -> Matrix:
+        """Read what is kept in memory, since a step that failed may have committed what never arrived here."""
+        index.sessions = SessionTable(self._store.sessions.browse(Filters(), None))
         matrix, restart = Matrix(), True
         while index.generation.model and (
             passages := self._child.call(Indexer.read_vectors, index.generation, restart=restart)
@@ -204,12 +238,15 @@ class Follower:
                 # Its keywords still serve. Its vectors fall behind from here on, so they are given up.
                 live = msgspec.structs.replace(live, model="")
                 make_live(self._dir, live)
-            return Index(self._dir, live)
+            return self._open(live)
         except BaseException as error:  # noqa: BLE001 (whatever the damage, the remedy is the same)
             logger.warning("Rebuilding the index, which could not be opened: %s", error)
             return None
 
     def _open_empty(self) -> Index:
-        generation = create_generation(self._dir, self._store.log.head(), self._embedder)
+        generation = create_generation(self._dir, self._store.log.head(), self.models.static)
         make_live(self._dir, generation)
-        return Index(self._dir, generation)
+        return self._open(generation)
+
+    def _open(self, generation: Generation) -> Index:
+        return Index(self._dir, generation, self._store.sessions)

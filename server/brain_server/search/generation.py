@@ -13,11 +13,11 @@ import msgspec
 from msgspec import Struct
 
 from brain_server.search.embedding import Embedder
-from brain_server.search.keywords import SHELVES, Keywords
+from brain_server.search.keywords import KINDS, Keywords
 from brain_server.search.vectors import VectorFile
 from brain_server.store.log import Head
 
-LAYOUT = 3  # raise it when the same store would be indexed differently
+LAYOUT = 4  # raise it when the same store would be indexed differently
 _LIVE = "live.json"
 
 
@@ -32,8 +32,8 @@ class Generation(Struct, frozen=True):
 def create_generation(index_dir: Path, head: Head, embedder: Embedder | None) -> Generation:
     name = secrets.token_hex(6)
     (index_dir / name).mkdir(mode=0o700, parents=True)
-    for shelf in SHELVES:
-        Keywords(index_dir / name, shelf, create=True)
+    for kind in KINDS:
+        Keywords(index_dir / name, kind, create=True)
     with closing(VectorFile(index_dir / name, create=True)) as vectors:
         vectors.create(embedder.dimensions if embedder else 0)
     return Generation(name, LAYOUT, head.epoch, embedder.fingerprint if embedder else "", head.position)

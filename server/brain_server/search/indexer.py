@@ -1,20 +1,23 @@
 """Applies the change log to one generation of the index. It runs in the follower's child process."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import astuple
 
 from brain_server.search import words
-from brain_server.search.echoes import is_echo
-from brain_server.search.embedding import Embedder, quantize
+from brain_server.search.documents import edit_words, pieces_of
+from brain_server.search.embedding import Embedder, SentenceEncoder, Vectors, quantize
 from brain_server.search.generation import Generation
-from brain_server.search.keywords import CHAPTERS, PROSE, SHELVES, TOOLS, Keywords
-from brain_server.search.places import PROSE_ROLES, ROLE_BITS
-from brain_server.search.sentences import passages
-from brain_server.search.vectors import Indexed, Passages, VectorFile
+from brain_server.search.keywords import CHAPTERS, EDITS, KINDS, PROSE, TOOLS, Keywords
+from brain_server.search.places import PROSE_ROLES, ROLE_BITS, Place, digest_of
+from brain_server.search.sentence_vectors import SentenceVectors
+from brain_server.search.vectors import Indexed, PassageVectors, VectorFile
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
@@ -27,7 +30,7 @@ _STEP_CHANGES = 2_000
 _STEP_WEIGHT = 112 << 20  # characters; a step is one commit, and larger ones leave fewer segments to merge
 _ENTRY_WEIGHT = 200
 _EMBED_BATCH = 2_048
-_SHORTEST_PASSAGE = 12  # "ok" and "continue" mean nothing by themselves
+_REFINE_SECONDS = 0.2  # a new message may have to wait this long to be indexed
 
 
 @dataclass
@@ -36,21 +39,25 @@ class Step:
 
     position: int
     vectors: int = 0
+    sessions: list[StoredSession] = field(default_factory=list)
     dropped: list[int] = field(default_factory=list)
-    added: list[Passages] = field(default_factory=list)
+    added: list[PassageVectors] = field(default_factory=list)
 
 
 class Indexer:
     def __init__(self, settings: Settings, model: str | None) -> None:
         self._store, self._index_dir = Store(settings), settings.index_dir
-        self._embedder = Embedder(model) if model else None
+        # Loaded when first needed, by which time the server has downloaded them.
+        self._embedder = cache(lambda: Embedder(model) if model else None)
+        self._encoder = cache(SentenceEncoder)
+        self._sentence_vectors = SentenceVectors(self._index_dir)
         self._writers: dict[str, _Writer] = {}
-        self._reading: Iterator[Passages] = iter(())
+        self._reading: Iterator[PassageVectors] = iter(())
 
     def advance(self, generation: Generation) -> Step:
         # Taken out, so that a writer that fails is dropped with all it had not committed.
         writer = self._writers.pop(generation.name, None) or _Writer(
-            self._index_dir / generation.name, self._store, self._embedder if generation.model else None
+            self._index_dir / generation.name, self._store, self._embedder() if generation.model else None
         )
         try:
             step = writer.step()
@@ -68,19 +75,41 @@ class Indexer:
         """What is wrong with the generation's files, if anything."""
         folder = self._index_dir / generation.name
         try:
-            for shelf in SHELVES:
-                Keywords(folder, shelf).check()
+            self._sentence_vectors.check()
+            for kind in KINDS:
+                Keywords(folder, kind).check()
             with closing(VectorFile(folder)) as vectors:
                 vectors.check()
         except BaseException as error:  # noqa: BLE001 (Tantivy's panics are not Exceptions)
             return f"{type(error).__name__}: {error}"[:200]
         return None
 
-    def read_vectors(self, generation: Generation, *, restart: bool) -> Passages | None:
+    def read_vectors(self, generation: Generation, *, restart: bool) -> PassageVectors | None:
         """The next batch of all its vectors; None after the last."""
         if restart:
             self._reading = VectorFile(self._index_dir / generation.name).read()
         return next(self._reading, None)
+
+    def refine(self, model: str, places: list[Place]) -> set[int]:
+        """Give passages their sentence vectors, in order, for a short while. Returns the digests dealt with."""
+        encoder = self._encoder(model)
+        done = self._sentence_vectors.known(encoder, [place.digest for place in places])
+        vectors: dict[int, Vectors] = {}
+        end = time.monotonic() + _REFINE_SECONDS
+        for place in places:
+            if place.digest not in done:
+                done.add(place.digest)
+                for entry in self._store.sessions.entries(place.session, place.seq, 1):
+                    # If the text has changed since it was indexed, a later step brings the new passage.
+                    if digest_of(text := entry.text[place.start : place.end].strip()) == place.digest:
+                        vectors[place.digest] = encoder.encode([text])[0]
+                if time.monotonic() > end:
+                    break
+        self._sentence_vectors.add(encoder, vectors)
+        return done
+
+    def erase_sentence_vectors(self, keep: Generation) -> None:
+        self._sentence_vectors.keep_only(self._index_dir / keep.name)
 
 
 class _Writer:
@@ -88,8 +117,7 @@ class _Writer:
 
     def __init__(self, folder: Path, store: Store, embedder: Embedder | None) -> None:
         self._store, self._embedder = store, embedder
-        self._keywords = {shelf: Keywords(folder, shelf).writer() for shelf in SHELVES}
-        self._by_role = {role: self._keywords[PROSE if role in PROSE.roles else TOOLS] for role in Role}
+        self._keywords = {kind.name: Keywords(folder, kind).writer() for kind in KINDS}
         self._vectors = VectorFile(folder)
         self._step, self._weight = Step(0), 0
         self._unembedded: list[tuple[tuple[int, ...], str]] = []
@@ -105,6 +133,7 @@ class _Writer:
                 self._remove(change.subject, 0)
             elif session.id not in indexed:
                 indexed[session.id] = self._match(session)
+                self._step.sessions.append(session)
                 if indexed[session.id].entries < session.entry_count:
                     break  # the next step goes on with it
             self._step.position = change.position
@@ -118,7 +147,6 @@ class _Writer:
 
     def close(self) -> None:
         self._vectors.close()
-        self._by_role.clear()
         self._keywords.clear()  # dropping a Tantivy writer stops its threads and frees its lock
 
     def _match(self, session: StoredSession) -> Indexed:
@@ -136,39 +164,54 @@ class _Writer:
             done = end
         return Indexed(session.revision, done)
 
-    def _remove(self, session: int, from_seq: int) -> None:
-        for shelf, writer in self._keywords.items():
-            writer.remove(session, from_seq - from_seq % CHAPTER_ENTRIES if shelf is CHAPTERS else from_seq)
-        if not from_seq and self._vectors.indexed(session):
+    def _remove(self, session: int, first: int) -> None:
+        for name, writer in self._keywords.items():
+            writer.remove(session, first - first % CHAPTER_ENTRIES if name == CHAPTERS.name else first)
+        if not first and self._vectors.indexed(session):
             self._step.dropped.append(session)
 
     def _add_chapter(
         self, session: StoredSession, first: int, first_new: int, entries: list[StoredEntry]
     ) -> None:
-        prose = [words.indexable(session.title)] if first == 0 else []
+        prose: list[str] = []
         for entry in entries:
-            is_new, is_prose = entry.seq >= first_new, entry.role in PROSE_ROLES
-            if not (is_new or is_prose) or is_echo(entry.role, entry.tool, entry.text):
+            if entry.is_traffic:
                 continue
-            text = words.indexable(entry.text)
-            if is_prose:
-                prose.append(text[:_CHAPTER_CHARS_PER_ENTRY])
-            if is_new:
-                self._weight += len(text) + _ENTRY_WEIGHT
-                self._by_role[entry.role].add(session.id, entry.seq, entry.role, entry.at, text)
-                if is_prose and self._embedder and len(entry.text) >= _SHORTEST_PASSAGE:
-                    place = (session.id, entry.seq, ROLE_BITS[entry.role], entry.at)
-                    self._unembedded += [
-                        ((*place, start), entry.text[start:end]) for start, end in passages(entry.text)
-                    ]
-        self._keywords[CHAPTERS].add(session.id, first, Role.SUMMARY, session.started_at, "\n".join(prose))
+            if entry.seq >= first_new:
+                self._weight += len(entry.text) + _ENTRY_WEIGHT
+                if entry.role in PROSE.roles:
+                    self._add_prose(entry, opens=first == 0 and not prose and entry.role in PROSE_ROLES)
+                else:
+                    self._add_tool_text(entry)
+            if entry.role in PROSE_ROLES:
+                prose.append(entry.text[:_CHAPTER_CHARS_PER_ENTRY])
+        chapter = words.indexable("\n".join([session.title, *prose] if first == 0 else prose))
+        self._keywords[CHAPTERS.name].add(Place(session.id, first), Role.SUMMARY, session.started_at, chapter)
         if len(self._unembedded) >= _EMBED_BATCH:
             self._embed()
+
+    def _add_prose(self, entry: StoredEntry, *, opens: bool) -> None:
+        for start, end, indexable in pieces_of(entry):
+            text = entry.text[start:end].strip()
+            place = Place(entry.session_id, entry.seq, start, end, digest_of(text), opens and not start)
+            self._keywords[PROSE.name].add(place, entry.role, entry.at, indexable)
+            if self._embedder:
+                self._unembedded.append(((*astuple(place), ROLE_BITS[entry.role], entry.at), text))
+
+    def _add_tool_text(self, entry: StoredEntry) -> None:
+        for start, end, indexable in pieces_of(entry):
+            place = Place(entry.session_id, entry.seq, start, end)
+            self._keywords[TOOLS.name].add(place, entry.role, entry.at, indexable)
+        edits = self._keywords[EDITS.name]
+        if entry.status and entry.answers is not None:  # it failed or was refused, so it changed nothing
+            edits.remove(entry.session_id, entry.answers, entry.answers)
+        if lines := edit_words(entry):
+            edits.add(Place(entry.session_id, entry.seq), entry.role, entry.at, lines)
 
     def _embed(self) -> None:
         if self._embedder and self._unembedded:
             rows, texts = zip(*self._unembedded, strict=True)
             codes = quantize(self._embedder.encode(texts))
             known = codes.any(axis=1)
-            self._step.added.append(Passages(np.array(rows, np.int64)[known], codes[known]))
+            self._step.added.append(PassageVectors(np.array(rows, np.int64)[known], codes[known]))
             self._unembedded = []

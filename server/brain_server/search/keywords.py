@@ -4,28 +4,38 @@ import json
 import math
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import tantivy
-from tantivy import Occur
+from tantivy import Occur, Order
 from tantivy import Query as Match
 
 from brain_server.search import words
-from brain_server.search.places import PROSE_ROLES, ROLE_BITS, Scored, Within
+from brain_server.search.filters import IndexFilter
+from brain_server.search.places import PROSE_ROLES, ROLE_BITS, Place, Scored
 from brain_server.search.query import Term
 from brain_sync.format.sessions import Role
+
+Hits = list[tuple[float, tantivy.DocAddress]]
+
+PHRASE_WORDS = 8  # how much of a phrase is looked up; a document runs this far into the text that follows it
 
 _WRITER_BYTES = 48_000_000
 _SEQ_BITS = 28  # a document's `place` is its session and `seq` in one number, which a hit reads at once
 _LAST_SEQ = (1 << _SEQ_BITS) - 1
+_OFFSET_BITS = 30  # and its `span` is `opens`, `start` and `end`
+_LAST_OFFSET = (1 << _OFFSET_BITS) - 1
+_WIDE = 0.25  # of the index
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """One kind of document. Each has its own index, so that BM25 compares a length with its own kind."""
+class DocumentKind:
+    """Each kind has its own index, so that BM25 compares a length with others of its kind."""
 
     name: str
     roles: frozenset[Role]
@@ -33,20 +43,25 @@ class Shelf:
     positions: bool = True
 
 
-PROSE = Shelf("prose", PROSE_ROLES | {Role.THINKING}, stemmed=True)
-TOOLS = Shelf("tools", frozenset(Role) - PROSE.roles, stemmed=False)
+# Passages of what people and agents said.
+PROSE = DocumentKind("prose", PROSE_ROLES | {Role.THINKING}, stemmed=True)
+# Pieces of all the other entries.
+TOOLS = DocumentKind("tools", frozenset(Role) - PROSE.roles, stemmed=False)
 # The prose of a stretch of a session as one document, for questions whose words are spread over a talk.
-CHAPTERS = Shelf("chapters", PROSE_ROLES, stemmed=True, positions=False)
-SHELVES = (PROSE, TOOLS, CHAPTERS)
+CHAPTERS = DocumentKind("chapters", PROSE.roles, stemmed=True, positions=False)
+# Entries that edit files. Their "words" are digests of the lines that they add or remove.
+EDITS = DocumentKind("edits", frozenset(Role), stemmed=False, positions=False)
+KINDS = (PROSE, TOOLS, CHAPTERS, EDITS)
+SHELVES = KINDS
 
 
 class Keywords:
-    def __init__(self, generation: Path, shelf: Shelf, *, create: bool = False) -> None:
-        self.shelf, self._folder = shelf, generation / shelf.name
-        self._analyzer = words.STEMMED if shelf.stemmed else words.EXACT
+    def __init__(self, generation: Path, kind: DocumentKind, *, create: bool = False) -> None:
+        self.kind, self._folder = kind, generation / kind.name
+        self._analyzer = words.STEMMED if kind.stemmed else words.EXACT
         if create:
             self._folder.mkdir()
-            self._index = tantivy.Index(_schema(shelf), str(self._folder))
+            self._index = tantivy.Index(_schema(kind), str(self._folder))
         else:
             self._index = tantivy.Index.open(str(self._folder))
         self._index.register_tokenizer("words", self._analyzer)
@@ -70,7 +85,7 @@ class Keywords:
         return math.log(1 + (max(searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5))
 
     def any_of(self, weights: Mapping[Term, float]) -> Match:
-        """Matches any term. Each counts by its weight, in place of its rarity on this shelf."""
+        """Matches any term. Each counts by its weight, in place of its rarity in this index."""
         clauses = [
             Match.boost_query(
                 Match.term_query(self._schema, "text", self._spelling(term), "freq"),
@@ -80,26 +95,39 @@ class Keywords:
         ]
         return Match.boolean_query([(Occur.Should, clause) for clause in clauses])
 
+    def any_word(self, spelled: Iterable[str]) -> Match:
+        """Matches any of these, spelled as the index holds them, and gives no score."""
+        return Match.term_set_query(self._schema, "text", list(spelled))
+
     def phrase(self, text: str) -> Match | None:
-        """Matches every document in which the text may occur; None if it has no word to look for."""
-        tokens = self._analyzer.analyze(words.spaced(text))
-        if len(tokens) > 1 and self.shelf.positions and not words.CJK_RUN.search(text):
+        """Matches every document in which the text may start; None if it has no word to look for."""
+        tokens = self._analyzer.analyze(words.spaced(text))[:PHRASE_WORDS]
+        if len(tokens) > 1 and self.kind.positions and not words.CJK_RUN.search(text):
             return Match.phrase_query(self._schema, "text", list(tokens))
         every = [(Occur.Must, Match.term_query(self._schema, "text", token, "freq")) for token in tokens]
         return Match.boolean_query(every) if every else None
 
-    def search(self, match: Match, within: Within, limit: int, offset: int = 0) -> list[Scored]:
-        if not within.roles & self.shelf.roles:
+    def search(self, match: Match, where: IndexFilter, limit: int, offset: int = 0) -> list[Scored]:
+        """The best documents, by BM25."""
+        if not where.roles & self.kind.roles:
             return []
-        if restrictions := self._restrictions(within):
-            match = Match.boolean_query([(Occur.Must, match), *restrictions])
-        searcher = self._index.searcher()
-        hits = searcher.search(match, limit, count=False, offset=offset).hits
-        places = cast("list[int]", searcher.fast_field_values("place", [address for _, address in hits]))
-        return [
-            Scored(place >> _SEQ_BITS, place & _LAST_SEQ, score)
-            for place, (score, _) in zip(places, hits, strict=True)
-        ]
+        searcher, wanted = self._index.searcher(), offset + limit
+        if where.sessions is not None and where.share >= _WIDE:
+            # Tantivy skips ahead only in a query of words alone. So when most sessions pass, as under most
+            # rights, it is quicker to ask for more and check each. The answer is the same if enough pass.
+            asked = math.ceil(1.5 * wanted / where.share)
+            hits = searcher.search(self._narrowed(match, replace(where, sessions=None)), asked, False).hits
+            admitted = where.admits(np.array(_values(searcher, "place", hits), np.int64) >> _SEQ_BITS)
+            if admitted.sum() >= wanted or len(hits) < asked:
+                return _scored(searcher, list(compress(hits, admitted.tolist()))[offset:wanted])
+        return _scored(
+            searcher, searcher.search(self._narrowed(match, where), limit, False, offset=offset).hits
+        )
+
+    def in_time_order(self, match: Match, where: IndexFilter, limit: int, *, newest: bool) -> list[Place]:
+        searcher, order = self._index.searcher(), Order.Desc if newest else Order.Asc
+        hits = searcher.search(self._narrowed(match, where), limit, False, "at", order=order).hits
+        return [place for place, _ in _scored(searcher, hits)]
 
     def check(self) -> None:
         """Raises if a file has gone, or no longer matches the checksum in its footer."""
@@ -114,21 +142,21 @@ class Keywords:
                     raise ValueError(f"{path.name} does not match its checksum")
 
     def _spelling(self, term: Term) -> str:
-        return term.stem if self.shelf.stemmed else term.word
+        return term.stem if self.kind.stemmed else term.word
 
-    def _restrictions(self, within: Within) -> list[tuple[Occur, Match]]:
+    def _narrowed(self, match: Match, where: IndexFilter) -> Match:
         required = []
-        if within.sessions is not None:
-            required.append(self._one_of("session", within.sessions))
-        if self.shelf is not CHAPTERS:  # a chapter spans roles and times; it only ranks what entries found
-            if not within.roles >= self.shelf.roles:
-                required.append(self._one_of("role", [ROLE_BITS[role] for role in within.roles]))
-            if within.timed:
-                required.append(_between(self._schema, "at", within.since, within.until))
-        clauses = [(Occur.Must, Match.const_score_query(match, 0)) for match in required]
-        if within.excluded:
-            clauses.append((Occur.MustNot, self._one_of("session", list(within.excluded))))
-        return clauses
+        if where.sessions is not None:
+            required.append(self._one_of("session", where.sessions.tolist()))
+        if self.kind is not CHAPTERS:  # a chapter spans roles and times; it only ranks what entries found
+            if not where.roles >= self.kind.roles:
+                required.append(self._one_of("role", [ROLE_BITS[role] for role in where.roles]))
+            if where.timed:
+                required.append(_between(self._schema, "at", where.since, where.until))
+        clauses = [(Occur.Must, Match.const_score_query(one, 0)) for one in required]
+        if where.excluded:
+            clauses.append((Occur.MustNot, self._one_of("session", list(where.excluded))))
+        return Match.boolean_query([(Occur.Must, match), *clauses]) if clauses else match
 
     def _one_of(self, field: str, values: Sequence[int]) -> Match:
         return Match.term_set_query(self._schema, field, values)
@@ -138,38 +166,63 @@ class KeywordWriter:
     def __init__(self, writer: tantivy.IndexWriter, schema: tantivy.Schema) -> None:
         self._writer, self._schema = writer, schema
 
-    def add(self, session: int, seq: int, role: Role, at: int, indexable: str) -> None:
+    def add(self, place: Place, role: Role, at: int, indexable: str) -> None:
         document = tantivy.Document()
         document.add_text("text", indexable)
-        document.add_integer("session", session)
-        document.add_integer("place", session << _SEQ_BITS | seq)
+        document.add_integer("session", place.session)
+        document.add_integer("place", place.session << _SEQ_BITS | place.seq)
+        document.add_integer("span", (place.opens << _OFFSET_BITS | place.start) << _OFFSET_BITS | place.end)
+        document.add_integer("digest", place.digest)
         document.add_integer("role", ROLE_BITS[role])
         document.add_integer("at", at)
         self._writer.add_document(document)
 
-    def remove(self, session: int, from_seq: int) -> None:
+    def remove(self, session: int, first: int, last: int = _LAST_SEQ) -> None:
+        """The documents of the entries from seq `first` to `last`."""
         match = Match.term_query(self._schema, "session", session)
-        if from_seq:
-            first = session << _SEQ_BITS
-            match = match.and_must_match(_between(self._schema, "place", first + from_seq, first + _LAST_SEQ))
+        if (first, last) != (0, _LAST_SEQ):
+            origin = session << _SEQ_BITS
+            match = match.and_must_match(_between(self._schema, "place", origin + first, origin + last))
         self._writer.delete_documents_by_query(match)
 
     def commit(self) -> None:
         self._writer.commit()
 
 
+def _values(searcher: tantivy.Searcher, field: str, hits: Hits) -> list[int]:
+    return cast("list[int]", searcher.fast_field_values(field, [address for _, address in hits]))
+
+
+def _scored(searcher: tantivy.Searcher, hits: Hits) -> list[Scored]:
+    columns = (_values(searcher, field, hits) for field in ("place", "span", "digest"))
+    return [
+        (
+            Place(
+                session=place >> _SEQ_BITS,
+                seq=place & _LAST_SEQ,
+                start=span >> _OFFSET_BITS & _LAST_OFFSET,
+                end=span & _LAST_OFFSET,
+                digest=digest,
+                opens=bool(span >> 2 * _OFFSET_BITS),
+            ),
+            score,
+        )
+        for (score, _), place, span, digest in zip(hits, *columns, strict=True)
+    ]
+
+
 def _between(schema: tantivy.Schema, field: str, low: int, high: int) -> Match:
     return Match.range_query(schema, field, tantivy.FieldType.Integer, low, high)
 
 
-def _schema(shelf: Shelf) -> tantivy.Schema:
+def _schema(kind: DocumentKind) -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field(
-        "text", tokenizer_name="words", index_option="position" if shelf.positions else "freq"
+        "text", tokenizer_name="words", index_option="position" if kind.positions else "freq"
     )
     # Signed, because deleting by an unsigned term silently does nothing.
     builder.add_integer_field("session", indexed=True, fast=True)
     builder.add_integer_field("role", indexed=True)
-    builder.add_integer_field("place", fast=True)
-    builder.add_integer_field("at", fast=True)
+    for field in ("place", "span", "digest", "at"):
+        builder.add_integer_field(field, fast=True)
     return builder.build()

@@ -1,18 +1,22 @@
 """The vectors in memory. A scan of their sign bits picks candidates, which are then scored in full."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brain_server.search.embedding import Vectors
-from brain_server.search.places import Scored, Within
-from brain_server.search.vectors import Passages
+from brain_server.search.filters import IndexFilter
+from brain_server.search.places import Place, Scored
+from brain_server.search.vectors import PassageVectors
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _RESCORED = 4_000
 _FAR = np.uint16(0x7FFF)
 _SAMPLE_STEP = 16
+_WIDE = 0.25  # with more of the rows than this, scanning all of them is quicker than picking them out
+_MOST_DROPPED = 0.25  # of a block
 
 
 def _sign_words(vectors: NDArray[np.int8] | Vectors) -> NDArray[np.uint64]:
@@ -26,28 +30,49 @@ class _Block:
         self.codes = np.empty((_BLOCK_ROWS, dimensions), np.int8)
         self.signs = np.empty((-(-dimensions // 64), _BLOCK_ROWS), np.uint64)
         self.norms = np.empty(_BLOCK_ROWS, np.float32)
-        self.session, self.at = np.empty((2, _BLOCK_ROWS), np.int64)
-        self.seq, self.offset = np.empty((2, _BLOCK_ROWS), np.int32)
+        self.session, self.digest, self.at = np.empty((3, _BLOCK_ROWS), np.int64)
+        self.seq, self.start, self.end = np.empty((3, _BLOCK_ROWS), np.int32)
+        self.opens = np.empty(_BLOCK_ROWS, bool)
         self.role = np.empty(_BLOCK_ROWS, np.uint8)  # 0 once the session is dropped
+        self.waiting = np.zeros(_BLOCK_ROWS, bool)  # for the sentence encoder
+        self._place: tuple[NDArray[Any], ...] = (
+            self.session,
+            self.seq,
+            self.start,
+            self.end,
+            self.digest,
+            self.opens,
+        )
 
     def append(self, rows: NDArray[np.int64], codes: NDArray[np.int8]) -> None:
         part = slice(self.size, self.size + len(rows))
-        self.session[part], self.seq[part], self.role[part], self.at[part], self.offset[part] = rows.T
-        self.codes[part] = codes
+        for column, values in zip((*self._place, self.role, self.at), rows.T, strict=True):
+            column[part] = values
+        self.codes[part], self.waiting[part] = codes, True
         self.signs[:, part] = _sign_words(codes).T
         self.norms[part] = np.sqrt(np.einsum("ij,ij->i", codes, codes, dtype=np.float32))
         self.size = part.stop
 
-    def distances(
-        self, signs: NDArray[np.uint64], within: Within, sessions: NDArray[np.bool_] | None
-    ) -> NDArray[np.uint16]:
+    def without_dropped(self) -> "_Block":
+        kept, block = np.flatnonzero(self.role[: self.size]), _Block(self.codes.shape[1])
+        rows = np.stack([column[kept] for column in (*self._place, self.role, self.at)], 1)
+        block.append(rows, self.codes[kept])
+        block.waiting[: block.size] = self.waiting[kept]
+        return block
+
+    def places(self, rows: NDArray[np.intp]) -> list[Place]:
+        return list(map(Place, *(column[rows].tolist() for column in self._place)))
+
+    def distances(self, signs: NDArray[np.uint64], where: IndexFilter) -> NDArray[np.uint16]:
         size = self.size
         rows: slice | NDArray[np.intp] = slice(size)
-        if sessions is not None:
-            rows = np.flatnonzero(sessions.take(self.session[:size], mode="clip"))
-        outside = self.role[rows] & within.role_bits == 0
-        if within.timed:
-            outside |= (self.at[rows] < within.since) | (self.at[rows] > within.until)
+        if where.share < _WIDE:
+            rows = np.flatnonzero(where.admits(self.session[:size]))
+        outside = self.role[rows] & where.role_bits == 0
+        if where.share >= _WIDE and (where.sessions is not None or where.excluded):
+            outside |= ~where.admits(self.session[:size])
+        if where.timed:
+            outside |= (self.at[rows] < where.since) | (self.at[rows] > where.until)
         near = outside * _FAR
         for stored, word in zip(self.signs, signs, strict=True):
             near += np.bitwise_count(stored[rows] ^ word)
@@ -62,46 +87,72 @@ class _Block:
 
 
 class Matrix:
-    """One thread appends and drops while any number search."""
+    """One thread changes it while any number search."""
 
     def __init__(self) -> None:
         self._blocks: list[_Block] = []
 
-    def append(self, passages: Passages) -> None:
+    @property
+    def rows(self) -> int:
+        """How many it spends memory on, dropped ones included."""
+        return sum(block.size for block in self._blocks)
+
+    def append(self, passages: PassageVectors) -> None:
         rows, codes = passages
         while len(rows):
-            if not self._blocks or self._blocks[-1].size == _BLOCK_ROWS:
-                self._blocks.append(_Block(codes.shape[1]))
-            room = _BLOCK_ROWS - self._blocks[-1].size
-            self._blocks[-1].append(rows[:room], codes[:room])
+            if not (block := next((one for one in self._blocks if one.size < _BLOCK_ROWS), None)):
+                self._blocks.append(block := _Block(codes.shape[1]))
+            room = _BLOCK_ROWS - block.size
+            block.append(rows[:room], codes[:room])
             rows, codes = rows[room:], codes[room:]
 
     def drop(self, sessions: Collection[int]) -> None:
-        for block in self._blocks if sessions else ():
-            block.role[: block.size][np.isin(block.session[: block.size], list(sessions))] = 0
+        for number, block in enumerate(self._blocks if sessions else ()):
+            dropped = np.flatnonzero(np.isin(block.session[: block.size], list(sessions)))
+            block.role[dropped], block.waiting[dropped] = 0, False
+            if np.count_nonzero(block.role[: block.size]) < (1 - _MOST_DROPPED) * block.size:
+                self._blocks[number] = block.without_dropped()
 
-    def nearest(self, vector: Vectors, within: Within, limit: int) -> list[Scored]:
-        blocks = self._blocks.copy()
+    def count(self, where: IndexFilter, *, waiting: bool = False) -> int:
+        """Passages in the filter's sessions: all of them, or those that wait for the sentence encoder."""
+        total = 0
+        for block in self._blocks.copy():
+            size = block.size
+            counted = block.waiting[:size] if waiting else block.role[:size] > 0
+            if where.sessions is not None:
+                counted = counted & where.admits(block.session[:size])
+            total += int(np.count_nonzero(counted))
+        return total
+
+    def refine_newest(self, limit: int, refine: Callable[[list[Place]], Collection[int]]) -> bool:
+        """Offer the newest waiting passages to `refine`, which returns the digests that it has dealt with.
+
+        Returns whether any were waiting.
+        """
+        waiting = [(block, np.flatnonzero(block.waiting)) for block in self._blocks]
+        if not (waiting := [(block, rows) for block, rows in waiting if len(rows)]):
+            return False
+        block, rows = max(waiting, key=lambda pair: pair[0].at[pair[1]].max())
+        rows = rows[np.argsort(-block.at[rows], kind="stable")[:limit]]
+        block.waiting[rows[np.isin(block.digest[rows], list(refine(block.places(rows))))]] = False
+        return True
+
+    def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
+        blocks, signs = self._blocks.copy(), _sign_words(vector[None])[0]
         if not blocks:
             return []
-        signs, sessions = _sign_words(vector[None])[0], _session_mask(within)
-        distances = [block.distances(signs, within, sessions) for block in blocks]
+        distances = [block.distances(signs, where) for block in blocks]
         reach = _reach(distances)
-        found = []
-        for block, distance in zip(blocks, distances, strict=True):
-            rows = np.flatnonzero(distance <= reach)[: 4 * _RESCORED]  # a bound, for a text that repeats
-            cosines = block.cosines(rows, vector)
-            best = np.argsort(-cosines)[:limit]
-            rows = rows[best]
-            found.append(
-                np.stack([block.session[rows], block.seq[rows], cosines[best], block.offset[rows]], 1)
-            )
-        merged = np.concatenate(found)
-        merged = merged[np.argsort(-merged[:, 2], kind="stable")[:limit]]
-        return [
-            Scored(int(session), int(seq), cosine, int(offset))
-            for session, seq, cosine, offset in merged.tolist()
-        ]
+        # The bound is for a text that repeats.
+        near = [np.flatnonzero(distance <= reach)[: 4 * _RESCORED] for distance in distances]
+        cosines = [block.cosines(rows, vector) for block, rows in zip(blocks, near, strict=True)]
+        least = np.sort(np.concatenate(cosines))[-limit:].min(initial=np.inf)
+        found: list[Scored] = []
+        for block, rows, scores in zip(blocks, near, cosines, strict=True):
+            best = np.flatnonzero(scores >= least)
+            best = best[np.argsort(-scores[best], kind="stable")[:limit]]
+            found += zip(block.places(rows[best]), scores[best].tolist(), strict=True)
+        return sorted(found, key=lambda hit: -hit[1])[:limit]
 
 
 def _reach(distances: list[NDArray[np.uint16]]) -> int:
@@ -110,13 +161,3 @@ def _reach(distances: list[NDArray[np.uint16]]) -> int:
     wanted = _RESCORED // _SAMPLE_STEP
     cut = int(np.partition(sample, wanted)[wanted]) if len(sample) > wanted else int(_FAR)
     return min(cut, int(_FAR) - 1)
-
-
-def _session_mask(within: Within) -> NDArray[np.bool_] | None:
-    """Whether to look in each session, by id. The last place answers for all higher ids."""
-    if within.sessions is None and not within.excluded:
-        return None
-    mask = np.full(max([*(within.sessions or ()), *within.excluded, 0]) + 2, within.sessions is None)
-    mask[within.sessions or []] = True
-    mask[list(within.excluded)] = False
-    return mask

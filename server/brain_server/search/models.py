@@ -63,10 +63,9 @@ class Models:
 
     def __init__(self, static: str = "none", sentence: str = "none") -> None:
         """Each is a hub name, a folder or `none`. Without a static model there is no sentence encoder."""
+        self.static_name = None if static.lower() == "none" else static
         self._static = _Loader(Embedder, static, _NO_STATIC)
-        self._sentence = _Loader(
-            SentenceEncoder, "none" if static.lower() == "none" else sentence, _NO_SENTENCE
-        )
+        self._sentence = _Loader(SentenceEncoder, sentence if self.static_name else "none", _NO_SENTENCE)
         self._stopping = threading.Event()
         self._static.load_from_disk()  # at once, or each restart would set the index's vectors aside
         self._static.start(self._stopping)
@@ -75,15 +74,6 @@ class Models:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         return cls(settings.embedding_model, settings.sentence_model)
-
-    @classmethod
-    def holding(cls, given: "Models | Embedder | None") -> "Models":
-        """For callers that still pass a static model."""
-        if isinstance(given, Models):
-            return given
-        models = cls()
-        models._static.model = given
-        return models
 
     @property
     def static(self) -> Embedder | None:

@@ -1,37 +1,29 @@
-"""Where a search may look, and where it found something."""
+"""How the index names a piece of text, which it does not hold itself."""
 
-from dataclasses import dataclass
+import hashlib
 
 from msgspec import Struct
 
 from brain_sync.format.sessions import Role
-from brain_sync.format.times import LATEST
 
 ROLE_BITS = {role: 1 << number for number, role in enumerate(Role)}  # stored in the index: append only
 PROSE_ROLES = frozenset({Role.USER, Role.ASSISTANT, Role.SUMMARY})
 
 
-@dataclass(frozen=True)
-class Within:
-    """Filters in the index's terms. Every index applies them before it cuts to its best."""
+class Place(Struct, frozen=True, gc=False):
+    """Characters `start` to `end` of an entry."""
 
-    sessions: list[int] | None = None  # None for all
-    excluded: frozenset[int] = frozenset()
-    roles: frozenset[Role] = frozenset(Role)
-    since: int = 0
-    until: int = LATEST
-
-    @property
-    def role_bits(self) -> int:
-        return sum(ROLE_BITS[role] for role in self.roles)
-
-    @property
-    def timed(self) -> bool:
-        return (self.since, self.until) != (0, LATEST)
-
-
-class Scored(Struct, frozen=True, gc=False):
     session: int
     seq: int
-    score: float
-    offset: int = 0  # of the passage, for a match by meaning
+    start: int = 0
+    end: int = 0
+    digest: int = 0  # of a passage's text, under which its sentence vector is kept; 0 for tool text
+    opens: bool = False  # it is the first thing said in its session
+
+
+Scored = tuple[Place, float]
+
+
+def digest_of(text: str) -> int:
+    """63 bits, which every part of the index can hold as an integer."""
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1

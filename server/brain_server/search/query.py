@@ -1,14 +1,17 @@
 """Any text is a query. Only double quotes mean something: what they enclose must occur."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from brain_server.search import words
 
 _QUOTED = re.compile(r'["“„]([^"“”„]*)["”“]')
-_COMPOUND = re.compile(r"[^\W_]+(?:(?:[_./:-]+)[^\W_]+)+")
+_COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[_./:-]++[^\W_]++)+")
+_NAME = re.compile(r"(?<=[^.!?:\s] )[^\W_]++")  # any word but a sentence's first
+_HIGHLIGHTED_CHARS = 100
+_MOST_OCCURRENCES = 10_000
 _RUN_WORDS = 4
 _MOST_RUNS = 4
 
@@ -20,29 +23,41 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Phrase:
+    """Letter case and the kind of white space may differ. It may start or end at a camelCase hump."""
+
     text: str
-    pattern: re.Pattern[str]
-    folded: re.Pattern[str]  # a plain literal, which rules out most texts many times faster
 
-    @classmethod
-    def of(cls, text: str) -> "Phrase":
-        """Letter case and the kind of white space may differ. It may start or end at a camelCase hump."""
-        composed = unicodedata.normalize("NFC", text)
-        start = r"(?:(?<![A-Za-z0-9])|(?<![A-Z])(?=[A-Z]))" if text[0].isascii() and text[0].isalnum() else ""
-        end = "(?![a-z0-9])" if text[-1].isascii() and text[-1].isalnum() else ""
-        return cls(
-            text,
-            re.compile(f"{start}(?i:{_literal(composed)}){end}"),
-            re.compile(_literal(composed.casefold())),
-        )
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Finds its opening in a text as written. Matching a long phrase whole could take quadratic time."""
+        opening = words.composed(self.text)[:_HIGHLIGHTED_CHARS]
+        return re.compile(r"\s++".join(map(re.escape, opening.split())), re.IGNORECASE)
 
-    def occurs_in(self, text: str) -> bool:
-        composed = unicodedata.normalize("NFC", text)
-        return bool(self.folded.search(composed.casefold()) and self.pattern.search(composed))
+    def occurs_in(self, flat: str, lower: str) -> bool:
+        wanted, start = _lower(_flat(self.text)), -1
+        for _ in range(max(_MOST_OCCURRENCES // len(wanted), 10)):
+            if (start := lower.find(wanted, start + 1)) < 0:
+                break
+            if _is_edge(flat, start) and _is_edge(flat, start + len(wanted)):
+                return True
+        return False
 
 
-def _literal(text: str) -> str:
-    return r"\s+".join(map(re.escape, text.split()))
+def _flat(text: str) -> str:
+    return " ".join(words.composed(text).split())
+
+
+def _lower(text: str) -> str:
+    """Character for character, so that offsets hold."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+def _is_edge(text: str, offset: int) -> bool:
+    """Whether a word, or a part of a camelCase name, can begin or end there."""
+    pair = text[offset - 1 : offset + 1] if offset else ""
+    if len(pair) < 2 or not (pair.isascii() and pair.isalnum()):
+        return True
+    return pair[1].isupper() and (not pair[0].isupper() or text[offset + 1 : offset + 2].islower())
 
 
 @dataclass(frozen=True)
@@ -52,8 +67,9 @@ class Query:
     phrases: tuple[Phrase, ...]
 
     @classmethod
-    def parse(cls, text: str) -> "Query":
-        phrases = tuple(Phrase.of(quoted.strip()) for quoted in _QUOTED.findall(text) if quoted.strip())
+    def parse(cls, text: str, *, quotes: bool = True) -> "Query":
+        quoted = dict.fromkeys(map(str.strip, _QUOTED.findall(text) if quotes else ()))
+        phrases = tuple(map(Phrase, filter(None, quoted)))
         found = words.EXACT.analyze(f"{words.spaced(text)} {' '.join(words.name_parts(text))}")
         telling = [word for word in found if word not in words.STOPWORDS] or found
         terms = {stem: Term(word, stem) for word in telling for stem in words.STEMMED.analyze(word)[:1]}
@@ -78,5 +94,14 @@ class Query:
             if sum(word not in words.STOPWORDS for word in run.lower().split()) > 1
         ]
 
+    def names(self) -> list[Term]:
+        """Its words that are written as names, such as `Redis` or `WAL`."""
+        names = [word for word in _NAME.findall(self.text) if word != word.lower() and len(word) > 1]
+        stems = set(words.STEMMED.analyze(" ".join(names)))
+        return [term for term in self.terms if term.stem in stems]
+
     def accepts(self, text: str) -> bool:
-        return all(phrase.occurs_in(text) for phrase in self.phrases)
+        """Whether it has every phrase."""
+        flat = _flat(text)
+        lower = _lower(flat)
+        return all(phrase.occurs_in(flat, lower) for phrase in self.phrases)

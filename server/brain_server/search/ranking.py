@@ -1,41 +1,61 @@
-"""Scores for entries and sessions. docs/performance.md says how the weights were chosen."""
+"""Scores for passages and sessions. docs/accuracy.md says how the weights were chosen."""
 
 import math
+from collections import defaultdict
+from typing import NamedTuple
 
-from brain_server.search.candidates import Candidate, SessionCandidates
+import numpy as np
+from numpy.typing import NDArray
 
-_MEANING_WEIGHT = 0.2
-_BEST_ENTRIES = (1.0, 0.3, 0.1)  # so that more of the same adds little
-_EXCHANGE_WEIGHT = 0.3
-_CHAPTER_WEIGHT = 0.8
+from brain_server.search.candidates import Candidate, Candidates
+
+_STATIC_WEIGHT = 0.15
+# A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
+_SENTENCE_WEIGHT, _SENTENCE_WEIGHT_IN_QUOTES = 1.0, 0.5
+_CHAPTER_WEIGHT, _CHAPTER_WEIGHT_IN_QUOTES = 1.0, 0.2
+_OPENING_BONUS = 0.1  # the first request says what a session is about
+_FURTHER_PASSAGES = (0.3, 0.1)  # so that more of the same adds little
 _ORDINARY_ENTRIES = 64
 _SIZE_PENALTY = 0.06  # for each doubling
+_LEAST = 0.01  # scores get multiplied, so they must be positive
 _WEAK = 0.35
 
 
-def entry_score(entry: Candidate) -> float:
-    return entry.words + entry.verbatim + _MEANING_WEIGHT * entry.meaning
+class Ranked(NamedTuple):
+    candidate: Candidate
+    score: float
 
 
-def best_entries(session: SessionCandidates) -> list[Candidate]:
-    matches = [entry for entry in session.entries.values() if entry.words or entry.verbatim or entry.means_it]
-    return (
-        sorted(matches, key=lambda entry: (-entry_score(entry), entry.seq)) if len(matches) > 1 else matches
-    )
+class RankedSession(NamedTuple):
+    passages: list[Ranked]  # best first
+    score: float
 
 
-def session_score(session: SessionCandidates) -> float | None:
-    """None if none of its entries matches."""
-    if not (best := best_entries(session)):
-        return None
-    score, exchange = _CHAPTER_WEIGHT * session.chapter, 0.0
-    for weight, entry in zip(_BEST_ENTRIES, best, strict=False):
-        score += weight * entry_score(entry)
-    for entry in best:
-        # A question and its answer that both match are about the thing, not mentioning it in passing.
-        if reply := session.entries.get(entry.seq + 1):
-            exchange = max(exchange, min(entry.words, reply.words))
-    return score + _EXCHANGE_WEIGHT * exchange
+def rank_passages(found: Candidates) -> list[Ranked]:
+    """For quoting in a briefing, best first."""
+    ranked = [
+        Ranked(one, max(score + _CHAPTER_WEIGHT_IN_QUOTES * found.chapters.get(one.place.session, 0), _LEAST))
+        for one, score in _scored(found, _SENTENCE_WEIGHT_IN_QUOTES)
+    ]
+    return sorted(ranked, key=_best_first)
+
+
+def rank_sessions(found: Candidates) -> dict[int, RankedSession]:
+    scored = [
+        Ranked(one, score + _OPENING_BONUS * one.place.opens)
+        for one, score in _scored(found, _SENTENCE_WEIGHT)
+    ]
+    typical = float(np.median([score for _, score in scored])) if scored else 0
+    by_session = defaultdict(list)
+    for ranked in sorted(scored, key=_best_first):
+        by_session[ranked.candidate.place.session].append(ranked)
+    sessions = {}
+    for session, passages in by_session.items():
+        further = zip(_FURTHER_PASSAGES, passages[1:], strict=False)
+        score = passages[0].score + sum(weight * max(one.score - typical, 0) for weight, one in further)
+        score += _CHAPTER_WEIGHT * found.chapters.get(session, 0)
+        sessions[session] = RankedSession(passages, max(score, _LEAST))
+    return sessions
 
 
 def size_factor(entry_count: int) -> float:
@@ -43,7 +63,30 @@ def size_factor(entry_count: int) -> float:
     return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
 
 
-def is_weak(session: SessionCandidates) -> bool:
-    return not any(
-        entry.means_it or entry.words + entry.verbatim >= _WEAK for entry in session.entries.values()
-    )
+def is_weak(session: RankedSession) -> bool:
+    return not any(one.means_it or one.words + one.verbatim >= _WEAK for one, _ in session.passages)
+
+
+def _scored(found: Candidates, sentence_weight: float) -> list[Ranked]:
+    candidates = list(found.by_place.values())
+    first = np.array([one.words + one.verbatim + _STATIC_WEIGHT * one.static for one in candidates])
+    scores = first + sentence_weight * _sentence_scores(candidates, first)
+    return [Ranked(one, score) for one, score in zip(candidates, scores.tolist(), strict=True) if one.matches]
+
+
+def _sentence_scores(candidates: list[Candidate], first: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much closer than the typical candidate each one is. Tool text, which is not encoded, is typical."""
+    scores = np.array([one.sentence for one in candidates], np.float64)
+    encoded, is_prose = ~np.isnan(scores), np.array([one.place.digest != 0 for one in candidates], bool)
+    if not encoded.any():
+        return np.zeros(len(candidates))
+    # A passage that is not encoded yet must be neither favoured nor buried. So it stands as high among the
+    # encoder's scores as it does among the others.
+    waiting = is_prose & ~encoded
+    scores[waiting] = np.interp(first[waiting], np.sort(first[encoded]), np.sort(scores[encoded]))
+    return np.where(is_prose, scores - np.median(scores[is_prose]), 0)
+
+
+def _best_first(ranked: Ranked) -> tuple[float, int, int, int]:
+    place = ranked.candidate.place
+    return -ranked.score, place.session, place.seq, place.start

@@ -11,14 +11,17 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 
-from brain_server.search.places import Scored, Within
+from brain_server.search.filters import IndexFilter
+from brain_server.search.places import Place, Scored
+
+VECTORS_FILE = "vectors.sqlite"
 
 _TABLES = """
     PRAGMA journal_mode=WAL;
     CREATE TABLE followed (position INTEGER NOT NULL, vectors INTEGER NOT NULL);
     INSERT INTO followed VALUES (0, 0);
     CREATE TABLE indexed (session INTEGER PRIMARY KEY, revision INTEGER, entries INTEGER);
-    CREATE TABLE passages (id INTEGER PRIMARY KEY, session, seq, role, at, start, checksum);
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, session, seq, start, end, digest, opens, role, at, checksum);
     CREATE INDEX passages_by_session ON passages (session);
 """
 _NEAREST = """
@@ -30,12 +33,13 @@ _NEAREST = """
             AND session NOT IN (SELECT value FROM json_each(:excluded))
         )
     )
-    SELECT session, seq, 1 - distance, start FROM nearest JOIN passages ON id = nearest.rowid ORDER BY distance
+    SELECT session, seq, start, end, digest, opens, 1 - distance
+    FROM nearest JOIN passages ON id = nearest.rowid ORDER BY distance
 """
 
 
-class Passages(NamedTuple):
-    rows: NDArray[np.int64]  # session, seq, role bit, time and offset
+class PassageVectors(NamedTuple):
+    rows: NDArray[np.int64]  # the fields of a Place, then the role's bit and the time
     codes: NDArray[np.int8]
 
 
@@ -51,7 +55,7 @@ class VectorFile:
 
     def __init__(self, generation: Path, *, create: bool = False) -> None:
         flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
-        self._db = apsw.Connection(str(generation / "vectors.sqlite"), flags)
+        self._db = apsw.Connection(str(generation / VECTORS_FILE), flags)
         self._db.set_busy_timeout(10_000)
         self._db.enable_load_extension(True)
         self._db.load_extension(sqlite_vec.loadable_path())
@@ -73,7 +77,7 @@ class VectorFile:
         return Indexed(*rows[0]) if rows else None
 
     def commit(
-        self, position: int, indexed: Mapping[int, Indexed], dropped: list[int], added: list[Passages]
+        self, position: int, indexed: Mapping[int, Indexed], dropped: list[int], added: list[PassageVectors]
     ) -> None:
         with self._db:
             count = self.followed()[1]
@@ -90,10 +94,10 @@ class VectorFile:
             )
             self._rows("UPDATE followed SET position = ?, vectors = ?", (position, count))
 
-    def read(self, batch: int = 16_384) -> Iterator[Passages]:
+    def read(self, batch: int = 16_384) -> Iterator[PassageVectors]:
         """Raises ValueError if one has changed or gone, which SQLite's own check would not notice."""
         query = """
-            SELECT id, session, seq, role, at, start, checksum, vector
+            SELECT id, session, seq, start, end, digest, opens, role, at, checksum, vector
             FROM passages CROSS JOIN vectors ON vectors.rowid = id WHERE id > ? ORDER BY id LIMIT ?
         """
         last, expected = 0, self.followed()[1]
@@ -102,23 +106,23 @@ class VectorFile:
             rows = np.array([row[1:-2] for row in found], np.int64)
             if _checksums(rows, codes) != [row[-2] for row in found]:
                 raise ValueError("a vector does not match its checksum")
-            yield Passages(rows, codes)
+            yield PassageVectors(rows, codes)
             last, expected = found[-1][0], expected - len(found)
         if expected:
             raise ValueError("vectors are missing")
 
-    def nearest(self, code: NDArray[np.int8], within: Within, limit: int) -> list[Scored]:
+    def nearest(self, code: NDArray[np.int8], where: IndexFilter, limit: int) -> list[Scored]:
         """The exact answer, by reading every vector."""
         values = {
             "vector": code.tobytes(),
             "limit": limit,
-            "roles": within.role_bits,
-            "since": within.since,
-            "until": within.until,
-            "sessions": None if within.sessions is None else json.dumps(within.sessions),
-            "excluded": json.dumps(list(within.excluded)),
+            "roles": where.role_bits,
+            "since": where.since,
+            "until": where.until,
+            "sessions": None if where.sessions is None else json.dumps(where.sessions.tolist()),
+            "excluded": json.dumps(list(where.excluded)),
         }
-        return [Scored(*row) for row in self._rows(_NEAREST, values)]
+        return [(Place(*place), cosine) for *place, cosine in self._rows(_NEAREST, values)]
 
     def check(self) -> None:
         if (verdict := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
@@ -131,7 +135,7 @@ class VectorFile:
         first = (self._rows("SELECT max(id) FROM passages")[0][0] or 0) + 1
         checked = np.column_stack([rows, np.array(_checksums(rows, codes), np.int64)])
         self._db.executemany(
-            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             ((n, *row) for n, row in enumerate(checked.tolist(), first)),
         )
         self._db.executemany(

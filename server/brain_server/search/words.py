@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -16,6 +17,7 @@ _SHAPES = bytes(
 ).ljust(256)
 _HUMP = re.compile(rb"A(?:(?<=[a0].)|(?<=A.)(?=aa))[^ ]*")
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
+_MARKS = re.compile(r"([^\w\x00-\x7f]{30})")
 _LONGEST_NAME = 60  # longer runs of mixed case are keys and base64, not names
 
 STOPWORDS = frozenset(
@@ -41,9 +43,16 @@ STEMMED = _analyzer(stemmed=True)
 EXACT = _analyzer(stemmed=False)
 
 
+def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """Normalised in pieces, since sorting a long run of combining marks takes quadratic time."""
+    return (
+        text if text.isascii() else "".join(unicodedata.normalize(form, part) for part in _MARKS.split(text))
+    )
+
+
 def spaced(text: str) -> str:
     """The text with Chinese, Japanese and Korean, which have no spaces to split at, as overlapping pairs."""
-    return text if text.isascii() else CJK_RUN.sub(_pairs, unicodedata.normalize("NFKC", text))
+    return text if text.isascii() else CJK_RUN.sub(_pairs, composed(text, "NFKC"))
 
 
 def indexable(text: str) -> str:
@@ -66,6 +75,14 @@ def name_parts(text: str) -> list[str]:
 def stems(text: str) -> list[str]:
     """The text's words as the index holds prose."""
     return STEMMED.analyze(indexable(text))
+
+
+def spellings(name: str) -> list[str]:
+    """How else a name may be written: `PgBouncer` as `pgbouncer` or `pg bouncer`, and the other way round."""
+    parts = [part for word in WORD.findall(name[:_LONGEST_WORD]) for part in name_parts(word) or [word]]
+    joined = "".join(parts)
+    splits = [f"{joined[:n]} {joined[n:]}" for n in range(2, len(joined) - 1)] if len(parts) == 1 else []
+    return list(dict.fromkeys([name, " ".join(parts), joined, *splits]))
 
 
 def _pairs(run: re.Match[str]) -> str:

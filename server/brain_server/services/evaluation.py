@@ -6,9 +6,11 @@ from statistics import fmean
 import msgspec
 from msgspec import Struct
 
-from brain_server.search.embedding import load_embedder
+from brain_server.access.caller import Caller
+from brain_server.access.view import View
 from brain_server.search.generation import LAYOUT, live_generation
 from brain_server.search.index import Index
+from brain_server.search.models import Models
 from brain_server.search.searcher import Search, Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -40,14 +42,15 @@ def replay(settings: Settings, k: int) -> Scores:
                 "This is a team's Brain, which records no searches to replay. Only a personal one does."
             )
         useful: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for search in store.useful.of():
+        for search in store.remembered_searches.of():
             useful[search.query, search.filters].add(search.session)
         if not useful:
             return Scores(0, k, 0, 0)
         searcher, recalls, ranks = _searcher(settings, store), [], []
+        view = View(store, Caller("brain-eval", "", "read"))
         for (query, filters), wanted in useful.items():
             page = searcher.search(
-                Search(query, msgspec.json.decode(filters, type=Filters), limit=max(k, 10))
+                view, Search(query, msgspec.json.decode(filters, type=Filters), limit=max(k, 10))
             )
             found = [result.session.public_id for result in page.results]
             recalls.append(len(wanted & set(found[:k])) / len(wanted))
@@ -59,9 +62,10 @@ def _searcher(settings: Settings, store: Store) -> Searcher:
     live = live_generation(settings.index_dir)
     if not live or live.layout != LAYOUT:
         raise InvalidError("There is no index yet. Start the server, which builds it, and try again.")
-    embedder = load_embedder(settings.embedding_model)[0] if live.model else None
-    if embedder and embedder.fingerprint != live.model:
+    models = (Models.of(settings) if live.model else Models()).wait()
+    models.close()
+    if models.static and models.static.fingerprint != live.model:
         raise InvalidError(
             "The index was built with another model. Set BRAIN_EMBEDDING_MODEL as the server has it."
         )
-    return Searcher(store, _AsItStands(Index(settings.index_dir, live)), embedder, timeout=60)
+    return Searcher(store, _AsItStands(Index(settings.index_dir, live, store.sessions)), models, timeout=60)

@@ -12,8 +12,8 @@ from brain_server.access.caller import Caller
 from brain_server.search.query import Query
 from brain_server.search.searcher import Boosts, Search
 from brain_server.store import Store
+from brain_server.store.searches import RememberedSearch
 from brain_server.store.sessions import StoredSession
-from brain_server.store.useful import UsefulSearch
 from brain_sync.format import times
 
 USEFUL_WITHIN = 30 * times.MINUTE
@@ -56,7 +56,9 @@ class Learning:
         if led_here:
             search = led_here[-1].search
             filters = self._redact(msgspec.json.encode(search.filters).decode())
-            self._store.useful.add(UsefulSearch(session.public_id, self._redact(search.query), filters, now))
+            self._store.remembered_searches.add(
+                RememberedSearch(session.public_id, self._redact(search.query), filters, now)
+            )
 
     def boosts(self, query: str) -> Boosts | None:
         if not self._enabled:
@@ -66,7 +68,7 @@ class Learning:
         def factors(sessions: Sequence[StoredSession]) -> dict[int, float]:
             ids = {session.public_id: session.id for session in sessions}
             credit = dict.fromkeys(ids.values(), 0.0)
-            for useful in self._store.useful.of(ids):
+            for useful in self._store.remembered_searches.of(ids):
                 shared = len(asked & set(Query.parse(useful.query).terms)) / max(len(asked), 1)
                 credit[ids[useful.session]] += max(shared, _FOR_OTHER_WORDS)
             return {id_: 1 + MOST_BOOST * math.tanh(total) for id_, total in credit.items()}

@@ -1,8 +1,10 @@
 """The `stats` tool's reply."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from brain_server.access.caller import Caller
+from brain_server.access.view import View
 from brain_server.memory import Memory
 from brain_server.paging import REPLY_CHARS, fitting
 from brain_server.search.follower import Follower
@@ -10,7 +12,9 @@ from brain_server.search.generation import disk_usage
 from brain_server.services.upkeep import Upkeep
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.sessions import Tally
+from brain_server.store.log import Head
+from brain_server.store.rights import Rights
+from brain_server.store.sessions import Filters, Tally
 from brain_sync.format import times
 from brain_sync.format.replies import Coverage, Publisher, SemanticSearch, Stats, Storage
 from brain_sync.version import __version__
@@ -19,7 +23,6 @@ _LIST_CHARS = REPLY_CHARS // 4
 
 
 class _Counted(NamedTuple):
-    position: int
     people: list[Coverage]
     repositories: list[Coverage]
     records: int
@@ -36,16 +39,21 @@ class Statistics:
     ) -> None:
         self._settings, self._store, self._follower = settings, store, follower
         self._memory, self._upkeep = memory, upkeep
-        self._counted = _Counted(-1, [], [], 0)
+        self._count_at = lru_cache(32)(self._count_now)
 
     def stats(self, caller: Caller) -> Stats:
-        lag = self._follower.lag()  # first, so that 0 vouches for all that is counted below
-        counted, index = self._count(), self._follower.index
+        view, follower = View(self._store, caller), self._follower
+        lag = follower.lag(view)  # first, so that 0 vouches for all that is counted below
+        counted, index, sees_all = self._count(caller), follower.index, caller.rights.is_everything
+        known = {caller.actor, *(person.name for person in counted.people)}
         publishers = [
             Publisher(person=person, machine=machine, last_success_at=times.iso(at), version=version)
             for person, machine, version, at in self._store.uploads.last_successes()
+            if sees_all or person in known
         ]
-        health = self._memory.health()
+        health, visible = self._memory.health(caller), index.sessions.filter(view, Filters())
+        matrix, encoder, erasures = index.matrix, follower.models.sentence, self._upkeep.pending_erasures()
+        vectors = index.vectors if sees_all else matrix.count(visible) if matrix else 0
         reply = Stats(
             version=__version__,
             sessions=sum(person.sessions for person in counted.people),
@@ -55,20 +63,24 @@ class Statistics:
             repositories=fitting(counted.repositories, _LIST_CHARS),
             publishers=fitting(publishers, _LIST_CHARS),
             health=fitting(health, _LIST_CHARS),
+            # The files hold every repository, so their sizes would tell of hidden ones.
             storage=Storage(
                 database="postgresql" if self._settings.database_url else "sqlite",
-                database_bytes=self._store.database.size(),
-                index_bytes=disk_usage(self._settings.index_dir),
+                database_bytes=self._store.database.size() if sees_all else 0,
+                index_bytes=disk_usage(self._settings.index_dir) if sees_all else 0,
             ),
             semantic_search=SemanticSearch(
                 enabled=bool(index.generation.model),
                 model=self._settings.embedding_model,
-                vectors=index.vectors if index.generation.model else 0,
-                problem=self._follower.models.problem,
+                vectors=vectors if index.generation.model else 0,
+                problem=follower.models.problem,
+                sentence_model=encoder.name if encoder else None,
             ),
-            pending_erasures=self._upkeep.pending_erasures(),
+            # What was forgotten has no repository any more. Its owner may be waiting, so say that some is left.
+            pending_erasures=erasures if sees_all else min(erasures, 1),
             index_lag=lag,
-            note=self._follower.problem,
+            refine_lag=follower.refine_lag(visible),
+            note=follower.problem,
         )
         shown = len(reply.people) + len(reply.repositories) + len(reply.publishers) + len(reply.health)
         if shown < len(counted.people) + len(counted.repositories) + len(publishers) + len(health):
@@ -77,24 +89,25 @@ class Statistics:
 
     def repositories(self, caller: Caller) -> list[Coverage]:
         """All of those that hold a session, where `stats` may have to cut the list."""
-        return self._count().repositories
+        return self._count(caller).repositories
 
-    def _count(self) -> _Counted:
-        """Counted again only when the log has moved."""
-        position = self._store.log.head().position
-        if position != self._counted.position:
-            people, repositories = (
-                self._store.sessions.tallies("owner"),
-                self._store.sessions.tallies("repository"),
-            )
-            self._counted = _Counted(
-                position, _coverage(people), _coverage(repositories), self._store.records.count()
-            )
-        return self._counted
+    def _count(self, caller: Caller) -> _Counted:
+        """Counted again only when the log has moved, and shared by callers with the same rights."""
+        return self._count_at(self._store.log.head(), caller.rights)
+
+    def _count_now(self, _head: Head, rights: Rights) -> _Counted:
+        view = View(self._store, Caller("", "", "read", rights))
+        people, repositories = view.sessions.tallies("owner"), view.sessions.tallies("repository")
+        return _Counted(_coverage(people), _coverage(repositories), view.records.count())
 
 
 def _coverage(tallies: list[Tally]) -> list[Coverage]:
     return [
-        Coverage(name=name, sessions=sessions, entries=entries, last_activity_at=times.iso(ended_at))
-        for name, sessions, entries, ended_at in tallies
+        Coverage(
+            name=one.name,
+            sessions=one.sessions,
+            entries=one.entries,
+            last_activity_at=times.iso(one.ended_at),
+        )
+        for one in tallies
     ]

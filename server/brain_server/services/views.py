@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from brain_server.access.view import View
 from brain_server.links import session_link
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.sessions import StoredSession
+from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format import times
-from brain_sync.format.replies import Session
+from brain_sync.format.replies import Entry, Session
 
 
 class Views:
@@ -17,8 +18,9 @@ class Views:
     def url(self, session_id: str, seq: int | None = None) -> str:
         return self._base_url + session_link(session_id, seq)
 
-    def sessions(self, stored: Sequence[StoredSession]) -> list[Session]:
-        parents = self.store.sessions.parents(stored)
+    def sessions(self, stored: Sequence[StoredSession], view: View | None = None) -> list[Session]:
+        """With a `view`, a subagent's parent is named only if that shows it."""
+        parents = (view or self.store).sessions.parents(stored)
         return [
             Session(
                 session_id=session.public_id,
@@ -37,3 +39,16 @@ class Views:
             )
             for session in stored
         ]
+
+
+def shown_entry(entry: StoredEntry, text: str) -> Entry:
+    """The entry with some part of its text."""
+    return Entry(
+        seq=entry.seq,
+        role=entry.role,
+        timestamp=times.iso(entry.at),
+        text=text,
+        tool=entry.tool or None,
+        call_seq=entry.answers,
+        status=entry.status or None,
+    )

@@ -1,0 +1,83 @@
+"""Keeps a page from saying one thing many times: forks, near-duplicates, and one parent's subagents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from brain_server.search import words
+from brain_server.store.sessions import StoredEntry, StoredSession
+
+_FAMILY_DISCOUNT = 0.8
+_REPEAT_DISCOUNT = 0.5
+_NEARLY_THE_SAME = 0.8
+_COMPARED_CHARS = 1_500
+
+
+class Hit(NamedTuple):
+    entry: StoredEntry  # with its text cut down to the passage that matched
+    score: float
+
+
+@dataclass
+class Result:
+    session: StoredSession
+    hits: list[Hit]  # best first
+    score: float
+    is_weak: bool = False  # it shares only a small part of the query
+
+
+class Copies:
+    """Leaves an entry that a fork copied to the session that it came from, and repeats to their first."""
+
+    def __init__(self) -> None:
+        self._originals: set[tuple[str, int, int]] = set()
+        self._texts: dict[tuple[str, str], set[int]] = {}
+
+    def left_out_of(self, results: list[Result]) -> list[Result]:
+        for result in sorted(results, key=lambda one: _lineage(one.session)):
+            session, hits, result.hits = result.session, result.hits, []
+            seen = set(self._texts.get((session.owner, session.forked_from), ()))
+            for hit in hits:
+                copy = (session.owner, hit.entry.key, hit.entry.body_id)
+                if copy not in self._originals and hit.entry.body_id not in seen:
+                    result.hits.append(hit)
+                self._originals.add(copy)
+                seen.add(hit.entry.body_id)
+            self._texts[session.owner, session.uuid] = seen
+            if result.hits and hits[0].score > 0:
+                result.score *= max(result.hits[0].score, 0) / hits[0].score
+        return [result for result in results if result.hits]
+
+
+def spread_out(results: list[Result]) -> Iterator[Result]:
+    """Best first, where each pick lowers the claim of its relatives and its look-alikes."""
+    wording = {result.session.id: _wording(result.hits[0].entry.text) for result in results}
+    claims = {result.session.id: result.score for result in results}
+    while results:
+        yield (pick := max(results, key=lambda result: claims[result.session.id]))
+        results = [result for result in results if result is not pick]
+        for other in results:
+            if _family(other.session) == _family(pick.session):
+                claims[other.session.id] *= _FAMILY_DISCOUNT
+            if _alike(wording[other.session.id], wording[pick.session.id]):
+                claims[other.session.id] *= _REPEAT_DISCOUNT
+
+
+def _lineage(session: StoredSession) -> tuple[bool, int, int]:
+    return bool(session.forked_from), session.started_at, session.ended_at
+
+
+def _family(session: StoredSession) -> tuple[str, str]:
+    return session.owner, session.parent_uuid or session.forked_from or session.uuid
+
+
+def _wording(text: str) -> frozenset[str]:
+    return frozenset(words.spaced(text[:_COMPARED_CHARS]).lower().split())
+
+
+def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    larger = max(len(one), len(other))
+    return (
+        min(len(one), len(other)) >= _NEARLY_THE_SAME * larger
+        and len(one & other) >= _NEARLY_THE_SAME * larger
+    )
