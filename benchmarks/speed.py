@@ -155,10 +155,10 @@ def report_during_import(server, laptop, queries, idle_p95):
 
 def report_vector_recall(server, queries):
     from brain_server.search.embedding import Embedder
+    from brain_server.search.filters import IndexFilter
     from brain_server.search.generation import live_generation
     from brain_server.search.index import Index
     from brain_server.search.matrix import Matrix
-    from brain_server.search.filters import IndexFilter
     from brain_server.search.vectors import VectorFile
 
     folder = server.data / "index"

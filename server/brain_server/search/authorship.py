@@ -16,7 +16,7 @@ from brain_sync.format.paths import file_name, same_file, segments
 from brain_sync.format.sessions import Role
 
 _EDITS_OF_LINES, _EDITS_OF_FILE = 400, 40
-_EARLIER_LOOKS = 5
+_EARLIER_CALLS = 12
 # In bare characters: a line must be this long to be known in a file of another name, or in a longer text.
 _DISTINCTIVE, _VERY_DISTINCTIVE = 14, 40
 
@@ -41,7 +41,7 @@ class Tracer:
     def __init__(self, index: Index, sessions: Sessions, where: IndexFilter, file: str) -> None:
         self._index, self._sessions, self._where, self._file = index, sessions, where, file
         self._loaded: dict[Place, list[_Change]] = {}
-        self._seen: dict[_Change, str] = {}
+        self._earlier: dict[_Change, tuple[str, str]] = {}
 
     def trace(self, code: str) -> list[LineSource]:
         """Those who wrote the lines, whoever wrote most first; then later edits of them, oldest first."""
@@ -91,7 +91,7 @@ class Tracer:
         held = Counter(file_name(change.path) for change in first.values())
         # A file that sessions have edited under the asked name is less likely to have had another.
         is_known = first and self._changes(self._named_so(), _EDITS_OF_FILE, newest=True, of_this_file=True)
-        least = {name: _VERY_DISTINCTIVE if is_known else _DISTINCTIVE for name in held}
+        least = dict.fromkeys(held, _VERY_DISTINCTIVE if is_known else _DISTINCTIVE)
         least[file_name(self._file)] = _DISTINCTIVE
         return {
             key: change
@@ -100,18 +100,23 @@ class Tracer:
         }
 
     def _was_there(self, key: str, change: _Change) -> bool:
-        """Writing a file whole seems to add every line, also those that the session had just read in it."""
+        """Writing a file whole seems to add every line, also those that the session had found in it."""
         if change.old:
             return False
-        if change not in self._seen:
-            naming, calls = self._index.tools.phrase(file_name(change.path)), []
-            if naming:
-                where = IndexFilter(roles=frozenset({Role.TOOL_CALL}), until=change.at).only([change.session])
-                found = self._index.tools.in_time_order(naming, where, _EARLIER_LOOKS, newest=True)
-                calls = [place.seq for place in found if place.seq < change.seq]
-            results = self._sessions.results(change.session, calls)
-            self._seen[change] = bare("".join(one.text for one in results if one.seq < change.seq))
-        return key in self._seen[change]
+        if change not in self._earlier:
+            self._earlier[change] = self._earlier_calls(change)
+        typed, read = self._earlier[change]
+        return key in read and key not in typed
+
+    def _earlier_calls(self, change: _Change) -> tuple[str, str]:
+        """The bare text of the session's last calls that named the file, and that of their results."""
+        where = IndexFilter(roles=frozenset({Role.TOOL_CALL}), until=change.at).only([change.session])
+        naming = self._index.tools.phrase(file_name(change.path))
+        found = self._index.tools.in_time_order(naming, where, _EARLIER_CALLS, newest=True) if naming else []
+        seqs = {place.seq for place in found if place.seq < change.seq}
+        calls = self._sessions.stream_at([(change.session, seq) for seq in seqs])
+        results = [one for one in self._sessions.results(change.session, seqs) if one.seq < change.seq]
+        return "".join(bare(one.text) for one in calls), "".join(bare(one.text) for one in results)
 
     def _any_line(self, keys: Iterable[str]) -> Match:
         return self._index.edits.any_word(map(line_word, keys))
