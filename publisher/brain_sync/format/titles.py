@@ -160,9 +160,6 @@ def shortened(title: str) -> str:
     return sentences[0] if sentences else line
 
 
-_subject = subject
-
-
 def _without_preamble(line: str) -> str:
     preamble = _PREAMBLE.match(line)
     return line[preamble.end() :].strip() if preamble else line

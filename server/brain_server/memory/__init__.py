@@ -14,10 +14,12 @@ from brain_server.access.caller import Caller
 from brain_server.access.view import View
 from brain_server.memory.briefing import Briefing
 from brain_server.memory.briefings import (
+    about,
     before_you_try,
     digest,
     health,
     history,
+    lines,
     overview,
     recall,
     receipts,
@@ -25,7 +27,7 @@ from brain_server.memory.briefings import (
     why,
 )
 from brain_server.memory.briefings.history import Chain
-from brain_server.memory.currency.standing import drop_verdicts
+from brain_server.memory.briefings.lines import Run
 from brain_server.memory.evidence import files
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records import writing
@@ -52,7 +54,7 @@ class Memory:
 
     def __init__(self, settings: Settings, store: Store, searcher: Searcher) -> None:
         self._settings, self._store, self._searcher = settings, store, searcher
-        self._follower = RecordFollower(store, drop_verdicts)
+        self._follower = RecordFollower(store)
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.
         self._writing = threading.Lock()
         self._holdings: dict[Hashable, health.Holdings] = {}
@@ -112,9 +114,20 @@ class Memory:
             self._knowledge(caller, project), _required(approach, "approach")
         )
 
-    def why(self, caller: Caller, file: str, project: str = "") -> Briefing:
-        _required(file_name(file), "file")
-        return why.why_file(self._knowledge(caller, project), files.without_line_numbers(file))
+    def why(self, caller: Caller, file: str, project: str = "", code: str = "") -> Briefing:
+        """`code` is lines of the file, or with no file a unified diff."""
+        knowledge, path = self._knowledge(caller, project), files.without_line_numbers(file)
+        if not code.strip():
+            _required(file_name(path), "file")
+            return why.why_file(knowledge, path)
+        added = {} if path else lines.added_lines(code)
+        return lines.why_diff(knowledge, added) if added else lines.why_lines(knowledge, path, code)
+
+    def blame(self, caller: Caller, file: str, code: str, project: str = "") -> list[Run]:
+        return lines.blame(self._knowledge(caller, project), file, code)
+
+    def about(self, caller: Caller, name: str, project: str = "") -> Briefing:
+        return about.about(self._knowledge(caller, project), _required(name, "name").strip())
 
     def digest(
         self,

@@ -1,7 +1,7 @@
 """What `resume` adds from the rest of the project: all that a newcomer needs, or only what is new."""
 
 from brain_server.memory.briefings.record_items import RecordItems
-from brain_server.memory.currency.readings import is_dead_end, may_announce
+from brain_server.memory.currency import is_dead_end
 from brain_server.memory.evidence import question
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records.index import Scope
@@ -83,7 +83,9 @@ def _add_latest(items: RecordItems, since: int) -> None:
         status, record = knowledge.currency.of(statement), statement.record
         if not status.is_over or status.endings[-1].new.record.recorded_at >= since:
             items.add(items.briefing.section(_KNOWN), statement, 7)
-        if record.recorded_at >= since and (record.content.supersedes or may_announce(statement.text)):
+        if record.recorded_at >= since and (
+            record.content.supersedes or knowledge.currency.announces_change(statement)
+        ):
             items.tell_what_it_replaced(statement)
 
 

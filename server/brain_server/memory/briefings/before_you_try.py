@@ -4,7 +4,7 @@ from brain_server.memory.briefing import Briefing
 from brain_server.memory.briefings import anchors, session_items
 from brain_server.memory.briefings.record_items import RecordItems
 from brain_server.memory.currency import states_dead_end
-from brain_server.memory.evidence import passages, question
+from brain_server.memory.evidence import dead_ends, passages
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_sync.format.replies import Signal
 
@@ -13,14 +13,14 @@ _MOST_TRIED, _MOST_RELATED = 8, 3
 
 def before_you_try(knowledge: Knowledge, approach: str) -> Briefing:
     briefing = Briefing("Before you try", "", knowledge.now, anchors.anchor(knowledge))
-    items, recorded = RecordItems(knowledge, briefing), question.recorded_dead_ends(knowledge, approach)
+    items, recorded = RecordItems(knowledge, briefing), dead_ends.recorded_dead_ends(knowledge, approach)
     tried = list(filter(knowledge.stands, recorded.tried[: 3 * _MOST_TRIED]))
     tried.sort(key=lambda statement: knowledge.is_elsewhere(statement.record.project))
     for n, statement in enumerate(items.at_most(tried, _MOST_TRIED)):
         if items.add(briefing.section("Tried before: evidence, not a veto"), statement, n):
             briefing.signals.add(Signal.TRIED)
     for statement in filter(knowledge.stands, recorded.related[:_MOST_RELATED]):
-        items.add(briefing.section("Dead ends that may be related"), statement, _MOST_TRIED)
+        items.add(briefing.section("May be related"), statement, _MOST_TRIED)
     room = max(passages.ROOM // 2, passages.ROOM - sum(len(one.text) for one in items.shown))
     quoted = passages.from_any_repository(knowledge, approach, room)
     quoted += passages.reactions(knowledge, quoted)

@@ -1,7 +1,7 @@
 """`digest`: what was finished, decided and worked on in a period, and then all that is still open."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from heapq import merge
 from itertools import islice
@@ -10,7 +10,7 @@ from brain_server.memory.briefing import Briefing, Item, Section
 from brain_server.memory.briefings import anchors, effort_items, session_items
 from brain_server.memory.briefings.history import Wanted
 from brain_server.memory.briefings.record_items import RecordItems
-from brain_server.memory.currency.readings import is_dead_end
+from brain_server.memory.currency import is_dead_end
 from brain_server.memory.evidence import efforts, outlines
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records.index import Scope
@@ -76,7 +76,7 @@ def add_news(items: RecordItems, wanted: Wanted, period: Period, most: int = _MO
         _RECORDS_READ,
     )
     checkpoints = [
-        one for one in records if one.kind == "checkpoint" and not knowledge.records.superseders(one)
+        one for one in records if one.kind == "checkpoint" and not knowledge.currency.is_superseded(one)
     ]
     latest = {
         tasks.latest(one).id: tasks.latest(one) for one in (*checkpoints, *_merged(knowledge, wanted, period))
@@ -127,11 +127,16 @@ def add_open(items: RecordItems, wanted: Wanted, most: int = _MOST_OPEN) -> None
     def is_theirs(one: StoredRecord) -> bool:
         return wanted.accepts(one) or (not wanted.tag and names_person(one.content.handoff_to, wanted.person))
 
-    streams = (reversed(snapshot.checkpoints) for snapshot in shared.snapshots(knowledge.projects))
-    checkpoints = filter(is_theirs, merge(*streams, key=order, reverse=True))
-    for n, latest in enumerate(
-        items.at_most(list(islice(knowledge.tasks.open(checkpoints), most + 1)), most)
-    ):
+    def newest_open(lists: Iterable[Sequence[StoredRecord]], limit: int) -> list[StoredRecord]:
+        checkpoints = filter(is_theirs, merge(*map(reversed, lists), key=order, reverse=True))
+        return list(islice(knowledge.tasks.open(checkpoints), limit))
+
+    snapshots = shared.snapshots(knowledge.projects)
+    waiting = newest_open((one.handoffs for one in snapshots), _SURELY_OPEN)
+    others = [
+        one for one in newest_open((one.checkpoints for one in snapshots), most + 1) if one not in waiting
+    ]
+    for n, latest in enumerate(items.at_most([*waiting, *others], most)):
         section = items.briefing.section(
             "Still open" if knowledge.project else "Still open in",
             "" if knowledge.project else latest.project,

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from brain_server.memory.briefings.record_items import STALE_AFTER
-from brain_server.memory.currency.readings import is_dead_end
+from brain_server.memory.currency import is_dead_end
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement, order

@@ -12,7 +12,7 @@ from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.quoting import first_words
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement, order, tag_key
-from brain_server.memory.records.tasks import Progress, names_agent, names_person
+from brain_server.memory.records.tasks import names_agent, names_person
 from brain_server.paging import REPLY_CHARS, cost, make_cursor, read_cursor
 from brain_server.search.query import Query
 from brain_server.store.records import StoredRecord
@@ -146,9 +146,7 @@ def chain(knowledge: Knowledge, record: StoredRecord) -> Chain:
         replaced_by.append(latest)
     elif record.kind == "checkpoint":
         replaced += knowledge.tasks.checkpoints(record)[1:]
-        is_open = knowledge.tasks.progress(record) is Progress.OPEN and not knowledge.records.superseders(
-            record
-        )
+        is_open = any(knowledge.tasks.open([record]))
     rivals = [rival.record for one in statements for rival in currency.rivals(one)]
 
     def each(records: list[StoredRecord]) -> list[Record]:
@@ -194,8 +192,8 @@ def _newest_first(knowledge: Knowledge, wanted: Wanted, start: tuple[int, int]) 
 
 
 def _status(knowledge: Knowledge, record: StoredRecord) -> tuple[RecordStatus, StoredRecord | None]:
-    if superseders := knowledge.records.superseders(record):
-        return "replaced", superseders[-1]
+    if knowledge.currency.is_superseded(record):
+        return "replaced", knowledge.records.superseders(record)[-1]
     if record.kind == "checkpoint":
         latest = knowledge.tasks.latest(record)
         return ("current", None) if latest is record else ("replaced", latest)

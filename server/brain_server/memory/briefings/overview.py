@@ -3,7 +3,7 @@
 from brain_server.memory.briefing import Briefing, Item, Kind
 from brain_server.memory.briefings import session_items
 from brain_server.memory.briefings.record_items import DISPUTED, RecordItems
-from brain_server.memory.currency.readings import is_dead_end
+from brain_server.memory.currency import is_dead_end
 from brain_server.memory.evidence import outlines
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records.index import Scope

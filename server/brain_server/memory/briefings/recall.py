@@ -3,8 +3,8 @@
 from brain_server.memory.briefing import Briefing, Item
 from brain_server.memory.briefings import anchors, session_items
 from brain_server.memory.briefings.record_items import CHANGED, DISPUTED, RecordItems
-from brain_server.memory.currency.readings import is_dead_end
-from brain_server.memory.evidence import hops, notes, outlines, passages, question
+from brain_server.memory.currency import is_dead_end
+from brain_server.memory.evidence import dead_ends, hops, notes, outlines, passages, question
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.evidence.question import Question
 from brain_server.memory.records.statements import Part, Statement, order
@@ -39,7 +39,7 @@ def context(knowledge: Knowledge, text: str) -> Briefing:
     for n, latest in enumerate(tasks):
         items.add_task(latest, rank=2 * n, most=3 if n else 10)
     _add_statements(items, asked, found)
-    for statement in question.recorded_dead_ends(knowledge, asked.subject).tried[:_MOST_DEAD_ENDS]:
+    for statement in dead_ends.recorded_dead_ends(knowledge, asked.subject).tried[:_MOST_DEAD_ENDS]:
         if not knowledge.is_elsewhere(statement.record.project):
             items.add(briefing.section(_DEAD_ENDS), statement, 3)
     if tasks:
@@ -55,7 +55,7 @@ def _add_statements(items: RecordItems, asked: Question, found: list[Statement])
     places = {statement: n for n, statement in enumerate(items.at_most(found, _MOST_STATEMENTS))}
     for statement in sorted(places, key=lambda one: order(one.record)) if by_time else places:
         record, rank = statement.record, 1 + min(places[statement] // 3, 5)
-        if by_time and statement.part in _EVENTS and not knowledge.records.superseders(record):
+        if by_time and statement.part in _EVENTS and not knowledge.currency.is_superseded(record):
             items.add(section, statement, rank, as_written=True)
         elif not knowledge.is_outdated(statement):
             if items.add(section, statement, rank) and places[statement] < _EXPLAINED:

@@ -64,8 +64,7 @@ def _substance(content: Content) -> Content:
 
 def _stands(knowledge: Knowledge, record: StoredRecord) -> bool:
     if record.kind == "checkpoint":
-        is_latest = knowledge.tasks.latest(record) is record and not knowledge.records.superseders(record)
-        return is_latest and knowledge.places.of(record).merged_at is None
+        return any(knowledge.tasks.each([record])) and knowledge.places.of(record).merged_at is None
     return not knowledge.currency.of(knowledge.records.statements(record)[0]).endings
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Section, Source
-from brain_server.memory.currency.judging import Effect, Verdict
-from brain_server.memory.currency.readings import is_dead_end
+from brain_server.memory.currency import Effect, Verdict, is_dead_end
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records.statements import Part, Statement, wording
 from brain_server.memory.records.tasks import Progress

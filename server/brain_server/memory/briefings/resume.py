@@ -7,12 +7,12 @@ from itertools import islice, takewhile
 from brain_server.memory.briefing import Briefing, Item, Kind
 from brain_server.memory.briefings import anchors, background, session_items
 from brain_server.memory.briefings.record_items import CHANGED, DISPUTED, STALE_AFTER, RecordItems
-from brain_server.memory.currency.readings import is_dead_end, withdrawals
-from brain_server.memory.currency.terms import GENERAL
+from brain_server.memory.currency import calls_something_off, is_dead_end
 from brain_server.memory.evidence import notes, outlines
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records.statements import Part, Statement, order
 from brain_server.memory.records.tasks import Progress, names_agent, names_person
+from brain_server.memory.terms import GENERAL
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters, StoredSession
 from brain_sync.format.replies import Signal
@@ -206,7 +206,7 @@ def _add_notes(items: RecordItems, lead: StoredRecord | None, after: int) -> Non
     for n, note in enumerate(note for note in found if note.record.position > after):
         bears = len(topic.intersection(note.terms)) >= 2
         if bears or not _is_summed_up(knowledge, note):
-            telling = bears or is_dead_end(note) or bool(withdrawals(note.text))
+            telling = bears or is_dead_end(note) or calls_something_off(note)
             ranks[note] = (4 if telling else 5 if n < 5 else 7 if n < 15 else 9) - (0 if lead else 3)
     chosen = items.at_most(sorted(ranks, key=ranks.__getitem__), _MOST_NOTES)
     for note in sorted(chosen, key=lambda note: order(note.record)):

@@ -3,7 +3,7 @@
 from brain_server.memory.briefing import Briefing, Item, Kind
 from brain_server.memory.briefings import anchors, session_items
 from brain_server.memory.briefings.record_items import CHANGED, DISPUTED, RecordItems
-from brain_server.memory.currency.readings import is_dead_end
+from brain_server.memory.currency import is_dead_end
 from brain_server.memory.evidence import files, outlines
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.quoting import first_words

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from brain_server.access.view import View
-from brain_server.memory.currency.standing import Currency
+from brain_server.memory.currency import Currency
 from brain_server.memory.records.branches import Places
 from brain_server.memory.records.statements import Part, Statement
 from brain_server.memory.records.tasks import Progress, Tasks
@@ -26,7 +26,7 @@ class Knowledge:
 
     @cached_property
     def tasks(self) -> Tasks:
-        return Tasks(self.records, self.places)
+        return Tasks(self.records, self.places, self.currency.is_superseded)
 
     @cached_property
     def currency(self) -> Currency:

@@ -12,7 +12,7 @@ from brain_server.search.sentences import sentences
 from brain_server.store.sessions import FileTouch, Sessions, StoredEntry, StoredSession
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import NOTICE
-from brain_sync.format.titles import _subject as subject
+from brain_sync.format.titles import subject
 
 PLAN = "plan"  # the `tool` of a summary that is an approved plan
 SUBSTANTIAL_CHARS = 300  # a shorter reply is mostly "now the tests" or "committed"

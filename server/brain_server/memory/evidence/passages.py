@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from brain_server.memory.currency.judging import Verdict
-from brain_server.memory.currency.standing import repeats_old_value
+from brain_server.memory.currency import Verdict
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.evidence.outlines import is_request
 from brain_server.memory.quoting import opening
@@ -31,7 +30,7 @@ def bearing_on(
         for passage in (answer.found if answer.bears else ())
         if passage.score >= _WEAKEST * answer.found[0].score
         if not any(
-            passage.entry.at < verdict.new.record.recorded_at and repeats_old_value(verdict, passage.text)
+            passage.entry.at < verdict.new.record.recorded_at and verdict.is_repeated_in(passage.text)
             for verdict in replaced
         )
     ]

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from brain_server.memory.records.branches import Places
@@ -47,8 +47,8 @@ class AllRecords:
 class RecordFollower:
     """Callers who find the log moved each make the new snapshots for themselves, so none waits for another."""
 
-    def __init__(self, store: Store, on_erasure: Callable[[], None]) -> None:
-        self._store, self._on_erasure = store, on_erasure
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._latest, self._places = AllRecords(), Places(store.branches.of, None)
         self._first_reading = threading.Lock()  # which takes seconds, and is of no use done twice
 
@@ -65,8 +65,6 @@ class RecordFollower:
         current = known.changed(head, rows)
         if self._latest.epoch == current.epoch and self._latest.position < current.position:
             self._latest = current
-        if any(row.position != row.id for row in rows):
-            self._on_erasure()
         return current
 
     def places(self) -> Places:
@@ -78,6 +76,5 @@ class RecordFollower:
     def _read_all(self, outdated: AllRecords) -> AllRecords:
         with self._first_reading:
             if self._latest is outdated:
-                self._on_erasure()
                 self._latest = AllRecords().changed(self._store.log.head(), self._store.records.all())
         return self.latest()

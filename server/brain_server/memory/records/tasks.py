@@ -1,7 +1,7 @@
 """Which checkpoints belong to one task. Agents reword a title, people share a branch, and work moves."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 
 from brain_server.memory.records.branches import Places
@@ -29,8 +29,10 @@ def names_agent(spelling: str, agent: str) -> bool:
 
 
 class Tasks:
-    def __init__(self, records: VisibleRecords, places: Places) -> None:
-        self._records, self._places = records, places
+    def __init__(
+        self, records: VisibleRecords, places: Places, is_superseded: Callable[[StoredRecord], bool]
+    ) -> None:
+        self._records, self._places, self._is_superseded = records, places, is_superseded
         self._latest: dict[int, StoredRecord] = {}
 
     def latest(self, checkpoint: StoredRecord) -> StoredRecord:
@@ -61,8 +63,11 @@ class Tasks:
     def each(self, newest_first: Iterable[StoredRecord]) -> Iterator[StoredRecord]:
         """Those of the records that are the latest checkpoint of a task."""
         for record in newest_first:
-            is_checkpoint = record.kind == "checkpoint"
-            if is_checkpoint and not self._records.superseders(record) and not self._continuation(record):
+            if (
+                record.kind == "checkpoint"
+                and not self._continuation(record)
+                and not self._is_superseded(record)
+            ):
                 yield record
 
     def open(self, newest_first: Iterable[StoredRecord]) -> Iterator[StoredRecord]:
