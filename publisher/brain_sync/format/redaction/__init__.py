@@ -1,7 +1,8 @@
 """Replaces secrets with `[REDACTED:kind]`.
 
-A secret is known by its own shape (`shapes`), by the name that it is given (`names`, `settings`), or by its
-place in a URL or a command (`places`). All but the first then ask `values` whether it could be one.
+A secret is known by its own shape (`shapes`), by the name that it is given (`names`, then
+`settings` and `prose`), or by its place in a URL or a command (`places`). The last two ask `values` whether
+what they found could be a secret at all.
 """
 
 import hashlib

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from brain_sync.format.redaction.cues import Cues
-from brain_sync.format.redaction.values import words
+from brain_sync.format.redaction.values import Bar, words
 
 
 class Meaning(IntEnum):
@@ -24,6 +24,17 @@ class Name(NamedTuple):
     text: str
     meaning: Meaning
 
+    @property
+    def is_noun(self) -> bool:
+        """Whether it speaks of a secret even where nothing is assigned to it. "Pass" is mostly a verb."""
+        spelled = self.text.lower()
+        return spelled == "key" or (self.meaning > Meaning.HINT and spelled not in ("pass", "pin"))
+
+    @property
+    def loose_bar(self) -> Bar:
+        """For a value that only stands near it."""
+        return {Meaning.PASSWORD: Bar.UNUSUAL, Meaning.HINT: Bar.OPAQUE}.get(self.meaning, Bar.RANDOM)
+
 
 _FOREIGN = ("contraseña", "senha", "kennwort", "wachtwoord", "пароль", "密码", "パスワード")
 # Every name holds one of these.
@@ -35,12 +46,13 @@ _STEMS = Cues(
         "w": ("pw", "jwt", "wachtwoord"),
         "nh": ("senha",),
         "_p": ("_pat", "_pin"),
-        **{stem: (stem,) for stem in ("auth", "sig", "salt")},
+        **{stem: (stem,) for stem in ("auth", "sig", "salt", "bearer")},
         **{max(word): (word,) for word in _FOREIGN if not word.isascii()},
     }
 )
 _LONGEST = 80
 _LETTERS = string.ascii_letters + string.digits + "_.-"
+_GREP_PREFIX = re.compile(r".*-\d{1,7}-")  # of a line that it shows round a match
 _REST = re.compile(rf"[A-Za-z0-9_.-]{{0,{_LONGEST}}}")
 _SECRET_KEYS = (
     "api|access|secret|private|priv|encryption|enc|crypto|signing|sign|master|license|licence|auth|app|application"
@@ -88,6 +100,7 @@ def secret_names(text: str, lower: str) -> Iterator[Name]:
         if stem.isascii():
             before = text[max(at - _LONGEST, 0) : at]
             start -= len(before) - len(before.rstrip(_LETTERS))
+            start = prefix.end() if (prefix := _GREP_PREFIX.match(text, start, at)) else start
             done += len(rest[0].rstrip(".-")) if (rest := _REST.match(text, done)) else 0
         if start == at and stem == "key" and (spaced := _SPACED_KEY.search(lower, max(at - 14, 0), at)):
             start = spaced.start()
@@ -112,7 +125,9 @@ def meaning_of(name: str) -> Meaning | None:
             continue
         if not _OTHER_THING.isdisjoint(after) or (before in _NOT_SECRET and meaning < Meaning.SECRET):
             return None
-        if word == "key" and _word_meaning(before + word) is Meaning.SECRET:
+        if name == "AUTH":  # Redis's command
+            meaning = Meaning.TOKEN
+        elif word == "key" and _word_meaning(before + word) is Meaning.SECRET:
             meaning = Meaning.SECRET
         elif word == "key" and before and name.isupper():  # in the environment, few keys are of another sort
             meaning = Meaning.TOKEN

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from brain_sync.format.redaction.cues import Cues
-from brain_sync.format.redaction.values import LINE_PREFIX, Bar, Span, clears
+from brain_sync.format.redaction.literals import LINE_PREFIX
+from brain_sync.format.redaction.values import Bar, Span, clears
 
 _ARGUMENT = r"(?P<quote>[\"'])?(?P<value>(?(quote)[^\n\"']{1,200}+|[^\s\"'`;|-][^\s\"'`]{0,200}+))"
 _WORD = r"[^\s|;&]{1,200}+"
@@ -90,7 +91,7 @@ _COMMAND_END = re.compile(r".*(?:[;|]|&&|(?<!\\)(?<!\\\r)\n)", re.DOTALL)
 # The programs to which each flag means a password. To most others `-p` is a port or a parent.
 _PASSWORD_FLAGS = {
     "p": re.compile(
-        r"(?:\slogin|\b(?:mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell)) |\bsshpass \Z"
+        r"(?:\slogin|\b(?:mongo(?:sh|dump|restore|export|import)?|twine|cqlsh|cypher-shell)) |\bsshpass \Z"
     ),
     "P": re.compile(r"\b(?:sqlcmd|bcp|isql|osql|mosquitto_\w{3}|ipmitool|zip|unzip)\b"),
     "a": re.compile(r"\b(?:redis|valkey|keydb)-(?:cli|benchmark)\b"),

@@ -1,79 +1,50 @@
-"""The value that a secret's name is given, in settings, code, flags, headers, markup and prose.
+"""The value that a secret's name is given, in settings, code, flags, headers and markup.
 
 Every rule reads onwards from the name, so nothing that comes before it on the line can hide a secret.
 """
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
+from brain_sync.format.redaction.literals import BELOW, GAP, LINE_PREFIX, NEXT_LINE, Value, end_of, value_at
 from brain_sync.format.redaction.names import Meaning, Name, meaning_of, secret_names
-from brain_sync.format.redaction.values import (
-    JUDGED,
-    LINE_PREFIX,
-    Bar,
-    Span,
-    clears,
-    is_placeholder,
-    is_uuid,
-    words,
-)
+from brain_sync.format.redaction.prose import said_values
+from brain_sync.format.redaction.values import JUDGED, Bar, Span, clears, is_uuid, words
 
-_GAP = r"[ \t]{0,40}+"
-_NEXT_LINE = rf"{_GAP}\r?\n{LINE_PREFIX}{_GAP}"
-_BELOW = rf"(?:{_NEXT_LINE}){{1,2}}(?:```\w{{0,10}}{_NEXT_LINE})?"
 _CLOSE = r"(?:[\"'`](?![\w$]))?(?:\]|\*\*|\[\d{0,4}\])?"  # of `["name"]`, `**name**` and `name[]`
-_TYPE = r"(?:\??: ?&?(?:'static )?[A-Za-z][\w.|<>\[\]? ]{0,30}?(?= )| (?:As )?[Ss]tring| \[\]byte)?"
-_SCHEME = r"(?:(?i:bearer|basic|token|apikey|api-key|key|bot|oauth|negotiate|ntlm|ssws|splunk) {1,4})?"
-
+_TYPE = r"\??: ?&?(?:'static )?[A-Za-z][\w.|<>\[\]? ]{0,30}?(?= )| (?:As )?[Ss]tring| \[\]byte"
+_EQUALS = rf"(?:{_TYPE})?{GAP}(?:[:?]|\|\|)?=(?![=>~])"
+_COLON_OR_ARROW = rf"{GAP}(?:=>|<-|:(?!:)(?:-(?=\S))?|：|%3[Dd])"
+_ELEMENT = rf">(?=[^<>\s]{{1,{JUDGED}}}+</|<!\[CDATA)"
 _ASSIGNED = re.compile(
-    rf"{_CLOSE}(?:{_TYPE}{_GAP}(?:[:?]|\|\|)?=(?![=>~])|{_GAP}(?:=>|<-|:(?!:)(?:-(?=\S))?|：|%3[Dd])|(?=>[^<>\s]{{1,{JUDGED}}}</)>)"
-    rf"(?:\*\*(?= ))?(?:(?P<below>(?: [|>]-?| ?\(| \\)?{_BELOW})|{_GAP})"
+    rf"{_CLOSE}(?:{_EQUALS}|{_COLON_OR_ARROW}|{_ELEMENT})(?:\*\*(?= ))?"
+    rf"(?:(?P<below>(?: [|>]-?| ?\(| \\)?{BELOW})|{GAP})"
 )
+_FALLBACK = re.compile(r"[^\n]{1,100}?(?:\|\||\?\?|\?:| or) ?(?=[\"'])")  # `password = read() or "…"`
+
 # The name is one field and the value another, as in Kubernetes, Terraform, XML and secret stores' commands.
+_OTHER_FIELDS = (
+    rf"{NEXT_LINE}(?:(?:type|description|sensitive)\b[^\n]{{0,120}}+{NEXT_LINE}){{0,3}}|--type \w{{1,20}} "
+)
+_VALUE_FIELD = r"(?:[\"'<]|--)?(?i:(?:parameter|secret-)?value|default|body|secret-string)[\"']?"
 _PAIRED = re.compile(
-    rf"(?:{_CLOSE}[ ,{{>]{{0,4}}(?:{_NEXT_LINE}(?:(?:type|description|sensitive)\b[^\n]{{0,120}}+{_NEXT_LINE}){{0,3}})?"
-    rf"(?:[\"'<]|--)?(?i:(?:parameter|secret-)?value|default|body|secret-string)[\"']?(?:{_GAP}[:=>]| )"
-    rf"|</key>(?:{_NEXT_LINE})?<string>){_GAP}"
+    rf"(?:{_CLOSE}[ ,{{>]{{0,4}}(?:{_OTHER_FIELDS})?{_VALUE_FIELD}(?:{GAP}[:=>]| )|</key>(?:{NEXT_LINE})?<string>){GAP}"
 )
 # An argument, a default or a comparison. The value is always in quotes.
 _BESIDE = re.compile(
-    rf"(?:[\"']\)?,|{_CLOSE}\)?{_GAP}(?:\|\||\?\?|\?:|or |[=!]==?)|(?:\.equals)?\(){_GAP}(?=[b@]?[\"'])"
+    rf"(?:[\"'](?:\)?,|\) \{{)|{_CLOSE}\)?{GAP}(?:\|\||\?\?|\?:|or |[=!]==?)|(?:\.equals)?\(){GAP}(?=[b@]?[\"'])"
 )
 _SPACED = re.compile(r"[\"'`*]{0,2}[ \t]{1,40}(?:[|│=→–—-]>?[ \t]{1,40})?")
-_SAID = re.compile(
-    r"[\"'`*]{0,2}(?:(?: [^\s:=]{1,40}+(?<![.!?])){0,8}?(?: (?i:is|was|be|to|as|now|remains|ist|est|es|é)\b:?|:| =)"
-    rf"|'s|是|为|は)(?: (?:now|still|just|always|actually|currently|simply|set to))?"
-    rf"(?:{_BELOW}|{_GAP})(?:\*\*)?"
-)
-_ARTICLE = re.compile(r" (?:is|as|for) (?:the|my|our|your|its|a)(?: \w{1,12}){0,2} \Z")
-_SAID_BEFORE = re.compile(rf"(?<!\S)[\"'`]?([^\s\"'`]{{6,100}}+)[\"'`]?{_ARTICLE.pattern}")
+_INSERTED = re.compile(r"[\w\"`, ]{0,300}+\)\s{0,20}(?i:values)\s{0,20}\(")
+_SQL_VALUE = re.compile(r"\s{0,20}((?:'[^'\n]{0,200}+'|[^,'()\n]{1,60}+(?:\([^()\n]{0,200}+\))?))[,)]")
 
-_OPENING = re.compile(
-    r"(?:(?:new )?(?:\[\]byte|[A-Z]\w{0,20}(?:::\w{1,8}|\.from)?)\(|\[|<!\[CDATA\[)?"
-    rf"(?:[bruNL@]?(?P<quote>[\"'`“‘])(?:\"\"(?=\w))?){_SCHEME}|{_SCHEME}"
-)
-_CLOSING = {"“": "”", "‘": "’"}
-# Up to a space, a closing quote or tag, or the next field of a query or connection string.
-_BARE = re.compile(r"(?:[^\s\"'`&;,<，。]++|[\"'](?=\w)|[&;,](?![\w. -]{2,30}+=|amp;)|<(?!/))++")
-_PUNCTUATION = ".,;:)]}>*\\"
-_LINE_END = re.compile(r"[ \t\r]{0,40}(?:\n|\Z| #)")
+_NEXT_SETTING = re.compile(r"[\w.-]{1,80}+(?:=[^=\s]|=\s(?<![a-z\d]=\s)|[\"']?:\s)")
 _LINE_START = re.compile(rf"(?:\A|\n){LINE_PREFIX}(?P<indent>[ \t]{{0,40}}(?:- )?)\Z")
-_COOKIE = re.compile(r" ?[\w.$-]{1,80}+=([^\s;\"']{0,4096}+)(;?)")
-_AFTER_A_STRING = re.compile(r"[ ,);]|\+[\w.]{0,40}\+?\Z")  # the quote closed one: `"password: " + password`
-_SETTING = re.compile(
-    r"[\w.-]{1,80}+(?:=[^=\s]|=\s(?<![a-z\d]=\s)|[\"']?:\s)"
-)  # the next one, and so no value
-_MOST_COOKIES = 60
+_LINE_END = re.compile(r"[ \t\r]{0,40}(?:\n|\Z| #)")
 _FIELD = re.compile(r"[A-Za-z_.-]{1,60}+(?:\d[A-Za-z_.-]{0,60})?")
-_PIN = re.compile(r"\d{4,20}")
-
-
-class _Value(NamedTuple):
-    start: int
-    end: int
-    text: str
-    is_quoted: bool
+_COOKIE = re.compile(r" ?[\w.$-]{1,80}+=([^\s;\"']{0,4096}+)(;?)")
+_MOST_COOKIES = 60
 
 
 def named_secrets(text: str, lower: str) -> Iterator[Span]:
@@ -93,63 +64,65 @@ def _secrets_of(name: Name, text: str) -> Iterator[Span]:
             return
         if clears(value.text, bar) and not (name.meaning is Meaning.HINT and is_uuid(value.text)):
             kind = "password" if name.meaning is Meaning.PASSWORD else "secret"
-            yield Span(value.start, _end_of(value, text), kind)
+            yield Span(value.start, end_of(value, text), kind)
             return
 
 
-def _candidates(name: Name, text: str) -> Iterator[tuple[_Value, Bar]]:
+def _candidates(name: Name, text: str) -> Iterator[tuple[Value, Bar]]:
     """What could be this name's value, each with what it must be to count."""
-    loose = {Meaning.PASSWORD: Bar.UNUSUAL, Meaning.HINT: Bar.OPAQUE}.get(name.meaning, Bar.RANDOM)
     if assigned := _ASSIGNED.match(text, name.end):
-        if value := _value_at(text, assigned.end()):
-            is_below = assigned["below"] is not None
-            if not is_below:
-                yield value, _bar(name, value, _is_literal(name, assigned[0], value, text))
-            elif not _SETTING.match(text, value.start):
-                yield value, loose
-    elif (paired := _PAIRED.match(text, name.end)) and (value := _value_at(text, paired.end())):
+        yield from _assigned_values(name, assigned, text)
+        return
+    if value := _after(_PAIRED, text, name.end):
         yield value, _bar(name, value, is_literal=True)
-    elif (beside := _BESIDE.match(text, name.end)) and (value := _value_at(text, beside.end())):
-        yield value, loose
-    elif (spaced := _SPACED.match(text, name.end)) and (value := _value_at(text, spaced.end())):
+    elif value := _after(_BESIDE, text, name.end) or _inserted_value(name, text):
+        yield value, name.loose_bar
+    elif value := _after(_SPACED, text, name.end):
         is_flag = name.text.startswith("-")
-        is_statement = value.is_quoted and text[value.start - 1] != "`" and (is_flag or name.text.isupper())
+        is_statement = value.quote in ("'", '"') and (is_flag or name.text.isupper())  # as in SQL
         if is_flag or is_statement:
             yield value, _bar(name, value, is_statement)
-        elif _is_noun(name) and not _SETTING.match(value.text):
-            yield value, loose
-    if not assigned and (_is_noun(name) or text.startswith(" is ", name.end)):
-        yield from _said(name, text, loose)
+        elif name.is_noun and not _NEXT_SETTING.match(value.text):
+            yield value, name.loose_bar
+    if name.is_noun or text.startswith(" is ", name.end):
+        yield from said_values(name, text)
 
 
-def _is_noun(name: Name) -> bool:
-    """Whether the name speaks of a secret even where nothing is assigned to it. "Pass" is mostly a verb."""
-    spelled = name.text.lower()
-    return spelled == "key" or (name.meaning > Meaning.HINT and spelled not in ("pass", "pin"))
+def _after(glue: re.Pattern[str], text: str, at: int) -> Value | None:
+    return value_at(text, found.end()) if (found := glue.match(text, at)) else None
 
 
-def _said(name: Name, text: str, loose: Bar) -> Iterator[tuple[_Value, Bar]]:
-    """As in `the password for staging is X`, and `use X as the password`."""
-    if (said := _SAID.match(text, name.end)) and (value := _value_at(text, said.end())):
-        is_plain = name.meaning is Meaning.PASSWORD and said[0].strip(" :") == "is"
-        is_spelled_out = _PIN.fullmatch(value.text) or (value.is_quoted and value.text.islower())
-        yield value, Bar.LITERAL if is_plain and is_spelled_out and "_" not in value.text else loose
-    if name.meaning > Meaning.HINT and _ARTICLE.search(text, max(name.start - 40, 0), name.start):
-        nearby = max(name.start - 160, 0)
-        if before := _SAID_BEFORE.search(text, nearby, name.start):
-            yield _Value(*before.span(1), before[1], is_quoted=True), loose
+def _assigned_values(name: Name, assigned: re.Match[str], text: str) -> Iterator[tuple[Value, Bar]]:
+    if not (value := value_at(text, assigned.end())):
+        return
+    if assigned["below"] is None:
+        yield value, _bar(name, value, _is_literal(name, assigned[0], value, text))
+    elif not _NEXT_SETTING.match(text, value.start):
+        yield value, name.loose_bar
+    if name.is_noun and not value.quote and (fallback := _after(_FALLBACK, text, value.start)):
+        yield fallback, name.loose_bar
 
 
-def _bar(name: Name, value: _Value, is_literal: bool) -> Bar:
+def _inserted_value(name: Name, text: str) -> Value | None:
+    """What the first row of an SQL `INSERT` has in the column of this name."""
+    if not name.is_noun or not (row := _INSERTED.match(text, name.end)):
+        return None
+    column = text[max(name.start - 300, 0) : name.start].rpartition("(")[2].count(",")
+    found = next(islice(_SQL_VALUE.finditer(text, row.end(), row.end() + 2000), column, None), None)
+    return value_at(text, found.start(1)) if found and found[1].startswith("'") else None
+
+
+def _bar(name: Name, value: Value, is_literal: bool) -> Bar:
     if name.meaning is Meaning.HINT:
         return Bar.RANDOM if len(value.text) >= 16 else Bar.OPAQUE
     if name.meaning is Meaning.TOKEN:
-        return Bar.UNUSUAL if is_literal and len(value.text) >= 10 else Bar.RANDOM
+        is_constant = name.text.endswith("KEY") and value.quote  # most often a cache's or a dictionary's
+        return Bar.UNUSUAL if is_literal and len(value.text) >= 10 and not is_constant else Bar.RANDOM
     if not is_literal:
         return Bar.RANDOM if _names_a_secret(value.text) else Bar.UNUSUAL
     if name.meaning is Meaning.SECRET and len(value.text) < 8:
         return Bar.UNUSUAL
-    is_from_shell = name.text.isupper() and not value.is_quoted and not value.text.isupper()
+    is_from_shell = name.text.isupper() and not value.quote and not value.text.isupper()
     return Bar.RANDOM if _names_a_secret(value.text) and not is_from_shell else Bar.LITERAL
 
 
@@ -158,47 +131,23 @@ def _names_a_secret(value: str) -> bool:
     return bool(_FIELD.fullmatch(value)) and len(words(value)) > 1 and any(map(meaning_of, words(value)))
 
 
-def _is_literal(name: Name, operator: str, value: _Value, text: str) -> bool:
+def _is_literal(name: Name, operator: str, value: Value, text: str) -> bool:
     """Whether the value is text as it stands. In code, one without quotes is the name of a variable."""
-    if value.is_quoted:
-        return text[value.start - 1] != "`" or operator != ": "
+    if value.quote:
+        return value.quote != "`" or operator == " = "  # elsewhere, Markdown's code or a shell's command
     if operator in (">", ":-"):
         return True
-    is_word = value.text.isalnum() and (value.text.islower() or value.text.isdigit())
     if operator == "=":
         is_in_shell = name.text.isupper() and not text.startswith((",", ")"), value.end)
         is_field = name.text.startswith("-") or text.endswith(("?", "&", ";"), 0, name.start)
         if (is_in_shell or is_field) and "(" not in value.text:
             return True
+    is_word = value.text.isalnum() and (value.text.islower() or value.text.isdigit())
     if not is_word or not _LINE_END.match(text, value.end):
         return False
     # A word alone on its line is a value in YAML, and in an INI file, which unlike code is not indented.
     line = _LINE_START.search(text, max(name.start - JUDGED, 0), name.start)
     return bool(line and ((operator.startswith(":") and "=" not in operator) or not line["indent"]))
-
-
-def _value_at(text: str, at: int) -> _Value | None:
-    if not (opening := _OPENING.match(text, at)):
-        return None
-    start = opening.end()
-    if quote := opening["quote"]:
-        inside, closed, _ = text[start : start + JUDGED].partition(_CLOSING.get(quote, quote))
-        if closed and "\n" not in inside:
-            value = inside if not _AFTER_A_STRING.match(inside) else ""
-            return _Value(start, start + len(value), value, is_quoted=True) if value else None
-    if not (bare := _BARE.match(text, start, start + JUDGED)):
-        return None
-    value = bare[0].rstrip(_PUNCTUATION)
-    if value != bare[0] and is_placeholder(bare[0]):  # its closing marks may be what makes it one
-        value = bare[0]
-    return _Value(start, start + len(value), value, is_quoted=False)
-
-
-def _end_of(value: _Value, text: str) -> int:
-    """Only the start of a long value was read."""
-    if not value.is_quoted and len(value.text) > JUDGED // 2 and (whole := _BARE.match(text, value.start)):
-        return value.start + len(whole[0].rstrip(_PUNCTUATION))
-    return value.end
 
 
 def _cookies(name: Name, text: str) -> Iterator[Span]:

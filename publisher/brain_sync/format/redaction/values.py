@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 JUDGED = 200  # characters; the start of a longer value decides for all of it
 
-# What a diff, grep or a numbered read puts before each line.
-LINE_PREFIX = r"(?:[^\s:]{1,200}?(?::\d{1,7}:|-\d{1,7}-)| {0,8}\d{1,7}(?:[→\t:|-]| [-+ ]))?[-+>#]?"
-
 
 class Span(NamedTuple):
     start: int
@@ -66,7 +63,7 @@ _NO_VALUES = frozenset(
     data enabled disabled include omit inherit read write always never missing invalid valid incorrect wrong failed
     expired ok error not the same new old await async function lambda self this password passwd pass pwd pw secret
     token key apikey passphrase credentials basic bearer bcrypt scrypt plain plaintext encrypted hashed hash
-    user username email foo bar""".split()  # noqa: SIM905
+    user username email foo bar passwort kennwort contraseña senha wachtwoord пароль""".split()  # noqa: SIM905
 )
 _FIGURE = re.compile(
     r"[~<>=^#v]{0,2}\d[\d.,:/_T+-]{0,30}(?:[A-Za-z%]{1,3}|-?(?:bit|byte|char|character|digit|day|hour|minute)s?)?"
@@ -79,9 +76,9 @@ _ARGUMENTS = re.compile(r"[\w.,:*&$!?|()\[\]{}<>-]*(?:$|[\"'`/]|=[\w\"'])")
 _ABBREVIATED = re.compile(r"[a-z_]*+(?:[A-Z]{1,3}[a-z_]{2,}+)*+[A-Z]{0,4}s?|[A-Z_]+")
 _LOWER_NAME = re.compile(r"[a-z_]+(?:\d{1,3}[a-z_]+)?")
 _PATTERN = re.compile(r"\\[dwsS]|\[(?:\^|[a0A]-[z9Z])|\.[*+]|\(\?[:=!]")
-_SYMBOL = re.compile(r"[@#$%^&*+=~]|[!?].")
+_SYMBOL = re.compile(r"[@#$%^&*+~]|[!?].")
 _PLAIN_WORD = re.compile(r"[A-Z][a-z]{3,}|(?<![^\W_])(?:[a-z]{3,}|[A-Z]{3,})(?![^\W_])")
-_ID = re.compile(r"[0-9a-fA-F-]+|(?:sha\d+|md5)[-:].*|[a-z]{2,8}_[0-9A-Za-z]+|[0-9A-Z]{26}")
+_ID = re.compile(r"[0-9a-fA-F-]+|(?i:sha\d+|md5)[-:].*|[a-z]{2,8}_[0-9A-Za-z]+|[0-9A-Z]{26}")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _GENERATED = re.compile(r"[\w+/=.~:%|!@#$^&*-]+", re.ASCII)
 _GRAMMAR = frozenset(
