@@ -70,6 +70,7 @@ def test_every_tool_answers_within_its_schema(brain, mode, era):
                 ("recall", "query"),
                 ("before_you_try", "approach"),
                 ("why", "file"),
+                ("about", "name"),
             ):
                 await call(name, **{key: "pool"}, project=WIDGET)
             for name in (
@@ -104,7 +105,7 @@ def test_a_reader_is_neither_shown_nor_allowed_a_write(brain, mode):
 
 def test_schemas_and_descriptions_suit_the_strictest_client(brain):
     tools = brain.caller("root").rpc("tools/list", {})["tools"]
-    assert [tool["name"] for tool in tools] == list(TOOLS)
+    assert [tool["name"] for tool in tools] == [name for name in TOOLS if name != "blame"]
     for tool in tools:
         assert not [
             word for word in ("$ref", "anyOf", "oneOf", '"const"') if word in json.dumps(tool["inputSchema"])

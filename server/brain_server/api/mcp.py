@@ -28,7 +28,7 @@ from brain_sync.version import __version__
 logger = logging.getLogger(__name__)
 
 TOOLS = {tool.name: tool for tool in (*session_tools.TOOLS, *memory_tools.TOOLS, *admin_tools.TOOLS)}
-_LISTED = {name: describe(tool) for name, tool in TOOLS.items()}
+_LISTED = {name: describe(tool) for name, tool in TOOLS.items() if tool.listed}
 
 # Codex cuts a result at about 10,000 tokens. It counts the text with the structured reply, and shows only that.
 _CODEX_COPY_BYTES = 18_000
@@ -81,7 +81,7 @@ async def _list_tools(context: ServerRequestContext[Any, Any], _: object) -> typ
         return types.ListToolsResult(
             tools=[_LISTED["access"].model_copy(update={"description": description})]
         )
-    names = CORE if request.query_params.get("tools", "").lower() == "core" else TOOLS
+    names = CORE if request.query_params.get("tools", "").lower() == "core" else _LISTED
     return types.ListToolsResult(
         tools=[_LISTED[name] for name in names if current.caller.may(TOOLS[name].level)]
     )
@@ -120,7 +120,7 @@ def _run(request: Request, params: types.CallToolRequestParams) -> Shape:
     if current.refusal:
         raise RefusedError(current.refusal)
     if not tool:
-        usable = ", ".join(name for name, tool in TOOLS.items() if current.caller.may(tool.level))
+        usable = ", ".join(name for name in _LISTED if current.caller.may(TOOLS[name].level))
         raise InvalidError(f"There is no tool {one_line(params.name, 60)!r}. There are: {usable}.")
     current.caller.require(tool.level, tool.name)
     return tool.run(Call(Services.of(request), params.meta or {}), tool.parse(params.arguments or {}))

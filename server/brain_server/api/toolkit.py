@@ -49,6 +49,7 @@ class Tool:
     arguments: type[Arguments]
     reply: type[Shape]
     run: Callable[[Call, Any], Shape]
+    listed: bool = True  # one that is only for programs should cost agents nothing
 
     @cached_property
     def _fields(self) -> dict[str, dict[str, Any]]:
@@ -90,11 +91,11 @@ A = TypeVar("A", bound=Arguments)
 
 
 def tool(
-    description: str, *, level: AccessLevel = "read", effect: Effect = "reads"
+    description: str, *, level: AccessLevel = "read", effect: Effect = "reads", listed: bool = True
 ) -> Callable[[Callable[[Call, A], Shape]], Tool]:
     def declare(run: Callable[[Call, A], Shape]) -> Tool:
         _, arguments, reply = get_type_hints(run).values()
-        return Tool(run.__name__, " ".join(description.split()), level, effect, arguments, reply, run)
+        return Tool(run.__name__, " ".join(description.split()), level, effect, arguments, reply, run, listed)
 
     return declare
 

@@ -17,6 +17,7 @@ from brain_server.store.audit import AuditRecord
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import StoredSession
 from brain_server.store.uploads import Upload
+from brain_sync.format import times
 from brain_sync.format.errors import NotFoundError
 from brain_sync.format.protocol import Hello
 from brain_sync.format.replies import (
@@ -24,6 +25,7 @@ from brain_sync.format.replies import (
     BlameReply,
     BrowseReply,
     HistoryReply,
+    LineRun,
     Record,
     SearchReply,
     Session,
@@ -60,6 +62,7 @@ class Services:
         self.overview = bind(brain.memory.overview)
         self.health = bind(brain.memory.health)
         self.digest = bind(brain.memory.digest)
+        self.about = bind(brain.memory.about)
         self.chain = bind(brain.memory.chain)
 
         self.may_forget = bind(brain.forgetting.may_forget)
@@ -87,6 +90,25 @@ class Services:
     def hello(self) -> Hello:
         readers = self._brain.identities.rights_file.rules.readers_known_to(self.caller.rights)
         return replace(self.publishing.hello(self.caller), readers=readers)
+
+    def blame(self, file: str, code: str, project: str = "") -> BlameReply:
+        """The session that wrote each run of these lines."""
+        runs, views = self._brain.memory.blame(self.caller, file, code, project), self._brain.views
+        sessions = views.sessions([run.source.session for run in runs])
+        reply = BlameReply(
+            runs=[
+                LineRun(
+                    first=run.first,
+                    last=run.last,
+                    session=session,
+                    seq=run.source.seq,
+                    timestamp=times.iso(run.source.at),
+                    url=views.url(session.session_id, run.source.seq),
+                )
+                for run, session in zip(runs, sessions, strict=True)
+            ]
+        )
+        return self._audited(reply)
 
     def record(self, record_id: str) -> StoredRecord:
         """A preference is its author's alone. A forgotten record is seen only by those who could restore it."""
