@@ -1,9 +1,8 @@
 """What a text claims: for each clause, what it is about and which value it gives."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
 from typing import NamedTuple
 
 from brain_server.memory.currency.clauses import Clause, Tag, Token, clauses
@@ -31,6 +30,7 @@ _MOST_CLAIMS = 12
 HOLDING = term_set("own oncall lead contact")  # the subject of these is the value: "Ana owns search"
 CHOOSING = term_set("use choose pick adopt standardise standardize prefer settle land opt decide agree")
 _DISPLACING = term_set("replace swap supersede drop retire ditch abandon")
+_ANNOUNCING = CHANGE | _DISPLACING
 _SERVING = PLACING | term_set("handle provide manage run hold")
 _GIVING = term_set("hand reassign")
 _ENDURING = term_set("last live lapse")
@@ -60,6 +60,9 @@ _CHANGED_NEARBY = any_of(r"""
     the (?:old|previous) \w+(?: \w+)? (?:is|was|are|were|has|have) | out of date | outdated | (?:is|was) (?:wrong|stale)
     ^(?:i |we )?(?:just )?(?:checked|queried|looked|verified|confirmed|measured|connected|logged|ran|read) | i just
 """)
+_SET_TO = any_of(
+    r"(?:we|i) \w+ed (?:\w+ ){1,5}to(?= .?\d)"
+)  # "we sharded it to 8", not "latency spiked to 8 s"
 _ADDITIVE = any_of(r"""
     also | too(?= ?$) | as well | additional(?:ly)? | in addition | another | adds? | added | alongside | plus
     extra | a second | one of | among | co (?:own|maintain|lead)\w* | joins? | joined
@@ -172,10 +175,16 @@ def claims(text: str) -> list[Claim]:
     return found
 
 
+def may_announce(text: str, said: Collection[str]) -> bool:
+    """Whether a text with these terms has any word of a change. It is far cheaper than reading its claims."""
+    cues = (_CHANGED, _CHANGED_NEARBY, _FORMERLY, _SET_TO)
+    return not _ANNOUNCING.isdisjoint(said) or any(cue.search(text[:READ_CHARS]) for cue in cues)
+
+
 def _claim(
     clause: Clause, said: str, span: tuple[int, int], earlier: frozenset[str], changed: bool
 ) -> Claim | None:
-    verb, changing = clause.verb.term if clause.verb else "", _is_changing(clause)
+    verb, changing = clause.verb.term if clause.verb else "", _is_changing(clause, said)
     opening = [*(token.text for token in clause.subject), *clause.helpers]
     negated = any(word in vocabulary.NEGATIONS or word.endswith("n't") for word in opening)
     phrases = [*_phrases(clause.subject, in_subject=True), *_phrases(clause.rest, in_subject=False)]
@@ -223,14 +232,13 @@ def _claim(
     )
 
 
-def _is_changing(clause: Clause) -> bool:
+def _is_changing(clause: Clause, said: str) -> bool:
     """As in "we resized the pool", and not as in "images are resized"."""
     verb = clause.verb
     if not verb:
         return False
-    if verb.term not in CHANGE:  # "we repartitioned it to 96", and not "latency spiked to 8 s"
-        has_goal = any(a.text == "to" and b.quantity for a, b in pairwise(clause.rest))
-        return has_goal and verb.is_past and any(token.text in ("we", "i") for token in clause.subject)
+    if verb.term not in CHANGE:
+        return bool(_SET_TO.search(said))
     if verb.text in ("replaces", "supersedes") or "to" in clause.helpers or verb.text.endswith("ing"):
         return True
     return verb.is_past and {"is", "are", "get", "gets"}.isdisjoint(clause.helpers)

@@ -29,6 +29,7 @@ _TOKEN = re.compile(
     re.IGNORECASE,
 )
 _PLACE = re.compile(r"in (?:[A-Z]|place\b)")  # "logged in Splunk" is no login
+_STRESSED = ("I", "NOT", "MUST", "NEVER", "NOW", "ONLY", "NO", "DO")
 _CONDITIONS = ("if", "when", "while", "unless", "until")
 _REPORTING = vocabulary.spelled("says said told agreed decided confirmed shows claims heard")
 _BEFORE_PARTICIPLES = vocabulary.BE | {"has", "have", "had", "'ve", "get", "gets", "got"}
@@ -100,7 +101,9 @@ def tokens(sentence: str) -> list[Token]:
 def _read(match: re.Match[str], *, opening: bool) -> Iterator[Token]:
     spelled, start = match[0], match.start()
     lower = spelled.lower().replace("’", "'")
-    if match["mark"] or match["idiom"]:
+    if spelled == lower and lower.isalpha() and lower.isascii():  # by far the most common
+        yield _word(spelled, start, is_name=False)
+    elif match["mark"] or match["idiom"]:
         yield Token(lower, start, Tag.MARK if match["mark"] else Tag.FUNCTION)
     elif (inner := COMPOUND.search(spelled)) and is_code(inner[0]):
         yield Token(lower, start, Tag.NAME, inner[0].lower(), term(inner[0].lower()))
@@ -108,14 +111,17 @@ def _read(match: re.Match[str], *, opening: bool) -> Iterator[Token]:
         yield from (Token(part, start, Tag.WORD, part, part) for part in sorted(terms(spelled)))
     elif inner:
         for part in filter(None, inner[0].split("-")):
-            base, capital = stem(part.lower()), part[0].isupper()
-            if match["code"] or (capital and (not opening or part[:2].isupper()) and part not in ("I", "A")):
-                tag = Tag.FUNCTION if part.lower() in ("not", "must", "never", "now") else Tag.NAME
-            else:
-                is_label = part == "A" and not opening  # "plan A"
-                tag = Tag.FUNCTION if part.lower() in vocabulary.FUNCTION_WORDS and not is_label else Tag.WORD
-            yield Token(part.lower(), start, tag, base, term(base), capital=capital)
+            is_capitalised = part[0].isupper() and (not opening or part[1:2].isupper())
+            yield _word(
+                part, start, is_name=bool(match["code"]) or (is_capitalised and part not in _STRESSED)
+            )
             start += len(part) + 1
+
+
+def _word(spelled: str, start: int, *, is_name: bool) -> Token:
+    lower = spelled.lower()
+    tag = Tag.NAME if is_name else Tag.FUNCTION if lower in vocabulary.FUNCTION_WORDS else Tag.WORD
+    return Token(lower, start, tag, base := stem(lower), term(base), capital=spelled != lower)
 
 
 def clauses(sentence: str) -> list[Clause]:

@@ -52,10 +52,20 @@ class _Fit(IntEnum):
     EXACT = auto()
 
 
-def may_relate(old: Claim, said: Collection[str]) -> bool:
-    """False if no claim of a text with these terms could, which spares reading most texts."""
-    missing = [word for word in old.words if word.role is Role.THING and word.term not in said]
-    return len(missing) < 2 or (old.named and old.choice.issubset(said))
+def could_follow(old: Claim, said: Collection[str], *, loosely: bool) -> bool:
+    """False if no claim of a later text with these terms relates to this one. It spares reading most texts."""
+    return len(_things_missing(old, said)) <= loosely or (loosely and old.named and old.choice.issubset(said))
+
+
+def could_precede(new: Claim, said: Collection[str]) -> bool:
+    """The same for an earlier text."""
+    return not _things_missing(new, said)
+
+
+def _things_missing(claim: Claim, said: Collection[str]) -> list[Word]:
+    return [
+        word for word in claim.words if word.term not in said and word.role is Role.THING and not word.is_name
+    ]
 
 
 def relate(old: Claim, new: Claim) -> Relation:

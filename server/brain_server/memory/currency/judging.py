@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from brain_server.memory.currency import plans
-from brain_server.memory.currency.claims import Claim, claims
-from brain_server.memory.currency.compare import Relation, may_relate, relate
+from brain_server.memory.currency.claims import Claim, claims, may_announce
+from brain_server.memory.currency.compare import Relation, could_follow, relate
 from brain_server.memory.currency.failures import reports_failure
 from brain_server.memory.records.statements import Part, Statement
 from brain_server.memory.terms import terms
@@ -54,6 +54,7 @@ class Judge:
 
     def __init__(self) -> None:
         self.claims = cache(claims)
+        self.may_announce = cache(_may_announce)
         self._withdrawals = cache(plans.withdrawals)
 
     def verdicts(self, old: Statement, new: Statement) -> list[Verdict]:
@@ -68,10 +69,13 @@ class Judge:
             return [Verdict(Effect.CALLS_OFF, old, new, span) for span in spans]
         if old.part not in Part.ASSERTING or new.part not in Part.ASSERTING:
             return []
+        is_loose = self.may_announce(new) or _could_conflict(old, new)
+        if not is_loose and (old.part in _PASSING or new.part is Part.STATE):
+            return []
         return [
             Verdict(effect, old, new, before.span)
             for before in self.claims(old.text)
-            if may_relate(before, new.terms)
+            if could_follow(before, new.terms, loosely=is_loose)
             for after in self.claims(new.text)
             if (effect := _effect(old, new, before, after))
         ]
@@ -84,6 +88,15 @@ class Judge:
         """A next step, or a decision to do something, as opposed to a rule or a decision against."""
         intends = statement.part in Part.LASTING and plans.states_intent(statement.text)
         return statement.part is Part.NEXT or (intends and not self._withdrawals(statement.text))
+
+
+def _may_announce(statement: Statement) -> bool:
+    return may_announce(statement.text, statement.terms)
+
+
+def _could_conflict(old: Statement, new: Statement) -> bool:
+    is_close = new.record.recorded_at - old.record.recorded_at <= CONFLICT_WINDOW
+    return is_close and old.record.author != new.record.author
 
 
 def _effect(old: Statement, new: Statement, before: Claim, after: Claim) -> Effect | None:
@@ -100,7 +113,6 @@ def _effect(old: Statement, new: Statement, before: Claim, after: Claim) -> Effe
             return None
         if old.record.project != new.record.project:
             return None  # a repository may differ from the team's rule
-        is_close = new.record.recorded_at - old.record.recorded_at <= CONFLICT_WINDOW
-        if is_close and old.record.author != new.record.author:
+        if _could_conflict(old, new):
             return Effect.DISPUTES
     return Effect.REPLACES if relation is Relation.DIFFERS else None

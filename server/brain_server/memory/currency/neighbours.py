@@ -3,6 +3,7 @@
 import math
 
 from brain_server.memory.currency.claims import Claim
+from brain_server.memory.currency.compare import could_precede
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement, order
 from brain_server.memory.records.visible import RecordSet
@@ -29,9 +30,10 @@ def earlier(records: RecordSet, new: Statement, claims: list[Claim], since: int)
     values = {term for claim in claims if claim.named for term in claim.choice}
     former = {term for claim in claims for term in claim.former if isinstance(term, str)}
     scope = Scope([new.record.project], parts, since, new.record.recorded_at)
-    return [
+    found = (
         old for old in _closest(records, new, values, former, scope) if order(old.record) < order(new.record)
-    ]
+    )
+    return [old for old in found if any(could_precede(claim, old.terms) for claim in claims)]
 
 
 def _closest(

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from brain_server.search.timewords import NUMBERS, WEEKDAYS, date_at
+from brain_server.search.timewords import MONTHS, NUMBERS, WEEKDAYS, date_at
 
 Dimension = Literal[
     "number", "version", "duration", "interval", "bytes", "rate", "money", "share", "clock", "day"
@@ -65,10 +65,18 @@ _QUANTITY = re.compile(
     )(?![\w@]|[./:_-]\w{{0,30}}\d|[._/][a-z])""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
+# Most words open no quantity, and this says so quickly.
+_OPENING = re.compile(
+    rf"v?\d|[$€£¥]|an? {_PERIOD}|every|once|noon|midnight|{_any(_EVERY, _SPELLED)}"
+    rf"|{'|'.join(name[:3] for name in (*MONTHS, *WEEKDAYS))}",
+    re.IGNORECASE,
+)
 
 
 def quantity_at(text: str, position: int) -> tuple[Quantity, int] | None:
     """The quantity that is spelled out at this position, and where it ends."""
+    if not _OPENING.match(text, position):
+        return None
     if dated := date_at(text, position):
         return Quantity("day", "{}-{}-{}".format(*dated[0])), dated[1]
     found = _QUANTITY.match(text, position)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from brain_server.memory.currency import neighbours
+from brain_server.memory.currency.compare import could_precede
 from brain_server.memory.currency.judging import CONFLICT_WINDOW, Effect, Judge, Verdict
 from brain_server.memory.records.branches import Places
 from brain_server.memory.records.statements import Part, Statement, order
@@ -67,7 +68,9 @@ class Currency:
         return bool(self._superseded(self._records.statements(record)[0]))
 
     def announces_change(self, statement: Statement) -> bool:
-        return any(claim.announced for claim in self._judge.claims(statement.text))
+        return self._judge.may_announce(statement) and any(
+            c.announced for c in self._judge.claims(statement.text)
+        )
 
     def choices(self, statement: Statement) -> list[frozenset[str]]:
         """The terms of each value that it gives in words, and that still holds."""
@@ -100,7 +103,8 @@ class Currency:
                 if (
                     new.record.recorded_at - old.record.recorded_at <= CONFLICT_WINDOW
                     and old.record.author != new.record.author
-                    and len(said.intersection(old.terms)) >= max(1, min(len(said), len(old.terms)) // 3)
+                    and 2 * len(said.intersection(old.terms)) >= min(len(said), len(old.terms), 4)
+                    and any(could_precede(claim, old.terms) for claim in self._judge.claims(new.text))
                     and any(verdict.effect is Effect.DISPUTES for verdict in self._between(old, new))
                     and old in self.rivals(new)
                 ):

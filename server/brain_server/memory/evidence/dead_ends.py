@@ -1,11 +1,12 @@
 """The recorded dead ends, of any repository, that bear on an approach."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from brain_server.memory.currency.approaches import likeness
 from brain_server.memory.currency.judging import is_dead_end
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.evidence.matching import Match, Sought, ranked
+from brain_server.memory.evidence.matching import Match, Sought, by_words, ranked
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement
 
@@ -23,31 +24,53 @@ class DeadEnds(NamedTuple):
 
 
 def recorded_dead_ends(knowledge: Knowledge, approach: str) -> DeadEnds:
-    records, sought = knowledge.records.shared, Sought.of(knowledge, approach, None)
+    sought = Sought.of(knowledge, approach, None)
+    found = _candidates(knowledge, sought, None)
+    alike = _likenesses(knowledge, sought, found)
+    surely = _same_approach(alike)
+    recent = knowledge.records.shared.newest(Scope(knowledge.projects, Part.FAILED), 2 * _CANDIDATES)
+    others = ranked(knowledge, sought, [one for one in (*found, *recent) if one not in surely])[
+        :_READ_CLOSELY
+    ]
+    return DeadEnds(
+        surely, [m.statement for m in others if _is_related(knowledge, m, alike.get(m.statement, 0))]
+    )
+
+
+def tried(knowledge: Knowledge, approach: str) -> list[Statement]:
+    """Only those that are surely this approach, and only the project's own."""
+    sought = Sought.of(knowledge, approach, knowledge.projects)
+    return _same_approach(_likenesses(knowledge, sought, _candidates(knowledge, sought, knowledge.projects)))
+
+
+def _candidates(knowledge: Knowledge, sought: Sought, projects: list[str] | None) -> list[Statement]:
+    """Those with the most of its words first."""
     scopes = (
-        Scope(None, Part.FAILED),
-        Scope(None, Part.ASSERTING),
+        Scope(projects, Part.FAILED),
+        Scope(projects, Part.ASSERTING),
         Scope(knowledge.projects, Part.FAILED | Part.NOTE),
     )
-    found = [one for scope in scopes for one in records.best(sought.weights(), scope, _CANDIDATES)]
-    found += records.newest(Scope(knowledge.projects, Part.FAILED), 2 * _CANDIDATES)
-    best = ranked(knowledge, sought, found)[:_READ_CLOSELY]
-    alike = {
-        m.statement: likeness(sought.words, m.statement.text, _around(knowledge, m.statement))
-        for m in best
-        if is_dead_end(m.statement)
-    }
+    weights, least = sought.weights(), 0.1 * sum(word.weight for word in sought.words)
+    found = [
+        one for scope in scopes for one in knowledge.records.shared.best(weights, scope, _CANDIDATES, least)
+    ]
+    return [match.statement for match in by_words(sought, found)]
+
+
+def _likenesses(knowledge: Knowledge, sought: Sought, found: list[Statement]) -> dict[Statement, float]:
+    failures = islice(filter(is_dead_end, found), _READ_CLOSELY)
+    return {one: likeness(sought.words, one.text, _around(knowledge, one)) for one in failures}
+
+
+def _same_approach(alike: dict[Statement, float]) -> list[Statement]:
     least = max(_SAME_APPROACH, 0.6 * max(alike.values(), default=0))
-    tried = sorted((one for one in alike if alike[one] >= least), key=lambda one: -alike[one])
-    others = (match for match in best if match.statement not in tried)
-    return DeadEnds(tried, [m.statement for m in others if _is_related(knowledge, m, alike.get(m.statement))])
+    return sorted((one for one in alike if alike[one] >= least), key=lambda one: -alike[one])
 
 
-def _is_related(knowledge: Knowledge, match: Match, alike: float | None) -> bool:
-    """`alike` is None if it tells of no failure."""
-    if alike is None:
-        return match.score >= _ON_THE_SUBJECT and not knowledge.is_elsewhere(match.statement.record.project)
-    return alike >= _SIMILAR_APPROACH or match.closeness >= _CLOSE_IN_MEANING
+def _is_related(knowledge: Knowledge, match: Match, alike: float) -> bool:
+    if is_dead_end(match.statement):
+        return alike >= _SIMILAR_APPROACH or match.closeness >= _CLOSE_IN_MEANING
+    return match.score >= _ON_THE_SUBJECT and not knowledge.is_elsewhere(match.statement.record.project)
 
 
 def _around(knowledge: Knowledge, statement: Statement) -> set[str]:

@@ -84,8 +84,13 @@ def matches(knowledge: Knowledge, sought: Sought, scope: Scope) -> list[Match]:
     return ranked(knowledge, sought, found)
 
 
+def by_words(sought: Sought, statements: list[Statement]) -> list[Match]:
+    return sorted((_match(sought, one) for one in dict.fromkeys(statements)), key=_rank, reverse=True)
+
+
 def ranked(knowledge: Knowledge, sought: Sought, statements: list[Statement]) -> list[Match]:
-    found = sorted((_match(sought, one) for one in dict.fromkeys(statements)), key=_rank, reverse=True)
+    """The encoder reads the best by words, and of the others those that static vectors put closest."""
+    found = by_words(sought, statements)
     static, encoder = knowledge.searcher.models.static, knowledge.searcher.models.sentence
     if not (static and encoder and found):
         return found

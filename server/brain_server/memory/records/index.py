@@ -13,7 +13,7 @@ from brain_sync.format.times import LATEST
 
 _POINTS = 256  # whole numbers add up the same in any order
 _NO_SLOTS = np.zeros(0, np.int32)
-_PART, _AT, _RECORD = range(3)
+_PART, _AT, _RECORD, _LATEST = range(4)  # the last is the latest time up to each slot
 
 
 class Scope(NamedTuple):
@@ -34,13 +34,14 @@ class StatementIndex:
 
     slots: Sequence[Statement | None] = ()
     postings: Mapping[str, NDArray[np.int32]] = field(default_factory=dict)
-    columns: NDArray[np.int64] = field(default_factory=lambda: np.zeros((3, 0), np.int64))
+    columns: NDArray[np.int64] = field(default_factory=lambda: np.zeros((4, 0), np.int64))
 
     def changed(self, removed: Sequence[Statement], added: Sequence[Statement]) -> "StatementIndex":
         """A copy, which shares the postings of every term that the change does not touch."""
         slots, postings = [*self.slots, *added], dict(self.postings)
-        rows = np.array([(one.part, one.record.recorded_at, one.record.id) for one in added], np.int64)
-        columns = np.hstack([self.columns, rows.reshape(-1, 3).T])
+        rows = np.array([(one.part, one.record.recorded_at, one.record.id, 0) for one in added], np.int64)
+        columns = np.hstack([self.columns, rows.reshape(-1, 4).T])
+        columns[_LATEST] = np.maximum.accumulate(columns[_AT])
         if removed:
             for slot in np.flatnonzero(np.isin(self.columns[_RECORD], [one.record.id for one in removed])):
                 slots[slot], columns[_PART, slot] = None, 0
@@ -66,9 +67,11 @@ class StatementIndex:
         if sum(points.values()) < needed:
             return []
         scores = np.zeros(len(self.slots), np.int32)
+        first = np.int32(self.columns[_LATEST].searchsorted(scope.since))  # all before it are too early
         for term, worth in points.items():
-            np.add.at(scores, self.postings[term], np.int32(worth))
-        slots = self._within(np.flatnonzero(scores >= needed), scope)
+            posting = self.postings[term]
+            np.add.at(scores, posting[posting.searchsorted(first) :] if first else posting, np.int32(worth))
+        slots = self._within(first + np.flatnonzero(scores[first:] >= needed), scope)
         return self._top(slots, scores[slots], limit)
 
     def newest(self, scope: Scope, limit: int) -> list[Ranked]:

@@ -40,7 +40,7 @@ def _stem(word: str, stemmed: str) -> str:
 
 def stem(phrase: str) -> str:
     """Of one word in lower case, or of two that are joined by an underscore."""
-    return "_".join(_stem(word, _stemmed(word)) for word in phrase.split("_"))
+    return "_".join(map(stem, phrase.split("_"))) if "_" in phrase else _stem(phrase, _stemmed(phrase))
 
 
 def _to_first(groups: str) -> dict[str, str]:
