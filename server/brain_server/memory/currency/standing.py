@@ -186,10 +186,3 @@ class Currency:
 
 def _replacement(old: Statement, new: Statement) -> Verdict:
     return Verdict(Effect.REPLACES, old, new, (0, len(old.text)))
-
-
-def drop_verdicts() -> None:
-    """Old name: nothing is kept."""
-
-
-repeats_old_value = Verdict.is_repeated_in

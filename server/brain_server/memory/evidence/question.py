@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from brain_server.memory.currency.judging import is_dead_end
 from brain_server.memory.currency.questions import ASKS_FOR_KIND, ASKS_FOR_ORDER, SLIGHT, asked_words
-from brain_server.memory.evidence.dead_ends import recorded_dead_ends as recorded_dead_ends
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.evidence.matching import Sought, answering, bearing, matches
 from brain_server.memory.records.index import Scope

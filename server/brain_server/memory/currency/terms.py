@@ -1,5 +1,0 @@
-"""Old names, until their callers have moved."""
-
-from brain_server.memory.terms import GENERAL, terms
-
-__all__ = ["GENERAL", "terms"]
