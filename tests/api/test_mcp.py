@@ -44,7 +44,7 @@ def test_every_tool_answers_within_its_schema(brain, mode, era):
             assert client.instructions == INSTRUCTIONS
             called = set()
 
-            async def call(name, **arguments):
+            async def call(name, /, **arguments):
                 result = await client.call_tool(name, arguments)  # which checks the reply against its schema
                 assert not result.is_error, result.content
                 called.add(name)

@@ -42,8 +42,8 @@ class Services:
     def __init__(self, brain: Brain, caller: Caller, audit_record: AuditRecord) -> None:
         self._brain, self.caller, self.audit_record = brain, caller, audit_record
         self.settings, self.publishing = brain.settings, brain.publishing
-        view, bind = View(brain.store, caller), self._bind
-        self.names, self.sessions, self._records = view.names, view.sessions, view.records
+        self._view, bind = View(brain.store, caller), self._bind
+        self.names, self.sessions = self._view.names, self._view.sessions
 
         self.search = bind(brain.finding.search)
         self.browse = bind(brain.reading.browse)
@@ -94,7 +94,7 @@ class Services:
     def blame(self, file: str, code: str, project: str = "") -> BlameReply:
         """The session that wrote each run of these lines."""
         runs, views = self._brain.memory.blame(self.caller, file, code, project), self._brain.views
-        sessions = views.sessions([run.source.session for run in runs])
+        sessions = views.sessions([run.source.session for run in runs], self._view)
         reply = BlameReply(
             runs=[
                 LineRun(
@@ -112,7 +112,7 @@ class Services:
 
     def record(self, record_id: str) -> StoredRecord:
         """A preference is its author's alone. A forgotten record is seen only by those who could restore it."""
-        caller, found = self.caller, self._records.get(record_id.lower())
+        caller, found = self.caller, self._view.records.get(record_id.lower())
         if not found or (
             found.author != caller.actor
             and (found.is_private or (found.forgotten and not caller.may("admin")))
@@ -122,12 +122,12 @@ class Services:
 
     def own_records(self, limit: int, before_id: int | None = None) -> list[StoredRecord]:
         """Last written first, forgotten ones included."""
-        return self._audited(self._records.by_author(self.caller.actor, limit, before_id))
+        return self._audited(self._view.records.by_author(self.caller.actor, limit, before_id))
 
     def forgotten_records(self, limit: int, before_id: int | None = None) -> list[StoredRecord]:
         """Everyone's that can still be restored, last written first."""
         self.caller.require("admin", "listing forgotten records")
-        return self._audited(self._records.forgotten(limit, before_id))
+        return self._audited(self._view.records.forgotten(limit, before_id))
 
     def recent_uploads(self, limit: int) -> list[Upload]:
         self.caller.require("admin", "reading the list of uploads")
