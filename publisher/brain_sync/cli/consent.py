@@ -2,17 +2,19 @@
 
 import pydoc
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Callable
 
 from brain_sync.config import load_config
+from brain_sync.format import times
 from brain_sync.format.errors import BrainError
-from brain_sync.format.text import printable
+from brain_sync.format.text import one_line, printable
 from brain_sync.publish.contents import redactions, redactions_text, session_text
 from brain_sync.publish.exclusions import keep_excluded, leave_out_excluded
 from brain_sync.publish.plan import Plan, Planned
-from brain_sync.publish.preview import session_line, session_preview
+from brain_sync.publish.preview import session_preview
 from brain_sync.terminal import ask, require_terminal, warn
 
 _COMMAND = re.compile(r"([a-z]*)\s*(.*)")
@@ -66,8 +68,17 @@ class _Review:
         return next((action for name, action in actions.items() if command in (name, name[0])), None)
 
     def _list(self) -> None:
-        lines = [f"{n:>4}  {session_line(session_preview(session))}" for n, session in self._kept().items()]
-        _page("\n".join(lines), wrap=False)
+        """Never through a pager, which would take the numbers off the screen before one is typed."""
+        repositories = {name: one_line(name.rpartition("/")[2], 20) for name in self._plan.repositories}
+        width = max(map(len, repositories.values()), default=0)
+        for number, session in self._kept().items():
+            day, repository = (
+                times.local_day(session.header.ended_at),
+                repositories[session.header.repository],
+            )
+            start = f"{number:>4}  {day}  {repository:<{width}}  "
+            room = max(shutil.get_terminal_size().columns - len(start), 30)
+            warn(start + one_line(session_preview(session).noted_title, room))
 
     def _offer_to_drop(self) -> None:
         while answer := ask("Leave out which? Such as 2 5-7; r 2 reads one first; Enter for none:").lower():
@@ -83,13 +94,15 @@ class _Review:
         _page("\n\n\n".join(session_text(self._plan, session) for session in sessions))
 
     def _show_secrets(self, sessions: list[Planned]) -> None:
-        _page(redactions_text(redactions(self._plan, sessions)))
+        numbers = {session.header.uuid: str(number) for number, session in self._kept().items()}
+        _page(redactions_text(redactions(self._plan, sessions), numbers))
 
     def _drop(self, sessions: list[Planned]) -> None:
         keep_excluded(session.header.uuid for session in sessions)  # or the next sync would publish them
         leave_out_excluded(self._plan, load_config())
         self._show_preview()
-        warn("\nThey stay out of later syncs too. `brain-sync exclude --remove ID` undoes that.")
+        uuids = shlex.join(session.header.uuid for session in sessions)
+        warn(f"\nDropped, from later syncs too. To undo that: brain-sync exclude --remove {uuids}")
 
     def _kept(self) -> dict[int, Planned]:
         kept = {id(session) for session in self._plan.sessions}
@@ -107,14 +120,9 @@ class _Review:
         return [kept[number] for number in sorted(numbers)]
 
 
-def _page(text: str, *, wrap: bool = True) -> None:
-    """Through the person's pager if it is long, and the terminal is not needed for `--json`."""
-    columns, rows = shutil.get_terminal_size()
-    if not wrap:
-        text = "\n".join(
-            line if len(line) <= columns else line[: columns - 1] + "…" for line in text.split("\n")
-        )
-    if text.count("\n") + 4 > rows and sys.stdout.isatty():
+def _page(text: str) -> None:
+    """Through the person's pager if it is long, unless the output is being kept, as `--json` may be."""
+    if text.count("\n") + 4 > shutil.get_terminal_size().lines and sys.stdout.isatty():
         pydoc.pager(printable(text))
     else:
         warn(text)

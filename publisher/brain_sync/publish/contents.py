@@ -1,6 +1,6 @@
 """A planned session's text as it would be sent, for a person to read before they agree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -52,12 +52,13 @@ def redactions(plan: Plan, sessions: Sequence[Planned]) -> list[Redaction]:
     ]
 
 
-def redactions_text(found: Sequence[Redaction]) -> str:
+def redactions_text(found: Sequence[Redaction], numbers: Mapping[str, str] | None = None) -> str:
+    """Each session is headed by its number, if it has one, or else by its id."""
     lines, uuid = [], ""
     for redaction in found:
         if redaction.uuid != uuid:
             uuid = redaction.uuid
-            lines.append(f"{uuid[:13]}  {one_line(redaction.title, 100)}")
+            lines.append(f"{(numbers or {}).get(uuid, uuid[:13])}  {one_line(redaction.title, 70)}")
         lines.append(f"    {redaction.role:<11}  {redaction.line}")
     return "\n".join(lines) or "No secret was found."
 

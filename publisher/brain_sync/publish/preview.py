@@ -57,6 +57,11 @@ class SessionPreview(_Json):
     is_subagent: bool
     secrets: int = 0
 
+    @property
+    def noted_title(self) -> str:
+        secrets = f"({count(self.secrets, 'secret')}) " if self.secrets else ""
+        return f"{'(subagent) ' * self.is_subagent}{secrets}{self.title}"
+
 
 class Preview(_Json):
     endpoint: str
@@ -190,12 +195,8 @@ def session_preview(session: Planned) -> SessionPreview:
 
 
 def session_line(session: SessionPreview) -> str:
-    """The title comes before the repository, as a narrow terminal cuts the line's end."""
-    notes = "(subagent) " * session.is_subagent + f"({count(session.secrets, 'secret')}) " * bool(
-        session.secrets
-    )
-    columns = (f"{session.uuid[:13]:<13}", _day(session.ended_at), f"{_line(notes + session.title, 70):<70}")
-    return "  ".join([*columns, session.source, _line(session.repository)])
+    columns = (f"{session.uuid[:13]:<13}", _day(session.ended_at), f"{session.source:<8}")
+    return "  ".join([*columns, _line(session.repository), _line(session.noted_title)])
 
 
 def _repository(
