@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.laptops import PERSONAL, Laptop
-from tests.support.model import distilled_model
+from tests.support.model import distilled_model, sentence_encoder
 from tests.support.postgres import Postgres, find_programs
 from tests.support.servers import Server
 
@@ -60,6 +60,12 @@ def home(tmp_path_factory, monkeypatch):
 def model(pytestconfig):
     """The folder of a real embedding model."""
     return str(distilled_model(pytestconfig.rootpath / ".cache" / "models"))
+
+
+@pytest.fixture(scope="session")
+def sentence_model(pytestconfig):
+    """The folder of the default sentence encoder."""
+    return str(sentence_encoder(pytestconfig.rootpath / ".cache" / "models"))
 
 
 @pytest.fixture(scope="session")

@@ -66,3 +66,12 @@ def test_browse_cuts_a_page_short_rather_than_overflow(brain):
     assert len(page["sessions"]) < 100
     assert len(json.dumps(page)) < 32_000
     assert len({session["sessionId"] for session in brain.sessions()}) == 122
+
+
+def test_a_read_round_a_hit_is_a_glance_that_can_be_continued(brain):
+    page = brain.call("read_session", sessionId="mixed-roles", around=101)
+    assert [entry["seq"] for entry in page["entries"]] == [99, 100, 101, 103, 104]
+    page = brain.call("read_session", sessionId="awkward", around=2)
+    assert len(json.dumps(page)) < 4_000
+    rest = brain.call("read_session", sessionId="awkward", cursor=page["nextCursor"])["entries"][0]
+    assert page["entries"][-1]["text"] + rest["text"] == AWKWARD[2]

@@ -12,7 +12,7 @@ from brain_server.search.embedding import Embedder
 from brain_server.search.filters import IndexFilter
 from brain_sync.format import times
 from tests.support.laptops import Laptop, tool_turns
-from tests.support.servers import Server
+from tests.support.servers import Server, ToolError
 from tests.support.sessions import START, put
 
 FILLER = "We renamed a few variables and reformatted the module without changing what it does. "
@@ -35,6 +35,15 @@ SESSIONS = {
     "crowd": [f"The gadget {n} is a gadget." for n in range(400)],
     "crowded-out": [f"Among many other things, a gadget came up. {FILLER}"],
     "stems": ["We were running tests all day."],
+    "wrapped": ["\n".join(f"ewe{n} {'and so on ' * 6}lamb{n}" for n in range(40))],
+    "huge-result": [
+        ("tool_call", "Bash\ncommand: make", {"tool": "Bash", "call": 7}),
+        (
+            "tool_result",
+            "ok\n" * 300_000 + "a quokka escaped",
+            {"tool": "Bash", "call": 7, "status": "failed"},
+        ),
+    ],
 }
 
 
@@ -45,6 +54,7 @@ def server(tmp_path_factory, model):
         store = server.brain.store
         for uuid, turns in SESSIONS.items():
             put(store, uuid, turns)
+        put(store, "runbook", [("summary", "Rotate the certificates each spring.")], source="document")
         elsewhere = {
             "repository": "github.com/acme/web",
             "branch": "next",
@@ -186,6 +196,42 @@ def test_the_largest_request_still_gets_a_short_reply(server):
     )
     assert len(json.dumps(reply)) < 32_000
     assert len(reply["sessions"]) > 20
+
+
+def test_a_reply_is_short_unless_a_limit_asks_for_more(server):
+    reply = server.caller("ben").call("search", query="gadget invoices turbine sprocket")
+    assert 5 <= len(reply["sessions"]) <= 10
+    assert len(json.dumps(reply, separators=(",", ":"))) <= 6_500
+
+
+@pytest.mark.parametrize("page", [{}, {"limit": 7}])
+def test_the_pages_of_a_search_are_one_ranking(server, found, page):
+    query = "gadget invoices turbine sprocket"
+    paged = [one["uuid"] for one in server.caller("ben").pages("search", "sessions", query=query, **page)]
+    assert paged == found(query, limit=100)
+    assert len(paged) == len(set(paged)) > 30
+
+
+def test_a_cursor_serves_only_its_own_search(server):
+    cursor = server.caller("ben").call("search", query="turbine", limit=2)["nextCursor"]
+    with pytest.raises(ToolError, match="another search"):
+        server.caller("ben").call("search", query="sprocket", cursor=cursor)
+
+
+def test_a_phrase_is_found_across_the_cut_between_two_passages(found):
+    for number in range(39):
+        assert found(f'"lamb{number} ewe{number + 1}"') == ["wrapped"]
+    assert found('"ewe0" "lamb39"') == ["wrapped"]
+
+
+def test_a_hit_deep_in_a_huge_result_is_shown_with_its_call(server):
+    (hit,) = server.caller("ben").search("quokka")[0]["hits"]
+    assert "quokka escaped" in hit["text"]
+    assert (hit["tool"], hit["callSeq"], hit["status"]) == ("Bash", 0, "failed")
+
+
+def test_a_document_is_searched_like_a_session(found):
+    assert found("rotate certificates")[0] == found("certificates", source="document")[0] == "runbook"
 
 
 @settings(max_examples=60)

@@ -54,6 +54,29 @@ def test_any_query_gives_an_excerpt_of_any_text(query, text):
     assert len(excerpt) <= 52
 
 
+def test_a_session_that_is_indexed_again_and_again_takes_no_more_memory():
+    rows, matrix = np.ones((100, 8), np.int64), Matrix()
+    for _ in range(50):
+        matrix.drop([1])
+        matrix.append(PassageVectors(rows, np.ones((100, 64), np.int8)))
+    assert matrix.rows == matrix.count(IndexFilter()) == 100
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text", "occurs"),
+    [
+        ("backlog", "drainBacklog()", True),
+        ("server", "the HTTPServer", True),
+        ("log", "the backlog", False),
+        ("run test", "run tests", False),
+        ("run test", "run tests, then RUN\n  TEST", True),
+        ("Café", "the cafe\u0301", True),
+    ],
+)
+def test_a_phrase_occurs_as_whole_words_or_parts_of_a_name(phrase, text, occurs):
+    assert Query.parse(f'"{phrase}"').accepts(text) is occurs
+
+
 def test_the_bit_scan_finds_the_nearest_inside_a_filter_across_blocks():
     generator = np.random.default_rng(1)
     vectors = generator.normal(size=(70_000, 100)).astype(np.float32)

@@ -1,4 +1,6 @@
-"""A real model2vec model, distilled in seconds from all-MiniLM-L6-v2, which is small and widely mirrored."""
+"""Real models: all-MiniLM-L6-v2, which is small and widely mirrored, and a model2vec model distilled from it."""
+
+from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
@@ -15,6 +17,18 @@ def distilled_model(cache):
             _distil(cache / "draft", cache / "hub")
             (cache / "draft").rename(folder)
     return folder
+
+
+def sentence_encoder(cache):
+    """The folder of the default sentence encoder, at the revision that Brain pins."""
+    from huggingface_hub import hf_hub_download
+
+    from brain_server.search.embedding import REVISIONS
+
+    name = "Xenova/all-MiniLM-L6-v2"
+    for file in ("onnx/model_quantized.onnx", "tokenizer.json"):
+        path = hf_hub_download(name, file, revision=REVISIONS[name], cache_dir=cache / "hub")
+    return Path(path).parent
 
 
 def _distil(folder, hub):

@@ -10,8 +10,9 @@ from brain_server.search.query import Term
 from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
 
 _QUESTION_TERMS = 8  # no passage is expected to hold more of a long task's words than of a question's
-_UNKNOWN_NAME = 0.3
-_SMALL_BAR, _LARGE_BAR = 1.1, 1.28
+# Evidence is a share of the question's words plus a closeness, so a paraphrase with all of them has 2.
+_UNKNOWN_NAME, _ABSENT_WORDS = 0.3, 0.5
+_SMALL_BAR, _LARGE_BAR = 1.1, 1.3
 _SMALL_HISTORY, _LARGE_HISTORY = 30, 1_500  # entries
 
 
@@ -64,12 +65,16 @@ def bears(
     """
     if not best:
         return False
-    length = max(len(rarity) / _QUESTION_TERMS, 1)
-    evidence = max(min(passage.coverage * length, 1) + closeness for passage, closeness in best)
-    held = {stem for passage, _ in best for stem in words.stems(passage.text)} if names else ()
-    if any(name.stem not in held for name in names):
+    # A word that is rare in a history is often just an unusual choice of an everyday word, so rarity is damped.
+    weights = {term.stem: math.sqrt(one) for term, one in rarity.items()}
+    whole, length = sum(weights.values()) or 1.0, max(len(weights) / _QUESTION_TERMS, 1)
+    held = [(weights.keys() & words.stems(passage.text), closeness) for passage, closeness in best]
+    evidence = max(
+        min(length * sum(map(weights.__getitem__, stems)) / whole, 1) + close for stems, close in held
+    )
+    if any(all(name.stem not in stems for stems, _ in held) for name in names):
         evidence -= _UNKNOWN_NAME / length
     # A small history lacks most words, and has few passages that could match by chance.
     size = min(math.log(max(entries / _SMALL_HISTORY, 1), _LARGE_HISTORY / _SMALL_HISTORY), 1)
-    evidence -= size * sum(rarity[term] for term in absent) / (sum(rarity.values()) or 1) / length
+    evidence -= size * _ABSENT_WORDS * sum(weights[term.stem] for term in absent) / whole / length
     return evidence >= _SMALL_BAR + size * (_LARGE_BAR - _SMALL_BAR)

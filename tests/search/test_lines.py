@@ -1,0 +1,136 @@
+"""From a line of code to the edit that wrote it."""
+
+import pytest
+
+from brain_server.search.lines import is_telling
+from brain_server.search.models import Models
+from brain_server.store.rights import Rights
+from brain_sync.format import times
+from tests.search.indexed import indexed
+from tests.support.servers import WIDGET
+from tests.support.sessions import START, put
+
+RETRY = """\
+def retry(send):
+    for attempt in range(MAX_ATTEMPTS):
+        if send(timeout='short', jitter=attempt * 0.25):
+            break
+
+    log.warning("gave up after the last attempt")"""
+
+
+def call(tool, number, result="Done.", status="", **arguments):
+    text = "\n".join([tool, *(f"{name}: {value}" for name, value in arguments.items())])
+    fields = {"tool": tool, "call": number}
+    return [("tool_call", text, fields), ("tool_result", result, fields | {"status": status})]
+
+
+def edit(path, old, new, number=1, **result):
+    return call(
+        "Edit", number, file_path=f"/home/ana/widget/{path}", old_string=old, new_string=new, **result
+    )
+
+
+@pytest.fixture(scope="module")
+def brain(tmp_path_factory):
+    sessions = {
+        "author": edit("src/retry.py", "import log", f"import log\n{RETRY}"),
+        "tweaker": edit("src/retry.py", "def retry(send):", "def retry(send):\n    metrics.count('retries')"),
+        "remover": edit(
+            "src/retry.py", '    log.warning("gave up after the last attempt")', "    raise GaveUp"
+        ),
+        "failed": edit("src/retry.py", "x", "budget = compute_budget()", status="failed"),
+        "refused": edit("src/retry.py", "x", "budget = compute_budget()", status="refused"),
+        "rewriter": [
+            *call("Read", 1, "1→ancient = load_settings()", file_path="/home/ana/widget/config.py"),
+            *call(
+                "Write",
+                2,
+                file_path="/home/ana/widget/config.py",
+                content="ancient = load_settings()\nfresh = 12",
+            ),
+        ],
+        "everywhere": [
+            *edit("a.py", "x", "from pathlib import Path"),
+            *edit("b.py", "x", "from pathlib import Path", 2),
+        ],
+        "parent": ["Have a helper write the parser."],
+    }
+    with indexed(tmp_path_factory.mktemp("brain"), Models()) as brain:
+        for day, (uuid, turns) in enumerate(sessions.items()):
+            put(brain.store, uuid, turns, at=START + day * times.DAY)
+        helper = edit("parser.py", "x", "tokens = scan(source)")
+        put(brain.store, "helper", helper, is_subagent=True, parent_uuid="parent")
+        brain.settle()
+        yield brain
+
+
+def authors(brain, code, file="src/retry.py", **view):
+    found = brain.searcher.authors(brain.view(**view), code, file, WIDGET)
+    return [(source.session.uuid, source.lines, source.wrote) for source in found]
+
+
+def test_each_line_goes_to_its_author_and_later_edits_follow(brain):
+    head, *body = RETRY.split("\n")
+    assert authors(brain, "\n".join(["import log", head, "    metrics.count('retries')", *body])) == [
+        ("author", [1, 3, 4, 5, 6, 7], True),
+        ("tweaker", [2], True),
+        ("remover", [7], False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "file"),
+    [
+        ("\tfor attempt in range( MAX_ATTEMPTS ) :\r", "./src/retry.py"),
+        ('if send(timeout="short", jitter=attempt * 0.25,):', "retry.py"),
+        ("            jitter=attempt * 0.25,", "src/retry.py"),
+        ("for attempt in range(MAX_ATTEMPTS):", "C:\\work\\other-checkout\\src\\retry.py"),
+        ("for attempt in range(MAX_ATTEMPTS):", "lib/backoff.py"),
+    ],
+)
+def test_a_line_survives_reformatting_and_a_renamed_file(brain, code, file):
+    assert authors(brain, code, file) == [("author", [0], True)]
+
+
+@pytest.mark.parametrize(
+    ("code", "file"),
+    [
+        ("import log", "src/retry.py"),
+        ("            break", "src/retry.py"),
+        ("budget = compute_budget()", "src/retry.py"),
+        ("ancient = load_settings()", "config.py"),
+        ("from pathlib import Path", "c.py"),
+        ("", "src/retry.py"),
+    ],
+)
+def test_no_guess_is_offered(brain, code, file):
+    assert authors(brain, code, file) == []
+
+
+def test_a_file_written_whole_is_credited_with_what_is_new_in_it(brain):
+    assert authors(brain, "ancient = load_settings()\nfresh = 12", "config.py") == [("rewriter", [1], True)]
+
+
+def test_a_subagent_s_edit_names_its_parent(brain):
+    (source,) = brain.searcher.authors(brain.view(), "tokens = scan(source)", "parser.py")
+    assert (source.session.uuid, source.seq, source.parent.uuid) == ("helper", 0, "parent")
+
+
+def test_an_edit_stops_counting_when_its_failure_arrives_or_its_session_goes(brain):
+    line, turns = "limit = pick_limit()", edit("late.py", "x", "limit = pick_limit()", status="failed")
+    put(brain.store, "pending", turns[:1])
+    brain.settle()
+    assert authors(brain, line, "late.py") == [("pending", [0], True)]
+    assert authors(brain, line, "late.py", rights=Rights(hidden=frozenset({WIDGET}))) == []
+    put(brain.store, "pending", turns)
+    put(brain.store, "regret", edit("late.py", "x", line), at=START + times.DAY)
+    brain.settle()
+    assert authors(brain, line, "late.py") == [("regret", [0], True)]
+    brain.store.forgetting.forget([brain.store.sessions.find("regret")])
+    assert authors(brain, line, "late.py") == []
+
+
+@pytest.mark.parametrize("line", ["}", "return nil", "if err != nil {", "</div>", "i += 1"])
+def test_lines_that_anyone_could_have_written_prove_nothing(line):
+    assert not is_telling(line)

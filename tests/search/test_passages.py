@@ -1,0 +1,135 @@
+"""Passages for briefings, with both real models."""
+
+import shutil
+
+import pytest
+
+from brain_server.search import models as loading
+from brain_server.search import ranking
+from brain_server.search.candidates import Candidate, Candidates
+from brain_server.search.models import Models
+from brain_server.search.places import Place, digest_of
+from brain_server.search.searcher import Search
+from brain_server.store.rights import Rights
+from brain_server.store.sessions import Filters
+from brain_sync.format import times
+from tests.search.indexed import indexed
+from tests.support.sessions import START, put
+from tests.support.waiting import eventually
+
+PAYROLL = "github.com/acme/payroll"
+OUTSIDER = Rights(hidden=frozenset({PAYROLL}))
+FILLER = "We renamed a few variables and reformatted the module without changing what it does. "
+VERDICT = "I removed the call to ANALYZE, because it adds too much time to every start of the server."
+PLAN = "Plan: export the invoices to Parquet each night, and keep thirty files."
+
+
+@pytest.fixture(scope="module")
+def brain(tmp_path_factory, model, sentence_model):
+    with indexed(tmp_path_factory.mktemp("brain"), Models(model, sentence_model).wait()) as brain:
+        store = brain.store
+        put(
+            store,
+            "analyze",
+            ["The server is still slow to come up.", f"{FILLER * 12}{VERDICT} {FILLER * 12}"],
+        )
+        put(store, "plan", [("summary", PLAN), ("tool_result", "pelican report: invoices exported")])
+        put(store, "same-plan", [("summary", PLAN)])
+        put(store, "old-bouncer", ["Put PgBouncer in front of the database."])
+        put(store, "new-bouncer", [f"Restart pg_bouncer, try {n}." for n in range(5)], at=START + times.DAY)
+        put(store, "salaries", [f"Salary export {n} of invoices." for n in range(12)], repository=PAYROLL)
+        brain.settle()
+        yield brain
+
+
+def passages(brain, question, **view):
+    return brain.searcher.passages(brain.view(**view), question, Filters(), 10)
+
+
+def test_the_passage_that_answers_is_found_inside_a_long_reply(brain):
+    answer = passages(brain, 'Should we call "ANALYZE every time" the server starts?')
+    best = answer.found[0]
+    assert answer.bears
+    assert VERDICT in best.text == best.entry.text[best.start : best.end]
+    assert len(best.text) < len(best.entry.text) / 2
+    assert best.coverage > answer.found[-1].coverage
+
+
+def test_a_repeated_plan_is_given_once_and_tool_text_never(brain):
+    texts = [one.text for one in passages(brain, "invoices exported to Parquet, pelican report").found]
+    assert texts.count(PLAN) == 1
+    assert not any("pelican" in text for text in texts)
+
+
+@pytest.mark.parametrize("question", ["Which ingress controller do we use?", "Do we export logs to Splunk?"])
+def test_nothing_bears_on_what_was_never_discussed(brain, question):
+    assert not passages(brain, question).bears
+
+
+def test_a_long_task_is_not_refused_for_its_many_words(brain):
+    task = (
+        "Finance wants the nightly Parquet export of invoices to include credit notes, refunds and currency "
+        "conversions, ideally before the quarterly audit, without breaking downstream dashboards or alerts."
+    )
+    assert passages(brain, task).bears
+
+
+def test_what_is_hidden_is_neither_found_nor_in_the_way(brain):
+    assert {one.session.repository for one in passages(brain, "salary export invoices").found[:3]} == {
+        PAYROLL
+    }
+    assert PAYROLL not in {one.session.repository for one in passages(brain, "salary", rights=OUTSIDER).found}
+    page = brain.searcher.search(brain.view(OUTSIDER), Search("salary export invoices", limit=1))
+    assert page.results[0].session.uuid in ("plan", "same-plan")
+
+
+@pytest.mark.parametrize("name", ["PgBouncer", "pgbouncer", "pg bouncer"])
+def test_mentions_come_newest_first_and_a_few_from_each_session(brain, name):
+    found = brain.searcher.mentions(brain.view(), name, Filters(), 10)
+    assert [one.session.uuid for one in found] == ["new-bouncer"] * 3 + ["old-bouncer"]
+
+
+def test_a_passage_that_is_not_encoded_yet_keeps_its_place():
+    def order(waiting):
+        found = Candidates()
+        for number in range(1, 10):
+            place = Place(1, number, digest=number)
+            found.by_place[place] = Candidate(
+                place, number / 100, sentence=None if number in waiting else number / 10
+            )
+        return [one.candidate.place.seq for one in ranking.rank_passages(found)][:4]
+
+    assert order({}) == order({9}) == order({1, 7}) == order(range(10)) == [9, 8, 7, 6]
+
+
+def test_sentence_vectors_outlive_a_rebuild_and_go_with_their_text(brain):
+    def kept(text):
+        return bool(
+            brain.follower.index.sentence_vectors.known(brain.follower.models.sentence, [digest_of(text)])
+        )
+
+    regret = "Something that should never have been published."
+    put(brain.store, "regret", [regret])
+    brain.settle()
+    assert kept(regret)
+    generation = brain.follower.index.generation
+    brain.store.forgetting.forget([brain.store.sessions.find("regret")])
+    erasure = brain.store.log.head().position
+    eventually(lambda: brain.follower.erased_through >= erasure, 120)
+    assert brain.follower.index.generation != generation
+    assert (kept(regret), kept(PLAN)) == (False, True)
+
+
+def test_a_model_that_could_not_be_loaded_is_taken_up_without_a_restart(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(loading, "_LONGEST_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(loading, "_FIRST_RETRY_SECONDS", 0.1)
+    with indexed(tmp_path / "data", models := Models(str(tmp_path / "model")).wait()) as brain:
+        put(brain.store, "vehicle", ["The automobile would not start because its battery was flat."])
+        brain.settle()
+        assert "keywords alone" in models.problem
+        assert not passages(brain, "car engine dead").found
+        shutil.copytree(model, tmp_path / "draft").rename(tmp_path / "model")
+        eventually(lambda: models.static, 120)
+        brain.settle()
+        assert not models.problem
+        assert passages(brain, "car engine dead").found
