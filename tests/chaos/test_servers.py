@@ -9,7 +9,7 @@ import pytest
 import tantivy
 
 from brain_server.search.generation import live_generation
-from brain_server.search.keywords import SHELVES
+from brain_server.search.keywords import KINDS
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from brain_sync.format import protocol
@@ -59,8 +59,8 @@ def holds(server, word):
     index = server.data / "index"
     name = live_generation(index).name
     assert [path.name for path in index.iterdir() if path.is_dir()] == [name]
-    shelves = (tantivy.Index.open(str(index / name / shelf.name)) for shelf in SHELVES)
-    return any(shelf.searcher().doc_freq("text", word) for shelf in shelves)
+    parts = (tantivy.Index.open(str(index / name / kind.name)) for kind in KINDS)
+    return any(part.searcher().doc_freq("text", word) for part in parts)
 
 
 def test_servers_that_start_together_migrate_once(database, tmp_path):

@@ -133,7 +133,7 @@ def test_what_is_not_a_whole_zip_is_refused(usual, data):
 
 
 def test_an_archive_from_a_newer_format_asks_for_an_upgrade(usual):
-    assert "Upgrade" in refusal(usual, zipped(with_manifest(members(), version=2)))
+    assert "Upgrade" in refusal(usual, zipped(with_manifest(members(), version=3)))
 
 
 def test_one_wrong_hash_keeps_out_the_sound_sessions_too(usual):

@@ -92,6 +92,11 @@ def has_signs(text: str) -> bool:
     return any(sign in text for sign in _SIGNS)
 
 
+def may_be_ours(tool: str) -> bool:
+    """A session has no traffic unless this holds for one of its tools, or one of its texts `has_signs`."""
+    return _server_of(tool) is not None
+
+
 @lru_cache(maxsize=1024)
 def _server_of(tool: str) -> str | None:
     """What precedes the name, if that is the name of one of Brain's tools."""

@@ -8,22 +8,23 @@ from brain_server.store.incoming import Incoming
 from brain_sync.format.archive import ArchivedSession
 from brain_sync.format.errors import UnavailableError
 from brain_sync.format.sessions import body_digest
-from brain_sync.format.traffic import Traffic, fact_of, has_signs
+from brain_sync.format.traffic import Traffic, fact_of, has_signs, may_be_ours
 
 
 class Staged:
     """Verified, compressed texts in a scratch file, waiting for their sessions to be stored."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._end = file, 0
+        self._file, self._end, self._is_at_end = file, 0, True
         self._places: dict[str, tuple[int, int]] = {}
         self._with_signs: set[str] = set()
 
     def add(self, digest: str, text: bytes) -> None:
         if digest in self._places:
             return
-        if self._file.tell() != self._end:
+        if not self._is_at_end:
             self._file.seek(self._end)
+            self._is_at_end = True
         length = self._file.write(pack(text))
         self._places[digest] = (self._end, length)
         self._end += length
@@ -41,14 +42,17 @@ class Staged:
             )
         offset, length = self._places[digest]
         self._file.seek(offset)
+        self._is_at_end = False
         return self._file.read(length)
 
     def find_traffic(self, session: ArchivedSession) -> set[int]:
         """The keys of the entries that are Brain's own traffic."""
+        telling = [ref for ref in session.entries if ref.body in self._with_signs]
+        if not (telling or any(map(may_be_ours, {ref.tool for ref in session.entries}))):
+            return set()
         traffic = Traffic()
-        for ref in session.entries:
-            if ref.body in self._with_signs:
-                traffic.learn(ref.role, ref.tool, self._text(ref.body))
+        for ref in telling:
+            traffic.learn(ref.role, ref.tool, self._text(ref.body))
         return {
             ref.key
             for ref in session.entries

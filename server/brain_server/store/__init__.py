@@ -57,7 +57,7 @@ class Store:
         self.uploads = Uploads(self.database, self.log, self.names)
         self.scrubbed = ScrubbedSecrets(self.database, self.log)
         self.branches = BranchStore(self.database, self.log, self.names)
-        self.remembered_searches = self.useful = RememberedSearches(self.database)
+        self.remembered_searches = RememberedSearches(self.database)
         self.audit = AuditStore(audit, self.names, settings.audit_max_records)
 
     @staticmethod

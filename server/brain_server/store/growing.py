@@ -122,7 +122,7 @@ class Growth:
     def _described(self) -> dict[str, object]:
         header, session = self._incoming.header, self._session
         names = []
-        latest = max(session.ended_at, *(row.at for row in self._stored.values()))
+        latest = max([session.ended_at, *(row.at for row in self._stored.values())])
         if is_latest := header.ended_at >= latest:  # an old archive rolls back no title or branch either
             names += ["branch", "model", "repository"]
         if self._reader_gain >= 0:

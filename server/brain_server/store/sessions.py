@@ -64,6 +64,7 @@ class Tally(NamedTuple):
     sessions: int
     entries: int
     ended_at: int
+    subagents: int = 0  # how many of the sessions are subagents
 
 
 @dataclass(frozen=True)
@@ -225,7 +226,7 @@ class Sessions(Transcripts):
         ).where(*self._conditions(Filters()))
         merged: dict[str, Tally] = {}
         with self._database.read() as connection:
-            for stored_name, count, total, ended_at, _subagents in connection.execute(query.group_by(column)):
+            for stored_name, count, total, ended_at, subagents in connection.execute(query.group_by(column)):
                 name = aliases.current(stored_name)
                 old = merged.get(name, Tally(name, 0, 0, 0))
                 merged[name] = Tally(
@@ -233,6 +234,7 @@ class Sessions(Transcripts):
                     old.sessions + count,
                     old.entries + int(total),
                     max(old.ended_at, ended_at),
+                    old.subagents + subagents,
                 )
         return sorted(merged.values(), key=lambda tally: (-tally.sessions, tally.name))
 

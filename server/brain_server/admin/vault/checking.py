@@ -67,7 +67,7 @@ def check(vault: Vault, settings: Settings) -> Checked:
 def entries_of(vault: Vault, session: data.SessionLine) -> Iterator[data.EntryLine]:
     name, keys = data.entries_path(session.public_id), set()
     for seq, entry in enumerate(vault.read(name, data.EntryLine)):
-        if entry.seq != seq or entry.key in keys or (entry.follows or -1) >= seq:
+        if entry.seq != seq or entry.key in keys or (entry.follows is not None and entry.follows >= seq):
             raise vault.damaged(f"{name} has an entry missing or repeated")
         keys.add(entry.key)
         yield entry

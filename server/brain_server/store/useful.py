@@ -1,5 +1,0 @@
-"""The former home of `searches`."""
-
-from brain_server.store.searches import RememberedSearch
-
-UsefulSearch = RememberedSearch
