@@ -8,37 +8,41 @@ from brain_server.memory.briefing import Briefing, Item, Kind, Source
 from brain_server.memory.briefings import anchors, digest, effort_items, session_items, why
 from brain_server.memory.briefings.history import Wanted
 from brain_server.memory.briefings.record_items import RecordItems
-from brain_server.memory.evidence import efforts, files, names, passages
+from brain_server.memory.evidence import efforts, files, names, outlines
+from brain_server.memory.evidence.efforts import Effort
 from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.quoting import telling_lines
 from brain_server.memory.records.index import Scope
 from brain_server.memory.records.statements import Part, Statement, order, tag_key
 from brain_server.memory.records.tasks import names_person
 from brain_server.memory.terms import terms
 from brain_server.search.passages import Passage
 from brain_server.store.sessions import Filters, StoredSession
+from brain_sync.format.errors import InvalidError
 from brain_sync.format.paths import segments
 from brain_sync.format.sessions import DOCUMENT
 
 _STATEMENTS_READ, _PASSAGES_READ, _SESSIONS_READ = 200, 150, 200
-_MOST_STATEMENTS, _MOST_PEOPLE, _MOST_EFFORTS, _MOST_OUTCOMES, _MOST_NAMES, _MOST_CHOICES = (
+_MOST_STATEMENTS, _MOST_PEOPLE, _MOST_EFFORTS, _MOST_NAMES, _MOST_CHOICES = (
     24,
     8,
     12,
-    8,
     12,
     12,
 )
-_PASSAGE_ROOM = 2_500
+_MOST_DOCUMENT_PASSAGES, _LONGEST_NAME = 4, 200
 
 
 def about(knowledge: Knowledge, name: str) -> Briefing:
     briefing = Briefing("About", name, knowledge.now, anchors.anchor(knowledge))
+    if len(name) > _LONGEST_NAME:
+        raise InvalidError(f"A name is at most {_LONGEST_NAME} characters. For a question, use `recall`.")
     people, paths = _people_called(knowledge, name), _files_called(knowledge, name)
     if len(choices := people or list(paths)) > 1:
         _add_names(briefing, "That could mean any of these. Ask about one", choices[:_MOST_CHOICES])
     elif people:
         _about_person(RecordItems(knowledge, briefing), people[0])
-    else:
+    elif names.key(name):
         _about_thing(RecordItems(knowledge, briefing), name, next(iter(paths.values()), []))
     briefing.if_empty("No record or session names this. `search` also finds what is only like it.")
     return briefing
@@ -72,20 +76,9 @@ def _about_thing(items: RecordItems, name: str, editors: list[StoredSession]) ->
     briefing.activity = [session.ended_at for session in sessions]
     why.add_reasons(items, items.at_most(found, _MOST_STATEMENTS), rank=1)
     _add_people(knowledge, briefing, sessions, found)
-    work = efforts.gather(knowledge, [], sessions)
-    central = {session.id for session in (*editors, *(one for one in sessions if spelling.search(one.title)))}
-    weight = _weights(mentions, central)
-    chosen = sorted(work, key=lambda effort: -sum(weight[session.id] for session in effort.sessions))[
-        :_MOST_EFFORTS
-    ]
-    for effort in (one for one in work if one in chosen):
-        section = briefing.section("Sessions that worked on it, newest first")
-        effort_items.add_effort(items, section, effort, 3, with_outcome=effort in chosen[:_MOST_OUTCOMES])
-    if mentions:
-        quoted = passages.bearing_on(knowledge, name, Filters(knowledge.project), _PASSAGE_ROOM, items.ended)
-        session_items.add_passages(
-            knowledge, briefing, [one for one in quoted if spelling.search(one.text)], rank=6
-        )
+    _add_work(items, name, efforts.gather(knowledge, [], sessions), mentions, editors)
+    documents = [passage for passage in mentions if passage.session.source == DOCUMENT]
+    session_items.add_passages(knowledge, briefing, documents[:_MOST_DOCUMENT_PASSAGES], rank=2)
     texts: list[tuple[Hashable, str]] = [(passage.session.id, passage.text) for passage in mentions]
     texts += [(one.record.public_id, knowledge.currency.of(one).text) for one in found]
     tags = [tag for one in found for tag in one.record.content.tags if names.key(tag) != names.key(name)]
@@ -93,12 +86,38 @@ def _about_thing(items: RecordItems, name: str, editors: list[StoredSession]) ->
     _add_names(briefing, "Named with it", list({names.key(one): one for one in neighbours}.values()))
 
 
-def _weights(mentions: list[Passage], central: set[int]) -> dict[int, int]:
-    """How much each session is about the name: more if it is in the title, or is a file that was edited."""
-    weight: dict[int, int] = defaultdict(int, dict.fromkeys(central, 4))
+def _add_work(
+    items: RecordItems, name: str, work: list[Effort], mentions: list[Passage], editors: list[StoredSession]
+) -> None:
+    """The tasks that are most about it. One with it in its title tells its outcome; others, what they said."""
+    spelling, said = names.spelled_in(name), defaultdict(list)
     for passage in mentions:
-        weight[passage.session.id] += 1
-    return weight
+        said[passage.session.id].append(passage)
+
+    def is_central(effort: Effort) -> bool:
+        return any(spelling.search(session.title) or session in editors for session in effort.sessions)
+
+    def weight(effort: Effort) -> tuple[bool, int]:
+        return is_central(effort), sum(
+            len(spelling.findall(p.text)) for one in effort.sessions for p in said[one.id]
+        )
+
+    chosen = sorted(work, key=weight, reverse=True)[:_MOST_EFFORTS]
+    for effort in (one for one in work if one in chosen):
+        section = items.briefing.section("Sessions on it, newest first")
+        line = effort_items.add_effort(items, section, effort, 3)
+        naming = [
+            (passage.entry, row)
+            for session in effort.sessions
+            for passage in said[session.id]
+            for row in telling_lines(passage.text)
+            if spelling.search(row)
+        ]
+        if is_central(effort):
+            effort_items.add_outcome(items, section, effort, line)
+        elif found := outlines.gist(naming, effort.title.terms):
+            session = next(one for one in effort.sessions if one.id == found[0].session_id)
+            effort_items.add_quote(items, section, line, session_items.speaker(found[0]), session, *found, 2)
 
 
 def _people_called(knowledge: Knowledge, name: str) -> list[str]:

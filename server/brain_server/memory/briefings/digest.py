@@ -99,7 +99,9 @@ def add_news(items: RecordItems, wanted: Wanted, period: Period, most: int = _MO
     lines: dict[int, Item] = {}
     for n, effort in enumerate(items.at_most(efforts.gather(knowledge, latest.values(), chats), most)):
         section = _section(items, effort.repository)
-        line = effort_items.add_effort(items, section, effort, _WORK_RANK, with_outcome=n < _MOST_OUTCOMES)
+        line = effort_items.add_effort(items, section, effort, _WORK_RANK)
+        if n < _MOST_OUTCOMES:
+            effort_items.add_outcome(items, section, effort, line)
         lines |= {effort.checkpoint.id: line} if effort.checkpoint else {}
     found = [one for record in records for one in knowledge.records.statements(record, _NEWS)]
     found.sort(key=lambda one: one.part is Part.NOTE and not is_dead_end(one))

@@ -10,7 +10,7 @@ from brain_server.memory.evidence.efforts import Effort
 from brain_server.memory.quoting import first_words, telling_lines
 from brain_server.memory.records.statements import Part
 from brain_server.memory.records.tasks import Progress
-from brain_server.store.sessions import StoredSession
+from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format import times
 from brain_sync.format.replies import Signal
 from brain_sync.format.text import count
@@ -19,60 +19,70 @@ _REPLIES_READ, _SESSIONS_READ, _MOST_ABANDONED = 12, 2, 2
 _QUOTE_CHARS, _SAME_START = 240, 30
 
 
-def add_effort(
-    items: RecordItems, section: Section, effort: Effort, rank: int, *, with_outcome: bool
-) -> Item:
-    """Returns its line. The outcome is its checkpoint's, or else what its last session ended with."""
-    knowledge, latest = items.knowledge, effort.checkpoint
-    if latest:
-        line = items.add_task_title(section, latest, rank, _tally(effort.sessions, latest.author))
-        is_open = knowledge.tasks.progress(latest) is Progress.OPEN
-        for statement in knowledge.records.statements(
-            latest, Part.STATE if is_open else Part.STATE | Part.NEXT
-        ):
-            if with_outcome and knowledge.stands(statement):
-                items.add(section, statement, rank + 2, under=line)
-        return line
+def add_effort(items: RecordItems, section: Section, effort: Effort, rank: int) -> Item:
+    if effort.checkpoint:
+        return items.add_task_title(
+            section, effort.checkpoint, rank, _tally(effort.sessions, effort.checkpoint.author)
+        )
     titles, last = [session.title for session in effort.sessions], effort.sessions[-1]
-    source = session_items.source_of(knowledge, last)
+    source = session_items.source_of(items.knowledge, last)
     source = replace(source, details=(*_tally(effort.sessions, last.owner, least=2), *source.details))
-    line = Item(
-        "Worked on" if effort.place.merged_at is None else "Merged",
-        next((title for title in titles if not title.endswith("…")), titles[0]),
-        source,
-        rank,
+    title = next((title for title in titles if not title.endswith("…")), titles[0])
+    section.items.append(
+        Item("Worked on" if effort.place.merged_at is None else "Merged", title, source, rank)
     )
-    section.items.append(line)
     items.briefing.signals.add(Signal.INFERRED)
-    if with_outcome:
-        _add_outcome(items, section, effort, line)
-    return line
+    return section.items[-1]
 
 
-def _add_outcome(items: RecordItems, section: Section, effort: Effort, line: Item) -> None:
+def add_outcome(items: RecordItems, section: Section, effort: Effort, line: Item) -> None:
+    """From its checkpoint, or else a sentence each of why it was begun, what was given up and how it ended."""
     knowledge, sessions = items.knowledge, items.knowledge.view.sessions
-    said = [
-        one
-        for session in effort.sessions[-_SESSIONS_READ:]
-        for one in outlines.replies(sessions, session, _REPLIES_READ)
-    ]
-    quoted = [("Ruled out", found, 1) for found in outlines.abandoned(said)[-_MOST_ABANDONED:]]
-    if outcome := outlines.gist(said, effort.title.terms):
-        quoted.append(("Agent said", outcome, 2))
+    if latest := effort.checkpoint:
+        parts = Part.STATE if knowledge.tasks.progress(latest) is Progress.OPEN else Part.STATE | Part.NEXT
+        for statement in filter(knowledge.stands, knowledge.records.statements(latest, parts)):
+            items.add(section, statement, line.rank + 2, under=line)
+        return
     goal = outlines.goal(sessions, effort.sessions[0])
     if (
         goal
         and (reason := next(telling_lines(goal.text), ""))
         and not reason.startswith(line.text[:_SAME_START])
     ):
-        quoted.insert(0, ("Why" if goal.tool == outlines.PLAN else "Asked", (goal, reason), 3))
-    by_id = {session.id: session for session in effort.sessions}
-    for label, (entry, text), lower in quoted:
-        source = session_items.source_of(knowledge, by_id[entry.session_id], entry.seq, entry.at)
-        source = replace(source, details=(), extras=())
-        section.items.append(
-            Item(label, first_words(text, _QUOTE_CHARS), source, line.rank + lower, Kind.MARKDOWN, line)
+        add_quote(
+            items,
+            section,
+            line,
+            "Why" if goal.tool == outlines.PLAN else "Asked",
+            effort.sessions[0],
+            goal,
+            reason,
+            3,
         )
+    by_id = {session.id: session for session in effort.sessions[-_SESSIONS_READ:]}
+    said = [
+        entry for session in by_id.values() for entry in outlines.replies(sessions, session, _REPLIES_READ)
+    ]
+    for entry, sentence in outlines.abandoned(said)[-_MOST_ABANDONED:]:
+        add_quote(items, section, line, "Ruled out", by_id[entry.session_id], entry, sentence, 1)
+    if found := outlines.gist(((entry, entry.text) for entry in said), effort.title.terms):
+        add_quote(items, section, line, "Agent said", by_id[found[0].session_id], *found, 2)
+
+
+def add_quote(
+    items: RecordItems,
+    section: Section,
+    line: Item,
+    label: str,
+    session: StoredSession,
+    entry: StoredEntry,
+    text: str,
+    lower: int,
+) -> None:
+    source = replace(
+        session_items.source_of(items.knowledge, session, entry.seq, entry.at), details=(), extras=()
+    )
+    section.add(Item(label, first_words(text, _QUOTE_CHARS), source, line.rank + lower, Kind.MARKDOWN, line))
 
 
 def _tally(sessions: list[StoredSession], author: str, least: int = 1) -> list[Detail]:

@@ -62,6 +62,7 @@ class Chain:
     replaced_by: list[Record]
     disputed_with: list[Record]
     is_open_task: bool
+    disputed_text: str  # the statement of its own that the others dispute
 
 
 def listed(knowledge: Knowledge, record: StoredRecord, text: str | None = None) -> Record:
@@ -147,13 +148,23 @@ def chain(knowledge: Knowledge, record: StoredRecord) -> Chain:
     elif record.kind == "checkpoint":
         replaced += knowledge.tasks.checkpoints(record)[1:]
         is_open = any(knowledge.tasks.open([record]))
-    rivals = [rival.record for one in statements for rival in currency.rivals(one)]
+    disputed = next(filter(currency.rivals, statements), None)
+    rivals = [
+        listed(knowledge, one.record, one.text) for one in (currency.rivals(disputed) if disputed else ())
+    ]
 
     def each(records: list[StoredRecord]) -> list[Record]:
         distinct = sorted({one.id: one for one in records}.values(), key=order, reverse=True)
         return [listed(knowledge, one) for one in distinct[:_MOST_LINKED]]
 
-    return Chain(listed(knowledge, record), each(replaced), each(replaced_by), each(rivals), is_open)
+    return Chain(
+        listed(knowledge, record),
+        each(replaced),
+        each(replaced_by),
+        rivals[:_MOST_LINKED],
+        is_open,
+        disputed.text if disputed else "",
+    )
 
 
 def _label(text: str, width: int) -> str:
@@ -192,12 +203,12 @@ def _newest_first(knowledge: Knowledge, wanted: Wanted, start: tuple[int, int]) 
 
 
 def _status(knowledge: Knowledge, record: StoredRecord) -> tuple[RecordStatus, StoredRecord | None]:
+    statement = knowledge.records.statements(record)[0]
     if knowledge.currency.is_superseded(record):
-        return "replaced", knowledge.records.superseders(record)[-1]
+        return "replaced", knowledge.currency.of(statement).endings[-1].new.record
     if record.kind == "checkpoint":
         latest = knowledge.tasks.latest(record)
         return ("current", None) if latest is record else ("replaced", latest)
-    statement = knowledge.records.statements(record)[0]
     if (status := knowledge.currency.of(statement)).is_over:
         return "replaced", status.endings[0].new.record
     return "conflict" if knowledge.currency.rivals(statement) else "current", None

@@ -39,9 +39,8 @@ def context(knowledge: Knowledge, text: str) -> Briefing:
     for n, latest in enumerate(tasks):
         items.add_task(latest, rank=2 * n, most=3 if n else 10)
     _add_statements(items, asked, found)
-    for statement in dead_ends.recorded_dead_ends(knowledge, asked.subject).tried[:_MOST_DEAD_ENDS]:
-        if not knowledge.is_elsewhere(statement.record.project):
-            items.add(briefing.section(_DEAD_ENDS), statement, 3)
+    for statement in dead_ends.tried(knowledge, asked.subject)[:_MOST_DEAD_ENDS]:
+        items.add(briefing.section(_DEAD_ENDS), statement, 3)
     if tasks:
         _add_notes(items, tasks[0])
     if any(map(is_dead_end, items.shown)):

@@ -66,7 +66,7 @@ def add_outline(knowledge: Knowledge, briefing: Briefing, outline: outlines.Outl
         section.items.append(Item("Goal", session.title, rank=rank))
     for entry in sorted([*outline.requests, *outline.replies], key=lambda entry: entry.order):
         if entry in outline.requests:
-            label = "Then asked" if entry.role is Role.USER else _speaker(entry)
+            label = "Then asked" if entry.role is Role.USER else speaker(entry)
             lower = 1 if entry is outline.requests[-1] else 2
             quote(section, label, entry, first_words(entry.text, _REQUEST_CHARS), rank + lower)
         else:
@@ -113,7 +113,7 @@ def add_passages(knowledge: Knowledge, briefing: Briefing, passages: list[Passag
         heading = "Document" if session.source == DOCUMENT else "Session, inferred"
         section = section_of(knowledge, briefing, heading, session, found[0].entry.seq, found[0].entry.at)
         for passage in found:
-            label, text = _speaker(passage.entry), passage.text
+            label, text = speaker(passage.entry), passage.text
             if session.source == DOCUMENT:
                 first_line = passage.entry.text.partition("\n")[0]
                 is_headless = passage.start and first_line.startswith("#")
@@ -128,5 +128,5 @@ def add_passages(knowledge: Knowledge, briefing: Briefing, passages: list[Passag
         )
 
 
-def _speaker(entry: StoredEntry) -> str:
+def speaker(entry: StoredEntry) -> str:
     return "Approved plan" if entry.tool == outlines.PLAN else _SPEAKERS.get(entry.role, "Agent")

@@ -9,6 +9,7 @@ from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.quoting import first_words
 from brain_server.memory.records.statements import Part, Statement
 from brain_server.store.sessions import StoredSession
+from brain_sync.format.paths import same_file, segments
 from brain_sync.format.replies import Signal
 from brain_sync.format.text import count
 
@@ -79,13 +80,14 @@ def add_occasion(
     """What had been asked for when a session touched a file, and `in_full` what the agent said round it."""
     goal, request, before, after = outlines.occasion(knowledge.view.sessions, session, seq)
     section = session_items.section_of(knowledge, briefing, heading, session, seq)
-    section.items.append(Item("File", path, rank=rank + 1, kind=Kind.CODE))
+    if not same_file(path, briefing.subject) or len(segments(briefing.subject)) == 1:
+        section.items.append(Item("File", path, rank=rank + 1, kind=Kind.CODE))
     if goal and (not request or goal.seq != request.seq):
         session_items.quote(section, "Goal", goal, first_words(goal.text, _GOAL_CHARS), rank + bool(request))
     if request:
         session_items.quote(
             section,
-            "Asked",
+            "Approved plan" if request.tool == outlines.PLAN else "Asked",
             request,
             first_words(request.text, _QUOTE_CHARS if in_full else _GOAL_CHARS),
             rank,

@@ -141,9 +141,9 @@ def occasion(sessions: Sessions, session: StoredSession, seq: int) -> Occasion:
     )
 
 
-def gist(entries: Iterable[StoredEntry], about: Collection[str]) -> tuple[StoredEntry, str] | None:
+def gist(texts: Iterable[tuple[StoredEntry, str]], about: Collection[str]) -> tuple[StoredEntry, str] | None:
     """The line that has most of these terms. Among equals, the earliest of the latest entry."""
-    lines = ((entry, n, line) for entry in entries for n, line in enumerate(telling_lines(entry.text)))
+    lines = ((entry, n, line) for entry, text in texts for n, line in enumerate(telling_lines(text)))
 
     def worth(found: tuple[StoredEntry, int, str]) -> tuple[float, int]:
         entry, n, line = found

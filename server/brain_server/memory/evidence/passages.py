@@ -11,13 +11,14 @@ from brain_server.search.passages import Passage
 from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 
-ROOM = 4_500  # characters; with Brain's own words, a briefing of some 1,400 tokens
+ROOM = 4_900  # characters; with Brain's own words, a briefing of some 1,400 tokens
 
-_CANDIDATES, _ELSEWHERE = 30, 2
+_CANDIDATES, _ELSEWHERE = 40, 2
 _SESSION_CHARS, _PASSAGE_CHARS = 130, 30  # what citing each one takes
 _REACTIONS, _REACTION_CHARS = 2, 200
+_LEAD_IN_CHARS = 110
 _SPEAKING = (Role.USER, Role.ASSISTANT)
-_WEAKEST, _LATER_SHARE = 0.4, 0.6  # of the best score
+_WEAKEST, _LATER_SHARE = 0.25, 0.6  # of the best score
 
 
 def bearing_on(
@@ -29,6 +30,7 @@ def bearing_on(
         passage
         for passage in (answer.found if answer.bears else ())
         if passage.score >= _WEAKEST * answer.found[0].score
+        if not _is_lead_in(passage)
         if not any(
             passage.entry.at < verdict.new.record.recorded_at and verdict.is_repeated_in(passage.text)
             for verdict in replaced
@@ -78,6 +80,12 @@ def _with_latest_early(found: list[Passage]) -> list[Passage]:
         if latest in found[:3]
         else [*found[:3], latest, *(one for one in found[3:] if one is not latest)]
     )
+
+
+def _is_lead_in(passage: Passage) -> bool:
+    """As "Now update the handler:", which only announces a tool call."""
+    text = passage.entry.text.rstrip()
+    return passage.entry.role is Role.ASSISTANT and len(text) < _LEAD_IN_CHARS and text.endswith(":")
 
 
 def _fitting(found: list[Passage], room: int) -> list[Passage]:
