@@ -40,15 +40,16 @@ def test_a_later_fork_arrives_without_the_forgotten_entries_title_or_files(store
             replace=replace,
         )
         assert held(store, "fork") == ("Fix the footer", ["Fix the footer", "Done."], ["footer.css"])
-    put(store, "fork", keyed(["A later slice"], 7, START + 6), title="Okapi")
+    put(store, "fork", keyed(["A later slice"], 7, START + 6), title="The okapi list")
     assert held(store, "fork")[0] == "Fix the footer"
 
 
 def test_a_fork_that_gives_its_copies_new_times_and_ids_loses_them_too(store):
     forget_the_original(store)
     own = ["Fix the footer", "It is fixed.", "Shorten it", "Done."]
-    put(store, "fork", keyed([*ORIGINAL, *own], 100, START + 100), forked_from="original")
-    assert held(store, "fork")[1] == own
+    put(store, "fork", keyed([*ORIGINAL, *own], 100, START + 100), at=START + 100, forked_from="original")
+    put(store, "fork", keyed(["Shorten it"], 200, START + 200), forked_from="original")
+    assert held(store, "fork")[1] == [*own, "Shorten it"]
 
 
 def test_other_sessions_lose_nothing(store):

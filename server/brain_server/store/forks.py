@@ -52,7 +52,6 @@ def mark_forgotten(connection: Connection, session: AnyRow) -> None:
         )
         held = [(key, at, digest.hex()) for key, at, digest in connection.execute(query)]
         mark_entries(connection, session.owner, session.source, held)
-        add_marks(connection, [_mark(session.owner, session.source, _title(session.title))])
 
 
 def mark_entries(
@@ -82,26 +81,28 @@ class ForgottenMarks:
 
     def removed_from(self, incoming: Incoming, stored: Mapping[int, EntryRow], packed: Packed) -> Incoming:
         """Entries that the session holds already stay: its owner was told of those, and chose to keep it."""
-        header = incoming.header
-        copies = self._copies(incoming, stored)
-        if not copies:
-            # The title of a long session comes again with each slice, and the first may have lost it.
-            is_lost = (
-                stored and not incoming.line.replace and self._known(header.source, [_title(header.title)])
-            )
-            return _with_header(incoming, title="") if is_lost else incoming
+        header, lost_some = incoming.header, f"fork {incoming.header.uuid}"
+        if copies := self._copies(incoming, stored):
+            # A later upload may be only a slice, with no copy in it, but with a title that quotes one.
+            add_marks(self._connection, [_mark(self._owners[0], header.source, lost_some)])
+        elif not self._known(header.source, [lost_some]):
+            return incoming
         kept = [ref for ref in incoming.entries if ref.key not in copies]
-        files = [file for file in incoming.line.files if file.key not in copies]
-        line = msgspec.structs.replace(incoming.line, entries=len(kept), files=files)
-        opening = next(
-            (ref for ref in kept if ref.role is Role.USER and ref.key not in incoming.traffic), None
+        opening = next((ref for ref in kept if ref.role is Role.USER), None)
+        is_new = not stored or incoming.line.replace
+        prompt = body_store.text_of(self._connection, opening.body, packed) if opening and is_new else ""
+        first_at = min([header.ended_at, *(entry.at for entry in kept), *(row.at for row in stored.values())])
+        line = msgspec.structs.replace(
+            incoming.line,
+            session=msgspec.structs.replace(
+                header,
+                title=shortened(subject(prompt) or prompt),  # an empty one leaves the stored title as it is
+                started_at=max(header.started_at, first_at),
+            ),
+            entries=len(kept),
+            files=[file for file in incoming.line.files if file.key not in copies],
         )
-        prompt = body_store.text_of(self._connection, opening.body, packed) if opening else ""
-        return _with_header(
-            replace(incoming, line=line, entries=kept, follows={}),
-            title=shortened(subject(prompt) or prompt),
-            started_at=min(max(header.started_at, kept[0].at if kept else 0), header.ended_at),
-        )
+        return replace(incoming, line=line, entries=kept, follows={} if copies else incoming.follows)
 
     def _copies(self, incoming: Incoming, stored: Mapping[int, EntryRow]) -> set[int]:
         header = incoming.header
@@ -112,7 +113,8 @@ class ForgottenMarks:
         exact = [ref for ref in in_place if ref.body in texts]
         # Newer readers and rules change some texts. Two sessions that merely ran side by side share few.
         copies = in_place if header.forked_from or 2 * len(exact) > len(in_place) else exact
-        if header.forked_from:  # some clients give the copies new times and ids
+        # Some clients give the copies new times and ids, and then only their place at the start tells.
+        if header.forked_from and any(ref.at <= header.started_at for ref in incoming.entries):
             copies += _opening_run(incoming.entries, texts)
         return {ref.key for ref in copies} - stored.keys()
 
@@ -138,17 +140,8 @@ def _opening_run(refs: Sequence[EntryRef], texts: Collection[str]) -> Iterator[E
             yield ref
 
 
-def _with_header(incoming: Incoming, **changes: object) -> Incoming:
-    header = msgspec.structs.replace(incoming.header, **changes)
-    return replace(incoming, line=msgspec.structs.replace(incoming.line, session=header))
-
-
 def _place(key: int, at: int) -> str:
     return f"{key} {at}"
-
-
-def _title(title: str) -> str:
-    return f"title {title}"
 
 
 def _mark(owner: str, source: str, fact: str) -> int:
