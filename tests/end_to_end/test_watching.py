@@ -1,5 +1,7 @@
 """The commands that keep running: `brain-sync --watch` and `brain local`."""
 
+import re
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -7,7 +9,7 @@ from contextlib import contextmanager
 import httpx
 
 from brain_sync.format import times
-from tests.support.servers import Caller, program
+from tests.support.servers import WIDGET, Caller, program
 from tests.support.waiting import eventually, free_port
 
 
@@ -132,3 +134,26 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_nothing_behind(ana, mod
         assert "8 minutes" in held
         assert "15 minutes" not in held
     assert not list(scratch.glob("brain-demo-*"))
+
+
+def test_a_watcher_sends_only_what_was_added_unless_the_server_lost_the_rest(serve, ana):
+    server, turns = serve(), [f"Turn {number}" for number in range(600)]
+    session = ana.chat(*turns)
+
+    def grow(word):
+        turns.append(word)
+        ana.chat(*turns, session=session)
+        [found] = eventually(lambda: server.caller("ben").search(f'"{word}"'))
+        assert server.caller("ben").texts(found) == turns
+
+    scope = ("--endpoint", server.url, "--repository", WIDGET)
+    with running(ana, "brain-sync", *scope, "--watch", "--yes", "--json") as says:
+        says("Watching")
+        for word in ("alder", "birch", "cedar"):
+            grow(word)
+        whole, *_, last = map(int, re.findall(r'"bytesSent": (\d+)', says("bytesSent")))
+        assert last < whole / 10
+        server.stop()
+        shutil.rmtree(server.data)
+        server.start()
+        grow("damson")

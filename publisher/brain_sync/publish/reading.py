@@ -13,7 +13,7 @@ from brain_sync.format.processes import worker_pool
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.repositories import repository_name
 from brain_sync.publish.placing import Placer
-from brain_sync.publish.preparing import Cutoff, Preparer, client_id
+from brain_sync.publish.preparing import Body, Cutoff, Preparer, client_id
 from brain_sync.publish.spool import Spooled, SpoolWriter
 from brain_sync.publish.state import Seen, SeenChat
 from brain_sync.sources.base import Chat, Damage, Transcript
@@ -37,8 +37,15 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, placer: Placer, redactor: Redactor, cutoff: Cutoff, folder: Path) -> None:
-        self._placer, self._preparer = placer, Preparer(redactor, SpoolWriter(folder), cutoff)
+    def __init__(
+        self,
+        placer: Placer,
+        redactor: Redactor,
+        cutoff: Cutoff,
+        folder: Path,
+        bodies: dict[bytes, Body] | None = None,
+    ) -> None:
+        self._placer, self._preparer = placer, Preparer(redactor, SpoolWriter(folder), cutoff, bodies)
 
     def read(self, task: Task) -> Reading:
         reading, damage = Reading(Seen(task.stamp, [], {})), Damage()
@@ -72,11 +79,13 @@ def _without_credentials(origin: str | None) -> str | None:
     return name and f"{'https' if (origin or '').startswith('http') else 'ssh'}://{name}"
 
 
-def read_all(tasks: Sequence[Task], make_reader: Callable[[], Reader]) -> Iterator[Reading]:
-    """One reading for each task, in order."""
+def read_all(
+    tasks: Sequence[Task], make_reader: Callable[..., Reader], bodies: dict[bytes, Body] | None = None
+) -> Iterator[Reading]:
+    """One reading for each task, in order. `bodies` are those in this process's spool, so no worker has them."""
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     if len(tasks) < _WORTH_A_POOL or workers == 1:
-        yield from map(make_reader().read, tasks)
+        yield from map(make_reader(bodies=bodies).read, tasks)
         return
     pool = worker_pool(workers, partial(_adopt, make_reader))
     try:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -16,6 +16,7 @@ from brain_sync.format.errors import BrainError, RefusedError
 from brain_sync.format.protocol import Hello
 from brain_sync.format.repositories import Scope
 from brain_sync.publish import state
+from brain_sync.publish.following import Follower
 from brain_sync.publish.plan import Plan
 from brain_sync.publish.spool import spool_folder
 from brain_sync.publish.state import Seen
@@ -117,6 +118,7 @@ def sync_unattended(
     *,
     only_changed: bool = False,
     on_news: Callable[[str], None] = lambda _: None,
+    follower: Follower | None = None,
 ) -> tuple[Plan, Result]:
     """Publish under a consent that was given earlier. The standing exclusions and maps are read afresh.
 
@@ -124,13 +126,18 @@ def sync_unattended(
     """
     if not job.repositories and not job.machine:
         raise BrainError("No repositories were agreed to. Run brain-sync with --repository.")
-    with noting_failure(job), spool_folder() as spool:
+    with noting_failure(job), ExitStack() as stack:
         hello = greet(connection, job)
+        spool = follower.spool(hello) if follower else stack.enter_context(spool_folder())
         if not only_changed and (delivery := outbox.send_waiting(connection, hello)):
             on_news(str(delivery))
-        plan = Survey(job, load_config(), hello, spool, seen, quiet=True).plan(only_changed=only_changed)
+        bodies = follower.bodies if follower else None
+        survey = Survey(job, load_config(), hello, spool, seen, quiet=True, bodies=bodies)
+        plan = survey.plan(only_changed=only_changed)
         if only_changed and not plan.sessions:
             return plan, Result()
+        if follower:
+            follower.trim(plan, connection, job, spool)
         result = send(connection, hello, job, plan, spool, quiet=True)
         if not only_changed:
             state.TRANSCRIPTS.save(seen)

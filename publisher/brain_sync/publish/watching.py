@@ -11,6 +11,7 @@ from brain_sync.config import Job, load_config
 from brain_sync.format import times
 from brain_sync.format.errors import BrainError
 from brain_sync.publish import state
+from brain_sync.publish.following import Follower
 from brain_sync.publish.syncing import sync_unattended
 from brain_sync.publish.uploading import Result
 from brain_sync.sources import SOURCES
@@ -31,18 +32,21 @@ class Watcher:
     ) -> None:
         self._connection, self._job, self._on_result, self._on_news = connection, job, on_result, on_news
         self._seen = state.TRANSCRIPTS.load()
+        self._follower = Follower()
         self._full_sync_at, self._release_at = 0, times.LATEST
         self._trouble = ""  # what stops all publishing
         self._failure = ""  # what stops only one folder's
 
     def run(self, stop: threading.Event) -> None:
         """Returns when `stop` is set. Trouble is reported once, and waited out."""
-        for changed in self._changes(stop):
-            try:
-                self._tick(changed)
-            except (BrainError, OSError) as error:
-                self._report(f"{error} Still watching.")
-                self._full_sync_at = times.now() + _RETRY_AFTER
+        with self._follower:
+            for changed in self._changes(stop):
+                try:
+                    self._tick(changed)
+                except (BrainError, OSError) as error:
+                    self._report(f"{error} Still watching.")
+                    self._full_sync_at = times.now() + _RETRY_AFTER
+                    self._follower.close()  # its spool may be what failed
 
     def _tick(self, changed: bool) -> None:
         if load_config().paused:
@@ -54,7 +58,12 @@ class Watcher:
         if not full and (self._trouble or not (changed or now >= self._release_at)):
             return
         plan, result = sync_unattended(
-            self._connection, self._job, self._seen, only_changed=not full, on_news=self._on_news
+            self._connection,
+            self._job,
+            self._seen,
+            only_changed=not full,
+            on_news=self._on_news,
+            follower=self._follower,
         )
         if plan.failure and plan.failure != self._failure:
             self._on_news(f"{plan.failure} Still watching.")

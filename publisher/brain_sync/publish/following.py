@@ -1,0 +1,87 @@
+"""What a watcher keeps between syncs, so that a growing session is scanned and sent only where it is new."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from brain_sync.client.connection import Connection
+from brain_sync.config import Job
+from brain_sync.format import protocol, times
+from brain_sync.format.protocol import Hello
+from brain_sync.publish.plan import Plan, Planned
+from brain_sync.publish.preparing import Body
+from brain_sync.publish.spool import Spooled, SpooledEntry, SpoolReader, SpoolWriter, spool_folder
+
+_MOST_SESSIONS = 20  # few grow at once
+_MOST_SPOOLED = 256 << 20
+_LIFETIME = times.HOUR
+
+
+class _Sent(NamedTuple):
+    version: str
+    entries: frozenset[int]  # a hash of each
+
+
+class Follower(ExitStack):
+    """Closing it deletes its spool. It makes another when it is next used."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bodies: dict[bytes, Body] = {}  # the redacted texts in its spool
+        self._spool: Path | None = None
+        self._patterns: list[str] = []
+        self._expires_at = 0
+        self._sent: dict[tuple[str, str], _Sent] = {}
+
+    def spool(self, hello: Hello) -> Path:
+        if not self._spool or self._is_spent(self._spool) or hello.redact_patterns != self._patterns:
+            self.close()
+            self._spool, self.bodies = self.enter_context(spool_folder()), {}
+            self._patterns, self._expires_at = hello.redact_patterns, times.now() + _LIFETIME
+        return self._spool
+
+    def trim(self, plan: Plan, connection: Connection, job: Job, spool: Path) -> None:
+        """Cut each session down to what has changed since it was last sent, if the server still has that."""
+        for session in [session for session in plan.sessions if session.spooled][-_MOST_SESSIONS:]:
+            header, entries = session.header, _entries(session)
+            hashes = [hash(msgspec.structs.astuple(entry.ref)) for entry in entries]
+            sent = self._sent.pop((header.source, header.uuid), None)
+            # Should this upload fail, the server will say that this version is not current.
+            self._sent[header.source, header.uuid] = _Sent(header.version, frozenset(hashes))
+            if sent and sent.version != header.version and _is_current(session, sent, connection, job):
+                new = [entry for entry, key in zip(entries, hashes, strict=True) if key not in sent.entries]
+                _respool(session, new or entries[-1:], spool)  # with none new, it is the header that changed
+        self._sent = dict(list(self._sent.items())[-_MOST_SESSIONS:])
+
+    def _is_spent(self, spool: Path) -> bool:
+        if times.now() > self._expires_at or not spool.is_dir():
+            return True
+        return sum(file.stat().st_size for file in spool.iterdir()) > _MOST_SPOOLED
+
+
+def _entries(session: Planned) -> list[SpooledEntry]:
+    with SpoolReader() as spool:
+        return list(spool.entries(session.spooled, session.header.started_at)) if session.spooled else []
+
+
+def _is_current(session: Planned, sent: _Sent, connection: Connection, job: Job) -> bool:
+    """It is not, for one, if the server has been restored from a backup since."""
+    header = session.header
+    asked = protocol.SessionVersion(header.source, header.uuid, sent.version, header.parent_uuid)
+    answer = connection.ask(
+        protocol.MISSING_SESSIONS,
+        protocol.SessionsQuestion([asked]),
+        protocol.SessionsAnswer,
+        params={"machine": job.machine} if job.machine else {},
+    )
+    return answer.states == ["current"]
+
+
+def _respool(session: Planned, entries: list[SpooledEntry], spool: Path) -> None:
+    writer = SpoolWriter(spool)
+    if session.spooled and session.spooled.file == str(writer.path):  # and not a worker process's
+        session.spooled = Spooled(session.spooled.file, [writer.add_entries(entries)], session.spooled.files)
+        session.entries, session.bytes = len(entries), sum(entry.line.length for entry in entries)
+        writer.flush()
