@@ -3,6 +3,7 @@
 import shlex
 import signal
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -118,7 +119,8 @@ class Publish:
     def _plan_chats(self, spool: Path, hello: Hello | None) -> Plan:
         seen, config = state.TRANSCRIPTS.load(), load_config()
         survey = Survey(self.job, config, hello, spool, seen)
-        survey.notice(str(Path.cwd()))
+        with suppress(FileNotFoundError):  # the shell may be in a worktree that was just removed
+            survey.notice(str(Path.cwd()))
         plan = survey.plan()
         if survey.read_any:
             state.TRANSCRIPTS.save(seen)

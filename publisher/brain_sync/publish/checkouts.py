@@ -58,6 +58,8 @@ def read_checkout(root: str) -> Checkout:
         main = str(shared.parent if shared.name == ".git" else shared if own != shared else root)
         if not shared.exists():  # a worktree that has outlived its checkout
             return Checkout(root)
+        if not (shared / "HEAD").exists():  # sandboxes leave an empty `.git`, which Git looks past
+            return Checkout(root, *_remotes(root))
         origin, upstream = _remotes(root if own.exists() else main)
         # Git never touches some of what it starts a repository with.
         first = [path for name in ("description", "hooks", "info") if (path := shared / name).exists()]

@@ -131,6 +131,10 @@ class _Search:
                 self._reflogs.made_on[tip] not in (name, self._refs.default)
                 and name not in self._reflogs.last_made
             )
+        if any(
+            move.sha == tip for move in self._reflogs.moves[self._refs.head]
+        ):  # since pushed aside by a merge
+            return True
         others = {other for other, sha in self._refs.remote.items() if sha == tip}
         return bool(others) and name not in others
 
