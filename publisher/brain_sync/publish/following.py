@@ -16,6 +16,7 @@ from brain_sync.publish.spool import Spooled, SpooledEntry, SpoolReader, SpoolWr
 
 _MOST_SESSIONS = 20  # few grow at once
 _MOST_SPOOLED = 256 << 20
+_SENT_WHOLE = ("cursor",)  # the server matches its two copies of a chat by all their prompts
 _LIFETIME = times.HOUR
 
 
@@ -44,15 +45,17 @@ class Follower(ExitStack):
 
     def trim(self, plan: Plan, connection: Connection, job: Job, spool: Path) -> None:
         """Cut each session down to what has changed since it was last sent, if the server still has that."""
-        for session in [session for session in plan.sessions if session.spooled][-_MOST_SESSIONS:]:
+        changed = [s for s in plan.sessions if s.spooled and s.header.source not in _SENT_WHOLE]
+        for session in changed[-_MOST_SESSIONS:]:
             header, entries = session.header, _entries(session)
             hashes = [hash(msgspec.structs.astuple(entry.ref)) for entry in entries]
             sent = self._sent.pop((header.source, header.uuid), None)
             # Should this upload fail, the server will say that this version is not current.
             self._sent[header.source, header.uuid] = _Sent(header.version, frozenset(hashes))
             if sent and sent.version != header.version and _is_current(session, sent, connection, job):
-                new = [entry for entry, key in zip(entries, hashes, strict=True) if key not in sent.entries]
-                _respool(session, new or entries[-1:], spool)  # with none new, it is the header that changed
+                # All from the first change on, as the server places a new entry by its neighbours.
+                start = next((n for n, key in enumerate(hashes) if key not in sent.entries), len(hashes))
+                _respool(session, entries[max(start - 1, 0) :], spool)
         self._sent = dict(list(self._sent.items())[-_MOST_SESSIONS:])
 
     def _is_spent(self, spool: Path) -> bool:

@@ -56,7 +56,7 @@ class Cutoff:
     delayed: int = times.LATEST
 
 
-class _Body(Struct, gc=False):
+class Body(Struct, gc=False):
     digest: str
     line: Extent
     size: int
@@ -64,9 +64,13 @@ class _Body(Struct, gc=False):
 
 
 class Preparer:
-    def __init__(self, redactor: Redactor, spool: SpoolWriter, cutoff: Cutoff) -> None:
+    def __init__(
+        self, redactor: Redactor, spool: SpoolWriter, cutoff: Cutoff, bodies: dict[bytes, Body] | None = None
+    ) -> None:
+        """`bodies` is for a caller that will read the same texts again, into the same spool."""
         self.redactor, self.spool, self._cutoff = redactor, spool, cutoff
-        self._bodies: dict[bytes, _Body] = {}
+        self._bodies = {} if bodies is None else bodies
+        self._shortest_remembered = _WORTH_REMEMBERING if bodies is None else 0
 
     def prepare(self, chat: Chat, source: str, reader_version: int, root: str) -> Prepared:
         session, held_from, cutoff = _Session(self, chat, root), None, self._cutoff
@@ -85,15 +89,15 @@ class Preparer:
             return Prepared(None, None, held_from)
         return Prepared(*session.finish(source, str(reader_version)), held_from)
 
-    def body(self, text: str) -> _Body:
+    def body(self, text: str) -> Body:
         """Redaction is the slow step, and agents read the same files over and over."""
-        worth = len(text) >= _WORTH_REMEMBERING
+        worth = len(text) >= self._shortest_remembered
         raw = hashlib.sha256(text.encode(errors="surrogatepass")).digest() if worth else b""
         if not (body := self._bodies.get(raw)):
             redacted = self.redactor.redact_entry(text)
             digest = body_digest(redacted)
             line = self.spool.add(body_line(digest, redacted))
-            body = _Body(digest, line, len(redacted), dict(self.redactor.found))
+            body = Body(digest, line, len(redacted), dict(self.redactor.found))
             self.redactor.found.clear()
             if len(self._bodies) >= _REMEMBERED_BODIES:
                 self._bodies.clear()
