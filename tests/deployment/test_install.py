@@ -17,6 +17,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from brain_server.search.embedding import REVISIONS
 from tests.support.laptops import Laptop
 from tests.support.servers import WIDGET, Caller
 from tests.support.waiting import eventually, free_port
@@ -158,9 +159,12 @@ def test_behind_a_bridge_the_image_trusts_the_host_and_no_sibling(image, bridge)
             assert sibling.get("/").status_code == 403
 
 
-def test_on_a_socket_the_image_starts_from_its_cached_model_without_asking_the_hub(image, model):
-    cache = Path(image.environment["HF_HOME"], "hub/models--minishlab--potion-retrieval-32M")
-    shutil.copytree(model, cache / "snapshots" / ("0" * 40))
+def test_on_a_socket_the_image_starts_from_its_cached_models_without_asking_the_hub(
+    image, model, sentence_model
+):
+    for (name, revision), files in zip(REVISIONS.items(), (model, sentence_model), strict=True):
+        cache = Path(image.environment["HF_HOME"], "hub", f"models--{name.replace('/', '--')}")
+        shutil.copytree(files, cache / "snapshots" / revision)
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as hub:
         settings = {
             "BRAIN_SOCKET": f"{folder}/brain.sock",
@@ -169,6 +173,7 @@ def test_on_a_socket_the_image_starts_from_its_cached_model_without_asking_the_h
         with image.running(settings), client(uds=settings["BRAIN_SOCKET"]) as http:
             Caller(http).settle()
             assert Caller(http).call("stats")["semanticSearch"]["enabled"]
+            eventually(lambda: Caller(http).call("stats")["semanticSearch"]["sentenceModel"], 300)
         assert not select.select([hub], [], [], 0)[0]
 
 

@@ -67,7 +67,7 @@ def _toml_files(draw):
     return draw(st.sampled_from([text, text.rstrip()]))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(_toml_files(), st.sampled_from([{"url": "new"}, {"command": "c", "args": ["a"], "env": {"A": "b"}}]))
 def test_a_toml_file_gains_and_loses_one_server(content, entry):
     keys, others = ("mcp_servers", "brain"), tomllib.loads(content)

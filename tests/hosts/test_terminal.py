@@ -58,7 +58,7 @@ def test_a_new_digest_starts_where_the_last_one_stopped(cli):
     cli("note", "The sloe import is out", *name)
     news = cli("digest", "--new", *name).out
     assert ("sloe" in news, "rowan" in news, "Anchor:" in news) == (True, False, False)
-    assert "rowan" in cli("digest", "--new", "--all").out
+    assert "rowan" in cli("digest", "--new", "--person", "ana@example.com", *name).out
 
 
 def test_a_bare_date_is_a_local_day(brain, me, monkeypatch):

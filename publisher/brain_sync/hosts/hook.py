@@ -79,10 +79,17 @@ def _read_event() -> bytes:
     with suppress(queue.Empty):
         while chunk := chunks.get(timeout=None if b"{" in received else _SILENCE):
             received += chunk
-            with suppress(ValueError):  # there is more to come
-                if parse_event(received) or received.rstrip().endswith(b"}"):
-                    break
+            if _is_whole(received):
+                break
     return received
+
+
+def _is_whole(received: bytes) -> bool:
+    try:
+        parse_event(received)
+    except ValueError:
+        return False
+    return b"{" in received
 
 
 def _note(problem: str) -> None:
