@@ -4,7 +4,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY publisher publisher
 COPY server server
-RUN uv venv /opt/brain && uv pip install --python /opt/brain --compile-bytecode -c constraints.txt ".[postgres]"
+RUN uv venv /opt/brain && uv pip install --python /opt/brain --compile-bytecode -c constraints.txt ".[opensearch]"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --create-home brain \
