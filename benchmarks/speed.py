@@ -1,6 +1,6 @@
 """Publishing, search, memory and disk on a synthetic history, beside a plain FTS5 baseline. Linux only.
 
-uv run python -m benchmarks.speed [--entries 1000000] [--postgres]
+uv run python -m benchmarks.speed [--entries 1000000] [--postgres] [--keep DIR]
 """
 
 import argparse
@@ -18,12 +18,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean, quantiles
 
-from benchmarks import baseline
+from benchmarks import baseline, lines
+from brain_server.settings import load_settings
+from brain_server.store import Store
 from tests.support.laptops import Laptop
-from tests.support.model import distilled_model
+from tests.support.model import distilled_model, sentence_encoder
 from tests.support.postgres import Postgres
 from tests.support.servers import ServerProcess
 
+MODELS = Path(__file__).parents[1] / ".cache" / "models"
 SCOPE = ("--repository", "github.com/acme/*")
 NARROW = {"repository": "github.com/acme/api", "since": "2026-06-01"}
 
@@ -153,7 +156,7 @@ def report_during_import(server, laptop, queries, idle_p95):
     print(f"slowest of {len(checkpoints)} checkpoints {max(checkpoints):.2f} s")
 
 
-def report_vector_recall(server, queries):
+def report_vector_recall(server, store, queries):
     from brain_server.search.embedding import Embedder
     from brain_server.search.filters import IndexFilter
     from brain_server.search.generation import live_generation
@@ -162,7 +165,7 @@ def report_vector_recall(server, queries):
     from brain_server.search.vectors import VectorFile
 
     folder = server.data / "index"
-    index, matrix = Index(folder, live_generation(folder)), Matrix()
+    index, matrix = Index(folder, live_generation(folder), store.sessions), Matrix()
     for passages in VectorFile(folder / index.generation.name).read():
         matrix.append(passages)
     shares = []
@@ -195,7 +198,8 @@ def run(options, scratch, stack):
     settings = {
         "auth_mode": "none",
         "allowed_repositories": SCOPE[1],
-        "embedding_model": distilled_model(Path(__file__).parents[1] / ".cache" / "models"),
+        "embedding_model": distilled_model(MODELS),
+        "sentence_model": "none" if options.no_encoder else sentence_encoder(MODELS),
         "database_url": options.postgres and stack.enter_context(Postgres(durable=True)).new_database(),
     }
     server, laptop = stack.enter_context(ServerProcess(scratch / "server", **settings)), Laptop(home)
@@ -212,11 +216,18 @@ def run(options, scratch, stack):
     idle = report_searches(server, queries, base_p95)
     report_crowd(server, queries)
     memory.report()
-    report_during_import(server, Laptop(history(scratch / "more", 100_000, seed=2)), queries, idle)
+    report_during_import(
+        server, Laptop(history(scratch / "more", options.entries // 10, seed=2)), queries, idle
+    )
     server.stop()
     restart = seconds(lambda: Link(server.start()).call("search", query="error"))
     print(f"restart, until a search is answered: {restart:.1f} s")
-    report_vector_recall(server, queries)
+    settings_now = load_settings(
+        _env_file=None, **{name: str(one) for name, one in server.settings.items() if one}
+    )
+    with Store(settings_now) as store:
+        report_vector_recall(server, store, queries)
+        lines.report(Link(server), store, settings_now.index_dir, first)
     if options.postgres:
         second = ServerProcess(scratch / "second", **settings)
         print(f"a second server is ready after {seconds(stack.enter_context, second):.0f} s")
@@ -230,10 +241,16 @@ def main():
     parser.add_argument(
         "--postgres", action="store_true", help="use a PostgreSQL that this starts, and two servers"
     )
+    parser.add_argument("--no-encoder", action="store_true", help="turn the sentence encoder off")
+    parser.add_argument(
+        "--keep", type=Path, help="work in this new folder and leave it; its server/data suits BRAIN_DATA_DIR"
+    )
     options = parser.parse_args()
+    if options.keep and (options.keep / "server").exists():
+        parser.error(f"{options.keep} holds an earlier run. Remove it, or choose another folder.")
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        run(options, Path(scratch), stack)
+        run(options, options.keep.resolve() if options.keep else Path(scratch), stack)
 
 
 if __name__ == "__main__":

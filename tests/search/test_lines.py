@@ -4,6 +4,7 @@ import pytest
 
 from brain_server.search.lines import is_telling
 from brain_server.search.models import Models
+from brain_server.store.forgetting import Identity
 from brain_server.store.rights import Rights
 from brain_sync.format import times
 from tests.search.indexed import indexed
@@ -127,7 +128,7 @@ def test_an_edit_stops_counting_when_its_failure_arrives_or_its_session_goes(bra
     put(brain.store, "regret", edit("late.py", "x", line), at=START + times.DAY)
     brain.settle()
     assert authors(brain, line, "late.py") == [("regret", [0], True)]
-    brain.store.forgetting.forget([brain.store.sessions.find("regret")])
+    brain.store.forgetting.forget([Identity("ana@example.com", "claude", "regret")])
     assert authors(brain, line, "late.py") == []
 
 

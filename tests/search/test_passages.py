@@ -10,6 +10,7 @@ from brain_server.search.candidates import Candidate, Candidates
 from brain_server.search.models import Models
 from brain_server.search.places import Place, digest_of
 from brain_server.search.searcher import Search
+from brain_server.store.forgetting import Identity
 from brain_server.store.rights import Rights
 from brain_server.store.sessions import Filters
 from brain_sync.format import times
@@ -113,7 +114,7 @@ def test_sentence_vectors_outlive_a_rebuild_and_go_with_their_text(brain):
     brain.settle()
     assert kept(regret)
     generation = brain.follower.index.generation
-    brain.store.forgetting.forget([brain.store.sessions.find("regret")])
+    brain.store.forgetting.forget([Identity("ana@example.com", "claude", "regret")])
     erasure = brain.store.log.head().position
     eventually(lambda: brain.follower.erased_through >= erasure, 120)
     assert brain.follower.index.generation != generation

@@ -113,14 +113,22 @@ class Gatherer:
         self._add_sentence(found)
         return found
 
-    def is_only_noise(self, found: Candidates) -> bool:
+    def is_only_noise(self, found: Candidates, where: IndexFilter) -> bool:
         """Whether all that was found is a stray everyday word or two, which a large history always has."""
         embedder = self._embedder
         if not embedder or self._query.phrases or self._index.vectors < _LARGE_HISTORY:
             return False
         if any(one.means_it or one.words + one.verbatim >= _STRAY_WORDS for one in found.by_place.values()):
             return False
-        return all(embedder.knows(term.word) for term in self.weights)  # a rare name is never a coincidence
+        # A rare name is never a coincidence. One that only hidden sessions hold must make no difference.
+        return all(embedder.knows(term.word) or self.is_absent(term, where) for term in self.weights)
+
+    def is_absent(self, term: Term, where: IndexFilter) -> bool:
+        """Whether the filter's sessions lack the word altogether, in prose and in tool text."""
+        indexes, sessions = (self._index.prose, self._index.tools), IndexFilter(where.sessions, where.share)
+        if term not in self.weights:  # it is nowhere, or is one of a long query's commonest words
+            return not any(keywords.frequency(term) for keywords in indexes)
+        return not any(keywords.search(keywords.any_of({term: 1}), sessions, 1) for keywords in indexes)
 
     def closest_sentence(self, text: str) -> int:
         """Where the sentence that is nearest to the query in meaning starts."""

@@ -52,7 +52,6 @@ CHAPTERS = DocumentKind("chapters", PROSE.roles, stemmed=True, positions=False)
 # Entries that edit files. Their "words" are digests of the lines that they add or remove.
 EDITS = DocumentKind("edits", frozenset(Role), stemmed=False, positions=False)
 KINDS = (PROSE, TOOLS, CHAPTERS, EDITS)
-SHELVES = KINDS
 
 
 class Keywords:

@@ -64,7 +64,7 @@ class SessionRanking:
 
     def _all(self, where: IndexFilter) -> Iterator[Result]:
         """Best first. The index is asked again, without the sessions so far, only when they have all been taken."""
-        while not self._gatherer.is_only_noise(found := self._gatherer.gather(where, _BATCH)):
+        while not self._gatherer.is_only_noise(found := self._gatherer.gather(where, _BATCH), where):
             ranked = ranking.rank_sessions(found)
             leading = sorted(ranked, key=lambda id_: (-ranked[id_].score, id_))[: 2 * _BATCH]
             stored = self._sessions.by_ids(leading)

@@ -14,14 +14,13 @@ from brain_server.access.view import View
 from brain_server.search import ranking, words
 from brain_server.search.authorship import Tracer
 from brain_server.search.candidates import Deadline, Gatherer
-from brain_server.search.filters import IndexFilter
 from brain_server.search.index import Index
 from brain_server.search.keywords import PROSE
 from brain_server.search.lines import LineSource
 from brain_server.search.models import Models
 from brain_server.search.passages import Passage, Passages, bears, load_passages
 from brain_server.search.places import PROSE_ROLES, Place
-from brain_server.search.query import Query, Term
+from brain_server.search.query import Query
 from brain_server.search.results import Boosts, Page, Search, SessionRanking
 from brain_server.store import Store
 from brain_server.store.sessions import Filters
@@ -83,8 +82,9 @@ class Searcher:
                 for place, passage in list(passages.items())[:_JUDGED]
             ]
             held = {stem for passage in passages.values() for stem in words.stems(passage.text)}
-            doubtful = [term for term in gatherer.rarity if term.stem not in held]
-            absent = [t for t in doubtful if t not in gatherer.weights or not _occurs(index, where, t)]
+            absent = [
+                term for term in gatherer.rarity if term.stem not in held and gatherer.is_absent(term, where)
+            ]
             verdict = bears(judged, gatherer.rarity, absent, query.names(), index.sessions.entries(where))
             return Passages(list(passages.values())[:limit], verdict)
 
@@ -133,9 +133,3 @@ class Searcher:
             raise UnavailableError(
                 "The search index is being checked and repaired. Try again shortly."
             ) from error
-
-
-def _occurs(index: Index, where: IndexFilter, term: Term) -> bool:
-    """Whether the filter's sessions have the word at all, in prose or in tool text."""
-    anywhere = IndexFilter(where.sessions, where.share)
-    return any(one.search(one.any_of({term: 1}), anywhere, 1) for one in (index.prose, index.tools))

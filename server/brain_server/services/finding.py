@@ -2,7 +2,7 @@
 
 import zlib
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
@@ -47,17 +47,18 @@ class Finding:
         room = REPLY_CHARS if search.limit else _SHORT_REPLY_CHARS
         matching = [] if shown else self._memory.matching(caller, search.query, search.filters, _RECORDS)
         records = fitting(matching, _SHORT_REPLY_CHARS // 4)
-        found = self._sessions(view, page)
-        sessions = _shortened(found, room - cost(records), search.limit or _FEWEST_SESSIONS)
+        sessions, is_whole = self._sessions(
+            view, page, room - cost(records), search.limit or _FEWEST_SESSIONS
+        )
         self._learning.note_search(caller, search, [session.session_id for session in sessions])
         reply = SearchReply(sessions=sessions, records=records)
         shown += [result.session.id for result in page.results[: len(sessions)]]
-        more = page.more or len(sessions) < len(found)
+        more = page.more or len(sessions) < len(page.results)
         if more and len(shown) < _MOST_SHOWN:
             reply.next_cursor = make_cursor(_checksum(search), *shown)
         elif more:
             reply.note = f"A search gives its best {_MOST_SHOWN} sessions. Add a filter or rarer words."
-        if search.limit and sessions != found:
+        if search.limit and not is_whole:
             reply.note = "Some hits were left out to keep this reply short. Add a filter, or lower `limit`."
         elif sessions and all(result.is_weak for result in page.results):
             reply.note = "No session matches well: these share only a word or two with the query."
@@ -68,20 +69,36 @@ class Finding:
             )
         return reply
 
-    def _sessions(self, view: View, page: Page) -> list[FoundSession]:
-        found = []
-        for result, session in zip(
-            page.results, self._views.sessions([r.session for r in page.results], view), strict=True
-        ):
-            hits = [
-                Hit(
-                    **asdict(shown_entry(entry, page.highlighter.excerpt(entry.text, _EXCERPT_CHARS))),
-                    url=self._views.url(session.session_id, entry.seq),
-                )
-                for entry, _ in result.hits
-            ]
-            found.append(FoundSession(**asdict(session), hits=hits))
-        return found
+    def _sessions(self, view: View, page: Page, room: int, fewest: int) -> tuple[list[FoundSession], bool]:
+        """As many hits as fit, and whether that is all. The first `fewest` sessions get one before any gets two."""
+        sessions = self._views.sessions([result.session for result in page.results], view)
+        hits = [
+            (rank, number) for rank, result in enumerate(page.results) for number in range(len(result.hits))
+        ]
+        hits.sort(key=lambda hit: (hit[1] > 0 or hit[0] >= fewest, hit[0] + _HIT_RANKS * hit[1]))
+        kept: list[FoundSession] = []
+        for rank, number in hits:
+            session = kept[rank] if number else FoundSession(**asdict(sessions[rank]), hits=[])
+            entry = page.results[rank].hits[number].entry
+            shown = shown_entry(entry, page.highlighter.excerpt(entry.text, _EXCERPT_CHARS))
+            hit = Hit(**asdict(shown), url=self._views.url(session.session_id, entry.seq))
+            if _repeats(hit, session.hits):
+                continue
+            room -= cost(hit) + (0 if number else cost(session))
+            if room < 0 and (number or rank >= _FEWEST_SESSIONS):
+                return kept, False
+            session.hits.append(hit)
+            if not number:
+                kept.append(session)
+        return kept, True
+
+
+def _repeats(hit: Hit, earlier: list[Hit]) -> bool:
+    """A plan comes back in the call that saves it, and again in that call's result."""
+    middle = hit.text[len(hit.text) // 4 : -len(hit.text) // 4]
+    return len(middle) >= _EXCERPT_CHARS // 4 and any(
+        middle in one.text and one.role != hit.role for one in earlier
+    )
 
 
 def _already_shown(search: Search) -> list[int]:
@@ -98,20 +115,3 @@ def _already_shown(search: Search) -> list[int]:
 
 def _checksum(search: Search) -> int:
     return zlib.crc32(search.query.strip().encode(errors="replace")) % 10_000
-
-
-def _shortened(sessions: list[FoundSession], room: int, fewest: int) -> list[FoundSession]:
-    """As many hits as fit. The first `fewest` sessions get theirs before any session gets a second."""
-    hits = [(rank, number) for rank, session in enumerate(sessions) for number in range(len(session.hits))]
-    hits.sort(key=lambda hit: (hit[1] > 0 or hit[0] >= fewest, hit[0] + _HIT_RANKS * hit[1]))
-    kept: list[FoundSession] = []
-    for rank, number in hits:
-        hit = sessions[rank].hits[number]
-        session = kept[rank] if number else replace(sessions[rank], hits=[])
-        room -= cost(hit) + (0 if number else cost(session))
-        if room < 0 and (number or rank >= _FEWEST_SESSIONS):
-            break
-        session.hits.append(hit)
-        if not number:
-            kept.append(session)
-    return kept
