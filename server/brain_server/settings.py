@@ -93,6 +93,12 @@ class Settings(BaseSettings):
     """Where the data is. All under its `index/` can be deleted while stopped, and is rebuilt."""
     database_url: SecretStr | None = None
     """A PostgreSQL that several servers can share. Unset, it is SQLite in the data folder."""
+    search_url: SecretStr | None = None
+    """An OpenSearch cluster to share, with commas between nodes. Unset, the index is in the data folder."""
+    search_ca_file: _Path | None = None
+    """The certificate authority that signed the cluster's certificates, if it is your own."""
+    search_shards: Annotated[int, Field(ge=1, le=256)] = 1
+    """How many shards each of the cluster's indexes gets when it is next built."""
     host: str = "127.0.0.1"
     """The address to listen on."""
     port: Annotated[int, Field(ge=1, le=65535)] = 8788

@@ -27,6 +27,7 @@ _PRIVATE: dict[str, object] = {
     "socket": None,
     "public_hosts": [],
     "database_url": None,
+    "search_url": None,
     "retention_days": None,
     "rights_file": None,
     "visibility": "only you",
