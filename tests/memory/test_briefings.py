@@ -179,3 +179,18 @@ def test_any_text_can_be_written_and_asked_about(team):
         assert all(NOTICE in briefing.markdown for briefing in [*briefings, team.ask("cy", "resume")])
 
     check()
+
+
+@pytest.mark.parametrize("unit", ["\\", "a", "A-1", "1:", "`", "a.", "\n", "@@ -", "# "])
+def test_a_long_run_can_be_stored_and_asked_about(team, unit):
+    """A pattern that backtracks would take minutes over these."""
+    run = unit * (9_000 // len(unit)) + "x"
+    team.checkpoint("ana", run, state=run, files=[run], branch=run, handoffTo=run)
+    briefings = [team.ask("cy", tool) for tool in ("resume", "digest", "overview")]
+    briefings += [
+        team.ask("cy", "why", run),
+        team.ask("cy", "why", "", code=run),
+        team.ask("cy", "about", run[-200:]),
+    ]
+    assert all(len(briefing.markdown) <= 16_000 for briefing in briefings)
+    assert "ana@" in briefings[0].markdown

@@ -44,7 +44,7 @@ def first_words(text: str, width: int) -> str:
 
 def telling_lines(text: str) -> Iterator[str]:
     """The lines that say something by themselves: not "All done.", a heading, code, a table or a lead-in."""
-    for prose in text[:_READ_CHARS].split("```")[::2]:
+    for prose in opening(text, _READ_CHARS).removesuffix(_MORE).split("```")[::2]:
         for row in prose.splitlines():
             line = _LIST_MARK.sub("", row.strip())
             if (

@@ -55,7 +55,7 @@ def why_lines(knowledge: Knowledge, file: str, code: str) -> Briefing:
 
 
 def why_diff(knowledge: Knowledge, added: dict[str, str]) -> Briefing:
-    """For a reviewer: the sessions behind the lines that were added to each file, and what was recorded meanwhile."""
+    """For a reviewer: the sessions behind the added lines, the largest first, and what was recorded meanwhile."""
     briefing = Briefing("The reasons behind this change", "", knowledge.now, anchors.anchor(knowledge))
     items, lines = RecordItems(knowledge, briefing), Counter[int]()
     written: dict[int, dict[str, LineSource]] = defaultdict(dict)
@@ -64,9 +64,7 @@ def why_diff(knowledge: Knowledge, added: dict[str, str]) -> Briefing:
             written[source.session.id].setdefault(file, source)
             lines[source.session.id] += len(source.lines)
     chosen = items.at_most([session_id for session_id, _ in lines.most_common()], _MOST_SESSIONS)
-    firsts = sorted(
-        (min(written[one].values(), key=lambda source: source.at) for one in chosen), key=lambda one: one.at
-    )
+    firsts = [min(written[one].values(), key=lambda source: source.at) for one in chosen]
     for first in firsts:
         _add_session(knowledge, briefing, first, list(written[first.session.id]), lines[first.session.id])
     briefing.if_empty(_NOBODY)

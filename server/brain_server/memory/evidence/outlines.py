@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from brain_server.memory.currency import gave_up
-from brain_server.memory.quoting import telling_lines
+from brain_server.memory.quoting import opening, telling_lines
 from brain_server.search.sentences import sentences
 from brain_server.store.sessions import FileTouch, Sessions, StoredEntry, StoredSession
 from brain_sync.format.sessions import Role
@@ -160,7 +160,9 @@ def gist(texts: Iterable[tuple[StoredEntry, str]], about: Collection[str]) -> tu
 def abandoned(entries: Iterable[StoredEntry]) -> list[tuple[StoredEntry, str]]:
     """The sentences that plainly tell of an approach that was given up."""
     found = (
-        (entry, entry.text[start:end]) for entry in entries for start, end in sentences(entry.text[:4000])
+        (entry, entry.text[start:end])
+        for entry in entries
+        for start, end in sentences(opening(entry.text, 4000))
     )
     return [(entry, sentence) for entry, sentence in found if len(sentence) > 40 and gave_up(sentence)]
 
