@@ -168,7 +168,9 @@ def test_a_record_is_limited_to_64_kib(usual):
     with pytest.raises(ToolError, match=r"64 KiB \(BRAIN_MAX_RECORD_BYTES\)"):
         ana.call("note_progress", project=WIDGET, text=text + "é")
     with pytest.raises(ToolError, match="BRAIN_MAX_RECORD_BYTES"):
-        ana.call("checkpoint", project=WIDGET, task="many", failed=[f"{n:0100}" for n in range(700)])
+        ana.call("checkpoint", project=WIDGET, task="many", failed=[f"{n:0700}" for n in range(100)])
+    with pytest.raises(ToolError, match="BRAIN_MAX_LIST_ITEMS"):
+        ana.call("checkpoint", project=WIDGET, task="many", failed=[str(n) for n in range(201)])
     assert ana.call("stats")["records"] == before
 
 
