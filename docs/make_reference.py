@@ -1,5 +1,6 @@
 """Writes reference.md from the code: `uv run python -m docs.make_reference`. A test keeps the two in step."""
 
+import tomllib
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from brain_sync import cli as sync_cli
 from brain_sync.format.text import size
 
 PATH = Path(__file__).with_name("reference.md")
+MEANINGS = tomllib.loads(PATH.with_name("arguments.toml").read_text(encoding="utf-8"))
 
 OPENING = """\
 # Reference
@@ -25,7 +27,9 @@ Made from the code by `uv run python -m docs.make_reference`: [tools](#tools), [
 
 `/mcp` is stateless streamable HTTP with JSON replies, in the handshake and the 2026-07-28 protocols. A reply stays \
 under about 8,000 tokens; where there is more it has `nextCursor`, to pass back as `cursor`. An unknown argument is an \
-error that lists the right ones. [continuity.md](continuity.md) explains records, briefings and their signals."""
+error that lists the right ones, but `project` and `repository` stand for each other, and a list may be sent as a JSON \
+string. `/mcp?tools=core` lists only `search`, `browse`, `read_session`, `checkpoint` and `resume`. \
+[continuity.md](continuity.md) explains records, briefings and their signals."""
 
 PUBLISHER_SETTINGS = """\
 `brain-sync` reads `BRAIN_MCP_URL` (in place of `--endpoint`) and `BRAIN_TOKEN`. [sources.md](sources.md) covers \
@@ -46,16 +50,20 @@ def tools():
         arguments = schema(tool.arguments)
         keys = ", ".join(f"`{field.encode_name}`" for field in msgspec.structs.fields(tool.reply))
         yield f"### `{tool.name}`\n\n{tool.description}\n\nNeeds `{tool.level}`. Replies with {keys}."
+        meanings = MEANINGS["any"] | MEANINGS.get(tool.name, {})
         rows = [
             [
                 f"`{name}`" + " (required)" * (name in arguments["required"]),
                 kind(field),
-                field.get("description", ""),
+                f"`{str(field['default']).lower()}`"
+                if field.get("default") not in (None, "", [], 0, -1)
+                else "",
+                meanings[name],
             ]
             for name, field in arguments["properties"].items()
         ]
         if rows:
-            yield table(["Argument", "Type", "Meaning"], rows)
+            yield table(["Argument", "Type", "Default", "Meaning"], rows)
 
 
 def kind(field):
