@@ -91,7 +91,7 @@ class Query:
         return [
             run
             for run in dict.fromkeys([*compounds, *stretches])
-            if sum(word not in words.STOPWORDS for word in run.lower().split()) > 1
+            if sum(word not in words.STOPWORDS for word in run.lower().split()) > 1 or words.name_parts(run)
         ]
 
     def names(self) -> list[Term]:

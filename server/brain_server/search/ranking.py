@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from brain_server.search.candidates import Candidate, Candidates
 
+_EXACTNESS_WEIGHT = 2.0
 _STATIC_WEIGHT = 0.15
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
 _SENTENCE_WEIGHT, _SENTENCE_WEIGHT_IN_QUOTES = 1.0, 0.5
@@ -69,9 +70,14 @@ def is_weak(session: RankedSession) -> bool:
 
 def _scored(found: Candidates, sentence_weight: float) -> list[Ranked]:
     candidates = list(found.by_place.values())
-    first = np.array([one.words + one.verbatim + _STATIC_WEIGHT * one.static for one in candidates])
+    first = np.array([_by_words(one) + _STATIC_WEIGHT * one.static for one in candidates])
     scores = first + sentence_weight * _sentence_scores(candidates, first)
     return [Ranked(one, score) for one, score in zip(candidates, scores.tolist(), strict=True) if one.matches]
+
+
+def _by_words(candidate: Candidate) -> float:
+    """Some of the query word for word is a hint. All of it, as with a pasted error, outweighs any meaning."""
+    return candidate.words + candidate.verbatim + _EXACTNESS_WEIGHT * candidate.verbatim**2
 
 
 def _sentence_scores(candidates: list[Candidate], first: NDArray[np.float64]) -> NDArray[np.float64]:
