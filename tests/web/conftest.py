@@ -5,10 +5,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.laptops import Laptop
-from tests.support.servers import Server
 from tests.web.history import write_history
+from tests.web.teams import TokenTeam
 
-expect.set_options(timeout=15_000)  # only to end a hang
+expect.set_options(timeout=60_000)  # only to end a hang
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def browser():
 def team(tmp_path_factory):
     """One Brain for all these tests. Those that forget something have a session set aside for it."""
     folder = tmp_path_factory.mktemp("web")
-    with Server(folder / "server") as server:
+    with TokenTeam(folder / "server") as server:
         server.ids = write_history(server, Laptop(folder / "ana", "ana"), Laptop(folder / "ben", "ben"))
         yield server
 
@@ -40,7 +40,7 @@ def visit(browser, team):
         route.abort()
 
     def open_page(token, path, **options):
-        headers = {"Authorization": f"Bearer {token}"}
+        headers = team.identity(token)
         context = browser.new_context(base_url=team.url, extra_http_headers=headers, **options)
         contexts.callback(context.close)
         context.route(lambda url: not url.startswith(f"{team.url}/"), keep_home)

@@ -3,16 +3,20 @@
 import re
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.servers import WIDGET
 from tests.web.history import ATTACK, LONG_ENTRIES, REPOSITORY_PAGE, every_page
 
+_SERIOUS = ("serious", "critical")
 _ACTIVE_CONTENT = """() => [...document.querySelectorAll('body *')].filter(element =>
     element.matches('script, style, iframe, object, embed, meta, base, [style], img:not(.brand img)')
     || element.getAttributeNames().some(name => name.startsWith('on'))
 ).map(element => element.outerHTML)"""
-_UNLABELLED = """() => [...document.querySelectorAll('input:not([type=hidden]), select, svg:not([aria-hidden])')]
-    .filter(element => !element.labels?.length && !element.ariaLabel).map(element => element.outerHTML)"""
+_UNLABELLED = """() => [...document.querySelectorAll(
+    'input:not([type=hidden]), select, textarea, svg:not([aria-hidden])'
+)].filter(element => !element.labels?.length && !element.ariaLabel).map(element => element.outerHTML)"""
 
 
 def test_a_search_leads_to_the_reader_and_on_to_forgetting(visit, team):
@@ -93,7 +97,7 @@ def test_a_repository_shows_its_handoff_dead_ends_decisions_conflicts_and_why(vi
     expect(decision.locator("ul")).to_contain_text("Deploy by hand on Fridays.")
     expect(page.locator("#conflicts .verbatim")).to_contain_text(["72 hours", "24 hours"])
     expect(page.locator("#health")).to_contain_text("of 100")
-    expect(page.get_by_role("img", name=re.compile("Sessions per day.*Highest: 1"))).to_be_visible()
+    expect(page.get_by_role("img", name=re.compile("Sessions per week.*Highest"))).to_be_visible()
 
     page.get_by_label("Path of a file").fill("retry.py")
     page.get_by_role("button", name="Ask why").click()
@@ -134,7 +138,7 @@ def test_people_are_offered_only_what_they_may_do(visit, team, token, may_forget
     expect(page.get_by_role("link", name="Forget this session")).to_have_count(int(may_forget))
     expect(page.get_by_role("link", name="Admin")).to_have_count(int(is_admin))
     assert page.goto(f"/sessions/{team.ids['retry']}/forget").status == (200 if may_forget else 403)
-    for path in ("/admin", "/admin/audit", "/admin/status"):
+    for path in ("/admin", "/admin/audit", "/admin/forgotten", "/admin/status"):
         assert page.goto(path).status == (200 if is_admin else 403)
         expect(page.get_by_role("heading", level=1)).to_have_text("Admin" if is_admin else "Not allowed")
 
@@ -174,6 +178,30 @@ def test_every_page_is_inert_labelled_and_fits_a_phone(visit, team):
         assert page.evaluate(_UNLABELLED) == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert "\u202e" not in page.content(), path
+
+
+def test_axe_finds_no_serious_violation_in_light_or_dark(visit, team):
+    record = team.caller("ben").call("recall", query="webhook deliveries retried", project=WIDGET)["markdown"]
+    reader = f"/sessions/{team.ids['hostile']}?seq=3&find=script&steps=open"
+    both = [REPOSITORY_PAGE, reader, f"/sessions/{team.ids['retry']}?steps=open&q=lock"]
+    disputed = f"/records/{re.search('r_[0-9a-f]{12}', record)[0]}"
+    light = [
+        "/",
+        "/search?q=webhook&person=ana",
+        "/digest",
+        "/about?name=webhook",
+        "/ask?q=retries+stall",
+        disputed,
+        "/connect",
+        "/admin",
+    ]
+    for scheme, paths in {"light": both + light, "dark": both}.items():
+        page = visit("root", "/", color_scheme=scheme)
+        for path in paths:
+            page.goto(path)
+            found = Axe().run(page).response["violations"]
+            serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in _SERIOUS]
+            assert serious == [], (scheme, path)
 
 
 def test_the_keyboard_can_skip_to_the_content_and_search(visit):

@@ -52,7 +52,11 @@ def test_pages_need_an_identity_and_leave_other_paths_alone(team):
         ("/search?q=" + "a" * 10_001, 413, "BRAIN_MAX_QUERY_CHARS"),
         ("/repository", 400, "needs a repository"),
         ("/repository?name=github.com/else/where", 403, "not allowed"),
-        ("/why?repository=widget&code=x", 400, "file is empty"),
+        ("/why?code=" + "a" * 10_001, 413, "10,000 characters"),
+        ("/sessions/{long}?find=" + "a" * 301, 413, "300 characters"),
+        ("/digest?since=2026-03-05&until=2026-03-04", 400, "Swap the dates"),
+        ("/admin/audit?since=2026-03-05&until=2026-03-04", 400, "Swap the dates"),
+        ("/ask?q=a&tool=forget", 400, "recall or before_you_try"),
         ("/records/r_0", 404, "no such record"),
         ("/admin?period=ever", 400, "day, week, month"),
     ],
@@ -95,6 +99,16 @@ def test_only_the_owner_on_one_of_our_pages_can_forget(team, token, headers):
         assert team.caller(token).http.post(path, headers=headers).status_code == 403
     assert ana.http.get(session).status_code == 200
     assert record in [found["recordId"] for found in ana.call("history")["records"]]
+
+
+@pytest.mark.parametrize(("token", "headers"), [("ana", {}), ("viewer", OWN_PAGE)])
+def test_only_a_writer_on_one_of_our_pages_can_correct_or_close(team, token, headers):
+    ana = team.caller("ana")
+    before = ana.call("history", kind="checkpoint")["records"]
+    for act in ("correct", "close"):
+        path = f"/records/{before[0]['recordId']}/{act}"
+        assert team.caller(token).http.post(path, data={"text": "No."}, headers=headers).status_code == 403
+    assert ana.call("history", kind="checkpoint")["records"] == before
 
 
 def test_a_browser_that_sends_only_an_origin_can_forget_and_is_redirected_relatively(team):
@@ -154,11 +168,15 @@ def test_search_takes_the_tool_s_filters(team, filters, expected):
 
 
 def test_an_empty_brain_shows_how_to_connect_at_its_public_address(serve):
-    server = serve(public_hosts="brain.example.ts.net")
+    server = serve(public_hosts="brain.example.ts.net", allowed_repositories=f"{WIDGET},x.test/a/*")
     page = html.unescape(server.caller("ana").http.get("/").text)
     assert "empty so far" in page
     assert "claude mcp add --transport http --scope user brain https://brain.example.ts.net/mcp" in page
-    assert f"brain-sync --endpoint https://brain.example.ts.net/mcp --repository {WIDGET}" in page
+    assert (
+        f"brain-sync --endpoint https://brain.example.ts.net/mcp --repository {WIDGET} --repository 'x.test/a/*'"
+        in page
+    )
+    assert "uv tool install git+" in page
     assert "--bearer-token-env-var BRAIN_TOKEN" in page
 
 
@@ -182,3 +200,8 @@ def test_a_personal_brain_pages_through_its_owner_s_sessions_folders_and_records
     assert httpx.URL(address).params["name"] == f"local:{folder}"
     assert "<h1>notes &amp; &lt;drafts&gt; #1?</h1>" in owner.http.get(address).text
     assert "/sync/upload" in owner.http.get("/admin").text
+
+    assert "<code>attic</code>" in owner.http.get("/connect").text
+    (server.data / "machine").write_text("attic")  # as `brain local` leaves it
+    assert "There is nothing to do" in (page := owner.http.get("/connect").text)
+    assert "--machine" not in page

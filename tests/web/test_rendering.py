@@ -3,17 +3,27 @@
 import html
 import math
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Source
 from brain_server.store.audit import Timing
+from brain_server.store.sessions import StoredEntry
 from brain_server.web import charts
-from brain_server.web.highlighting import QueryMarker, coloured
+from brain_server.web.briefings import blocks
+from brain_server.web.highlighting import LiteralMarker, QueryMarker, coloured
 from brain_server.web.markdown import rendered
+from brain_server.web.reader.diffs import diffs
+from brain_server.web.reader.entries import lay_out, shown
+from brain_server.web.templating import templates
 from brain_sync.format import times
+from brain_sync.format.edits import Edit
+from brain_sync.format.sessions import Role
 
 _TAGS = "p br hr a em strong s code pre span blockquote ul ol li h3 h4 h5 h6 table thead tbody tr th td"
 _PIECES = [
@@ -32,6 +42,7 @@ _PIECES = [
     *("[a](", "![a](", "> ", "- ", "3. ", "# ", "word"),
 ]
 markdown = st.lists(st.sampled_from(_PIECES), max_size=30).map("".join)
+lines = st.lists(st.sampled_from(["", "a", "b", "  c", "+d"]), max_size=25)
 
 
 def tags_of(markup):
@@ -82,6 +93,64 @@ def test_colouring_leaves_the_code_as_it_was(code, language):
 def test_matches_are_marked_once_and_the_rest_is_escaped():
     marked = QueryMarker('"drain backlog" amp')
     assert marked("<b> & drain backlog") == "&lt;b&gt; &amp; <mark>drain backlog</mark>"
+
+
+@given(markdown, st.sampled_from(["word", "a", "<", "script", "&"]))
+def test_marking_changes_nothing_but_the_marks(text, sought):
+    for marked in (LiteralMarker(sought), QueryMarker(sought)):
+        assert text_of(marked(text)) == text
+        assert text_of(rendered(text, math.inf, marked)) == text_of(rendered(text, math.inf))
+
+
+@given(lines, lines, st.sampled_from([0, math.inf]))
+def test_a_diff_holds_both_sides_and_condensing_it_loses_no_change(old, new, deadline):
+    edit = Edit("a.py", "".join(f"{line}\n" for line in old), "".join(f"{line}\n" for line in new))
+    ((whole,), (short,)) = (diffs([edit], deadline, whole=whole) for whole in (True, False))
+    assert [text for sign, text in whole.lines if sign != "+"] == old
+    assert [text for sign, text in whole.lines if sign != "-"] == new
+    assert [line for line in short.lines if line.sign in "+-"] == [
+        line for line in whole.lines if line.sign in "+-"
+    ]
+
+
+@settings(max_examples=20)
+@given(st.sampled_from([*"`\n -+#[*<a", "a: ", "a\n", "\nold_string: "]), st.sampled_from(Role))
+def test_a_long_run_of_anything_makes_a_bounded_entry(piece, role):
+    text = f"Edit\nfile_path: a.py\nold_string: b\nnew_string: {piece * (90_000 // len(piece))}"
+    session = SimpleNamespace(source="claude", is_subagent=False)
+    marked = LiteralMarker(piece * 3)
+    entry = shown(StoredEntry(1, 0, 0, role, 0, "Edit", 0, text), session, marked, is_linked=False)
+    lay_out([entry], marked)
+    assert entry.is_cut
+    assert len(entry.html) < 200_000
+    assert sum(len(diff.lines) for diff in entry.diffs) < 5_000
+    assert text_of(templates.filters["ticks"](text)).replace("`", "") == text.replace("`", "")
+
+
+def test_a_match_far_into_a_long_entry_is_in_the_part_that_is_shown():
+    stored = StoredEntry(1, 0, 0, Role.TOOL_RESULT, 0, "Bash", 0, "hay " * 50_000 + "needle")
+    entry = shown(
+        stored, SimpleNamespace(source="claude", is_subagent=False), QueryMarker("needles"), is_linked=True
+    )
+    assert entry.text.startswith("…")
+    assert entry.text.endswith("needle")
+
+
+def test_a_briefing_names_each_source_once_and_leaves_out_what_only_agents_can_use():
+    source = Source("ana", 0, "r_1", details=(Detail("on", "main"),))
+    task = Item("Task", "Ship it", source)
+    own = Item("State", "Half done", replace(source, details=(*source.details, Detail("stale"))), under=task)
+    other = Item("Decision", "Use a lease", Source("ben", 0, "r_2"), under=task)
+    briefing = Briefing("Digest", "", 0)
+    briefing.section("Work").items += [task, own, other]
+    briefing.section("").items.append(Item("Call `read_session`", kind=Kind.HINT))
+    (block,) = blocks(briefing)
+    (quote,) = block.quotes
+    assert [(one.needs_byline, one.details) for one in (quote, *quote.beneath)] == [
+        (True, [Detail("on", "main")]),
+        (False, [Detail("stale")]),
+        (True, []),
+    ]
 
 
 def test_charts_count_each_request_in_its_hour():

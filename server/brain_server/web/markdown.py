@@ -32,6 +32,9 @@ class _Renderer(RendererHTML):
     def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return f"<code>{env['marked'](tokens[idx].content)}</code>"
 
+    def softbreak(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return "\n" if env["reflow"] else "<br>\n"
+
     def table_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return '<table tabindex="0">\n'  # so that a keyboard can scroll a wide one
 
@@ -89,20 +92,21 @@ def _watch_clock(state: StateBase, *_: object) -> bool:
     return False
 
 
-_parser = _Parser(
-    "js-default", {"html": False, "breaks": True, "maxNesting": _DEEPEST}, renderer_cls=_Renderer
-)
+_parser = _Parser("js-default", {"html": False, "maxNesting": _DEEPEST}, renderer_cls=_Renderer)
 _parser.disable("reference")  # one long address, cited a thousand times, would make a huge page
 _parser.inline.ruler.before("text", "clock", _watch_clock)
 # `alt` also has it asked whether each line ends a paragraph, table or list.
 _parser.block.ruler.before("table", "clock", _watch_clock, {"alt": ["paragraph", "blockquote", "list"]})
 
 
-def rendered(text: str, deadline: float, marked: Marker = UNMARKED) -> Markup:
-    """As HTML; or as plain text if that is far longer, or the thread's CPU time passes `deadline` first."""
+def rendered(text: str, deadline: float, marked: Marker = UNMARKED, *, reflow: bool = False) -> Markup:
+    """As HTML; or as plain text if that is far longer, or the thread's CPU time passes `deadline` first.
+
+    In a chat, the end of a line is meant. A document is wrapped to its editor's width, and needs `reflow`.
+    """
     if thread_time() > deadline:
         return _plain(text, marked)
-    env = {"deadline": deadline, "marked": marked}
+    env = {"deadline": deadline, "marked": marked, "reflow": reflow}
     try:
         tokens = _parser.parse(text, env)
     except _OutOfTimeError:

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from brain_server import links
 from brain_server.web.highlighting import Marker
 from brain_server.web.reader.diffs import Diff
-from brain_server.web.reader.entries import file_label
+from brain_server.web.reader.entries import file_label, label_of
 from brain_sync.format import text, times
 from brain_sync.format.repositories import LOCAL
 
@@ -33,15 +33,6 @@ ASSETS = {
     for name in ("brain.css", "brain.js", "icon.svg")
 }
 
-_ROLES = {
-    "user": "User",
-    "assistant": "Agent",
-    "thinking": "Thinking",
-    "tool_call": "Tool call",
-    "tool_result": "Tool result",
-    "summary": "Summary",
-    "system": "System",
-}
 _SOURCES = {
     "claude": "Claude Code",
     "codex": "Codex",
@@ -139,9 +130,9 @@ templates.filters.update(
 templates.tests.update(aligned=_ALIGNED.search)  # such as code or a log, which needs a fixed width
 templates.globals.update(
     DAY="{0.day} {0:%b %Y}",
-    ROLES=_ROLES,
     SOURCES=_SOURCES,
     assets={name: _asset(name) for name in ASSETS},
+    label_of=label_of,
     link=links.link,
     name_link=links.name_link,
     record_link=links.record_link,

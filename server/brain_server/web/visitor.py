@@ -68,7 +68,7 @@ class Visitor:
 
     def latest_activity(self, repository: str) -> int:
         """The time of its latest session or record, or of any repository's; 0 if there is none."""
-        sessions = self.services.sessions.browse(Filters(repository), 1)
+        sessions = self.services.sessions.browse(Filters(repository, include_documents=False), 1)
         records = self.services.history(repository, limit=1).records
         written = [times.parse(record.recorded_at, "recordedAt") for record in records]
         return max([*written, *(session.ended_at for session in sessions)], default=0)

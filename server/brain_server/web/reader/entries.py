@@ -24,6 +24,8 @@ _PAGE_SECONDS, _ENTRY_SECONDS = 0.6, 0.15  # of CPU for Markdown and diffs; afte
 _PREVIEW_CHARS = 140
 
 _MESSAGES = frozenset({Role.USER, Role.ASSISTANT, Role.SUMMARY})
+PLAN = "Plan"
+_SECTION, _TASK = "Section", "Task"  # of a document; and what a subagent was asked to do
 _SPEAKERS = {
     Role.USER: "User",
     Role.ASSISTANT: "Agent",
@@ -66,26 +68,26 @@ class Shown:
         return bool(self.edits and _EDITING_TOOL.search(self.tool))
 
 
-def is_plan(entry: StoredEntry) -> bool:
-    return entry.role is Role.SUMMARY and entry.tool == "plan"
+def speaker_of(entry: StoredEntry, session: StoredSession) -> str:
+    if session.source == DOCUMENT:
+        return _SECTION
+    if session.is_subagent and entry.seq == 0 and entry.role is Role.SYSTEM:
+        return _TASK
+    return label_of(entry.role, entry.tool)
 
 
-def speaker_of(entry: StoredEntry) -> str:
-    if entry.role is Role.TOOL_CALL and entry.tool:
-        return one_line(entry.tool, 40)
-    return "Plan" if is_plan(entry) else _SPEAKERS[entry.role]
+def label_of(role: Role, tool: str | None) -> str:
+    if role is Role.TOOL_CALL and tool:
+        return one_line(tool, 40)
+    return PLAN if (role, tool) == (Role.SUMMARY, "plan") else _SPEAKERS[role]
 
 
 def shown(entry: StoredEntry, session: StoredSession, marker: Marker, *, is_linked: bool) -> Shown:
     """Still to be laid out, together with the rest of its page."""
-    is_call, is_document = entry.role is Role.TOOL_CALL, session.source == DOCUMENT
-    is_task = session.is_subagent and entry.seq == 0 and entry.role is Role.SYSTEM
-    is_message = is_task or is_document or entry.role in _MESSAGES
+    is_call, speaker = entry.role is Role.TOOL_CALL, speaker_of(entry, session)
+    is_message = entry.role in _MESSAGES or (speaker == _TASK and not is_call)
     text = entry.text.removeprefix(entry.tool).removeprefix("\n") if is_call else entry.text
-    is_proposal = is_call and entry.tool == "ExitPlanMode"
-    text = text.removeprefix("plan: ") if is_proposal else text
-    is_report = entry.role is Role.TOOL_RESULT and entry.tool in ("Task", "Agent")
-    is_agent_s = entry.role is Role.THINKING or (is_message and entry.role is not Role.USER)
+    text = text.removeprefix("plan: ") if is_call else text
     edits = edits_in(entry.role, entry.tool, entry.text) if is_call and len(text) <= _LONGEST_EDIT else []
     most = _LINKED_CHARS if is_linked else _MESSAGE_CHARS if is_message or edits else _STEP_CHARS
     first = marker.first(text) if is_linked and len(text) > most else 0
@@ -97,13 +99,13 @@ def shown(entry: StoredEntry, session: StoredSession, marker: Marker, *, is_link
         tool=entry.tool,
         answers=entry.answers,
         status=entry.status,
-        speaker="Task" if is_task else speaker_of(entry),
+        speaker=speaker,
         preview=one_line(_main_argument(text, edits) if is_call else text, _PREVIEW_CHARS),
         text="…" * bool(start) + text[start : start + most],
         is_cut=len(text) > most,
         is_linked=is_linked,
         is_message=is_message,
-        is_markdown=is_document or is_agent_s or is_proposal or is_report,
+        is_markdown=_is_markdown(entry, session, is_message),
         edits=edits,
     )
 
@@ -116,7 +118,7 @@ def lay_out(entries: Sequence[Shown], marker: Marker) -> None:
     for entry in sorted(entries, key=lambda entry: (not entry.is_linked, not entry.is_message)):
         deadline = min(page_deadline, thread_time() + _ENTRY_SECONDS)
         if entry.is_markdown:
-            entry.html = rendered(entry.text, deadline, marker)
+            entry.html = rendered(entry.text, deadline, marker, reflow=entry.speaker == _SECTION)
         elif entry.edits:
             _add_diffs(entry, deadline)
 
@@ -128,6 +130,17 @@ def file_label(path: str, segments: int = 3) -> str:
 def description_of(call: str) -> str:
     """What an agent says that a call is for."""
     return one_line(_arguments(call).get("description", ""), _PREVIEW_CHARS)
+
+
+def _is_markdown(entry: StoredEntry, session: StoredSession, is_message: bool) -> bool:
+    """What an agent wrote for someone to read. What a person typed, or a program printed, is shown as it is."""
+    if session.source == DOCUMENT:
+        return session.title.lower().endswith((".md", ".markdown", ".mdx"))
+    if entry.role is Role.TOOL_CALL:
+        return entry.tool == "ExitPlanMode"
+    if entry.role is Role.TOOL_RESULT:
+        return entry.tool in ("Task", "Agent")
+    return entry.role is Role.THINKING or (is_message and entry.role is not Role.USER)
 
 
 def _arguments(text: str) -> dict[str, str]:

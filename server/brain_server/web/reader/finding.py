@@ -58,7 +58,7 @@ def find(sessions: Sessions, session: StoredSession, marker: LiteralMarker, here
         if (at := marker.first(entry.text)) >= 0:
             start = max(0, at - _LEAD_CHARS)
             excerpt = "…" * bool(start) + one_line(entry.text[start : at + 1000], _EXCERPT_CHARS)
-            found.append(Match(entry.order, entry.seq, speaker_of(entry), excerpt))
+            found.append(Match(entry.order, entry.seq, speaker_of(entry, session), excerpt))
     return Matches(found, here)
 
 

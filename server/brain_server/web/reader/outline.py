@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
-from brain_server.web.reader.entries import is_plan
+from brain_server.web.reader.entries import PLAN, label_of
 from brain_server.web.reader.scanning import page_of, scan, start_of
 from brain_sync.format.sessions import DOCUMENT, Role
 from brain_sync.format.text import one_line
@@ -56,6 +56,6 @@ def _heading(entry: StoredEntry, is_document: bool) -> Heading:
     title = one_line(entry.text[:1000].lstrip("# \n").partition("\n")[0], _HEADING_CHARS)
     if is_document:
         return heading("section", title)
-    if is_plan(entry):
+    if label_of(entry.role, entry.tool) == PLAN:
         return heading("plan", title.removeprefix("Plan: "))
     return heading("recap", "of the work so far")

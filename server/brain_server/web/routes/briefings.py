@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from brain_server.access.gate import status_of
+from brain_server.web import charts
 from brain_server.web.briefings import blocks
 from brain_server.web.errors import PageRoute
 from brain_server.web.highlighting import QueryMarker
@@ -69,6 +70,24 @@ def ask(visitor: Visiting) -> Response:
     )
 
 
+@router.get("/about")
+def about(visitor: Visiting) -> Response:
+    name, subject = visitor.repository(), visitor.text("name")
+    if not subject:
+        return visitor.page("about", name=name, subject="")
+    visitor.record.name = "about"
+    visitor.services.note_question(subject, "name")
+    briefing = visitor.services.about(subject, name)
+    return visitor.page(
+        "about",
+        name=name,
+        subject=briefing.subject or subject,
+        blocks=blocks(briefing),
+        signals=briefing.signals,
+        activity=charts.activity(briefing.activity) if len(briefing.activity) > 2 else None,
+    )
+
+
 @router.get("/why")
 def why(visitor: Visiting) -> Response:
     name, file = visitor.repository(), visitor.text("file")
@@ -76,8 +95,9 @@ def why(visitor: Visiting) -> Response:
     if not file and not code:
         return visitor.page("why", name=name, file="", code="")
     visitor.record.name = "why"
-    visitor.services.note_question(file, "file")
-    briefing = visitor.services.why(file, name)
+    if file:  # pasted code stays out of the audit
+        visitor.services.note_question(file, "file")
+    briefing = visitor.services.why(file, name, code=code)
     return visitor.page(
         "why", name=name, file=file, code=code, blocks=blocks(briefing), signals=briefing.signals
     )

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response
 
-from brain_server.memory.briefing import Kind
+from brain_server.memory.briefing import Briefing, Kind
 from brain_server.store.sessions import Filters
 from brain_server.web import charts
-from brain_server.web.briefings import blocks
+from brain_server.web.briefings import Block, blocks
 from brain_server.web.errors import PageRoute
 from brain_server.web.visitor import Visiting
 from brain_sync.format import times
@@ -37,22 +37,18 @@ def repository(visitor: Visiting) -> Response:
         raise InvalidError("This page needs a repository, as `?name=github.com/acme/api`.")
     # Counted back from its last activity, so that a quiet repository's page still tells what was done.
     since = times.day(max(visitor.latest_activity(name) - _RECENT, 0))
-    handoff, digest, standing = (
-        services.resume(name),
-        services.digest(name, since=since),
-        services.overview(name),
-    )
-    for section in digest.sections:  # they have a place of their own, at the top
-        section.items = [item for item in section.items if item.kind is not Kind.CONFLICT]
-    known = blocks(standing)
+    resumed, digest = services.resume(name), services.digest(name, since=since)
+    handoff = [block for block in blocks(resumed) if block.section.source]
+    _leave_out_what_stands_above(digest, handoff)
+    known = blocks(services.overview(name))
     sessions = Filters(name, include_subagents=False)
     ends = [span.ended_at for span in services.sessions.spans(sessions)]
     return visitor.page(
         "repository",
         name=name,
         since=since,
-        handoff=[block for block in blocks(handoff) if block.section.source],
-        signals=handoff.signals,
+        handoff=handoff,
+        signals=resumed.signals,
         digest=blocks(digest),
         conflicts=[block for block in known if block.quotes[0].item.kind is Kind.CONFLICT],
         standing={block.section.heading: block for block in known},
@@ -61,3 +57,14 @@ def repository(visitor: Visiting) -> Response:
         activity=charts.activity(ends) if ends else None,
         sessions=services.browse(sessions, _SESSIONS).sessions,
     )
+
+
+def _leave_out_what_stands_above(digest: Briefing, handoff: list[Block]) -> None:
+    """The page has shown the leading checkpoint in full, and the conflicts."""
+    shown = {source.id for block in handoff if (source := block.section.source) and source.is_record}
+    for section in digest.sections:
+        section.items = [
+            item
+            for item in section.items
+            if item.kind is not Kind.CONFLICT and not (item.source and item.source.id in shown)
+        ]
