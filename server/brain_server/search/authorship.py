@@ -4,10 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from tantivy import Query as Match
-
+from brain_server.search.backend import Match, SearchIndex
 from brain_server.search.filters import IndexFilter
-from brain_server.search.index import Index
 from brain_server.search.lines import LineSource, bare, changed_lines, file_word, is_telling, line_word
 from brain_server.search.places import Place
 from brain_server.store.sessions import Sessions
@@ -38,7 +36,7 @@ class _Change:
 class Tracer:
     """One question about one file."""
 
-    def __init__(self, index: Index, sessions: Sessions, where: IndexFilter, file: str) -> None:
+    def __init__(self, index: SearchIndex, sessions: Sessions, where: IndexFilter, file: str) -> None:
         self._index, self._sessions, self._where, self._file = index, sessions, where, file
         self._loaded: dict[Place, list[_Change]] = {}
         self._earlier: dict[_Change, tuple[str, str]] = {}
@@ -66,7 +64,7 @@ class Tracer:
         )
 
     def _in_this_file(self, wanted: Collection[str]) -> list[_Change]:
-        match = self._any_line(wanted).and_must_match(self._named_so())
+        match = self._index.edits.both(self._any_line(wanted), self._named_so())
         return self._changes(match, _EDITS_OF_LINES, newest=False, of_this_file=True)
 
     def _rewrapped(self, wanted: Iterable[str]) -> dict[str, _Change]:
@@ -110,7 +108,9 @@ class Tracer:
 
     def _earlier_calls(self, change: _Change) -> tuple[str, str]:
         """The bare text of the session's last calls that named the file, and that of their results."""
-        where = IndexFilter(roles=frozenset({Role.TOOL_CALL}), until=change.at).only([change.session])
+        where = replace(self._where, roles=frozenset({Role.TOOL_CALL}), until=change.at).only(
+            [change.session]
+        )
         naming = self._index.tools.phrase(file_name(change.path))
         found = self._index.tools.in_time_order(naming, where, _EARLIER_CALLS, newest=True) if naming else []
         seqs = {place.seq for place in found if place.seq < change.seq}

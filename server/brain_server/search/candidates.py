@@ -6,13 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec import Struct
-from tantivy import Occur
-from tantivy import Query as Match
 
+from brain_server.search.backend import KeywordIndex, Match, SearchIndex
 from brain_server.search.embedding import Vectors
 from brain_server.search.filters import IndexFilter
-from brain_server.search.index import Index
-from brain_server.search.keywords import Keywords
 from brain_server.search.models import Models
 from brain_server.search.places import Place, Scored
 from brain_server.search.query import Query, Term
@@ -81,7 +78,7 @@ class Gatherer:
     """One query against one generation of the index."""
 
     def __init__(
-        self, index: Index, sessions: Sessions, models: Models, query: Query, deadline: Deadline
+        self, index: SearchIndex, sessions: Sessions, models: Models, query: Query, deadline: Deadline
     ) -> None:
         self._index, self._sessions, self._query, self._deadline = index, sessions, query, deadline
         self._embedder, self._encoder = embedder, encoder = models.static, models.sentence
@@ -89,6 +86,7 @@ class Gatherer:
         has_meaning = embedder and not query.phrases and any(embedder.knows(t.word) for t in query.terms)
         self._sentence = _helpers.submit(encoder.encode, [query.text]) if encoder and has_meaning else None
         self._static: Vectors | None = embedder.encode([query.text])[0] if embedder and has_meaning else None
+        index.expect(query.terms)
         self.rarity = rarity = {term: index.prose.rarity(term) for term in query.terms}
         indexed = [term for term in rarity if index.prose.frequency(term) or index.tools.frequency(term)]
         # A pasted page has more words than are worth asking about, and the rare ones say the most.
@@ -125,7 +123,7 @@ class Gatherer:
 
     def is_absent(self, term: Term, where: IndexFilter) -> bool:
         """Whether the filter's sessions lack the word altogether, in prose and in tool text."""
-        indexes, sessions = (self._index.prose, self._index.tools), IndexFilter(where.sessions, where.share)
+        indexes, sessions = (self._index.prose, self._index.tools), where.whole_sessions()
         if term not in self.weights:  # it is nowhere, or is one of a long query's commonest words
             return not any(keywords.frequency(term) for keywords in indexes)
         return not any(keywords.search(keywords.any_of({term: 1}), sessions, 1) for keywords in indexes)
@@ -146,7 +144,7 @@ class Gatherer:
             # A few huge sessions can fill every list, so the search goes on without them.
             where = where.without(found.sessions())
 
-    def _add_words(self, found: Candidates, keywords: Keywords, where: IndexFilter, limit: int) -> bool:
+    def _add_words(self, found: Candidates, keywords: KeywordIndex, where: IndexFilter, limit: int) -> bool:
         """Returns whether the index had more to give."""
         self._deadline.check()
         if not (match := self._match(keywords)):
@@ -160,7 +158,7 @@ class Gatherer:
             found.at(place).words = score / self._full_score
         return more
 
-    def _match(self, keywords: Keywords) -> Match | None:
+    def _match(self, keywords: KeywordIndex) -> Match | None:
         weights: dict[Term, float] = self.weights
         if keywords is self._index.tools:
             weights = {term: min(one, keywords.rarity(term)) * _TOOL_WEIGHT for term, one in weights.items()}
@@ -171,12 +169,10 @@ class Gatherer:
         longest_first = sorted((phrase.text for phrase in self._query.phrases), key=len, reverse=True)
         if not (phrase := next(filter(None, map(keywords.phrase, longest_first)), None)):
             return any_word
-        return Match.boolean_query(
-            [(Occur.Should, any_word), (Occur.Must, Match.const_score_query(phrase, 0))]
-        )
+        return keywords.scored_by(phrase, any_word)
 
     def _with_phrases(
-        self, keywords: Keywords, match: Match, where: IndexFilter, limit: int
+        self, keywords: KeywordIndex, match: Match, where: IndexFilter, limit: int
     ) -> tuple[list[Scored], bool]:
         """The index stems and ignores punctuation, so what it offers is checked against the stored text."""
         accepted: list[Scored] = []

@@ -1,19 +1,74 @@
-"""What the keyword indexes are given for one entry."""
+"""What the index is given for a session's entries."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from brain_server.search import words
-from brain_server.search.keywords import PHRASE_WORDS, PROSE
+from brain_server.search.keywords import CHAPTERS, EDITS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
 from brain_server.search.lines import changed_lines, file_word, line_word
+from brain_server.search.places import PROSE_ROLES, Place, digest_of
 from brain_server.search.sentences import Span, passages
-from brain_server.store.sessions import StoredEntry
+from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format.edits import edits_in
+from brain_sync.format.sessions import Role
 
+CHAPTER_ENTRIES = 128
 RUN_ON_CHARS = 400
 
+_CHAPTER_CHARS_PER_ENTRY = 8_000
 _TOOL_PIECE_CHARS = 8_000
 _RUN_ON = re.compile(rf"(?:[\W_]*+[^\W_]++){{0,{PHRASE_WORDS}}}")
+
+
+class Document(NamedTuple):
+    kind: DocumentKind
+    place: Place
+    role: Role
+    at: int
+    indexable: str
+    passage: str = ""  # the text to embed, for prose
+
+
+class FailedCall(NamedTuple):
+    """It failed or was refused, so it changed no file and its EDITS document must go."""
+
+    session: int
+    seq: int
+
+
+def chapter_documents(
+    session: StoredSession, first: int, first_new: int, entries: list[StoredEntry]
+) -> Iterator[Document | FailedCall]:
+    """For the entries of the chapter that starts at seq `first`: those from `first_new` on, and the whole."""
+    prose: list[str] = []
+    for entry in entries:
+        if entry.is_traffic:
+            continue
+        if entry.seq >= first_new and entry.role in PROSE.roles:
+            yield from _passages(entry, opens=first == 0 and not prose and entry.role in PROSE_ROLES)
+        elif entry.seq >= first_new:
+            yield from _tool_documents(entry)
+        if entry.role in PROSE_ROLES:
+            prose.append(entry.text[:_CHAPTER_CHARS_PER_ENTRY])
+    chapter = words.indexable("\n".join([session.title, *prose] if first == 0 else prose))
+    yield Document(CHAPTERS, Place(session.id, first), Role.SUMMARY, session.started_at, chapter)
+
+
+def _passages(entry: StoredEntry, *, opens: bool) -> Iterator[Document]:
+    for start, end, indexable in pieces_of(entry):
+        text = entry.text[start:end].strip()
+        place = Place(entry.session_id, entry.seq, start, end, digest_of(text), opens and not start)
+        yield Document(PROSE, place, entry.role, entry.at, indexable, text)
+
+
+def _tool_documents(entry: StoredEntry) -> Iterator[Document | FailedCall]:
+    for start, end, indexable in pieces_of(entry):
+        yield Document(TOOLS, Place(entry.session_id, entry.seq, start, end), entry.role, entry.at, indexable)
+    if entry.status and entry.answers is not None:
+        yield FailedCall(entry.session_id, entry.answers)
+    if lines := edit_words(entry):
+        yield Document(EDITS, Place(entry.session_id, entry.seq), entry.role, entry.at, lines)
 
 
 def pieces_of(entry: StoredEntry) -> Iterator[tuple[int, int, str]]:

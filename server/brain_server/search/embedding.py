@@ -105,6 +105,9 @@ class Embedder(Encoder):
         """One unit vector for each text; zeros where the model knows none of its words."""
         return np.asarray(self._model.encode(list(texts), normalize=True), np.float32)
 
+    def vocabulary(self) -> Sequence[str]:
+        return self._model.tokens
+
     def knows(self, word: str) -> bool:
         """Whether it is an ordinary word, not a name or code that the model could only spell out."""
         pieces = self._model.tokenize([word])[0]

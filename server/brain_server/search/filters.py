@@ -44,6 +44,10 @@ class IndexFilter:
         """Takes a few sessions that are known to pass."""
         return replace(self, sessions=np.array(sorted(sessions), np.int64), share=0.0)
 
+    def whole_sessions(self) -> Self:
+        """The same sessions, with entries of any role and time."""
+        return replace(self, roles=frozenset(Role), since=0, until=LATEST)
+
     def without(self, sessions: Iterable[int]) -> Self:
         return replace(self, excluded=self.excluded.union(sessions))
 

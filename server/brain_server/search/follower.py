@@ -10,13 +10,16 @@ from functools import partial
 
 import msgspec
 
+from brain_server.access.caller import Caller
 from brain_server.access.view import View
 from brain_server.child import Child, WorkerError
-from brain_server.search.filters import IndexFilter, SessionTable
+from brain_server.search.backend import IndexStatus
+from brain_server.search.filters import SessionTable
 from brain_server.search.generation import (
     LAYOUT,
     Generation,
     create_generation,
+    disk_usage,
     live_generation,
     make_live,
     remove_others,
@@ -80,12 +83,17 @@ class Follower:
         # Until its files have been checked, or its vectors swapped in, the index cannot vouch for itself.
         return max(behind, int(self._suspect or is_loading or index.generation.model != self._model))
 
-    def refine_lag(self, where: IndexFilter) -> int:
-        """How many passages the sentence encoder has yet to read."""
-        is_loading, matrix = self.models.sentence_expected, self.index.matrix
-        if not (is_loading or self.models.sentence):
-            return 0
-        return matrix.count(where, waiting=True) if matrix else 1
+    def refine_lag(self, _where: object) -> int:
+        """Superseded by `status`."""
+        return self.status(View(self._store, Caller("", "", "read"))).unrefined
+
+    def status(self, view: View) -> IndexStatus:
+        is_encoding = self.models.sentence_expected or self.models.sentence
+        index, matrix = self.index, self.index.matrix
+        visible, has_vectors = index.sessions.filter(view, Filters()), bool(index.generation.model)
+        vectors = index.vectors if view.rights.is_everything else matrix.count(visible) if matrix else 0
+        unrefined = (matrix.count(visible, waiting=True) if matrix else 1) if is_encoding else 0
+        return IndexStatus(has_vectors, vectors if has_vectors else 0, unrefined, disk_usage(self._dir))
 
     def wake(self) -> None:
         self._wake.set()

@@ -1,5 +1,6 @@
 """One generation of the index, open for searching."""
 
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from brain_server.search.indexer import Step
 from brain_server.search.keywords import CHAPTERS, EDITS, PROSE, TOOLS, Keywords
 from brain_server.search.matrix import Matrix
 from brain_server.search.places import Scored
+from brain_server.search.query import Term
 from brain_server.search.sentence_vectors import SentenceVectors
 from brain_server.search.vectors import VectorFile
 from brain_server.store.sessions import Filters, Sessions
@@ -36,6 +38,9 @@ class Index:
             for passages in step.added:
                 self.matrix.append(passages)
         self.position, self.vectors = step.position, step.vectors
+
+    def expect(self, terms: Collection[Term]) -> None:
+        """Counting a term here is too quick to prepare for."""
 
     def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
         """The closest passages, scored by cosine."""

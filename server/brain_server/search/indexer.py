@@ -10,22 +10,18 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import astuple
 
-from brain_server.search import words
-from brain_server.search.documents import edit_words, pieces_of
+from brain_server.search.documents import CHAPTER_ENTRIES, FailedCall, chapter_documents
 from brain_server.search.embedding import Embedder, SentenceEncoder, Vectors, quantize
 from brain_server.search.generation import Generation
-from brain_server.search.keywords import CHAPTERS, EDITS, KINDS, PROSE, TOOLS, Keywords
-from brain_server.search.places import PROSE_ROLES, ROLE_BITS, Place, digest_of
+from brain_server.search.keywords import CHAPTERS, EDITS, KINDS, Keywords
+from brain_server.search.places import ROLE_BITS, Place, digest_of
 from brain_server.search.sentence_vectors import SentenceVectors
 from brain_server.search.vectors import Indexed, PassageVectors, VectorFile
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
 from brain_server.store.sessions import StoredEntry, StoredSession
-from brain_sync.format.sessions import Role
 
-CHAPTER_ENTRIES = 128
-_CHAPTER_CHARS_PER_ENTRY = 8_000
 _STEP_CHANGES = 2_000
 _STEP_WEIGHT = 112 << 20  # characters; a step is one commit, and larger ones leave fewer segments to merge
 _ENTRY_WEIGHT = 200
@@ -173,40 +169,17 @@ class _Writer:
     def _add_chapter(
         self, session: StoredSession, first: int, first_new: int, entries: list[StoredEntry]
     ) -> None:
-        prose: list[str] = []
-        for entry in entries:
-            if entry.is_traffic:
+        for document in chapter_documents(session, first, first_new, entries):
+            if isinstance(document, FailedCall):
+                self._keywords[EDITS.name].remove(document.session, document.seq, document.seq)
                 continue
-            if entry.seq >= first_new:
-                self._weight += len(entry.text) + _ENTRY_WEIGHT
-                if entry.role in PROSE.roles:
-                    self._add_prose(entry, opens=first == 0 and not prose and entry.role in PROSE_ROLES)
-                else:
-                    self._add_tool_text(entry)
-            if entry.role in PROSE_ROLES:
-                prose.append(entry.text[:_CHAPTER_CHARS_PER_ENTRY])
-        chapter = words.indexable("\n".join([session.title, *prose] if first == 0 else prose))
-        self._keywords[CHAPTERS.name].add(Place(session.id, first), Role.SUMMARY, session.started_at, chapter)
+            kind, place, role, at, indexable, passage = document
+            self._keywords[kind.name].add(place, role, at, indexable)
+            self._weight += 0 if kind is CHAPTERS else len(indexable) + _ENTRY_WEIGHT
+            if passage and self._embedder:
+                self._unembedded.append(((*astuple(place), ROLE_BITS[role], at), passage))
         if len(self._unembedded) >= _EMBED_BATCH:
             self._embed()
-
-    def _add_prose(self, entry: StoredEntry, *, opens: bool) -> None:
-        for start, end, indexable in pieces_of(entry):
-            text = entry.text[start:end].strip()
-            place = Place(entry.session_id, entry.seq, start, end, digest_of(text), opens and not start)
-            self._keywords[PROSE.name].add(place, entry.role, entry.at, indexable)
-            if self._embedder:
-                self._unembedded.append(((*astuple(place), ROLE_BITS[entry.role], entry.at), text))
-
-    def _add_tool_text(self, entry: StoredEntry) -> None:
-        for start, end, indexable in pieces_of(entry):
-            place = Place(entry.session_id, entry.seq, start, end)
-            self._keywords[TOOLS.name].add(place, entry.role, entry.at, indexable)
-        edits = self._keywords[EDITS.name]
-        if entry.status and entry.answers is not None:  # it failed or was refused, so it changed nothing
-            edits.remove(entry.session_id, entry.answers, entry.answers)
-        if lines := edit_words(entry):
-            edits.add(Place(entry.session_id, entry.seq), entry.role, entry.at, lines)
 
     def _embed(self) -> None:
         if self._embedder and self._unembedded:

@@ -42,6 +42,10 @@ class DocumentKind:
     stemmed: bool
     positions: bool = True
 
+    @property
+    def analyzer(self) -> tantivy.TextAnalyzer:
+        return words.STEMMED if self.stemmed else words.EXACT
+
 
 # Passages of what people and agents said.
 PROSE = DocumentKind("prose", PROSE_ROLES | {Role.THINKING}, stemmed=True)
@@ -54,16 +58,26 @@ EDITS = DocumentKind("edits", frozenset(Role), stemmed=False, positions=False)
 KINDS = (PROSE, TOOLS, CHAPTERS, EDITS)
 
 
+def rarity_of(holding: int, documents: int) -> float:
+    """A word's inverse document frequency, as BM25 works it out."""
+    return math.log(1 + (max(documents - holding, 0) + 0.5) / (holding + 0.5))
+
+
+def phrase_words(kind: DocumentKind, text: str) -> tuple[list[str], bool]:
+    """The words to look up for a phrase, and whether they must follow each other."""
+    tokens = kind.analyzer.analyze(words.spaced(text))[:PHRASE_WORDS]
+    return tokens, len(tokens) > 1 and kind.positions and not words.CJK_RUN.search(text)
+
+
 class Keywords:
     def __init__(self, generation: Path, kind: DocumentKind, *, create: bool = False) -> None:
         self.kind, self._folder = kind, generation / kind.name
-        self._analyzer = words.STEMMED if kind.stemmed else words.EXACT
         if create:
             self._folder.mkdir()
             self._index = tantivy.Index(_schema(kind), str(self._folder))
         else:
             self._index = tantivy.Index.open(str(self._folder))
-        self._index.register_tokenizer("words", self._analyzer)
+        self._index.register_tokenizer("words", kind.analyzer)
         self._index.config_reader("manual")
         self._schema = self._index.schema
 
@@ -78,10 +92,7 @@ class Keywords:
         return self._index.searcher().doc_freq("text", self._spelling(term))
 
     def rarity(self, term: Term) -> float:
-        """Its inverse document frequency, as Tantivy's BM25 works it out."""
-        searcher = self._index.searcher()
-        holding = searcher.doc_freq("text", self._spelling(term))
-        return math.log(1 + (max(searcher.num_docs - holding, 0) + 0.5) / (holding + 0.5))
+        return rarity_of(self.frequency(term), self._index.searcher().num_docs)
 
     def any_of(self, weights: Mapping[Term, float]) -> Match:
         """Matches any term. Each counts by its weight, in place of its rarity in this index."""
@@ -92,7 +103,7 @@ class Keywords:
             )
             for term, weight in weights.items()
         ]
-        return Match.boolean_query([(Occur.Should, clause) for clause in clauses])
+        return self.either(clauses)
 
     def any_word(self, spelled: Iterable[str]) -> Match:
         """Matches any of these, spelled as the index holds them, and gives no score."""
@@ -100,11 +111,22 @@ class Keywords:
 
     def phrase(self, text: str) -> Match | None:
         """Matches every document in which the text may start; None if it has no word to look for."""
-        tokens = self._analyzer.analyze(words.spaced(text))[:PHRASE_WORDS]
-        if len(tokens) > 1 and self.kind.positions and not words.CJK_RUN.search(text):
+        tokens, adjacent = phrase_words(self.kind, text)
+        if adjacent:
             return Match.phrase_query(self._schema, "text", list(tokens))
         every = [(Occur.Must, Match.term_query(self._schema, "text", token, "freq")) for token in tokens]
         return Match.boolean_query(every) if every else None
+
+    def either(self, matches: Iterable[Match]) -> Match:
+        return Match.boolean_query([(Occur.Should, one) for one in matches])
+
+    def both(self, one: Match, other: Match) -> Match:
+        return one.and_must_match(other)
+
+    def scored_by(self, required: Match, scoring: Match) -> Match:
+        return Match.boolean_query(
+            [(Occur.Should, scoring), (Occur.Must, Match.const_score_query(required, 0))]
+        )
 
     def search(self, match: Match, where: IndexFilter, limit: int, offset: int = 0) -> list[Scored]:
         """The best documents, by BM25."""

@@ -5,16 +5,12 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Protocol
-
-from tantivy import Occur
-from tantivy import Query as Match
 
 from brain_server.access.view import View
 from brain_server.search import ranking, words
 from brain_server.search.authorship import Tracer
+from brain_server.search.backend import IndexSource, SearchIndex
 from brain_server.search.candidates import Deadline, Gatherer
-from brain_server.search.index import Index
 from brain_server.search.keywords import PROSE
 from brain_server.search.lines import LineSource
 from brain_server.search.models import Models
@@ -36,17 +32,10 @@ _UNREAD_CLOSENESS = 0.9  # assumed until the sentence encoder has read a passage
 _MENTIONS_PER_SESSION, _MENTION_ROUNDS = 3, 4
 
 
-class IndexKeeper(Protocol):
-    index: Index
-
-    def suspect(self) -> None:
-        """Hear that the index could not be read."""
-
-
 class Searcher:
     """All that it returns has been read through the caller's view. Brain's own traffic is never among it."""
 
-    def __init__(self, _store: Store, follower: IndexKeeper, models: Models, timeout: float) -> None:
+    def __init__(self, _store: Store, follower: IndexSource, models: Models, timeout: float) -> None:
         self.models, self._follower, self._timeout = models, follower, timeout
         self._turns = threading.Semaphore(_AT_ONCE)
 
@@ -93,7 +82,7 @@ class Searcher:
         with self._index() as index:
             where, places = index.sessions.filter(view, filters, PROSE_ROLES), dict[Place, float]()
             phrases = filter(None, map(index.prose.phrase, words.spellings(name)))
-            match, taken = Match.boolean_query([(Occur.Should, one) for one in phrases]), Counter[int]()
+            match, taken = index.prose.either(phrases), Counter[int]()
             for _ in range(_MENTION_ROUNDS):
                 found = index.prose.in_time_order(match, where.without(taken), 3 * limit, newest=True)
                 for place in found:
@@ -121,7 +110,7 @@ class Searcher:
         return min(float(embedder.closeness(vectors[1:] @ vectors[0])[0]), _UNREAD_CLOSENESS)
 
     @contextmanager
-    def _index(self) -> Iterator[Index]:
+    def _index(self) -> Iterator[SearchIndex]:
         try:
             with self._turns:
                 yield self._follower.index

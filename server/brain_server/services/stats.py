@@ -7,14 +7,13 @@ from brain_server.access.caller import Caller
 from brain_server.access.view import View
 from brain_server.memory import Memory
 from brain_server.paging import REPLY_CHARS, fitting
-from brain_server.search.follower import Follower
-from brain_server.search.generation import disk_usage
+from brain_server.search.backend import IndexFollower
 from brain_server.services.upkeep import Upkeep
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import Head
 from brain_server.store.rights import Rights
-from brain_server.store.sessions import Filters, Tally
+from brain_server.store.sessions import Tally
 from brain_sync.format import times
 from brain_sync.format.replies import Coverage, Publisher, SemanticSearch, Stats, Storage
 from brain_sync.version import __version__
@@ -33,7 +32,7 @@ class Statistics:
         self,
         settings: Settings,
         store: Store,
-        follower: Follower,
+        follower: IndexFollower,
         memory: Memory,
         upkeep: Upkeep,
     ) -> None:
@@ -44,16 +43,15 @@ class Statistics:
     def stats(self, caller: Caller) -> Stats:
         view, follower = View(self._store, caller), self._follower
         lag = follower.lag(view)  # first, so that 0 vouches for all that is counted below
-        counted, index, sees_all = self._count(caller), follower.index, caller.rights.is_everything
+        counted, index, sees_all = self._count(caller), follower.status(view), caller.rights.is_everything
         known = {caller.actor, *(person.name for person in counted.people)}
         publishers = [
             Publisher(person=person, machine=machine, last_success_at=times.iso(at), version=version)
             for person, machine, version, at in self._store.uploads.last_successes()
             if sees_all or person in known
         ]
-        health, visible = self._memory.health(caller), index.sessions.filter(view, Filters())
-        matrix, encoder, erasures = index.matrix, follower.models.sentence, self._upkeep.pending_erasures()
-        vectors = index.vectors if sees_all else matrix.count(visible) if matrix else 0
+        health, encoder = self._memory.health(caller), follower.models.sentence
+        erasures = self._upkeep.pending_erasures()
         reply = Stats(
             version=__version__,
             sessions=sum(person.sessions for person in counted.people),
@@ -67,19 +65,19 @@ class Statistics:
             storage=Storage(
                 database="postgresql" if self._settings.database_url else "sqlite",
                 database_bytes=self._store.database.size() if sees_all else 0,
-                index_bytes=disk_usage(self._settings.index_dir) if sees_all else 0,
+                index_bytes=index.size if sees_all else 0,
             ),
             semantic_search=SemanticSearch(
-                enabled=bool(index.generation.model),
+                enabled=index.has_vectors,
                 model=self._settings.embedding_model,
-                vectors=vectors if index.generation.model else 0,
+                vectors=index.vectors,
                 problem=follower.models.problem,
                 sentence_model=encoder.name if encoder else None,
             ),
             # What was forgotten has no repository any more. Its owner may be waiting, so say that some is left.
             pending_erasures=erasures if sees_all else min(erasures, 1),
             index_lag=lag,
-            refine_lag=follower.refine_lag(visible),
+            refine_lag=index.unrefined,
             note=follower.problem,
         )
         shown = len(reply.people) + len(reply.repositories) + len(reply.publishers) + len(reply.health)
