@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import takewhile
 from typing import NamedTuple
 
 from brain_server.memory.currency.clauses import Clause, Tag, Token, clauses
@@ -11,7 +12,6 @@ from brain_server.memory.terms import (
     ATTRIBUTES,
     CHANGE,
     CLASSES,
-    KINDS,
     MANY_VALUED,
     MEASURES,
     PLACING,
@@ -25,7 +25,7 @@ from brain_server.search.sentences import sentences
 from brain_server.search.timewords import MONTHS
 
 READ_CHARS = 1500  # a longer text is a document, and only its start is read
-_MOST_CLAIMS = 12
+_MOST_CLAIMS, _LONGEST_CLAUSE = 12, 50  # words
 
 HOLDING = term_set("own oncall lead contact")  # the subject of these is the value: "Ana owns search"
 CHOOSING = term_set("use choose pick adopt standardise standardize prefer settle land opt decide agree")
@@ -60,9 +60,6 @@ _CHANGED_NEARBY = any_of(r"""
     the (?:old|previous) \w+(?: \w+)? (?:is|was|are|were|has|have) | out of date | outdated | (?:is|was) (?:wrong|stale)
     ^(?:i |we )?(?:just )?(?:checked|queried|looked|verified|confirmed|measured|connected|logged|ran|read) | i just
 """)
-_SET_TO = any_of(
-    r"(?:we|i) \w+ed (?:\w+ ){1,5}to(?= .?\d)"
-)  # "we sharded it to 8", not "latency spiked to 8 s"
 _ADDITIVE = any_of(r"""
     also | too(?= ?$) | as well | additional(?:ly)? | in addition | another | adds? | added | alongside | plus
     extra | a second | one of | among | co (?:own|maintain|lead)\w* | joins? | joined
@@ -143,7 +140,7 @@ class _Phrase(NamedTuple):
 
     @property
     def has_name(self) -> bool:
-        return any(token.tag is Tag.NAME or token.term in KINDS for token in self.tokens)
+        return any(token.tag is Tag.NAME for token in self.tokens)
 
 
 def claims(text: str) -> list[Claim]:
@@ -156,7 +153,7 @@ def claims(text: str) -> list[Claim]:
         sentence = text[start:end].strip()
         start, stated = text.index(sentence, start), clauses(sentence)
         edges = [start, *(start + clause.start for clause in stated[1:]), end]
-        hedged, changed = sentence.endswith("?"), bool(_CHANGED_NEARBY.search(sentence))
+        hedged, changed = False, bool(_CHANGED_NEARBY.search(sentence))
         for n, clause in enumerate(stated):
             verb = [clause.verb.text] if clause.verb else []
             spelled = [
@@ -166,8 +163,10 @@ def claims(text: str) -> list[Claim]:
                 *(t.text for t in clause.rest),
             ]
             said = " ".join(spelled)
-            hedged = hedged or bool(_HEDGED.search(said))  # a doubt covers the clauses after it too
-            if not hedged and (claim := _claim(clause, said, (edges[n], edges[n + 1]), earlier, changed)):
+            # A doubt covers the clauses after it too, until one says how things are now.
+            hedged = (hedged and " now" not in said) or bool(_HEDGED.search(said)) or sentence.endswith("?")
+            is_plain = not hedged and len(spelled) <= _LONGEST_CLAUSE
+            if is_plain and (claim := _claim(clause, said, (edges[n], edges[n + 1]), earlier, changed)):
                 found.append(claim)
                 if len(found) == _MOST_CLAIMS:
                     return found
@@ -177,14 +176,14 @@ def claims(text: str) -> list[Claim]:
 
 def may_announce(text: str, said: Collection[str]) -> bool:
     """Whether a text with these terms has any word of a change. It is far cheaper than reading its claims."""
-    cues = (_CHANGED, _CHANGED_NEARBY, _FORMERLY, _SET_TO)
+    cues = (_CHANGED, _CHANGED_NEARBY, _FORMERLY)
     return not _ANNOUNCING.isdisjoint(said) or any(cue.search(text[:READ_CHARS]) for cue in cues)
 
 
 def _claim(
     clause: Clause, said: str, span: tuple[int, int], earlier: frozenset[str], changed: bool
 ) -> Claim | None:
-    verb, changing = clause.verb.term if clause.verb else "", _is_changing(clause, said)
+    verb, changing = clause.verb.term if clause.verb else "", _is_changing(clause)
     opening = [*(token.text for token in clause.subject), *clause.helpers]
     negated = any(word in vocabulary.NEGATIONS or word.endswith("n't") for word in opening)
     phrases = [*_phrases(clause.subject, in_subject=True), *_phrases(clause.rest, in_subject=False)]
@@ -232,13 +231,11 @@ def _claim(
     )
 
 
-def _is_changing(clause: Clause, said: str) -> bool:
+def _is_changing(clause: Clause) -> bool:
     """As in "we resized the pool", and not as in "images are resized"."""
     verb = clause.verb
-    if not verb:
+    if not verb or verb.term not in CHANGE:
         return False
-    if verb.term not in CHANGE:
-        return bool(_SET_TO.search(said))
     if verb.text in ("replaces", "supersedes") or "to" in clause.helpers or verb.text.endswith("ing"):
         return True
     return verb.is_past and {"is", "are", "get", "gets"}.isdisjoint(clause.helpers)
@@ -334,7 +331,7 @@ def _words(phrase: _Phrase, amounts: list[Token]) -> Iterator[Word]:
         if token in amounts:
             counted = bool(token.quantity and token.quantity.dimension == "number")
         elif token.term not in _FILLERS:
-            following = (other.term for other in phrase.tokens[n + 1 : n + 4] if other.is_noun)
+            following = (other.term for other in takewhile(lambda t: t.is_noun, phrase.tokens[n + 1 : n + 4]))
             if token.term in ATTRIBUTES and all(one in ATTRIBUTES or one in MEASURES for one in following):
                 role = Role.PROPERTY
             elif token.term in MEASURES or counted:

@@ -31,6 +31,7 @@ _TOKEN = re.compile(
 _PLACE = re.compile(r"in (?:[A-Z]|place\b)")  # "logged in Splunk" is no login
 _STRESSED = ("I", "NOT", "MUST", "NEVER", "NOW", "ONLY", "NO", "DO")
 _CONDITIONS = ("if", "when", "while", "unless", "until")
+_SETTINGS = PREPOSITIONS.union(_CONDITIONS)
 _REPORTING = vocabulary.spelled("says said told agreed decided confirmed shows claims heard")
 _BEFORE_PARTICIPLES = vocabulary.BE | {"has", "have", "had", "'ve", "get", "gets", "got"}
 _BEFORE_INFINITIVES = vocabulary.spelled("has have had need needs agreed decided chose going")
@@ -132,6 +133,9 @@ def clauses(sentence: str) -> list[Clause]:
         piece = _without_reporter(whole)
         if not any(token.text in _CONDITIONS for token in whole[:2]) and (verb := _verb(piece)) is not None:
             hearsay = any(token.text in ("says", "told", "claims") for token in whole[: -len(piece)])
+            if waiting and piece[verb - 1].text in ("it", "they") and waiting[0].text not in _SETTINGS:
+                found.append(Clause(waiting[0].start, waiting, [], None, [], hearsay=False))  # what "it" is
+                waiting = []
             found.append(_clause((waiting or whole)[0].start, waiting + piece[:verb], piece[verb:], hearsay))
             waiting = []
         elif found and whole[0].text != ";" and not waiting:
@@ -170,6 +174,8 @@ def _opens_reason(words: list[Token], n: int) -> bool:
     opening = n == 0 or words[n - 1].tag is Tag.MARK
     if not rest or words[n].tag is not Tag.FUNCTION:
         return False
+    if word == "now":
+        return rest[0].text == "that"
     if word == "to":  # "to save memory", and not "we have 45 days to answer"
         is_verb = rest[0].tag is Tag.WORD and (rest[0].term in VERBS or rest[-1].text in DETERMINERS)
         is_granted = any(token.text in ("have", "has", "get", "gets") for token in before[-2:])
@@ -187,7 +193,7 @@ def _opens_reason(words: list[Token], n: int) -> bool:
 
 
 def _tells_of_change(words: list[Token]) -> bool:
-    return any(token.is_past and (token.term in CHANGE or token.stem == "take_over") for token in words)
+    return any(token.is_past and (token.term in CHANGE or token.term in ("own", "go")) for token in words)
 
 
 def _without_reporter(piece: list[Token]) -> list[Token]:

@@ -10,7 +10,6 @@ from brain_server.memory.currency.claims import CHOOSING, HOLDING, Claim, Role, 
 from brain_server.memory.terms import (
     ATTRIBUTES,
     CHANGE,
-    KINDS,
     MANY_VALUED,
     PLACING,
     QUALIFIERS,
@@ -32,7 +31,8 @@ _IMPLIED = {
     "number": term_set("version"),
 }
 _ADJUSTABLE = PLACING | term_set("limit cost timeout")  # "we raised it" or "moved it" means these
-_HOUSING = term_set("store host retain live build")
+_DECIDING = CHOOSING | term_set("store host retain live build")
+_LASTING = term_set("expire retain")
 _HAVING = term_set("have run take hold get need require allow")
 
 
@@ -116,7 +116,8 @@ def _fit(old: Claim, new: Claim) -> _Fit:
     before, after = _of(lost, Role.PROPERTY), _of(added, Role.PROPERTY)
     if not _same_property(before, after, old, new, shared):
         related = any(near(one.term) & new.terms and one.term not in ATTRIBUTES for one in before)
-        return _Fit.POSSIBLE if related or not (before and after) else _Fit.NONE
+        is_chosen = not old.quantities and not CHOOSING.isdisjoint((old.verb, new.verb))
+        return _Fit.POSSIBLE if related or is_chosen or not (before and after) else _Fit.NONE
     if _of(lost, Role.CLASS) and _of(added, Role.CLASS) and not new.announced:
         return _Fit.NONE
     spellings = [
@@ -148,7 +149,7 @@ def _same_property(before: list[Word], after: list[Word], old: Claim, new: Claim
     if not (before or after) or _of(shared, Role.PROPERTY):
         return True
     dimensions = {one.dimension for one in old.quantities}
-    if dimensions == {"duration"} and all(word.term == "expir" for word in before + after):
+    if dimensions == {"duration"} and all(word.term in _LASTING for word in before + after):
         return True  # how long a thing lasts
     adjusted = new.verb in CHANGE or bool(dimensions & _MOMENTS)
     return adjusted and not after and all(word.term in _ADJUSTABLE for word in before)
@@ -181,7 +182,7 @@ def _quantities_exclude(old: Claim, new: Claim) -> bool:
         {(one.dimension.replace("version", "number"), one.unit) for one in side} for side in (before, after)
     ]
     if {dimension for side in units for dimension, _ in side} == {"interval", "duration"}:
-        units = [{("interval", "")}] * 2 if "interv" in old.terms | new.terms else units
+        units = [{("interval", "")}] * 2 if "interval" in old.terms | new.terms else units
     dimensions = {dimension for side in units for dimension, _ in side}
     counts = any(word.role is Role.MEASURE for word in old.words)
     if old.verb in MANY_VALUED and dimensions <= {"number", *_MOMENTS} and not counts:
@@ -194,28 +195,16 @@ def _quantities_exclude(old: Claim, new: Claim) -> bool:
 def _choices_exclude(old: Claim, new: Claim) -> bool:
     if new.quantities or not old.choice - new.terms or not new.choice - old.terms:
         return False
-    kinds = [{KINDS[one] for one in claim.choice if one in KINDS} for claim in (old, new)]
-    is_same_action = old.verb == new.verb and old.verb in PLACING
-    if (
-        all(kinds) and not kinds[0] & kinds[1] and not is_same_action
-    ) or old.choice ^ new.choice <= QUALIFIERS:
-        return False  # a language and a database, or two environments
     if _has_one_value(old):
         return old.named == new.named or new.verb in CHANGE or _has_one_value(new)
-    if old.one_of_several or not (
-        old.announced or new.announced or all(kinds) or _is_a_decision(old) or _is_a_decision(new)
-    ):
+    if old.one_of_several or old.choice ^ new.choice <= QUALIFIERS:
         return False
-    if not old.link and old.verb and not any(word.link in ("for", "as") for word in old.words):
-        return all(kinds)  # "X uses Y" leaves room for a Z, unless it says what for
-    if not old.link and not old.verb:
-        return old.named and new.named
+    if not any(one.announced or one.future or one.verb in _DECIDING for one in (old, new)):
+        return False
+    if not old.link:  # "X uses Y" leaves room for a Z, unless it says what for
+        return any(word.link in ("for", "as") for word in old.words) if old.verb else old.named and new.named
     other_link = old.verb == new.verb and len({old.link, new.link} & {"as", "to", "by", "from", "in"}) == 2
     return not other_link and (old.named or new.named or (old.verb == new.verb and new.announced))
-
-
-def _is_a_decision(claim: Claim) -> bool:
-    return claim.future or claim.verb in CHOOSING or claim.verb in _HOUSING or not (claim.verb or claim.link)
 
 
 def _has_one_value(claim: Claim) -> bool:

@@ -84,6 +84,10 @@ class Judge:
         relations = {relate(a, b) for a in self.claims(one.text) for b in self.claims(other.text)}
         return not relations.isdisjoint((Relation.DIFFERS, Relation.DISPUTES))
 
+    def give_other_values(self, one: Statement, other: Statement) -> bool:
+        values = [{(claim.quantities, claim.choice) for claim in self.claims(x.text)} for x in (one, other)]
+        return values[0].isdisjoint(values[1])
+
     def _is_plan(self, statement: Statement) -> bool:
         """A next step, or a decision to do something, as opposed to a rule or a decision against."""
         intends = statement.part in Part.LASTING and plans.states_intent(statement.text)

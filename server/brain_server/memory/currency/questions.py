@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from brain_server.memory.currency.clauses import Tag, Token, tokens
 from brain_server.memory.records.statements import Part
@@ -41,19 +41,13 @@ ASKS_FOR_KIND = {
     Part.QUESTION: any_of("(?:open|unanswered) questions?"),
     Part.FACT: any_of("preferences?"),
 }
-ASKS_ONE_THING = re.compile(
-    r"(?!.*\b(?:and|or)\b).*?(?:\b(?:what|which|who|whose|when|where|why|how|is|are|do|does|did|can)\b|\?)",
-    re.IGNORECASE | re.DOTALL,
-)
+IS_A_QUESTION = re.compile(r"\?|^\W{0,3}(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
 
 _MOST_WORDS, _READ_CHARS = 40, 2000
 _PURPOSE = any_of(r"""
-    so | because | in order to | until | instead of | rather than | before \w+ing | while \w+ing
+    so | because | in order to | instead of | rather than
     to (?:avoid|stop|prevent|fix|speed|save|reduce|cut|improve|make|get|keep|help|see|work around|deal|handle)
 """)
-_QUESTION_AFTER_PREAMBLE = re.compile(
-    r"[,.;:] (?=(?:what|which|who|when|where|why|how)\b[^,.;]{15})", re.IGNORECASE
-)
 _PROPER_NAME = re.compile(
     r"(?<=[a-z,] )[A-Z][a-z]{2,30}\b|^[A-Z][a-z]{2,30}(?= (?:is|has|owns|maintains|leads)\b)"
 )
@@ -93,16 +87,13 @@ class AskedWord:
 
 
 def asked_words(text: str) -> list[AskedWord]:
-    """The heaviest first. A preamble and a purpose weigh less than the question itself."""
-    text = text[:_READ_CHARS]
-    preamble, purpose = _QUESTION_AFTER_PREAMBLE.search(text), _PURPOSE.search(text, 12)
-    first = preamble.end() if preamble else 0
-    last = purpose.start() if purpose and purpose.start() > first else len(text)
+    """The heaviest first. The purpose of a thing weighs less than the thing."""
     found: dict[str, AskedWord] = {}
-    for start, end in sentences(text):
-        for position, word in _words(text[start:end]):
-            if not first <= start + position <= last:
-                word.weight, word.is_thing = word.weight * 0.4, False
+    for start, end in sentences(text[:_READ_CHARS]):
+        purpose = _PURPOSE.search(text, start + 12, end)
+        cut = purpose.start() if purpose else end
+        reasons = (replace(word, weight=0.4 * word.weight, is_thing=False) for word in _words(text[cut:end]))
+        for word in (*_words(text[start:cut]), *reasons):
             found.setdefault(word.term, word)
     for word in found.values():
         word.near = word.near.difference(found)  # one word of a record cannot stand for two
@@ -122,7 +113,7 @@ def is_about_another(words: list[AskedWord], text: str, said: Collection[str]) -
     """Whether the text has another thing in the place of the question's own: "for email" and "for SMS"."""
     missing, asked = [w for w in words if w.is_thing and w.found_in(said) < 1], {word.term for word in words}
     others = [
-        word for _, word in _words(text[:400] if missing else "") if word.is_thing and word.term not in asked
+        word for word in _words(text[:400] if missing else "") if word.is_thing and word.term not in asked
     ]
     return any(_takes_place_of(word, other) for word in missing for other in others)
 
@@ -151,7 +142,7 @@ def _takes_place_of(word: AskedWord, other: AskedWord) -> bool:
     )
 
 
-def _words(sentence: str) -> Iterator[tuple[int, AskedWord]]:
+def _words(sentence: str) -> Iterator[AskedWord]:
     found, before, link = tokens(sentence), "", ""
     for n, token in enumerate(found):
         if token.tag in (Tag.FUNCTION, Tag.MARK):
@@ -161,10 +152,9 @@ def _words(sentence: str) -> Iterator[tuple[int, AskedWord]]:
         weight = _weight(token, found[n - 1].text if n else "")
         parts = frozenset() if token.tag is Tag.WORD else terms(token.text) - {token.term}
         is_name = token.tag is Tag.NAME and token.text.isalpha()
-        word = AskedWord(
+        yield AskedWord(
             token.term, token.text, weight, weight >= 1, is_name, link, before, after, parts, near(token.term)
         )
-        yield token.start, word
         before, link = token.term, ""
 
 

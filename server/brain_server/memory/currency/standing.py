@@ -59,7 +59,9 @@ class Currency:
 
     def of(self, statement: Statement) -> Status:
         if statement not in self._later:
-            verdicts = self._superseded(statement) or self._judged_by_later(statement)
+            verdicts = (
+                self._superseded(statement) or self._judged_by_later(statement) or self._overtaken(statement)
+            )
             self._later[statement] = Status(statement, verdicts)
         return self._later[statement]
 
@@ -133,6 +135,21 @@ class Currency:
             return []
         later = neighbours.later(self._records.beside(old.record), old, claims)
         return [verdict for new in later for verdict in self._between(old, new)]
+
+    def _overtaken(self, statement: Statement) -> list[Verdict]:
+        """Two changes to one statement are of the same thing however they are worded, so the later one stands."""
+        claims = self._judge.claims(statement.text) if self._judge.may_announce(statement) else []
+        changes = [claim for claim in claims if claim.announced and claim.is_firm]
+        replaced = self._effects(statement, 0) if len(changes) == 1 else []
+        return [
+            Verdict(Effect.REPLACES, statement, other.new, changes[0].span)
+            for own in [verdict for verdict in replaced if verdict.effect is Effect.REPLACES][:1]
+            for other in self._judged_by_later(own.old)
+            if (other.effect, other.span) == (own.effect, own.span)
+            and order(other.new.record) > order(statement.record)
+            and self._reaches(statement, other.new.record)
+            and self._judge.give_other_values(statement, other.new)
+        ]
 
     def _between(self, old: Statement, new: Statement) -> list[Verdict]:
         return self._judge.verdicts(old, new) if self._reaches(old, new.record) else []

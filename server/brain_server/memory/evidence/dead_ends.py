@@ -26,7 +26,7 @@ class DeadEnds(NamedTuple):
 def recorded_dead_ends(knowledge: Knowledge, approach: str) -> DeadEnds:
     sought = Sought.of(knowledge, approach, None)
     found = _candidates(knowledge, sought, None)
-    alike = _likenesses(knowledge, sought, found)
+    alike = _likenesses(sought, found)
     surely = _same_approach(alike)
     recent = knowledge.records.shared.newest(Scope(knowledge.projects, Part.FAILED), 2 * _CANDIDATES)
     others = ranked(knowledge, sought, [one for one in (*found, *recent) if one not in surely])[
@@ -40,7 +40,7 @@ def recorded_dead_ends(knowledge: Knowledge, approach: str) -> DeadEnds:
 def tried(knowledge: Knowledge, approach: str) -> list[Statement]:
     """Only those that are surely this approach, and only the project's own."""
     sought = Sought.of(knowledge, approach, knowledge.projects)
-    return _same_approach(_likenesses(knowledge, sought, _candidates(knowledge, sought, knowledge.projects)))
+    return _same_approach(_likenesses(sought, _candidates(knowledge, sought, knowledge.projects)))
 
 
 def _candidates(knowledge: Knowledge, sought: Sought, projects: list[str] | None) -> list[Statement]:
@@ -57,9 +57,9 @@ def _candidates(knowledge: Knowledge, sought: Sought, projects: list[str] | None
     return [match.statement for match in by_words(sought, found)]
 
 
-def _likenesses(knowledge: Knowledge, sought: Sought, found: list[Statement]) -> dict[Statement, float]:
+def _likenesses(sought: Sought, found: list[Statement]) -> dict[Statement, float]:
     failures = islice(filter(is_dead_end, found), _READ_CLOSELY)
-    return {one: likeness(sought.words, one.text, _around(knowledge, one)) for one in failures}
+    return {one: likeness(sought.words, one.text, {*one.terms, *one.context}) for one in failures}
 
 
 def _same_approach(alike: dict[Statement, float]) -> list[Statement]:
@@ -71,8 +71,3 @@ def _is_related(knowledge: Knowledge, match: Match, alike: float) -> bool:
     if is_dead_end(match.statement):
         return alike >= _SIMILAR_APPROACH or match.closeness >= _CLOSE_IN_MEANING
     return match.score >= _ON_THE_SUBJECT and not knowledge.is_elsewhere(match.statement.record.project)
-
-
-def _around(knowledge: Knowledge, statement: Statement) -> set[str]:
-    states = knowledge.records.statements(statement.record, Part.STATE)
-    return {*statement.terms, *statement.context, *(term for state in states for term in state.terms[:30])}

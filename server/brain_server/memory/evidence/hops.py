@@ -30,9 +30,7 @@ def _by_name(knowledge: Knowledge, statement: Statement, scope: Scope) -> Iterat
     names = names_in(knowledge.currency.of(statement).text[:READ_CHARS])
     names += [file_name(path) for path in statement.record.content.files[:10]]
     for name in list(dict.fromkeys(names))[:12]:
-        for other in _holding(knowledge, name, scope, _COMMON_NAME):
-            if name in other.terms and not _are_parallel(statement, other):
-                yield other
+        yield from (other for other in _holding(knowledge, name, scope, _COMMON_NAME) if name in other.terms)
 
 
 def _by_value(knowledge: Knowledge, statement: Statement, scope: Scope) -> Iterator[Statement]:
@@ -58,9 +56,3 @@ def _by_label(knowledge: Knowledge, statement: Statement, scope: Scope) -> Itera
 def _holding(knowledge: Knowledge, key: str, scope: Scope, at_most: int) -> list[Statement]:
     found = knowledge.records.shared.best({key: 1}, scope, at_most + 1)
     return found[:_EACH] if len(found) <= at_most else []
-
-
-def _are_parallel(one: Statement, other: Statement) -> bool:
-    """Two things said in the same words about different subjects share a value, which links nothing."""
-    shared = len(set(one.terms).intersection(other.terms))
-    return shared >= 3 and shared >= 0.7 * max(len(one.terms), len(other.terms))

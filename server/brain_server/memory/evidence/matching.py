@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from brain_server.memory.currency.questions import (
-    ASKS_ONE_THING,
+    IS_A_QUESTION,
     NEAR,
     SLIGHT,
     AskedWord,
@@ -108,24 +108,14 @@ def ranked(knowledge: Knowledge, sought: Sought, statements: list[Statement]) ->
 def answering(sought: Sought, found: list[Match]) -> list[Match]:
     """For a question: the matches that cover most of it. Sharing its topic is not enough."""
     strong = [match for match in found[: 2 * _MOST_SHOWN] if _answers(sought, match)]
-    kept = [match for match in strong if match.score >= 0.6 * strong[0].score]
-    things = [n for n, word in enumerate(sought.words) if word.is_thing]
-    if not ASKS_ONE_THING.match(sought.text) and all(any(m.found[n] >= NEAR for m in found) for n in things):
-        for n in things:  # a list of topics is answered piece by piece
-            if not any(match.found[n] >= NEAR for match in kept):
-                kept += [match for match in found if match.found[n] == 1][:1]
-    return kept[:_MOST_SHOWN]
+    if not strong and not IS_A_QUESTION.search(sought.text):  # a list of topics
+        return bearing(sought, found)
+    return [match for match in strong if match.score >= 0.6 * strong[0].score][:_MOST_SHOWN]
 
 
 def bearing(sought: Sought, found: list[Match]) -> list[Match]:
-    """For a task: whatever shares a telling word with it, unless a far better match has that word too."""
-    kept: list[Match] = []
-    for match in found[: 3 * _MOST_SHOWN]:
-        if len(kept) < _MOST_SHOWN and _has_telling_word(sought, match):
-            better = next((other for other in kept if _covers(other, match)), None)
-            if not better or not _is_stray(sought, match, better):
-                kept.append(match)
-    return kept
+    """For a task: whatever shares a telling word with it."""
+    return [match for match in found[: 3 * _MOST_SHOWN] if _has_telling_word(sought, match)][:_MOST_SHOWN]
 
 
 def _match(sought: Sought, statement: Statement) -> Match:
@@ -140,16 +130,13 @@ def _rank(match: Match) -> tuple[float, float, tuple[int, int]]:
     return match.score, match.closeness, order(match.statement.record)
 
 
-def _is_another(words: list[AskedWord], match: Match) -> bool:
-    return is_about_another(words, match.statement.text, {*match.statement.terms, *match.statement.context})
-
-
 def _answers(sought: Sought, match: Match) -> bool:
     if lacks_the_property(sought.words, match.found, match.statement.text):
         is_enough = match.coverage >= _ANSWERING_UNNAMED
     else:
         is_enough = match.coverage >= _ANSWERING or match.score >= _ANSWERING_IN_MEANING
-    return is_enough and not _is_another(sought.words, match)
+    said = {*match.statement.terms, *match.statement.context}
+    return is_enough and not is_about_another(sought.words, match.statement.text, said)
 
 
 def _has_telling_word(sought: Sought, match: Match) -> bool:
@@ -163,15 +150,3 @@ def _has_telling_word(sought: Sought, match: Match) -> bool:
     ):
         return True
     return (exact >= 0.5 and match.score >= 0.15) or (near >= 2 and match.score >= 0.3) or match.score >= 0.4
-
-
-def _covers(better: Match, match: Match) -> bool:
-    has_all = all(more >= NEAR for more, share in zip(better.found, match.found, strict=True) if share > NEAR)
-    return has_all and better.coverage > match.coverage
-
-
-def _is_stray(sought: Sought, match: Match, better: Match) -> bool:
-    """It has one word of a phrase, or the same words about another thing, while a better match has the whole."""
-    shared = [word for word, more in zip(sought.words, better.found, strict=True) if more]
-    is_another = match.statement.record.kind != "preference" and _is_another(shared, match)
-    return match.score < 0.3 * better.score or is_another

@@ -4,7 +4,6 @@ Words are split and stemmed as the search index does it. Nothing is cached, so n
 """
 
 import re
-from collections import defaultdict
 from importlib.resources import files
 from itertools import pairwise
 
@@ -65,26 +64,21 @@ def term_set(spelled: str) -> frozenset[str]:
     return frozenset(term(stem(word)) for word in spelled.split())
 
 
-def _thesaurus() -> tuple[dict[str, set[str]], dict[str, str]]:
-    near_words: dict[str, set[str]] = defaultdict(set)
-    kinds: dict[str, str] = {}
+def _thesaurus() -> dict[str, frozenset[str]]:
+    found: dict[str, frozenset[str]] = {}
     for line in files(__package__).joinpath("thesaurus.txt").read_text(encoding="utf-8").splitlines():
         kind, _, listed = line.partition("#")[0].rpartition(":")
-        members = term_set(listed)
-        for member in members:
-            near_words[member] |= term_set(kind) or members - {member}
-            if kind:
-                kinds[member] = term(stem(kind))
-                near_words[kinds[member]].add(member)
-    return dict(near_words), kinds
+        for group in [term_set(f"{kind} {one}") for one in listed.split()] if kind else [term_set(listed)]:
+            found |= {member: found.get(member, frozenset()) | group - {member} for member in group}
+    return found
 
 
-_NEAR, KINDS = _thesaurus()
+_NEAR = _thesaurus()
 PHRASES = frozenset(one for one in (*_TERMS, *_NEAR) if "_" in one)
 
 
 def near(term_: str) -> frozenset[str]:
-    return frozenset(_NEAR.get(term_, ()))
+    return _NEAR.get(term_, frozenset())
 
 
 def is_code(compound: str) -> bool:

@@ -109,11 +109,11 @@ ATTRIBUTES = """limit minimum retain expire timeout own oncall cost interval por
     directory channel capacity concurrency delay target objective sla slo temperature colour
     theme font codename status priority"""
 # Nouns that are often left out: "the pool size" is "the pool", and "the orders service" is "orders".
-MEASURES = "size time length duration period number count amount level window value setting day default"
+MEASURES = "size time length duration period number count amount level window value setting day default long"
 CLASSES = "service system tool application team platform tier plan account project repository"
 LIGHT_NOUNS = """thing stuff way people code current new old previous existing entire whole total overall official
     standard main general actual real proper file type kind part side point step use usage detail info information
-    question answer decision fact week month year long big large often live solution option effective immediately
+    question answer decision fact week month year big large often live solution option effective immediately
     everything anything something nothing one first last next right good sure change update status record approach
     couple few several lot second minute hour morning afternoon evening sprint note"""
 # A statement about one member of such a set says nothing of the others.
