@@ -25,7 +25,8 @@ from brain_server.search.sentences import sentences
 from brain_server.search.timewords import MONTHS
 
 READ_CHARS = 1500  # a longer text is a document, and only its start is read
-_MOST_CLAIMS, _LONGEST_CLAUSE = 12, 50  # words
+_MOST_CLAIMS = 12
+_LONGEST_CLAUSE = 50  # words
 
 HOLDING = term_set("own oncall lead contact")  # the subject of these is the value: "Ana owns search"
 CHOOSING = term_set("use choose pick adopt standardise standardize prefer settle land opt decide agree")
@@ -46,11 +47,10 @@ _POINTING_BACK = ("it", "they", "that", "this", "them", "its")
 
 _CHANGED = any_of(r"""
     (?<!for )now | no longer | any ?more | these days | nowadays | henceforth | (?:going|moving) forward | instead
-    after all | (?:landed|settled) on | at this point
-    from (?:today|here on|this \w+ on) | starting today | actually | in fact
+    after all | (?:landed|settled) on | at this point | from (?:today|here on|this \w+ on) | starting today | actually
     (?:the|our) new (?:\w+ ){0,2}(?:limit|cap|owner|value|address|url|default|deadline|price) | ^new \w+(?: \w+)? :
     (?:taken|took|takes|taking) over | inherited | (?:up|down) from | (?:went|gone|goes|came|is|are) (?:up|down|back) to
-    passed to | stepped in
+    passed to | stepped in | in fact
 """)
 # These hold for the whole sentence. Someone who has just looked corrects what was on record.
 _CHANGED_NEARBY = any_of(r"""
@@ -97,10 +97,7 @@ class Word(NamedTuple):
     role: Role
     link: str = ""  # the preposition that leads to it
     in_subject: bool = False
-    is_name: bool = False
-
-
-_OWNING = Word("own", "own", Role.PROPERTY)
+    is_code: bool = False  # or a number
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,17 +152,10 @@ def claims(text: str) -> list[Claim]:
         edges = [start, *(start + clause.start for clause in stated[1:]), end]
         hedged, changed = False, bool(_CHANGED_NEARBY.search(sentence))
         for n, clause in enumerate(stated):
-            verb = [clause.verb.text] if clause.verb else []
-            spelled = [
-                *(t.text for t in clause.subject),
-                *clause.helpers,
-                *verb,
-                *(t.text for t in clause.rest),
-            ]
-            said = " ".join(spelled)
+            said = " ".join(clause.words)
             # A doubt covers the clauses after it too, until one says how things are now.
             hedged = (hedged and " now" not in said) or bool(_HEDGED.search(said)) or sentence.endswith("?")
-            is_plain = not hedged and len(spelled) <= _LONGEST_CLAUSE
+            is_plain = not hedged and len(clause.words) <= _LONGEST_CLAUSE
             if is_plain and (claim := _claim(clause, said, (edges[n], edges[n + 1]), earlier, changed)):
                 found.append(claim)
                 if len(found) == _MOST_CLAIMS:
@@ -191,24 +181,20 @@ def _claim(
     announced = changing or changed or bool(former) or bool(_CHANGED.search(said))
     if not (clause.verb or clause.rest) or (changing and negated) or (_is_event(clause) and not changing):
         return None
-    has_object = any(not phrase.in_subject and not phrase.link for phrase in phrases)
-    if (
-        changing
-        and has_object
-        and " their " not in said
-        and not (clause.verb and clause.verb.text[-1] == "s")
-    ):
-        phrases = [phrase for phrase in phrases if phrase.link or not phrase.in_subject]  # who changed it
+    if changing and _subject_made_the_change(clause, phrases):
+        phrases = [phrase for phrase in phrases if phrase.link or not phrase.in_subject]
     phrases = [phrase for phrase in phrases if phrase not in former]
     if announced:  # "it went up in the spring"
         phrases = [p for p in phrases if p.in_subject or not _says_when_it_changed(p)]
-    amounts = [
-        t for p in phrases for t in p.tokens if t.quantity and not p.in_subject and verb not in HOLDING
-    ]
+    predicate = [token for phrase in phrases if not phrase.in_subject for token in phrase.tokens]
+    amounts = [token for token in predicate if token.quantity and verb not in HOLDING]
     value = next((p for p in phrases if amounts[0] in p.tokens), None) if amounts else _choice(phrases, verb)
     chosen = value.tokens if value and not amounts else []
     words = [word for phrase in phrases if phrase.tokens is not chosen for word in _words(phrase, amounts)]
-    words += [_OWNING] * (verb in _GIVING) if changing else _verb_words(clause, said, amounts)
+    if not changing:
+        words += _verb_words(clause, said, amounts)
+    elif verb in _GIVING:
+        words.append(Word("own", "own", Role.PROPERTY))
     choice = frozenset(token.term for token in chosen)
     points_back = any(word in _POINTING_BACK for word in opening) or not any(p.in_subject for p in phrases)
     return Claim(
@@ -241,11 +227,17 @@ def _is_changing(clause: Clause) -> bool:
     return verb.is_past and {"is", "are", "get", "gets"}.isdisjoint(clause.helpers)
 
 
+def _subject_made_the_change(clause: Clause, phrases: list[_Phrase]) -> bool:
+    """As in "finance raised the limit", and not in "Globex raised their limit" or "Ola replaces Bram"."""
+    has_object = any(not phrase.in_subject and not phrase.link for phrase in phrases)
+    return has_object and {"their", "replaces", "supersedes"}.isdisjoint(clause.words)
+
+
 def _is_event(clause: Clause) -> bool:
     """A choice or a takeover is made once, and holds from then on."""
     verb = clause.verb
     if verb and (verb.term in CHOOSING | HOLDING or verb.text in ("set", "went", "passed")):
-        return "used" in verb.text and not clause.helpers
+        return verb.text == "used" and not clause.helpers
     past = not {"was", "were", "wasn't", "weren't", "had", "did", "didn't"}.isdisjoint(clause.helpers)
     return past or bool(verb and verb.is_past and vocabulary.AUXILIARIES.isdisjoint(clause.helpers))
 
@@ -297,9 +289,8 @@ def _choice(phrases: list[_Phrase], verb: str) -> _Phrase | None:
     if verb in HOLDING and after and not after[0].link:
         return None  # what someone owns is never the value
     if verb in CHOOSING | {"go"} and after and after[0].link in ("", "on", "with"):
-        return (
-            after[0] if after[0].has_name or not after[-1].has_name or after[-1].link == "for" else after[-1]
-        )
+        is_named_later = after[-1].has_name and after[-1].link != "for" and not after[0].has_name
+        return after[-1] if is_named_later else after[0]
     placed = [phrase for phrase in after if not phrase.link or phrase.link in _PLACES]
     return next(reversed([phrase for phrase in placed if phrase.has_name] or placed), None)
 
@@ -308,9 +299,8 @@ def _subject_is_value(subject: _Phrase, after: list[_Phrase], verb: str) -> bool
     """As in "Ana owns search", "Fastly serves the images" or "Adyen is our payment provider"."""
     if verb in _DISPLACING:
         return not subject.lead and subject.tokens[0].capital and after[0].link in ("as", "for")
-    if after[0].link not in ("", "for", "as", "of") or any(
-        p.link in ("by", "to") and p.has_name for p in after
-    ):
+    names_another = any(phrase.link in ("by", "to") and phrase.has_name for phrase in after)
+    if names_another or after[0].link not in ("", "for", "as", "of"):
         return False
     if verb in HOLDING:
         return not any(token.term in HOLDING for token in subject.tokens)
@@ -319,10 +309,8 @@ def _subject_is_value(subject: _Phrase, after: list[_Phrase], verb: str) -> bool
     if not verb:
         definite = not {"the", "our"}.isdisjoint(after[0].lead)
         return any(t.term in HOLDING or (definite and t.tag is Tag.WORD) for t in after[0].tokens)
-    acts_on = verb in _SERVING or (
-        len(subject.tokens) == 1 and "the" in after[0].lead and verb not in MANY_VALUED
-    )
-    return acts_on and not after[0].link and not any(phrase.has_name for phrase in after)
+    acts_on = len(subject.tokens) == 1 and "the" in after[0].lead and verb not in MANY_VALUED
+    return (acts_on or verb in _SERVING) and not after[0].link and not any(p.has_name for p in after)
 
 
 def _words(phrase: _Phrase, amounts: list[Token]) -> Iterator[Word]:
@@ -338,8 +326,8 @@ def _words(phrase: _Phrase, amounts: list[Token]) -> Iterator[Word]:
                 role = Role.MEASURE
             else:
                 role = Role.CLASS if token.term in CLASSES else Role.THING
-            is_name = token.tag is not Tag.WORD and not token.text.isalpha()
-            yield Word(token.term, spelling(token.stem), role, phrase.link, phrase.in_subject, is_name)
+            is_code = token.tag is not Tag.WORD and not token.text.isalpha()
+            yield Word(token.term, spelling(token.stem), role, phrase.link, phrase.in_subject, is_code)
 
 
 def _verb_words(clause: Clause, said: str, amounts: list[Token]) -> Iterator[Word]:

@@ -79,6 +79,11 @@ class Clause:
     rest: list[Token]
     hearsay: bool  # "the wiki says that..."
 
+    @property
+    def words(self) -> list[str]:
+        verb = [self.verb.text] if self.verb else []
+        return [*(token.text for token in self.subject), *self.helpers, *verb, *(t.text for t in self.rest)]
+
 
 def tokens(sentence: str) -> list[Token]:
     found: list[Token] = []

@@ -64,17 +64,13 @@ def could_precede(new: Claim, said: Collection[str]) -> bool:
 
 def _things_missing(claim: Claim, said: Collection[str]) -> list[Word]:
     return [
-        word for word in claim.words if word.term not in said and word.role is Role.THING and not word.is_name
+        word for word in claim.words if word.term not in said and word.role is Role.THING and not word.is_code
     ]
 
 
 def relate(old: Claim, new: Claim) -> Relation:
-    antonyms = {
-        w
-        for pair in _OPPOSITES
-        if pair & old.terms - new.terms and pair & new.terms - old.terms
-        for w in pair
-    }
+    only_old, only_new = old.terms - new.terms, new.terms - old.terms
+    antonyms = {word for pair in _OPPOSITES if pair & only_old and pair & only_new for word in pair}
     if (old.negated != new.negated) != bool(antonyms):
         same = old.terms - antonyms == new.terms - antonyms and old.quantities == new.quantities
         return _when_sure(old, new, sure=True) if same and len(old.terms) > 1 else Relation.UNRELATED
@@ -120,10 +116,15 @@ def _fit(old: Claim, new: Claim) -> _Fit:
         return _Fit.POSSIBLE if related or is_chosen or not (before and after) else _Fit.NONE
     if _of(lost, Role.CLASS) and _of(added, Role.CLASS) and not new.announced:
         return _Fit.NONE
-    spellings = [
-        {w.spelling for w in one.words if w.role in (Role.THING, Role.PROPERTY)} for one in (old, new)
-    ]
-    return _Fit.EXACT if spellings[0] == spellings[1] else _Fit.REWORDED
+    spelled, respelled = _spellings(old), _spellings(new)
+    nouns = {word.spelling for word in (*old.words, *new.words) if word.in_subject}
+    if not old.verb and not new.verb and nouns & spelled - respelled and nouns & respelled - spelled:
+        return _Fit.POSSIBLE  # "the cost is" and "the price is": one thing would have kept its name
+    return _Fit.EXACT if spelled == respelled else _Fit.REWORDED
+
+
+def _spellings(claim: Claim) -> set[str]:
+    return {w.spelling for w in claim.words if w.role in (Role.THING, Role.PROPERTY) or w.term == "default"}
 
 
 def _of(words: list[Word], role: Role) -> list[Word]:
@@ -133,9 +134,9 @@ def _of(words: list[Word], role: Role) -> list[Word]:
 def _may_be_left_out(
     things: list[Word], old: Claim, new: Claim, shared: list[Word], added: list[Word]
 ) -> bool:
-    """ "The attachment limit" may mean "attachment uploads", but the same sentence less a word is a wider case."""
+    """A rewording may drop a word, as "attachment limit" does of "attachment uploads". A repetition may not."""
     word = things[0]
-    narrowing = word.term in QUALIFIERS or word.is_name or word.link not in ("", "per", "of")
+    narrowing = word.term in QUALIFIERS or word.is_code or word.link not in ("", "per", "of")
     reworded = old.verb != new.verb and not _of(added, Role.CLASS)
     return len(things) == 1 and not narrowing and reworded and bool(_of(shared, Role.THING))
 
@@ -146,8 +147,10 @@ def _same_property(before: list[Word], after: list[Word], old: Claim, new: Claim
         before, after = ([word for word in side if word.term not in PLACING] for side in (before, after))
     if before and after:
         return False
-    if not (before or after) or _of(shared, Role.PROPERTY):
+    if not (before or after):
         return True
+    if common := _of(shared, Role.PROPERTY):  # but "the maximum timeout" is not "the timeout"
+        return not all(any(word.term in ATTRIBUTES for word in side) for side in (common, before + after))
     dimensions = {one.dimension for one in old.quantities}
     if dimensions == {"duration"} and all(word.term in _LASTING for word in before + after):
         return True  # how long a thing lasts
@@ -161,13 +164,12 @@ def _are_reversed(old: Claim, new: Claim) -> bool:
     links = [{one.link, other.link} for one, other in pairs if not new.announced or one.link != "from"]
     moved = {one.in_subject for one, other in pairs if one.in_subject != other.in_subject}
     same_voice = old.verb == new.verb and old.link == new.link
-    return any(pair in _OPPOSITE_LINKS for pair in (*links, {old.link, new.link} - {"to"})) or (
-        len(moved) == 2 and same_voice
-    )
+    is_opposite = any(pair in _OPPOSITE_LINKS for pair in (*links, {old.link, new.link} - {"to"}))
+    return is_opposite or (len(moved) == 2 and same_voice)
 
 
 def _names_as_former(old: Claim, new: Claim, fit: _Fit) -> bool:
-    """ "We switched from X to Y" replaces what chose X, unless it is about something else."""
+    """As "we switched from X to Y" does of what chose X, unless it is about something else."""
     if old.quantities & new.former or (old.choice and old.choice <= new.former and not old.named):
         return fit >= _Fit.POSSIBLE
     if not old.choice or not old.choice <= new.former or new.negated:
@@ -222,4 +224,6 @@ def _has_one_value(claim: Claim) -> bool:
     if any(one.dimension in _MOMENTS or one.dimension == "interval" for one in claim.quantities):
         return not claim.verb or claim.verb == "begin"
     is_counted = any(word.role is Role.MEASURE for word in claim.words)  # "it retries 3 times"
-    return not claim.verb or (not claim.link and (claim.verb in _HAVING or is_counted))
+    if not claim.verb:
+        return claim.link != "in"  # "the fix is in 2.3"
+    return not claim.link and (claim.verb in _HAVING or is_counted)

@@ -13,7 +13,7 @@ from brain_server.memory.records.statements import Part, Statement
 _CANDIDATES, _READ_CLOSELY = 60, 20
 _SAME_APPROACH, _SIMILAR_APPROACH = 0.35, 0.3  # in likeness
 _CLOSE_IN_MEANING = 0.75  # on the encoder's own scale, where a typical paraphrase is 1
-_ON_THE_SUBJECT = 0.6
+_ON_THE_SUBJECT = 0.6  # the score of a record that tells of no failure
 
 
 class DeadEnds(NamedTuple):
@@ -29,12 +29,9 @@ def recorded_dead_ends(knowledge: Knowledge, approach: str) -> DeadEnds:
     alike = _likenesses(sought, found)
     surely = _same_approach(alike)
     recent = knowledge.records.shared.newest(Scope(knowledge.projects, Part.FAILED), 2 * _CANDIDATES)
-    others = ranked(knowledge, sought, [one for one in (*found, *recent) if one not in surely])[
-        :_READ_CLOSELY
-    ]
-    return DeadEnds(
-        surely, [m.statement for m in others if _is_related(knowledge, m, alike.get(m.statement, 0))]
-    )
+    others = ranked(knowledge, sought, [one for one in (*found, *recent) if one not in surely])
+    related = (m for m in others[:_READ_CLOSELY] if _is_related(knowledge, m, alike.get(m.statement, 0)))
+    return DeadEnds(surely, [match.statement for match in related])
 
 
 def tried(knowledge: Knowledge, approach: str) -> list[Statement]:

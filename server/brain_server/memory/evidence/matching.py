@@ -23,7 +23,9 @@ _CANDIDATES, _MOST_SHOWN = 120, 20
 _BY_WORDS, _BY_VECTORS = 6, 3  # how many of the best the sentence encoder reads, at some 3 ms each
 _ENCODED_CHARS = 300
 _CONTEXT = 0.75  # what a word of the task's title is worth beside the statement's own
+# The share of a question that an answer must cover: in words, with meaning added, and if it lacks the property.
 _ANSWERING, _ANSWERING_IN_MEANING, _ANSWERING_UNNAMED = 0.42, 0.55, 0.7
+_TELLING_CLOSENESS = 0.6  # on the encoder's own scale; texts on one topic often reach this
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Match(NamedTuple):
     @property
     def score(self) -> float:
         """Meaning only ever adds, so that what words find is shown with or without the encoder."""
-        return self.coverage + (1 - self.coverage) * max(0.0, self.closeness - 0.6) * 0.8
+        return self.coverage + (1 - self.coverage) * max(0.0, self.closeness - _TELLING_CLOSENESS) * 0.8
 
 
 def matches(knowledge: Knowledge, sought: Sought, scope: Scope) -> list[Match]:

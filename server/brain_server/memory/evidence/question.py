@@ -55,9 +55,8 @@ def statements(
 ) -> list[Statement]:
     """Best first. Replaced ones are among them, and lead to what took their place."""
     sought, scope = question.sought, question.scope._replace(parts=question.scope.parts & parts)
-    if not question.subject and (
-        question.period or question.in_order or question.scope.parts is not Part.ANY
-    ):
+    is_listing = question.period or question.in_order or question.scope.parts is not Part.ANY
+    if is_listing and not question.subject:
         return _listed(knowledge, question)
     choose = bearing if is_task or question.in_order else answering
     found = choose(sought, matches(knowledge, sought, scope))
