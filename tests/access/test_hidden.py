@@ -308,7 +308,9 @@ def test_tools_and_pages_hold_no_other_way_in():
         for path in (root / part).rglob("*")
         if path.suffix in (".py", ".html")
     ]
-    reaching = re.compile(r"state\.brain|\._(brain|view|database)\b|(?<!brain_server)\.store\b|limited_to")
+    reaching = re.compile(
+        r"state\.brain|\._(brain|view|database)\b|(?<!brain_server)\.store\b|limited_to|\bStore\b"
+    )
     assert not [path.name for path in files if reaching.search(path.read_text(encoding="utf-8"))]
 
 

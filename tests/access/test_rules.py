@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 from starlette.datastructures import Headers
@@ -119,6 +120,12 @@ def test_a_file_that_goes_wrong_keeps_the_last_good_rules(tmp_path, monkeypatch,
     assert len(caplog.records) == 2
     path.write_text("{}")
     assert (file.rules.readers(PAYROLL), file.problem) == (None, "")
+
+
+def test_the_example_policy_loads():
+    example = Path(__file__).parents[2] / "policies" / "rights.json"
+    written = RightsFile(load_settings(_env_file=None, rights_file=example)).rules
+    assert seen_by(written.caller("kim@vendor.example", "", "append")) == {SITE}
 
 
 def holder(**fields):

@@ -46,9 +46,6 @@ class Tokens:
         self.path = settings.tokens_file or settings.data_dir / "tokens.json"
         self._cached: tuple[object, dict[str, Token]] | None = None
 
-    def find(self, presented: str) -> Token | None:
-        return self.with_hash(sha256(presented))
-
     def with_hash(self, token_sha256: str) -> Token | None:
         stamp = None if self._fixed else self._stamp()
         if not self._cached or self._cached[0] != stamp:
