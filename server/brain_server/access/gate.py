@@ -163,11 +163,11 @@ class Gate:
 
     def _explain(self, error: BrainError, scope: Scope, headers: Headers) -> Response:
         status, reason = status_of(error), str(error)
-        if "text/html" in headers.get("accept", ""):
-            is_signed_out = isinstance(error, _SignedOutError)
-            response = self._refusal_page(
-                status, *(("", _address(scope)) if is_signed_out else (reason, None))
-            )
+        wants_page = "text/html" in headers.get("accept", "")
+        if wants_page and isinstance(error, _SignedOutError):
+            response = self._refusal_page(status, "", _address(scope))
+        elif wants_page:
+            response = self._refusal_page(status, reason, None)
         elif scope["path"] == "/mcp":  # in this shape, an MCP client can show the reason
             problem = {"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": reason}}
             response = JSONResponse(problem, status)
@@ -205,12 +205,10 @@ class Gate:
         return replay
 
     def _record(self, scope: Scope, status: int, record: AuditRecord) -> None:
-        turned_away = status in (403, 429)
+        turned_away = status in (403, 429) or record.outcome == "refused"
         if scope["path"] == "/healthz" and not turned_away:
             return
-        if (turned_away or record.outcome == "refused") and self._strangers.wait(
-            f"{record.actor} {_peer(scope)}"
-        ):
+        if turned_away and self._strangers.wait(f"{record.actor} {_peer(scope)}"):
             return
         # The route's pattern, never the path: a caller can write anything there.
         record.name = record.name or getattr(scope.get("route"), "path", "")
