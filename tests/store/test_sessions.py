@@ -123,6 +123,15 @@ def test_browsing_by_pages_misses_no_session_that_ties_on_time(store):
     assert sorted(seen) == [f"tied-{number}" for number in range(7)]
 
 
+def test_a_session_that_keeps_growing_keeps_one_change_in_the_log(store):
+    for length in range(1, 6):
+        before = store.log.head().position
+        put(store, "watched", [f"message {n}" for n in range(length)])
+        (change,) = store.log.after(ChangeKind.SESSION, 0)
+        assert change.position > before
+    assert store.sessions.by_ids([change.subject])[change.subject].entry_count == 5
+
+
 def test_a_follower_skips_nothing_under_concurrent_writers(store):
     writers = [
         threading.Thread(

@@ -48,11 +48,11 @@ def file_faults(connection: Connection) -> Iterator[str]:
 
 def _log(connection: Connection) -> Iterator[str]:
     positions = connection.scalars(select(state.c.position)).all()
-    logged, last = connection.execute(select(func.count(), func.max(changes.c.position))).one()
+    last = connection.scalar(select(func.max(changes.c.position))) or 0
     if len(positions) != 1:
         yield f"The table state has {count(len(positions), 'row')}, not one."
-    elif not positions[0] == logged == (last or 0):
-        yield f"The change log should have {positions[0]:,} changes, but has {logged:,}, ending at {last}."
+    elif positions[0] != last:
+        yield f"The change log should end at change {positions[0]:,}, but ends at {last:,}."
     for table, kind in ((sessions, ChangeKind.SESSION), (records, ChangeKind.RECORD)):
         for public_id in connection.scalars(select(table.c.public_id).where(~_is_logged(table, kind))).all():
             yield f"The change log lacks the latest change of {kind} {public_id}."

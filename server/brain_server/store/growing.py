@@ -74,7 +74,7 @@ class Growth:
             values |= {
                 "entry_count": len(stored) + len(self.new),
                 "revision": session.revision + (revised or ("title" in values and self._reader_gain > 0)),
-                "position": self._write.log(ChangeKind.SESSION, session.id),
+                "position": self._write.log_again(session.id, session.position),
             }
         if self._erases:
             self._write.log(ChangeKind.ERASURE, session.id)

@@ -55,6 +55,17 @@ class Write:
         self.connection.execute(changes.insert(), row)
         return self.position
 
+    def log_again(self, session_id: int, last_position: int) -> int:
+        """Log a stored session's change in place of its last one, so that the log does not grow with each.
+
+        A change only says "make this session match the store", so a follower that had yet to read the
+        old one loses nothing.
+        """
+        self.connection.execute(
+            changes.delete().where(changes.c.position == last_position, changes.c.subject == session_id)
+        )
+        return self.log(ChangeKind.SESSION, session_id)
+
 
 _HEAD = select(state.c.epoch, state.c.mode, state.c.position, state.c.purged_through)
 _SCRUBS = select(func.count()).select_from(scrubbed)
