@@ -138,7 +138,8 @@ class Currency:
 
     def _overtaken(self, statement: Statement) -> list[Verdict]:
         """Two changes to one statement are of the same thing however they are worded, so the later one stands."""
-        claims = self._judge.claims(statement.text) if self._judge.may_announce(statement) else []
+        could = statement.part in Part.LASTING and self._judge.may_announce(statement)
+        claims = self._judge.claims(statement.text) if could else []
         changes = [claim for claim in claims if claim.announced and claim.is_firm]
         replaced = self._effects(statement, 0) if len(changes) == 1 else []
         return [

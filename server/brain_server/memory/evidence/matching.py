@@ -77,13 +77,16 @@ class Match(NamedTuple):
         return self.coverage + (1 - self.coverage) * max(0.0, self.closeness - _TELLING_CLOSENESS) * 0.8
 
 
-def matches(knowledge: Knowledge, sought: Sought, scope: Scope) -> list[Match]:
+def matches(knowledge: Knowledge, sought: Sought, scope: Scope, *, by_meaning: bool = True) -> list[Match]:
     """Best first. Most are too weak to show: each briefing draws its own line."""
     sets, weights = knowledge.records.sets, sought.weights()
     found = [one for records in sets for one in records.best(weights, scope, _CANDIDATES)]
-    if knowledge.searcher.models.sentence:  # these may say the same in other words
-        found += [one for records in sets for one in records.newest(scope, _CANDIDATES)]
-    return ranked(knowledge, sought, found)
+    if not (by_meaning and knowledge.searcher.models.sentence):
+        return by_words(sought, found)
+    recent = [
+        one for records in sets for one in records.newest(scope, _CANDIDATES)
+    ]  # these may be paraphrases
+    return ranked(knowledge, sought, found + recent)
 
 
 def by_words(sought: Sought, statements: list[Statement]) -> list[Match]:

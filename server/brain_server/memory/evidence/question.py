@@ -44,7 +44,7 @@ def read(knowledge: Knowledge, text: str, *, is_task: bool = False) -> Question:
             if not (listing := replace(question, sought=sought, scope=during._replace(parts=parts))).subject:
                 return listing
     if is_task and spoken and question.subject:  # "fix this morning's crash"
-        during_period = matches(knowledge, question.sought, during)
+        during_period = matches(knowledge, question.sought, during, by_meaning=False)
         if not bearing(question.sought, during_period):
             return replace(question, period=None, scope=scope)
     return question
@@ -59,7 +59,8 @@ def statements(
     if is_listing and not question.subject:
         return _listed(knowledge, question)
     choose = bearing if is_task or question.in_order else answering
-    found = choose(sought, matches(knowledge, sought, scope))
+    # Some parts alone are the background of another briefing, which is not worth the encoder's time.
+    found = choose(sought, matches(knowledge, sought, scope, by_meaning=parts is Part.ANY))
     if question.period and (not found or is_task):
         # The time words may be incidental ("the limit today") or part of the subject ("the freeze in March").
         found += choose(sought, matches(knowledge, sought, Scope(scope.projects, Part.LASTING)))
