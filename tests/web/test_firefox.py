@@ -45,6 +45,7 @@ def test_signing_in_searching_reading_and_settling_a_conflict(serve, firefox):
     find(".hero input").send_keys("QueuePool", Keys.ENTER)
     follow("TimeoutError")
     assert find(".transcript [aria-current] mark").is_displayed()
+    assert "Find transactions" in find(".spawned").text
     assert "claim_batch" in find(".diff ins").get_property("textContent")
     assert find(".diff ins").value_of_css_property("display") == "block"
     find("article:last-of-type .permalink").click()

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from brain_server.store.sessions import Sessions, StoredSession
 from brain_server.web.reader.scanning import scan
@@ -23,36 +23,47 @@ class Call(Protocol):
     text: str
 
 
+class _Prompt(NamedTuple):
+    at: int
+    text: str  # its start
+
+
 def starting_call(sessions: Sessions, parent: StoredSession, subagent: StoredSession) -> int | None:
     """Its `seq` in the parent."""
     if (known := sessions.starting_calls(parent).get(subagent.id)) is not None:
         return known
-    latest = subagent.started_at + _STARTING_TIME
-    calls = takewhile(lambda call: call.at <= latest, scan(sessions, parent, [Role.TOOL_CALL]))
-    return _likeliest(sessions, calls, subagent)
+    if not (prompt := _prompts(sessions, [subagent]).get(subagent.id)):
+        return None
+    calls = scan(sessions, parent, [Role.TOOL_CALL])
+    return _likeliest(takewhile(lambda call: call.at <= prompt.at + _STARTING_TIME, calls), prompt)
 
 
 def started_by(
     sessions: Sessions, parent: StoredSession, calls: Sequence[Call], subagents: Sequence[StoredSession]
 ) -> dict[int, list[StoredSession]]:
     """By the `seq` of each of a page's calls."""
-    known, started = sessions.starting_calls(parent) if subagents else {}, defaultdict(list)
+    seqs, started = sessions.starting_calls(parent) if subagents else {}, defaultdict(list)
+    prompts = _prompts(sessions, [subagent for subagent in subagents if subagent.id not in seqs])
     for subagent in subagents:
-        seq = known.get(subagent.id)
-        if seq is None and any(abs(subagent.started_at - call.at) <= _STARTING_TIME for call in calls):
-            seq = _likeliest(sessions, calls, subagent)
+        seq, prompt = seqs.get(subagent.id), prompts.get(subagent.id)
+        if prompt and any(abs(prompt.at - call.at) <= _STARTING_TIME for call in calls):
+            seq = _likeliest(calls, prompt)
         if seq is not None:
             started[seq].append(subagent)
     return started
 
 
-def _likeliest(sessions: Sessions, calls: Iterable[Call], subagent: StoredSession) -> int | None:
+def _prompts(sessions: Sessions, subagents: Sequence[StoredSession]) -> dict[int, _Prompt]:
+    openings = sessions.stream_at([(subagent.id, 0) for subagent in subagents])
+    return {entry.session_id: _Prompt(entry.at, entry.text.strip()[:_PROMPT_CHARS]) for entry in openings}
+
+
+def _likeliest(calls: Iterable[Call], prompt: _Prompt) -> int | None:
     """A call that holds the prompt, or else one that delegates; of several, the nearest in time."""
-    prompt = "".join(entry.text.strip()[:_PROMPT_CHARS] for entry in sessions.entries(subagent.id, 0, 1))
     ranked = []
     for call in calls:
-        holds_prompt, delegates = bool(prompt) and prompt in call.text, bool(_DELEGATING.match(call.tool))
-        wait = abs(subagent.started_at - call.at)
+        holds_prompt = bool(prompt.text) and prompt.text in call.text
+        delegates, wait = bool(_DELEGATING.match(call.tool)), abs(prompt.at - call.at)
         if holds_prompt or (delegates and wait <= _STARTING_TIME):
             ranked.append((not holds_prompt, not delegates, wait, call.seq))
     return min(ranked)[-1] if ranked else None
