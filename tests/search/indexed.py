@@ -2,8 +2,7 @@ from contextlib import closing, contextmanager
 
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
-from brain_server.search.filters import IndexFilter
-from brain_server.search.follower import Follower
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
 from brain_server.settings import load_settings
 from brain_server.store import Store
@@ -23,7 +22,7 @@ class Indexed:
 
     def settle(self):
         self.follower.wake()
-        eventually(lambda: not (self.follower.lag() or self.follower.refine_lag(IndexFilter())), 120)
+        eventually(lambda: not (self.follower.lag() or self.follower.status(self.view()).unrefined), 120)
 
 
 @contextmanager
@@ -32,6 +31,6 @@ def indexed(folder, models):
     with (
         Store.open(settings) as store,
         closing(models),
-        closing(Follower(settings, store, models)) as follower,
+        closing(open_follower(settings, store, models)) as follower,
     ):
         yield Indexed(store, follower)

@@ -28,16 +28,25 @@ def purge(store: Store) -> None:
 
 
 def request_rebuild(store: Store) -> int:
-    """Have every server build a new index beside its old one. Returns the log position that asks for it."""
+    """Have every index shed its old words, which one in a data folder does by being built anew.
+
+    Returns the log position that asks for it.
+    """
     with store.log.write() as write:
         return write.log(ChangeKind.ERASURE)
 
 
 def await_rebuild(settings: Settings, position: int) -> bool:
-    """Wait until this folder's index holds nothing erased by `position`.
+    """Wait until the cluster's index, or else this folder's, holds nothing erased by `position`.
 
     False means that no server is running on it, so the index was discarded instead.
     """
+    if settings.search_url:
+        from brain_server.search.cluster.commands import await_erasure  # it needs an optional package
+
+        discard_if_stopped(settings)  # one may be left from before the move to the cluster
+        await_erasure(settings, position)
+        return True
     _wait(
         lambda: discard_if_stopped(settings) or _is_rebuilt(settings, position),
         _REBUILD_SECONDS,

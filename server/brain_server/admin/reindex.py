@@ -19,6 +19,10 @@ def reindex(settings: Settings, store: Store) -> str | None:
 
     Returns why the new index has no vectors, if the model could not be loaded.
     """
+    if settings.search_url:
+        from brain_server.search.cluster.commands import rebuild  # it needs an optional package
+
+        return rebuild(settings, store)
     while True:
         with folder_if_free(settings) as free:
             if free:

@@ -30,6 +30,7 @@ from brain_server.store.checks import faults
 from brain_server.store.copying import MANY, Totals, copy_store, drop_tables, split_off_audit, totals
 from brain_server.store.database import Database
 from brain_server.store.forks import all_marks
+from brain_server.store.log import Log
 from brain_server.store.migrations import migrate
 from brain_server.store.scrubbed import fingerprints, remove_scrubbed
 from brain_server.store.scrubbing import Found, Scrubbing
@@ -59,7 +60,8 @@ def restore(settings: Settings, backup: Path) -> Restored:
             with _old_databases(settings) as (truth, audit):
                 _carry_erasures(truth, new, report)
                 _carry_audit(audit, new, report)
-            _finish(new, report)
+                _finish(new, report)
+                _discard_cluster_index(settings, truth, report)
             if settings.database_url:
                 _replace_tables(settings.database_url.get_secret_value(), new)
         if not settings.database_url:
@@ -174,6 +176,15 @@ def _finish(new: Store, report: Restored) -> None:
     report.mode = new.log.head().mode
     with new.database.read() as connection:
         report.held = totals(connection)
+
+
+def _discard_cluster_index(settings: Settings, old: Database | None, report: Restored) -> None:
+    """Its names hold the old epoch, so after the restore nothing would erase anything from it."""
+    if old and settings.search_url:
+        from brain_server.search.cluster.commands import discard  # it needs an optional package
+
+        for head in _salvage(old, lambda _: [Log(old).head()], "search indexes' names", report):
+            discard(settings, head.epoch)
 
 
 def _replace_tables(url: str, new: Store) -> None:

@@ -1,6 +1,7 @@
 """Replays useful searches without the boost that they earned, which would otherwise grade itself."""
 
 from collections import defaultdict
+from contextlib import ExitStack, closing
 from statistics import fmean
 
 import msgspec
@@ -11,6 +12,7 @@ from brain_server.access.view import View
 from brain_server.search.generation import LAYOUT, live_generation
 from brain_server.search.index import Index
 from brain_server.search.models import Models
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Search, Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -36,7 +38,7 @@ class _AsItStands:
 
 
 def replay(settings: Settings, k: int) -> Scores:
-    with Store.open(settings) as store:
+    with Store.open(settings) as store, ExitStack() as stack:
         if store.log.head().mode != "personal":
             raise InvalidError(
                 "This is a team's Brain, which records no searches to replay. Only a personal one does."
@@ -46,7 +48,7 @@ def replay(settings: Settings, k: int) -> Scores:
             useful[search.query, search.filters].add(search.session)
         if not useful:
             return Scores(0, k, 0, 0)
-        searcher, recalls, ranks = _searcher(settings, store), [], []
+        searcher, recalls, ranks = _searcher(settings, store, stack), [], []
         view = View(store, Caller("brain-eval", "", "read"))
         for (query, filters), wanted in useful.items():
             page = searcher.search(
@@ -58,7 +60,12 @@ def replay(settings: Settings, k: int) -> Scores:
         return Scores(len(useful), k, fmean(recalls), fmean(ranks))
 
 
-def _searcher(settings: Settings, store: Store) -> Searcher:
+def _searcher(settings: Settings, store: Store, stack: ExitStack) -> Searcher:
+    if settings.search_url:
+        models = stack.enter_context(closing(Models.of(settings))).wait()
+        return Searcher(
+            store, stack.enter_context(closing(open_follower(settings, store, models))), models, 60
+        )
     live = live_generation(settings.index_dir)
     if not live or live.layout != LAYOUT:
         raise InvalidError("There is no index yet. Start the server, which builds it, and try again.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from brain_server.access.caller import Caller
 from brain_server.child import Child
-from brain_server.search.follower import Follower
+from brain_server.search.backend import IndexFollower
 from brain_server.services.censor import Censor
 from brain_server.services.ingester import Ingester, archive_limits, check_scope
 from brain_server.settings import Settings
@@ -37,7 +37,7 @@ def access_of(settings: Settings, caller: Caller, scope: Scope | None = None) ->
 
 
 class Publishing:
-    def __init__(self, settings: Settings, store: Store, follower: Follower) -> None:
+    def __init__(self, settings: Settings, store: Store, follower: IndexFollower) -> None:
         self._settings, self._store, self._follower = settings, store, follower
         self.inbox = settings.inbox_dir
         if self.inbox.exists():  # whatever is there was cut off, and its publisher will send it again
