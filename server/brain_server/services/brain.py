@@ -9,8 +9,9 @@ from filelock import FileLock, Timeout
 from brain_server.access.audit import Audit
 from brain_server.access.identity import Identities
 from brain_server.memory import Memory
-from brain_server.search.follower import Follower
+from brain_server.search.backend import IndexFollower
 from brain_server.search.models import Models
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
 from brain_server.services.censor import Censor
 from brain_server.services.finding import Finding
@@ -34,7 +35,7 @@ class Brain:
     store: Store
     identities: Identities
     audit: Audit
-    follower: Follower
+    follower: IndexFollower
     searcher: Searcher
     memory: Memory
     views: Views
@@ -88,7 +89,7 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
                 f"Set BRAIN_MODE={mode}, or start afresh in another BRAIN_DATA_DIR."
             )
         models = stack.enter_context(closing(Models.of(settings)))
-        follower = stack.enter_context(closing(Follower(settings, store, models)))
+        follower = stack.enter_context(closing(open_follower(settings, store, models)))
         publishing = stack.enter_context(closing(Publishing(settings, store, follower)))
         audit = stack.enter_context(closing(Audit(store, Redactor(settings.redact_patterns))))
         searcher = Searcher(store, follower, models, settings.search_timeout_seconds)
