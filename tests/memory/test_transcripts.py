@@ -114,6 +114,10 @@ def test_before_you_try_shows_what_was_said_next(ask):
     assert "just as blurry" in ask("before_you_try", approach="add a sharpening filter")["markdown"]
 
 
+def test_a_request_is_shown_with_what_came_of_it(ask):
+    assert "need a backfill" in ask("recall", query="items come out of order")["markdown"]
+
+
 def test_what_worked_is_shown_without_being_called_a_dead_end(ask):
     briefing = ask("before_you_try", approach="merge by sequence numbers")
     assert "uses sequence numbers" in briefing["markdown"]

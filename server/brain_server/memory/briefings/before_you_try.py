@@ -23,7 +23,6 @@ def before_you_try(knowledge: Knowledge, approach: str) -> Briefing:
         items.add(briefing.section("May be related"), statement, _MOST_TRIED)
     room = max(passages.ROOM // 2, passages.ROOM - sum(len(one.text) for one in items.shown))
     quoted = passages.from_any_repository(knowledge, approach, room)
-    quoted += passages.reactions(knowledge, quoted)
     session_items.add_passages(knowledge, briefing, quoted, rank=_MOST_TRIED + 1)
     if any(states_dead_end(approach, passage.text) for passage in quoted):
         briefing.signals.add(Signal.TRIED)

@@ -78,13 +78,13 @@ def holds_work(sessions: Sessions, session: StoredSession) -> bool:
         return True
     said = _read(sessions, session, None, (*_ASKING, Role.ASSISTANT))
     answers = [entry for entry in said if entry.role is Role.ASSISTANT]
-    is_asked = any(is_request(entry) and not _is_scripted(entry) for entry in said if entry.role in _ASKING)
+    is_asked = any(_is_request(entry) and not _is_scripted(entry) for entry in said if entry.role in _ASKING)
     return is_asked and (not answers or any(len(entry.text) > _PROBE_REPLY_CHARS for entry in answers))
 
 
 def outline(sessions: Sessions, session: StoredSession) -> Outline:
     first = goal(sessions, session)
-    asked = [entry for entry in _read(sessions, session, None, _ASKING, backwards=True) if is_request(entry)]
+    asked = [entry for entry in _read(sessions, session, None, _ASKING, backwards=True) if _is_request(entry)]
     said = replies(sessions, session)
     substantial = [entry for entry in said if len(entry.text) >= SUBSTANTIAL_CHARS][-_REPLIES:]
     tools = _read(sessions, session, None, (Role.TOOL_CALL, Role.TOOL_RESULT), backwards=True)
@@ -110,7 +110,7 @@ def outline(sessions: Sessions, session: StoredSession) -> Outline:
 def goal(sessions: Sessions, session: StoredSession) -> StoredEntry | None:
     """A subagent's is the prompt that its parent gave it."""
     roles = (*_ASKING, Role.SYSTEM) if session.is_subagent else _ASKING
-    return next(filter(is_request, _read(sessions, session, None, roles, limit=8)), None)
+    return next(filter(_is_request, _read(sessions, session, None, roles, limit=8)), None)
 
 
 def replies(sessions: Sessions, session: StoredSession, limit: int = _READ) -> list[StoredEntry]:
@@ -125,7 +125,7 @@ def plans(sessions: Sessions, session: StoredSession) -> list[tuple[StoredEntry,
 
 
 def occasion(sessions: Sessions, session: StoredSession, seq: int) -> Occasion:
-    asked = [e for e in _read(sessions, session, seq, _ASKING, limit=8, backwards=True) if is_request(e)]
+    asked = [e for e in _read(sessions, session, seq, _ASKING, limit=8, backwards=True) if _is_request(e)]
     start = asked[-1].order if asked else (-1, -1)
     leading = _read(sessions, session, seq, (Role.ASSISTANT, Role.THINKING), limit=3, backwards=True)
     before = max(
@@ -139,6 +139,16 @@ def occasion(sessions: Sessions, session: StoredSession, seq: int) -> Occasion:
         before,
         _last_word_in_turn(sessions, session, seq),
     )
+
+
+def response(sessions: Sessions, session: StoredSession, entry: StoredEntry) -> StoredEntry | None:
+    """To a request, the agent's last word on it. To the agent's last word, what the person said next."""
+    if entry.role not in (Role.USER, Role.ASSISTANT):
+        return None
+    following = _read(sessions, session, entry.seq, (Role.USER, Role.ASSISTANT))[1:]
+    if entry.role is Role.USER:
+        return _last_word(following)
+    return next((one for one in following[:1] if one.role is Role.USER and _is_request(one)), None)
 
 
 def gist(texts: Iterable[tuple[StoredEntry, str]], about: Collection[str]) -> tuple[StoredEntry, str] | None:
@@ -189,11 +199,14 @@ def _edits(sessions: Sessions, session: StoredSession) -> list[FileTouch]:
 
 
 def _last_word_in_turn(sessions: Sessions, session: StoredSession, seq: int) -> StoredEntry | None:
-    following = _read(sessions, session, seq, (Role.USER, Role.ASSISTANT))
-    return next(reversed(list(takewhile(lambda entry: entry.role is Role.ASSISTANT, following))), None)
+    return _last_word(_read(sessions, session, seq, (Role.USER, Role.ASSISTANT)))
 
 
-def is_request(entry: StoredEntry) -> bool:
+def _last_word(said: list[StoredEntry]) -> StoredEntry | None:
+    return next(reversed(list(takewhile(lambda entry: entry.role is Role.ASSISTANT, said))), None)
+
+
+def _is_request(entry: StoredEntry) -> bool:
     """Whether it says what is wanted, as "thanks", "go on" or a bare command does not."""
     is_bare_command = entry.text.startswith(("/", "!")) and len(entry.text.split(maxsplit=3)) < 4
     return not is_bare_command and bool(subject(entry.text[:4000]))

@@ -1,42 +1,44 @@
 """Which passages of sessions a briefing quotes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from brain_server.memory.currency import Verdict
+from brain_server.memory.evidence import outlines
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.evidence.outlines import is_request
 from brain_server.memory.quoting import opening
 from brain_server.search.passages import Passage
 from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 
-ROOM = 4_900  # characters; with Brain's own words, a briefing of some 1,400 tokens
+ROOM = 4_800  # characters; with Brain's own words, a briefing of some 1,400 tokens
 
 _CANDIDATES, _ELSEWHERE = 40, 2
 _SESSION_CHARS, _PASSAGE_CHARS = 130, 30  # what citing each one takes
-_REACTIONS, _REACTION_CHARS = 2, 200
+_ANSWERED, _RESPONSE_CHARS = 4, 250
 _LEAD_IN_CHARS = 110
-_SPEAKING = (Role.USER, Role.ASSISTANT)
 _WEAKEST, _LATER_SHARE = 0.25, 0.6  # of the best score
 
 
 def bearing_on(
-    knowledge: Knowledge, text: str, filters: Filters, room: int = ROOM, replaced: Iterable[Verdict] = ()
+    knowledge: Knowledge, text: str, filters: Filters, room: int = ROOM, replaced: Sequence[Verdict] = ()
 ) -> list[Passage]:
     """Best first; none if nothing bears on the text. A value that a record `replaced` is not brought back."""
     answer = knowledge.searcher.passages(knowledge.view, text, filters, _CANDIDATES)
-    current = [
+
+    def is_current(passage: Passage) -> bool:
+        later = (verdict for verdict in replaced if passage.entry.at < verdict.new.record.recorded_at)
+        return not any(verdict.is_repeated_in(passage.text) for verdict in later)
+
+    found = [
         passage
         for passage in (answer.found if answer.bears else ())
         if passage.score >= _WEAKEST * answer.found[0].score
-        if not _is_lead_in(passage)
-        if not any(
-            passage.entry.at < verdict.new.record.recorded_at and verdict.is_repeated_in(passage.text)
-            for verdict in replaced
-        )
+        and is_current(passage)
+        and not _is_lead_in(passage)
     ]
-    return _joined(_fitting(_with_latest_early(current), room))
+    chosen = _joined(_fitting(_with_latest_early(found), room))
+    return [*chosen, *filter(is_current, _responses(knowledge, chosen))]
 
 
 def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> list[Passage]:
@@ -51,22 +53,20 @@ def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> li
     return bearing_on(knowledge, text, Filters(knowledge.project), room) + elsewhere
 
 
-def reactions(knowledge: Knowledge, found: list[Passage]) -> list[Passage]:
-    """What the person said next, after the best of the agent's passages. "Still slow" shares no word with them."""
-    shown, following = {(one.session.id, one.entry.seq) for one in found}, []
-    for passage in [one for one in found if one.entry.role is Role.ASSISTANT][:_REACTIONS]:
-        after = knowledge.view.sessions.transcript(passage.session.id, passage.entry.seq, 2, _SPEAKING)[1:]
-        for entry in after:
-            is_new = (entry.session_id, entry.seq) not in shown and not entry.is_traffic
-            if (
-                entry.role is Role.USER
-                and is_new
-                and is_request(entry)
-                and (text := opening(entry.text, _REACTION_CHARS))
-            ):
-                shown.add((entry.session_id, entry.seq))
-                following.append(replace(passage, entry=entry, start=0, end=len(text), text=text))
-    return following
+def _responses(knowledge: Knowledge, found: list[Passage]) -> Iterator[Passage]:
+    """What was said back, where one of the best passages is the last that is shown of its session.
+
+    A request alone does not tell what happened, and "still slow" shares no word with what was tried.
+    """
+    sessions, latest = knowledge.view.sessions, {one.session.id: one for one in sorted(found, key=_place)}
+    for passage in (one for one in found[:_ANSWERED] if latest[one.session.id] is one):
+        response = outlines.response(sessions, passage.session, passage.entry)
+        if response and (text := opening(response.text, _RESPONSE_CHARS)):
+            yield replace(passage, entry=response, start=0, end=len(text), text=text)
+
+
+def _place(passage: Passage) -> tuple[int, tuple[int, int], int]:
+    return passage.session.id, passage.entry.order, passage.start
 
 
 def _with_latest_early(found: list[Passage]) -> list[Passage]:
@@ -101,7 +101,7 @@ def _fitting(found: list[Passage], room: int) -> list[Passage]:
 def _joined(found: list[Passage]) -> list[Passage]:
     """Those that follow each other in one entry become one, in the place of the better."""
     runs: list[Passage] = []
-    for passage in sorted(found, key=lambda one: (one.session.id, one.entry.seq, one.start)):
+    for passage in sorted(found, key=_place):
         last = runs[-1] if runs else None
         if last and (last.session.id, last.entry.seq, last.end) == (
             passage.session.id,
