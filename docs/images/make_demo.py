@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-SIZE = {"width": 1060, "height": 1180}
+SIZE = {"width": 1060, "height": 1160}
 STYLE = "body { display: flex; gap: 24px; margin: 0; padding: 24px; background: #e4e4de } img { border-radius: 12px }"
 
 with sync_playwright() as playwright:

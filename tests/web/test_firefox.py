@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from marionette_driver import By, Keys, Wait
+from marionette_driver.errors import NoSuchElementException
 from marionette_driver.marionette import Marionette
 
 from brain_server.demo import REPOSITORIES, load_demo
@@ -23,9 +24,8 @@ def firefox(tmp_path):
         prefs={"network.dns.disabled": True},  # so that it calls nobody but the server under test
     )
     browser.start_session()
-    browser.timeout.implicit = 60  # only to end a hang
     yield browser
-    browser.quit()
+    browser.quit(in_app=False, clean=True)
     browser.cleanup()
 
 
@@ -34,11 +34,14 @@ def test_signing_in_searching_reading_and_settling_a_conflict(serve, firefox):
     load_demo(server.brain)
     server.caller("ana").settle()
 
-    def find(selector):
-        return firefox.find_element(By.CSS_SELECTOR, selector)
+    # Pressing Enter does not wait for the next page, so each look is repeated until that has come.
+    wait = Wait(firefox, 120, ignored_exceptions=NoSuchElementException)
+
+    def find(selector, by=By.CSS_SELECTOR):
+        return wait.until(lambda _: firefox.find_element(by, selector))
 
     def follow(words):
-        firefox.find_element(By.PARTIAL_LINK_TEXT, words).click()
+        find(words, By.PARTIAL_LINK_TEXT).click()
 
     firefox.navigate(f"{server.url}/")
     find("[name=token]").send_keys("ana", Keys.ENTER)
@@ -49,7 +52,7 @@ def test_signing_in_searching_reading_and_settling_a_conflict(serve, firefox):
     assert "claim_batch" in find(".diff ins").get_property("textContent")
     assert find(".diff ins").value_of_css_property("display") == "block"
     find("article:last-of-type .permalink").click()
-    Wait(firefox, 60).until(lambda _: find("#copied").text == "Link copied")
+    wait.until(lambda _: find("#copied").text == "Link copied")
 
     find("[name=find]").send_keys("recording", Keys.ENTER)
     assert "No recording named" in find(".step.failed [aria-current]").text

@@ -61,7 +61,9 @@ def test_a_long_session_has_an_outline_diffs_and_find_across_its_pages(visit, te
     )
 
     page.locator("#files a").first.click()
-    expect(page.locator(".diff del")).to_have_text(["- with db.begin():", "- post(batch)"])
+    expect(page.locator(".step[aria-current] .diff del")).to_have_text(
+        ["- with db.begin():", "- post(batch)"]
+    )
     expect(page.locator(".diff ins").first).to_be_in_viewport()
     assert "old_string" not in page.content()
     assert "Checked across the break" not in page.content()

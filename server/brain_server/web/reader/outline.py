@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
+from brain_server.store.sessions import FileTouch, Sessions, StoredEntry, StoredSession
 from brain_server.web.reader.entries import PLAN, label_of
 from brain_server.web.reader.scanning import page_of, scan, start_of
 from brain_sync.format.sessions import DOCUMENT, Role
@@ -41,6 +41,13 @@ def outline(sessions: Sessions, session: StoredSession, page: int) -> Outline:
     )
     headings = before[:_EITHER_WAY][::-1] + after[:_EITHER_WAY]
     return Outline(headings, is_partial=len(headings) < len(before) + len(after))
+
+
+def at_their_calls(sessions: Sessions, edits: list[FileTouch]) -> list[FileTouch]:
+    """An edit is stored with the result that confirmed it, but it is the call that shows the diff."""
+    results = sessions.stream_at([(edit.session_id, edit.seq) for edit in edits])
+    calls = {result.seq: result.answers for result in results if result.answers is not None}
+    return [edit._replace(seq=calls.get(edit.seq, edit.seq)) for edit in edits]
 
 
 def first_said(sessions: Sessions, session: StoredSession) -> int:

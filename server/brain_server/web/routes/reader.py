@@ -9,7 +9,7 @@ from brain_server.web.errors import PageRoute
 from brain_server.web.highlighting import UNMARKED, LiteralMarker, Marker, QueryMarker
 from brain_server.web.reader.entries import description_of
 from brain_server.web.reader.finding import find
-from brain_server.web.reader.outline import first_said, outline
+from brain_server.web.reader.outline import at_their_calls, first_said, outline
 from brain_server.web.reader.scanning import PAGE_ENTRIES, last_page, page_of
 from brain_server.web.reader.subagents import starting_call
 from brain_server.web.reader.transcript import passages
@@ -29,15 +29,7 @@ _MARKED_CHARS = 300
 def read(visitor: Visiting) -> Response:
     sessions, session, linked = visitor.services.sessions, _session(visitor), visitor.number("seq")
     pages = last_page(sessions, session)
-    if linked is None:
-        page = min(visitor.number("page") or 1, pages)
-        here = ((page - 1) * PAGE_ENTRIES, -1)
-    else:
-        entry = _entry(visitor, session, linked)
-        page, here = (
-            page_of(entry if entry.answers is None else _entry(visitor, session, entry.answers)),
-            entry.order,
-        )
+    page, here = _place(visitor, session, linked, pages)
     sought, query = visitor.text("find", most=_MARKED_CHARS), visitor.text("q")[:_MARKED_CHARS]
     marker: Marker = QueryMarker(query) if query else UNMARKED
     matches = None
@@ -59,7 +51,7 @@ def read(visitor: Visiting) -> Response:
         starting_call=call,
         subagents=subagents[:_MOST_SUBAGENTS],
         subagent_count=len(subagents),
-        edited=edited[-_MOST_FILES:],
+        edited=at_their_calls(sessions, edited[-_MOST_FILES:]),
         edited_count=len(edited),
         outline=outline(sessions, session, page),
         passages=passages(sessions, session, page, subagents[:_MOST_SUBAGENTS], linked, marker),
@@ -80,6 +72,17 @@ def plain_text(visitor: Visiting) -> Response:
     """One whole entry, exactly as it is stored."""
     entry = _entry(visitor, _session(visitor), visitor.number("seq") or 0)
     return PlainTextResponse(entry.text, headers=PRIVATE_HEADERS)
+
+
+def _place(
+    visitor: Visitor, session: StoredSession, seq: int | None, pages: int
+) -> tuple[int, tuple[int, int]]:
+    """The page that is asked for, and the `order` of the place on it. A result is on its call's page."""
+    if seq is None:
+        page = min(visitor.number("page") or 1, pages)
+        return page, ((page - 1) * PAGE_ENTRIES, -1)
+    entry = _entry(visitor, session, seq)
+    return page_of(entry if entry.answers is None else _entry(visitor, session, entry.answers)), entry.order
 
 
 def _session(visitor: Visitor) -> StoredSession:
