@@ -30,6 +30,7 @@ _BY_WORDS, _TOOL_PIECES, _BY_RUN, _CHAPTERS, _BY_MEANING = (
 _ROUNDS = 6
 _LARGE_HISTORY = 500  # passages
 _STRAY_WORDS = 0.25
+_COMMON, _SPARED_SHARE = 20_000, 0.2  # documents that hold a word; of the weight of a query
 
 # Tantivy, NumPy and ONNX let go of the interpreter while they work, so one search can use several cores.
 _helpers = ThreadPoolExecutor(thread_name_prefix="search")
@@ -164,7 +165,7 @@ class Gatherer:
             weights = {term: min(one, keywords.rarity(term)) * _TOOL_WEIGHT for term, one in weights.items()}
         if not weights:
             return None
-        any_word = keywords.any_of(weights)
+        any_word = keywords.any_of(_without_commonest(weights, keywords))
         # Only the longest is looked up, since the others may be in other passages of the entry.
         longest_first = sorted((phrase.text for phrase in self._query.phrases), key=len, reverse=True)
         if not (phrase := next(filter(None, map(keywords.phrase, longest_first)), None)):
@@ -246,3 +247,12 @@ class Gatherer:
         by_digest = dict(zip(cosines, closeness, strict=True))
         for place, candidate in found.by_place.items():
             candidate.sentence = by_digest.get(place.digest)
+
+
+def _without_commonest(weights: dict[Term, float], keywords: KeywordIndex) -> dict[Term, float]:
+    """In a large index, the words that take longest to look up say least. A little of the query is spared."""
+    kept, spare = dict(weights), _SPARED_SHARE * sum(weights.values())
+    for term in sorted(weights, key=weights.__getitem__):
+        if weights[term] <= spare and keywords.frequency(term) > _COMMON:
+            spare -= kept.pop(term)
+    return kept

@@ -10,7 +10,6 @@ from functools import partial
 
 import msgspec
 
-from brain_server.access.caller import Caller
 from brain_server.access.view import View
 from brain_server.child import Child, WorkerError
 from brain_server.search.backend import IndexStatus
@@ -82,10 +81,6 @@ class Follower:
             behind = len(view.sessions.spans(Filters(changed_after=position)))
         # Until its files have been checked, or its vectors swapped in, the index cannot vouch for itself.
         return max(behind, int(self._suspect or is_loading or index.generation.model != self._model))
-
-    def refine_lag(self, _where: object) -> int:
-        """Superseded by `status`."""
-        return self.status(View(self._store, Caller("", "", "read"))).unrefined
 
     def status(self, view: View) -> IndexStatus:
         is_encoding = self.models.sentence_expected or self.models.sentence

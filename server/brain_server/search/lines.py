@@ -1,16 +1,17 @@
 """What makes two lines of code the same line, and who is credited with one."""
 
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 
-from brain_server.search.places import digest_of
 from brain_server.store.sessions import StoredSession
-from brain_sync.format.edits import Edit, squeezed
+from brain_sync.format.edits import Edit
 from brain_sync.format.paths import file_name
 
 # Besides white space, formatters change the kind of quotation mark, and add or drop commas and semicolons.
-_FORMATTING = str.maketrans("'", '"', ",;")
+_SPACES = "".join(char for char in map(chr, range(0x3001)) if char.isspace() and char != "\n")
+_FORMATTING = str.maketrans("'", '"', f",;{_SPACES}")
 _WORD = re.compile(r"[^\W_]+")
 _EVERYWHERE = frozenset(
     """
@@ -37,7 +38,7 @@ class LineSource:
 
 def bare(code: str) -> str:
     """What a formatter leaves alone."""
-    return squeezed(code).translate(_FORMATTING)
+    return code.translate(_FORMATTING).replace("\n", "")
 
 
 def is_telling(line: str) -> bool:
@@ -48,13 +49,13 @@ def is_telling(line: str) -> bool:
 
 def changed_lines(edit: Edit) -> tuple[set[str], set[str]]:
     """The bare lines that an edit adds, and those that it removes."""
-    new, old = (Counter(bare(line) for line in text.split("\n")) for text in (edit.new, edit.old))
+    new, old = (Counter(text.translate(_FORMATTING).split("\n")) for text in (edit.new, edit.old))
     return set(new - old) - {""}, set(old - new) - {""}
 
 
 def line_word(bare_line: str) -> str:
-    """Stands for the line in the index. Matches are checked against the store, so 40 bits are plenty."""
-    return f"{digest_of(bare_line) >> 23:x}"
+    """Stands for the line in the index. Matches are checked against the store, so 32 bits are enough."""
+    return f"{zlib.crc32(bare_line.encode()):x}"
 
 
 def file_word(path: str) -> str:

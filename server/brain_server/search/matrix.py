@@ -13,7 +13,7 @@ from brain_server.search.vectors import PassageVectors
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _RESCORED = 4_000
-_FAR = np.uint16(0x7FFF)
+_FAR = np.uint8(255)
 _SAMPLE_STEP = 16
 _WIDE = 0.25  # with more of the rows than this, scanning all of them is quicker than picking them out
 _MOST_DROPPED = 0.25  # of a block
@@ -63,7 +63,7 @@ class _Block:
     def places(self, rows: NDArray[np.intp]) -> list[Place]:
         return list(map(Place, *(column[rows].tolist() for column in self._place)))
 
-    def distances(self, signs: NDArray[np.uint64], where: IndexFilter) -> NDArray[np.uint16]:
+    def distances(self, signs: NDArray[np.uint64], where: IndexFilter) -> NDArray[np.uint8]:
         size = self.size
         rows: slice | NDArray[np.intp] = slice(size)
         if where.share < _WIDE:
@@ -73,9 +73,13 @@ class _Block:
             outside |= ~where.admits(self.session[:size])
         if where.timed:
             outside |= (self.at[rows] < where.since) | (self.at[rows] > where.until)
-        near = outside * _FAR
-        for stored, word in zip(self.signs, signs, strict=True):
+        # A byte is enough: it overflows only where all 256 signs differ, and the rescoring sees through that.
+        near = np.bitwise_count(self.signs[0, rows] ^ signs[0])
+        for stored, word in zip(self.signs[1:], signs[1:], strict=True):
             near += np.bitwise_count(stored[rows] ^ word)
+        near |= outside.view(np.uint8) * _FAR
+        if isinstance(rows, slice):
+            return near
         distances = np.full(size, _FAR)
         distances[rows] = near
         return distances
@@ -155,7 +159,7 @@ class Matrix:
         return sorted(found, key=lambda hit: -hit[1])[:limit]
 
 
-def _reach(distances: list[NDArray[np.uint16]]) -> int:
+def _reach(distances: list[NDArray[np.uint8]]) -> int:
     """The distance that takes in about as many rows as are rescored, judged from a sample."""
     sample = np.concatenate([distance[::_SAMPLE_STEP] for distance in distances])
     wanted = _RESCORED // _SAMPLE_STEP

@@ -64,6 +64,8 @@ class SentenceVectors:
     def _select(
         self, what: str, encoder: SentenceEncoder, digests: Collection[int]
     ) -> list[tuple[int, bytes]]:
+        if not self._path.exists():  # opening would make it, and a search must work on a full disk
+            return []
         with self._connection() as db:
             asked = (json.dumps(list(digests)), encoder.fingerprint)
             rows: list[Any] = db.execute(f"SELECT {what} {_ASKED}", asked).fetchall()
