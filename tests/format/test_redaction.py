@@ -95,6 +95,15 @@ def test_a_token_is_removed_behind_any_line_prefix():
     assert not [text for text in as_shown(TOKEN) if TOKEN[4:] in Redactor().redact(text)]
 
 
+def test_generated_tokens_are_never_passed_over_as_names():
+    chance, alphabet = random.Random(7), string.ascii_letters + "_-"
+    tokens = ["glpat-" + "".join(chance.choices(alphabet, k=19)) + "x" for _ in range(300)]
+    redactor = Redactor()
+    assert not [
+        token for token in tokens if token in redactor.redact(f"see some_long_name_of_a_thing {token}")
+    ]
+
+
 def test_long_runs_pass_through_and_hide_no_secret():
     """At this length, a pattern that is quadratic would take minutes."""
     chance = random.Random(7)

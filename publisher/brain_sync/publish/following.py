@@ -11,7 +11,7 @@ from brain_sync.config import Job
 from brain_sync.format import protocol, times
 from brain_sync.format.protocol import Hello
 from brain_sync.publish.plan import Plan, Planned
-from brain_sync.publish.preparing import Body
+from brain_sync.publish.preparing import Bodies
 from brain_sync.publish.spool import Spooled, SpooledEntry, SpoolReader, SpoolWriter, spool_folder
 
 _MOST_SESSIONS = 20  # few grow at once
@@ -30,7 +30,7 @@ class Follower(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self.bodies: dict[bytes, Body] = {}  # the redacted texts in its spool
+        self.bodies: Bodies = {}  # the redacted texts in its spool
         self._spool: Path | None = None
         self._patterns: list[str] = []
         self._expires_at = 0

@@ -63,9 +63,12 @@ class Body(Struct, gc=False):
     secrets: dict[str, int]
 
 
+Bodies = dict[tuple[int, int], Body]  # by the hash and the length of the text as it was read
+
+
 class Preparer:
     def __init__(
-        self, redactor: Redactor, spool: SpoolWriter, cutoff: Cutoff, bodies: dict[bytes, Body] | None = None
+        self, redactor: Redactor, spool: SpoolWriter, cutoff: Cutoff, bodies: Bodies | None = None
     ) -> None:
         """`bodies` is for a caller that will read the same texts again, into the same spool."""
         self.redactor, self.spool, self._cutoff = redactor, spool, cutoff
@@ -91,17 +94,18 @@ class Preparer:
 
     def body(self, text: str) -> Body:
         """Redaction is the slow step, and agents read the same files over and over."""
-        worth = len(text) >= self._shortest_remembered
-        raw = hashlib.sha256(text.encode(errors="surrogatepass")).digest() if worth else b""
+        raw = (hash(text), len(text))
         if not (body := self._bodies.get(raw)):
             redacted = self.redactor.redact_entry(text)
             digest = body_digest(redacted)
             line = self.spool.add(body_line(digest, redacted))
-            body = Body(digest, line, len(redacted), dict(self.redactor.found))
-            self.redactor.found.clear()
+            body = Body(digest, line, len(redacted), {})
+            if self.redactor.found:
+                body.secrets.update(self.redactor.found)
+                self.redactor.found.clear()
             if len(self._bodies) >= _REMEMBERED_BODIES:
                 self._bodies.clear()
-            if worth:
+            if len(text) >= self._shortest_remembered:
                 self._bodies[raw] = body
         return body
 
@@ -136,16 +140,15 @@ class _Session:
 
     def add(self, entry: Entry) -> None:
         is_blank = not entry.text or entry.text.isspace()
-        if (is_blank and entry.role is not Role.TOOL_RESULT) or (
-            key := self._key(entry, is_blank)
-        ) in self.keys:
+        if is_blank and entry.role is not Role.TOOL_RESULT:
+            return
+        if (key := self._key(entry, is_blank)) in self.keys:
             return
         if entry.at is not None and 0 < entry.at <= times.LATEST:
             self._last_at = entry.at
             self._earliest, self._latest = min(self._earliest, entry.at), max(self._latest, entry.at)
-            if (
-                entry.role is not Role.SYSTEM
-            ):  # a client stamps some notices with the time that it was launched
+            # A client stamps some notices with the time that it was launched.
+            if entry.role is not Role.SYSTEM:
                 self._first_said = min(self._first_said, entry.at)
         else:
             self.has_untimed = True

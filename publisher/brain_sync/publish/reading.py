@@ -13,7 +13,7 @@ from brain_sync.format.processes import worker_pool
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.repositories import repository_name
 from brain_sync.publish.placing import Placer
-from brain_sync.publish.preparing import Body, Cutoff, Preparer, client_id
+from brain_sync.publish.preparing import Bodies, Cutoff, Preparer, client_id
 from brain_sync.publish.spool import Spooled, SpoolWriter
 from brain_sync.publish.state import Seen, SeenChat
 from brain_sync.sources.base import Chat, Damage, Transcript
@@ -43,7 +43,7 @@ class Reader:
         redactor: Redactor,
         cutoff: Cutoff,
         folder: Path,
-        bodies: dict[bytes, Body] | None = None,
+        bodies: Bodies | None = None,
     ) -> None:
         self._placer, self._preparer = placer, Preparer(redactor, SpoolWriter(folder), cutoff, bodies)
 
@@ -80,7 +80,7 @@ def _without_credentials(origin: str | None) -> str | None:
 
 
 def read_all(
-    tasks: Sequence[Task], make_reader: Callable[..., Reader], bodies: dict[bytes, Body] | None = None
+    tasks: Sequence[Task], make_reader: Callable[..., Reader], bodies: Bodies | None = None
 ) -> Iterator[Reading]:
     """One reading for each task, in order. `bodies` are those in this process's spool, so no worker has them."""
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)

@@ -17,7 +17,7 @@ from brain_sync.publish.exclusions import EXCLUDED, Lineage, excluded
 from brain_sync.publish.folders import Known, with_sightings
 from brain_sync.publish.placing import Basis, Placement, Placer
 from brain_sync.publish.plan import Plan, Planned, filed
-from brain_sync.publish.preparing import Body, Cutoff, Measure
+from brain_sync.publish.preparing import Bodies, Cutoff, Measure
 from brain_sync.publish.progress import progress_bar
 from brain_sync.publish.reading import Reader, Reading, Task, read_all
 from brain_sync.publish.spool import Spooled
@@ -43,7 +43,7 @@ class Survey:
         seen: dict[str, Seen],
         *,
         quiet: bool = False,
-        bodies: dict[bytes, Body] | None = None,
+        bodies: Bodies | None = None,
     ) -> None:
         self._job, self._config, self._seen, self._quiet = job, config, seen, quiet
         self._bodies = bodies

@@ -18,6 +18,8 @@ class Tags:
 
     def removed(self, text: str) -> str:
         """The text without their spans."""
+        if "<" not in text:
+            return text
         pieces = [text[start:end] for start, end in self._between_spans(text)]
         return "".join(pieces).strip() if len(pieces) > 1 else text
 

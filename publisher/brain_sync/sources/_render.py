@@ -32,6 +32,8 @@ def call_text(name: str, arguments: object) -> str:
 def result_text(content: object) -> str:
     """A tool's output, saved as a string, a list of content blocks or any other JSON."""
     value = _decoded(content)
+    if isinstance(value, str) and value is content:
+        return _scalar("", value)
     if isinstance(value, list) and all(isinstance(item, str) or string(item, "type") for item in value):
         return "\n".join(filter(None, map(_result_block, blocks(value))))
     return plain(value)
@@ -49,6 +51,8 @@ def placeholder(block: Record) -> str:
 
 def message_text(content: object) -> str:
     """The words of a message, then a placeholder for each attachment."""
+    if isinstance(content, str):
+        return content
     parts = blocks(content)
     return "\n".join(filter(None, [*map(block_text, parts), *map(placeholder, parts)]))
 
@@ -95,4 +99,4 @@ def _scalar(key: str, value: object) -> str:
         return str(value).lower()
     if _CIPHERTEXT.fullmatch(value):
         return "[encrypted]"
-    return "[binary]" if _BINARY_KEY.search(key) and _BINARY.fullmatch(value) else value
+    return "[binary]" if _BINARY.fullmatch(value) and _BINARY_KEY.search(key) else value

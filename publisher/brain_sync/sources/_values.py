@@ -28,7 +28,7 @@ def integer(value: object, *keys: str) -> int | None:
 
 
 def mapping(value: object, *keys: str) -> Record:
-    found = dig(value, *keys)
+    found = dig(value, *keys) if keys else value
     return found if isinstance(found, dict) else {}
 
 

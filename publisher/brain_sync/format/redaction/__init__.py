@@ -12,11 +12,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import redact_secret
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from brain_sync.format.errors import InvalidError
-from brain_sync.format.redaction.cues import lowered
 from brain_sync.format.redaction.escapes import Unescaped
-from brain_sync.format.redaction.places import placed_secrets
+from brain_sync.format.redaction.names import STEMS
+from brain_sync.format.redaction.places import CUES, placed_secrets
 from brain_sync.format.redaction.settings import named_secrets
 from brain_sync.format.redaction.shapes import shaped_secrets
 from brain_sync.format.redaction.values import Span
@@ -29,6 +30,9 @@ _WITHHELD = "unscannable"
 _CUT_MARK = "\n\n[… the middle of this entry was cut at 1 MiB …]\n\n"
 _CUT_MARGIN = 1 << 16  # scanned beyond each cut, so that no secret is split by it
 
+# One pass finds these words, and only a text that has some is given to the rules that they call for.
+_CUES = tuple(dict.fromkeys([*STEMS, *CUES]))
+_CUE_FINDER = AhoCorasick(_CUES, implementation=Implementation.DFA)
 _TEAM_RULE = re.compile(r"(?:([\w-]{1,40})\s+=\s+)?(.+)")
 
 
@@ -87,9 +91,11 @@ class Redactor:
 
     def _redact(self, text: str, *, keep_lines: bool) -> str:
         try:
-            spans = [*_known_secrets(text), *self._team_secrets(text)]
+            spans = _known_secrets(text)
         except redact_secret.SecretScanError:
             spans = [Span(0, len(text), _WITHHELD)]
+        if self._team_rules:
+            spans += self._team_secrets(text)
         return self._replace(text, spans, keep_lines=keep_lines)
 
     def _team_secrets(self, text: str) -> Iterator[Span]:
@@ -117,7 +123,16 @@ class Redactor:
 
 
 def _known_secrets(written: str) -> list[Span]:
+    if "\\" not in written:
+        return _plain_secrets(written)
     plain = Unescaped(written)
-    text, lower = plain.text, lowered(plain.text)
-    spans = [*shaped_secrets(text), *placed_secrets(text, lower), *named_secrets(text, lower)]
-    return [plain.as_written(span) for span in spans]
+    return [plain.as_written(span) for span in _plain_secrets(plain.text)]
+
+
+def _plain_secrets(text: str) -> list[Span]:
+    spans = list(shaped_secrets(text))
+    lower = text.replace("İ", "I").lower()  # the one letter that would grow, and shift what follows
+    if found := _CUE_FINDER.find_matches_as_indexes(lower, overlapping=True):
+        cues = sorted((start, _CUES[number]) for number, start, _ in found)
+        spans += [*placed_secrets(text, cues), *named_secrets(text, cues)]
+    return spans

@@ -2,12 +2,11 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from brain_sync.format.redaction.cues import Cues
 from brain_sync.format.redaction.values import Bar, words
 
 
@@ -38,18 +37,11 @@ class Name(NamedTuple):
 
 _FOREIGN = ("contraseña", "senha", "kennwort", "wachtwoord", "пароль", "密码", "パスワード")
 # Every name holds one of these.
-_STEMS = Cues(
-    {
-        "ss": ("pass", "sess"),
-        "cre": ("secret", "cred"),
-        "k": ("key", "token", "cookie", "psk", "kennwort"),
-        "w": ("pw", "jwt", "wachtwoord"),
-        "nh": ("senha",),
-        "_p": ("_pat", "_pin"),
-        **{stem: (stem,) for stem in ("auth", "sig", "salt", "bearer")},
-        **{max(word): (word,) for word in _FOREIGN if not word.isascii()},
-    }
+STEMS = (
+    *("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sess", "salt", "signature"),
+    *("bearer", "jwt", "psk", "_pat", "_pin", *_FOREIGN),
 )
+_STEM_SET = frozenset(STEMS)
 _LONGEST = 80
 _LETTERS = string.ascii_letters + string.digits + "_.-"
 _GREP_PREFIX = re.compile(r".*-\d{1,7}-")  # of a line that it shows round a match
@@ -58,7 +50,7 @@ _SECRET_KEYS = (
     "api|access|secret|private|priv|encryption|enc|crypto|signing|sign|master|license|licence|auth|app|application"
     "|account|client|shared|preshared|admin|service|hmac|aes|jwt|subscription|webhook|deploy|recovery|unseal|session"
 )
-_SPACED_KEY = re.compile(rf"\b(?:{_SECRET_KEYS}) \Z")
+_SPACED_KEY = re.compile(rf"\b(?:{_SECRET_KEYS}) \Z", re.IGNORECASE)
 _MEANINGS = {
     Meaning.PASSWORD: re.compile(
         r"\w*(?:password|passwd|passphrase|passcode|passwort|pwd)|pw|passe|pswd|psk|masterauth"
@@ -68,7 +60,7 @@ _MEANINGS = {
     Meaning.SECRET: re.compile(rf"\w*secret|(?:{_SECRET_KEYS})key"),
     Meaning.TOKEN: re.compile(r"\w*token|credentials?|creds?|authorization|bearer|jwt|pat|pin"),
     Meaning.HINT: re.compile(
-        r"\w*key|keys|tokens|secrets|passwords|\w*auth|authentication|cookies?|\w*sess(?:ion)?(?:id)?|salt|sig|signature"
+        r"\w*key|keys|tokens|secrets|passwords|\w*auth|authentication|cookies?|\w*sess(?:ion)?(?:id)?|salt|signature"
     ),
 }
 # After a secret's name, these leave it the name of a secret: `SECRET_KEY_BASE`, `password_prod`.
@@ -89,26 +81,32 @@ _NOT_SECRET = frozenset(
 )
 
 
-def secret_names(text: str, lower: str) -> Iterator[Name]:
-    """In the order of the text. `lower` is the same text in lower case."""
-    done = 0
-    for at, stem in sorted(_STEMS.find(lower)):
-        if at < done:
+def secret_names(text: str, cues: Iterable[tuple[int, str]]) -> Iterator[Name]:
+    """`cues` include each of the `STEMS` in the text, with its place, in order."""
+    end = 0
+    for at, stem in cues:
+        if at < end or stem not in _STEM_SET:
             continue
-        start = at
-        done = at + len(stem)
-        if stem.isascii():
-            before = text[max(at - _LONGEST, 0) : at]
-            start -= len(before) - len(before.rstrip(_LETTERS))
-            start = prefix.end() if (prefix := _GREP_PREFIX.match(text, start, at)) else start
-            done += len(rest[0].rstrip(".-")) if (rest := _REST.match(text, done)) else 0
-        if start == at and stem == "key" and (spaced := _SPACED_KEY.search(lower, max(at - 14, 0), at)):
-            start = spaced.start()
+        rest = _REST.match(text, at + len(stem)) if stem.isascii() else None
+        end = at + len(stem) + (len(rest[0].rstrip(".-")) if rest else 0)
+        # Most stems turn out to begin another word, such as `passed`, which shows without looking back.
+        if not meaning_of(text[at:end]):
+            continue
+        start = _name_start(text, at, stem)
         is_verdict = text.startswith("PASS:", start)  # a test runner's
-        if (meaning := meaning_of(text[start:done])) and not (
-            is_verdict or text.endswith("[REDACTED:", 0, start)
-        ):
-            yield Name(start, done, text[start:done], meaning)
+        is_mark = text.endswith("[REDACTED:", 0, start)
+        if (meaning := meaning_of(text[start:end])) and not is_verdict and not is_mark:
+            yield Name(start, end, text[start:end], meaning)
+
+
+def _name_start(text: str, at: int, stem: str) -> int:
+    if not stem.isascii():
+        return at
+    before = text[max(at - _LONGEST, 0) : at]
+    if length := len(before) - len(before.rstrip(_LETTERS)):
+        return prefix.end() if (prefix := _GREP_PREFIX.match(text, at - length, at)) else at - length
+    spaced = _SPACED_KEY.search(text, max(at - 14, 0), at) if stem == "key" else None
+    return spaced.start() if spaced else at
 
 
 @lru_cache(maxsize=16384)
@@ -117,7 +115,7 @@ def meaning_of(name: str) -> Meaning | None:
     if name.lower() in _FOREIGN:
         return Meaning.PASSWORD
     parts = [word for word in words(name) if not word.isdigit()]
-    if parts[-2:] in (["session", "id"], ["access", "key", "id"]):
+    if parts[-2:] == ["session", "id"]:
         return Meaning.HINT
     for index in reversed(range(len(parts))):
         word, before, after = parts[index], parts[index - 1] if index else "", parts[index + 1 :]

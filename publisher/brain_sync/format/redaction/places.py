@@ -1,11 +1,10 @@
 """Secrets that have no name, and are known by their place in a URL, a command, a call or a file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
-from brain_sync.format.redaction.cues import Cues
 from brain_sync.format.redaction.literals import LINE_PREFIX
 from brain_sync.format.redaction.values import Bar, Span, clears
 
@@ -13,10 +12,16 @@ _ARGUMENT = r"(?P<quote>[\"'])?(?P<value>(?(quote)[^\n\"']{1,200}+|[^\s\"'`;|-][
 _WORD = r"[^\s|;&]{1,200}+"
 
 
-class _Place(NamedTuple):
+@dataclass(frozen=True)
+class _Place:
     pattern: re.Pattern[str]
     bar: Bar
     kind: str
+
+    def __call__(self, text: str) -> Iterator[Span]:
+        for found in self.pattern.finditer(text):
+            if clears(found["value"], self.bar):
+                yield Span(*found.span("value"), self.kind)
 
 
 def _place(pattern: str, bar: Bar = Bar.LITERAL, kind: str = "password") -> _Place:
@@ -47,40 +52,10 @@ _USER_AND_PASSWORD_SAID = _place(
     r"(?: ?/ ?|:| and )`?(?P<value>[^\s`]{1,100}(?<![.,)]))",
     Bar.UNUSUAL,
 )
-# Each is looked for only in a text that holds its cue.
-_PLACES = {
-    "://": _URLS,
-    **dict.fromkeys(("@tcp(", "@unix("), (_GO_DSN,)),
-    **dict.fromkeys(("oracle:", "sqlplus"), (_ORACLE,)),
-    **dict.fromkeys((":5432:", ":*:"), (_PGPASS,)),
-    **dict.fromkeys(("-stdin", "-with-token", "sudo -s", "chpasswd", "secret "), (_PIPED,)),
-    **dict.fromkeys(("login:", "log in", "sign in", "cred"), (_USER_AND_PASSWORD_SAID,)),
-    "login ": (_USER_AND_PASSWORD_SAID, _place(r"vault login (?P<value>\S{1,200})", Bar.RANDOM, "secret")),
-    "identified ": (
-        _place(rf"(?i:identified (?:with \w{{1,40}} )?by (?:password )?)(?=[\"']){_ARGUMENT}"),
-        _place(r"(?i:identified by )(?P<value>[\w#$]{1,100})", Bar.UNUSUAL),
-    ),
-    "-securestring": (_place(rf"ConvertTo-SecureString (?:-String )?(?=[\"']){_ARGUMENT}"),),
-    "htpasswd": (_place(rf"htpasswd(?: -\w{{1,5}}){{1,3}}(?: {_WORD}){{1,2}} {_ARGUMENT}", Bar.UNUSUAL),),
-    "rabbitmqctl": (_place(rf"rabbitmqctl (?:add_user|change_password) {_WORD} {_ARGUMENT}"),),
-}
-_CUES = Cues(
-    {
-        ":": ("://", "oracle:", ":5432:", ":*:", "login:"),
-        "@": ("@tcp(", "@unix("),
-        "q": ("sqlplus", "rabbitmqctl"),
-        "-": ("-stdin", "-with-token", "sudo -s", "-securestring"),
-        "w": ("chpasswd", "htpasswd"),
-        "cre": ("secret ", "cred"),
-        "g": ("login ", "log in", "sign in"),
-        "fied": ("identified ",),
-    }
-)
 # `(user, password)`, after a host or a connection string for some.
 _SIGN_IN = re.compile(r""",(?<=["'],) ?["'](?P<value>[^\s"']{1,200}+)["'](?:, ?["']\w{1,60}["'])?\)""")
-_SIGN_IN_CALL = re.compile(
-    r"(?i:auth|login|sign_?in|credentials?|connect(?:ion)?|mysqli|pdo|bind) ?=? ?\([^()\n]*\Z"
-)
+_SIGN_IN_WORDS = ("auth", "login", "signin", "sign_in", "credential", "connect", "mysqli", "pdo", "bind")
+_SIGN_IN_CALL = re.compile(rf"(?i:(?:{'|'.join(_SIGN_IN_WORDS)})(?:s|ion)?) ?=? ?\([^()\n]*\Z")
 
 _SHORT_FLAG = re.compile(
     r"-(?<=\s-)(?:([pPawN]|k(?= ))|([uUa]|-(?:proxy-)?user|-auth)[ =]?(?=[\"']?[^\s:%]{0,100}+[:%]))"
@@ -104,29 +79,11 @@ _ATTACHED_PASSWORD = re.compile(r"\b(?:mysql\w{0,8}|mariadb[\w-]{0,8}|7za?|rar|u
 _PORTS = re.compile(r"\d{2,5}(?::\d{2,5})?")
 _TAKES_USER = re.compile(r"\b(?:curl|wget|https?|xh|smbclient|lftp|etcdctl|ab)(?:\.exe)? ")
 
-_VARIABLE = re.compile(r"=(?<=[A-Z]{2}=)[\"']?(?P<value>[\w+/-]{24,4096}+={0,2})(?![^\s\"'])", re.ASCII)
-_PUBLIC_VARIABLE = re.compile(
-    r"(?:ID|SHA|HASH|SUM|DIGEST|NAME|PATH|DIR|REF|TAG|PUB\w*|CERT\w*|SITE_?KEY|SOCK)\Z"
-)
-
 _SECRET_MANIFEST = re.compile(r"kind\"?: {1,8}\"?Secret\b")
 _DATA = re.compile(r"(?:\bdata|stringData)\"?:[ {\r]{0,4}(?=\n)")
 _DATUM = re.compile(
     rf"\n{LINE_PREFIX}(?P<indent> {{1,40}}+)\"?[\w.-]{{1,100}}\"?: [\"']?(?P<value>[^\s\"']{{1,65536}})[\"', \r]{{0,4}}"
 )
-
-
-def placed_secrets(text: str, lower: str) -> Iterator[Span]:
-    """`lower` is the same text in lower case."""
-    for pattern, bar, kind in dict.fromkeys(place for _, cue in _CUES.find(lower) for place in _PLACES[cue]):
-        for found in pattern.finditer(text):
-            if clears(found["value"], bar):
-                yield Span(*found.span("value"), kind)
-    yield from _after_flags(text)
-    yield from _in_sign_in_calls(text)
-    yield from _in_variables(text)
-    if _SECRET_MANIFEST.search(text):
-        yield from _in_manifests(text)
 
 
 def _after_flags(text: str) -> Iterator[Span]:
@@ -156,14 +113,6 @@ def _in_sign_in_calls(text: str) -> Iterator[Span]:
             yield Span(*found.span("value"), "password")
 
 
-def _in_variables(text: str) -> Iterator[Span]:
-    """A long generated value in the environment is a secret under any name that does not say otherwise."""
-    for found in _VARIABLE.finditer(text):
-        is_public = _PUBLIC_VARIABLE.search(text, max(found.start() - 30, 0), found.start())
-        if not is_public and clears(found["value"], Bar.OPAQUE):
-            yield Span(*found.span("value"), "secret")
-
-
 def _in_manifests(text: str) -> Iterator[Span]:
     """Every value of a Kubernetes Secret."""
     for start, end in _documents(text):
@@ -183,3 +132,35 @@ def _documents(text: str) -> Iterator[tuple[int, int]]:
 
 def _before(text: str, at: int) -> str:
     return text[max(at - 240, 0) : at]
+
+
+# Each is looked for only in a text that holds its cue.
+_PLACES: dict[str, tuple[Callable[[str], Iterator[Span]], ...]] = {
+    "://": _URLS,
+    "sig=": (_place(r"[?&;]sig=(?P<value>[\w%+/=-]{16,300})", Bar.RANDOM, "secret"),),
+    **dict.fromkeys(("@tcp(", "@unix("), (_GO_DSN,)),
+    **dict.fromkeys(("oracle:", "sqlplus"), (_ORACLE,)),
+    **dict.fromkeys((":5432:", ":*:"), (_PGPASS,)),
+    **dict.fromkeys(("-stdin", "-with-token", "sudo -s", "chpasswd", "secret "), (_PIPED,)),
+    **dict.fromkeys(("login:", "log in", "sign in", "credentials", "creds"), (_USER_AND_PASSWORD_SAID,)),
+    "login ": (_USER_AND_PASSWORD_SAID, _place(r"vault login (?P<value>\S{1,200})", Bar.RANDOM, "secret")),
+    **dict.fromkeys(
+        (*(f" -{flag}" for flag in "pawnku"), " --user", " --proxy-user", " --auth"), (_after_flags,)
+    ),
+    **dict.fromkeys(_SIGN_IN_WORDS, (_in_sign_in_calls,)),
+    **dict.fromkeys((": secret", ': "secret"'), (_in_manifests,)),
+    "identified ": (
+        _place(rf"(?i:identified (?:with \w{{1,40}} )?by (?:password )?)(?=[\"']){_ARGUMENT}"),
+        _place(r"(?i:identified by )(?P<value>[\w#$]{1,100})", Bar.UNUSUAL),
+    ),
+    "-securestring": (_place(rf"ConvertTo-SecureString (?:-String )?(?=[\"']){_ARGUMENT}"),),
+    "htpasswd": (_place(rf"htpasswd(?: -\w{{1,5}}){{1,3}}(?: {_WORD}){{1,2}} {_ARGUMENT}", Bar.UNUSUAL),),
+    "rabbitmqctl": (_place(rf"rabbitmqctl (?:add_user|change_password) {_WORD} {_ARGUMENT}"),),
+}
+CUES = tuple(_PLACES)
+
+
+def placed_secrets(text: str, cues: Iterable[tuple[int, str]]) -> Iterator[Span]:
+    """`cues` include each of the `CUES` in the text."""
+    for find in dict.fromkeys(find for _, cue in cues for find in _PLACES.get(cue, ())):
+        yield from find(text)

@@ -4,7 +4,7 @@ Every rule reads onwards from the name, so nothing that comes before it on the l
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from brain_sync.format.redaction.literals import BELOW, GAP, LINE_PREFIX, NEXT_LINE, Value, end_of, value_at
@@ -47,9 +47,9 @@ _COOKIE = re.compile(r" ?[\w.$-]{1,80}+=([^\s;\"']{0,4096}+)(;?)")
 _MOST_COOKIES = 60
 
 
-def named_secrets(text: str, lower: str) -> Iterator[Span]:
+def named_secrets(text: str, cues: Iterable[tuple[int, str]]) -> Iterator[Span]:
     done = 0
-    for name in secret_names(text, lower):
+    for name in secret_names(text, cues):
         if name.end > done:
             for span in _secrets_of(name, text):
                 done = max(done, span.end)

@@ -14,6 +14,10 @@ from brain_sync.format.redaction.values import Bar, Span, clears
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-+.~").encode()
 _MASK = bytes(ord("x" if byte in _TOKEN_CHARACTERS else " ") for byte in range(256))
 _LONG_RUN = b"x" * 20
+# A run of nothing but short words, in any of the cases that code uses, or a rule drawn across the page.
+_NAME = re.compile(
+    r"(?:[A-Z]?[a-z]{2,19}+(?![a-z])|[A-Z]{2,14}+(?![A-Za-z])|\b[a-z]\b|[_.~-](?:[a-z](?![A-Za-z]))?)++(?![\w+])"
+)
 
 # The scanner finds these by their surroundings, and takes code and placeholders for them.
 _DOUBTED = {
@@ -32,6 +36,11 @@ _OWN_SHAPES = {
     "password_hash": re.compile(r"\$(?:2[aby]\$\d\d|[156y]|apr1|argon2id?|scrypt)\$[\w./$=,+]{30,200}"),
 }
 _ENCODED_PEM = re.compile(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{50,}={0,2}")  # `-----BEGIN` in base64
+
+_VARIABLE = re.compile(r"=(?<=[A-Z]{2}=)[\"']?(?P<value>[\w+/-]{24,4096}+={0,2})(?![^\s\"'])", re.ASCII)
+_PUBLIC_VARIABLE = re.compile(
+    r"(?:ID|SHA|HASH|SUM|DIGEST|NAME|PATH|DIR|REF|TAG|PUB\w*|CERT\w*|SITE_?KEY|SOCK)\Z"
+)
 
 # The scanner only knows whole PEM blocks, and `head`, `tail` or `grep` shows part of one.
 _KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
@@ -59,7 +68,10 @@ def _lines_with_long_runs(text: str) -> Iterator[tuple[int, int]]:
     """No other line has room for a token, and leaving them out spares the scanner most of its work."""
     mask, end = text.encode("ascii", "replace").translate(_MASK), 0
     while (at := mask.find(_LONG_RUN, end)) >= 0:
-        start, end = text.rfind("\n", end, at) + 1, text.find("\n", at)
+        if name := _NAME.match(text, at):
+            end = name.end()
+            continue
+        start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
         end = len(text) if end < 0 else end
         yield start, end
 
@@ -75,6 +87,15 @@ def _tokens(text: str) -> Iterator[Span]:
     for found in _ENCODED_PEM.finditer(text):
         if b"PRIVATE KEY" in binascii.a2b_base64(found[0][:64]):
             yield Span(*found.span(), "private_key")
+    yield from _in_variables(text)
+
+
+def _in_variables(text: str) -> Iterator[Span]:
+    """A long generated value in the environment is a secret under any name that does not say otherwise."""
+    for found in _VARIABLE.finditer(text):
+        is_public = _PUBLIC_VARIABLE.search(text, max(found.start() - 30, 0), found.start())
+        if not is_public and clears(found["value"], Bar.OPAQUE):
+            yield Span(*found.span("value"), "secret")
 
 
 def _key_beginnings(text: str) -> Iterator[Span]:

@@ -38,6 +38,8 @@ def is_from_client(record: Record) -> bool:
 
 def human_words(content: object) -> str:
     """What a person typed or attached, or nothing if the client wrote it all."""
+    if isinstance(content, str):
+        return _typed(content)
     parts = blocks(content)
     words = [_typed(block_text(part)) for part in parts]
     return "\n".join(filter(None, [*words, *map(placeholder, parts)]))
@@ -56,6 +58,8 @@ def without_reminders(result: str) -> str:
 
 
 def _typed(text: str) -> str:
+    if "<" not in text:  # as in most prompts
+        return "" if text.isspace() or text.lstrip().startswith(_NOTICE_OPENINGS) else text
     text = _ADDED.removed(text)
     if _NOTICES.open(text) or _ADDED.open(text) or text.lstrip().startswith(_NOTICE_OPENINGS):
         return ""

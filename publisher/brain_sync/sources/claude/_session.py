@@ -93,20 +93,22 @@ class Session:
         yield from self._reply.new_blocks(entries)
 
     def _user(self, record: Record, at: int | None) -> Iterator[Event]:
-        content = blocks(dig(record, "message", "content"))
-        for index, block in enumerate(content):
+        saved = dig(record, "message", "content")
+        others = []
+        for index, block in enumerate(blocks(saved)):
             if block.get("type") == "tool_result":
                 yield from self._tools.result(block, record, at, _entry_id(record, index))
-        if not (text := message_text(content)):
+            else:
+                others.append(index)
+        if not others or not (text := message_text(saved)):
             return
-        index = next(index for index, block in enumerate(content) if block.get("type") != "tool_result")
-        entry = Entry(Role.SYSTEM, text, at, _entry_id(record, index))
+        entry = Entry(Role.SYSTEM, text, at, _entry_id(record, others[0]))
         if record.get("isCompactSummary") or text.startswith(_RECAP):
             entry.role = Role.SUMMARY
         elif record.get("planContent"):
             yield from carried_plan(entry)
             return
-        elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(content)):
+        elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(saved)):
             entry.role, entry.text = Role.USER, words
             if entry.id not in self._repeats.entry_ids:
                 yield from self._queue.deliver(entry, attached=False)
@@ -149,8 +151,10 @@ class _Reply:
 
     def hold(self, events: list[Event]) -> list[Event]:
         self._held += events
-        is_over = any(isinstance(event, Entry) and event.role is Role.USER for event in events)
-        return self.release() if is_over or not self._blocks or len(self._held) > _MAX_HELD else []
+        is_open = self._blocks and len(self._held) <= _MAX_HELD
+        for event in events if is_open else ():
+            is_open = is_open and not (isinstance(event, Entry) and event.role is Role.USER)
+        return [] if is_open else self.release()
 
     def release(self) -> list[Event]:
         held, self._held, self._blocks = self._held, [], []
@@ -179,13 +183,17 @@ class _Repeats:
         uuid, parent = string(record, "uuid"), string(record, "parentUuid")
         first = uuid
         if uuid and entries and entries[0].at:
-            content = (self.uuids.get(parent, parent), *((e.at, e.role, e.text) for e in entries))
+            content = (self.uuids.get(parent, parent), *[(e.at, e.role, e.text) for e in entries])
             first = self._first_uuid.setdefault(hash(content), uuid)
         if uuid:
             self.uuids[uuid] = first
-        new = [event for event in events if not (isinstance(event, Entry) and event.id in self.entry_ids)]
-        self.entry_ids.update(entry.id for entry in entries if entry.id)
-        return new if first == uuid and any(isinstance(event, Entry) for event in new) else []
+        ids = [entry.id for entry in entries if entry.id]
+        repeated = self.entry_ids.intersection(ids)
+        self.entry_ids.update(ids)
+        if repeated:
+            entries = [entry for entry in entries if entry.id not in repeated]
+            events = [event for event in events if not (isinstance(event, Entry) and event.id in repeated)]
+        return events if first == uuid and entries else []
 
 
 def _entry_id(record: Record, block: int = 0) -> str | None:
