@@ -1,4 +1,4 @@
-"""What a watcher keeps between syncs, so that a growing session is scanned and sent only where it is new."""
+"""What a watcher keeps between syncs, so that a growing session is read and sent only where it is new."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +11,7 @@ from brain_sync.config import Job
 from brain_sync.format import protocol, times
 from brain_sync.format.protocol import Hello
 from brain_sync.publish.plan import Plan, Planned
-from brain_sync.publish.preparing import Bodies
+from brain_sync.publish.reading import Resumable
 from brain_sync.publish.spool import Spooled, SpooledEntry, SpoolReader, SpoolWriter, spool_folder
 
 _MOST_SESSIONS = 20  # few grow at once
@@ -30,7 +30,7 @@ class Follower(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self.bodies: Bodies = {}  # the redacted texts in its spool
+        self.resumable = Resumable()
         self._spool: Path | None = None
         self._patterns: list[str] = []
         self._expires_at = 0
@@ -39,7 +39,7 @@ class Follower(ExitStack):
     def spool(self, hello: Hello) -> Path:
         if not self._spool or self._is_spent(self._spool) or hello.redact_patterns != self._patterns:
             self.close()
-            self._spool, self.bodies = self.enter_context(spool_folder()), {}
+            self._spool, self.resumable = self.enter_context(spool_folder()), Resumable()
             self._patterns, self._expires_at = hello.redact_patterns, times.now() + _LIFETIME
         return self._spool
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from pathlib import PurePath, PureWindowsPath
 from typing import NamedTuple
@@ -26,7 +27,7 @@ from brain_sync.format.text import one_line, storable
 from brain_sync.format.titles import Opening
 from brain_sync.format.traffic import OMITTED, Traffic, fact_of
 from brain_sync.publish.spool import Extent, Spooled, SpooledEntry, SpoolWriter
-from brain_sync.sources.base import Chat, Entry, Touch
+from brain_sync.sources.base import Bookmark, Chat, Entry, Touch
 
 _BATCH_ENTRIES, _BATCH_CHARS = 5_000, 1 << 20
 _REMEMBERED_BODIES = 50_000
@@ -75,8 +76,14 @@ class Preparer:
         self._bodies = {} if bodies is None else bodies
         self._shortest_remembered = _WORTH_REMEMBERING if bodies is None else 0
 
-    def prepare(self, chat: Chat, source: str, reader_version: int, root: str) -> Prepared:
+    def prepare(
+        self, chat: Chat, source: str, reader_version: int, root: str, progress: "Progress | None" = None
+    ) -> Prepared:
+        """It carries on from `progress`, if that has come anywhere, and leaves it at the next bookmark."""
         session, held_from, cutoff = _Session(self, chat, root), None, self._cutoff
+        if progress:
+            session = progress.session.copy(self, root) if progress.session else session
+            chat.on_bookmark = lambda bookmark: progress.note(bookmark, session.copy(self, root))
         for event in chat.events:
             if isinstance(event, Touch):
                 session.touch(event)
@@ -116,6 +123,17 @@ class Preparer:
         return one_line(label, width)
 
 
+@dataclass
+class Progress:
+    """How far a chat has been prepared, into a spool that is still there."""
+
+    bookmark: Bookmark | None = None
+    session: "_Session | None" = None
+
+    def note(self, bookmark: Bookmark, session: "_Session") -> None:
+        self.bookmark, self.session = bookmark, session
+
+
 def _trusted_until() -> int:
     """A time far in the future is a wrong clock, and must not hold its session back for ever."""
     return times.now() + times.DAY
@@ -137,6 +155,15 @@ class _Session:
         self._digest, self._bytes = hashlib.sha256(), 0
         self._last_key, self._last_at = 0, 0
         self._earliest, self._first_said, self._latest = times.LATEST, times.LATEST, 0
+
+    def copy(self, preparer: Preparer, root: str) -> "_Session":
+        other = copy(self)
+        other._preparer, other._root, other._digest = preparer, root, self._digest.copy()
+        other.keys, other._occurrences = copy(self.keys), copy(self._occurrences)
+        other._secrets = copy(self._secrets)
+        other._waiting, other._batches, other._files = self._waiting[:], self._batches[:], copy(self._files)
+        other._opening, other._traffic = deepcopy((self._opening, self._traffic))
+        return other
 
     def add(self, entry: Entry) -> None:
         is_blank = not entry.text or entry.text.isspace()

@@ -17,9 +17,9 @@ from brain_sync.publish.exclusions import EXCLUDED, Lineage, excluded
 from brain_sync.publish.folders import Known, with_sightings
 from brain_sync.publish.placing import Basis, Placement, Placer
 from brain_sync.publish.plan import Plan, Planned, filed
-from brain_sync.publish.preparing import Bodies, Cutoff, Measure
+from brain_sync.publish.preparing import Cutoff, Measure
 from brain_sync.publish.progress import progress_bar
-from brain_sync.publish.reading import Reader, Reading, Task, read_all
+from brain_sync.publish.reading import Reader, Reading, Resumable, Task, read_all
 from brain_sync.publish.spool import Spooled
 from brain_sync.publish.state import Seen, SeenChat
 from brain_sync.sources import SOURCES
@@ -43,10 +43,10 @@ class Survey:
         seen: dict[str, Seen],
         *,
         quiet: bool = False,
-        bodies: Bodies | None = None,
+        resumable: Resumable | None = None,
     ) -> None:
         self._job, self._config, self._seen, self._quiet = job, config, seen, quiet
-        self._bodies = bodies
+        self._resumable = resumable
         self._redactor = Redactor(hello.redact_patterns if hello else ())
         accepted = Scope(tuple(hello.access.allowed_repositories)) if hello else EVERYTHING
         aliases = Aliases(hello.repository_aliases if hello else {})
@@ -149,7 +149,7 @@ class Survey:
     def _read(self, tasks: Sequence[Task]) -> None:
         self.read_any |= bool(tasks)
         with progress_bar("Reading and redacting", len(tasks), quiet=self._quiet) as advance:
-            for task, reading in zip(tasks, read_all(tasks, self._make_reader, self._bodies), strict=True):
+            for task, reading in zip(tasks, read_all(tasks, self._make_reader, self._resumable), strict=True):
                 self._keep(task.transcript.key, reading)
                 advance(1)
 

@@ -131,8 +131,8 @@ def sync_unattended(
         spool = follower.spool(hello) if follower else stack.enter_context(spool_folder())
         if not only_changed and (delivery := outbox.send_waiting(connection, hello)):
             on_news(str(delivery))
-        bodies = follower.bodies if follower else None
-        survey = Survey(job, load_config(), hello, spool, seen, quiet=True, bodies=bodies)
+        resumable = follower.resumable if follower else None
+        survey = Survey(job, load_config(), hello, spool, seen, quiet=True, resumable=resumable)
         plan = survey.plan(only_changed=only_changed)
         if only_changed and not plan.sessions:
             return plan, Result()

@@ -18,13 +18,17 @@ _BARE_COMMAND = re.compile(r"/[\w:-]{1,100}")
 
 def conversation(events: Iterable[Event]) -> Iterator[Event]:
     """The events, or none if nothing was ever said: notices and a bare `/exit` are not a session."""
-    rest = with_plans(attributed(events))
+    rest = corrected(events)
     opening = []
     for event in rest:
         opening.append(event)
         if isinstance(event, Entry) and _is_turn(event):
             yield from opening
             yield from rest
+
+
+def corrected(events: Iterable[Event]) -> Iterator[Event]:
+    return with_plans(attributed(events))
 
 
 def edits_made(entry: Entry, cwd: str | None) -> list[Touch]:

@@ -59,6 +59,32 @@ def file_records(path: str | Path, damage: Damage) -> Iterator[Record]:
         yield from records(stream, damage)
 
 
+class GrowingFile:
+    """Each reading of its records starts where the last one ended."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._offset, self._ending = path, 0, b""
+        self.is_torn = False  # a line was read before it was whole, so reading on would lose it
+        self.damage = Damage()
+
+    def records(self) -> Iterator[Record]:
+        with self._path.open("rb", buffering=BUFFER_BYTES) as stream:
+            stream.seek(self._offset)
+            for line in lines(stream, self.damage):
+                self.is_torn = self.is_torn or not line.endswith(b"\n")
+                yield from line_records(line, self.damage)
+            self._offset = stream.tell()
+            self._ending = self._before_offset(stream)
+
+    def has_only_grown(self) -> bool:
+        """A client that rewrites a file moves or changes what was at its end."""
+        with self._path.open("rb") as stream:
+            return not self.is_torn and self._before_offset(stream) == self._ending
+
+    def _before_offset(self, stream: IO[bytes]) -> bytes:
+        return stream.read(self._offset - stream.seek(max(self._offset - BUFFER_BYTES, 0)))
+
+
 def records(stream: IO[bytes], damage: Damage) -> Iterator[Record]:
     for line in lines(stream, damage):
         yield from line_records(line, damage)

@@ -1,7 +1,7 @@
 """What a reader of one agent's chats provides. Readers only read: no redaction, Git or network."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -52,10 +52,23 @@ class Chat:
     branch: str | None = None
     model: str | None = None
     parent_call: str | None = None  # for a subagent: the `Entry.call` in its parent that started it
+    # A caller may set this before it reads `events`. A reader that can carry on later calls it once, when every
+    # event so far is final and those still to come may change as the file grows.
+    on_bookmark: Callable[["Bookmark"], None] | None = None
 
 
 class Damage(Counter[str]):
     """Counts what could not be read, by kind: `line`, `row` or `file`."""
+
+
+class Bookmark(Protocol):
+    """A place in a transcript, with all that its reader knew there. It can be read from once."""
+
+    def holds(self) -> bool:
+        """Whether the file has only grown since."""
+
+    def read(self, damage: Damage) -> Iterator[Chat]:
+        """As `Transcript.read`, but the first chat's events start here."""
 
 
 class Transcript(Protocol):

@@ -1,6 +1,7 @@
 """Turning one Claude Code session's records into entries."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from pathlib import Path
 
 from brain_sync.format.sessions import Role
@@ -30,13 +31,20 @@ class Session:
         self._summaries: dict[str, str] = {}
 
     def events(self, records: Iterable[Record]) -> Iterator[Event]:
+        yield from self.settled_events(records)
+        yield from self.closing_events()
+
+    def settled_events(self, records: Iterable[Record]) -> Iterator[Event]:
+        """Those that no later record can change. It may be called again with the records that follow."""
         for record in records:
             self._describe(record)
             if record.get("type") == "assistant":
                 yield from self._reply.turn_to(string(record, "message", "id"))
             yield from self._reply.hold(self._repeats.new(record, list(self._convert(record))))
-        yield from self._reply.release()
-        yield from self._queue.leftovers()
+
+    def closing_events(self) -> Iterator[Event]:
+        """The rest, if the session ends here. They are copies, in case it does not."""
+        yield from map(copy, (*self._reply.held, *self._queue.leftovers()))
         self._chat.title = self._title()
 
     def _describe(self, record: Record) -> None:
@@ -137,7 +145,7 @@ class _Reply:
     def __init__(self) -> None:
         self._message_id = ""
         self._blocks: list[tuple[Entry, str]] = []  # each with its call's id, if it is a call
-        self._held: list[Event] = []
+        self.held: list[Event] = []
 
     def turn_to(self, message_id: str) -> list[Event]:
         same = message_id and message_id == self._message_id
@@ -150,14 +158,14 @@ class _Reply:
         return [entry for entry, _ in new]
 
     def hold(self, events: list[Event]) -> list[Event]:
-        self._held += events
-        is_open = self._blocks and len(self._held) <= _MAX_HELD
+        self.held += events
+        is_open = self._blocks and len(self.held) <= _MAX_HELD
         for event in events if is_open else ():
             is_open = is_open and not (isinstance(event, Entry) and event.role is Role.USER)
         return [] if is_open else self.release()
 
     def release(self) -> list[Event]:
-        held, self._held, self._blocks = self._held, [], []
+        held, self.held, self._blocks = self.held, [], []
         return held
 
     def _absorb(self, entry: Entry, call_id: str) -> bool:

@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 
 from brain_sync.sources._disk import WholeFile
-from brain_sync.sources._events import Event, conversation
-from brain_sync.sources._json import decode, file_records, lines, sidecar
+from brain_sync.sources._events import Event, conversation, corrected
+from brain_sync.sources._json import GrowingFile, decode, file_records, lines, sidecar
 from brain_sync.sources._render import message_text
 from brain_sync.sources._values import Record, blocks, dig, string
 from brain_sync.sources.base import Chat, Damage, Entry
@@ -48,13 +48,7 @@ class SessionFile(WholeFile):
             _moved_to(path, head.cwd) or head.cwd or None,
             forked_from=origin if origin not in ("", path.stem) else None,
         )
-        sidechains = _Sidechains()
-        folder = path.with_suffix("")
-        yield self._filled(chat, sidechains.set_aside(file_records(path, damage)), folder)
-        # There are none if the caller passed over the session, whose folder and scope they share.
-        for agent, records in sidechains.records.items():
-            child = Chat(_agent_uuid(agent, chat.uuid), chat.cwd, is_subagent=True, parent_uuid=chat.uuid)
-            yield self._filled(child, _unless_warm_up(records), folder)
+        return _TopLevel(path, chat, self.file.modified_at).read(damage)
 
     def _subagent(self, path: Path, head: _Head, damage: Damage) -> Iterator[Chat]:
         agent = path.stem.removeprefix(AGENT_PREFIX)
@@ -74,22 +68,62 @@ class SessionFile(WholeFile):
         records = file_records(path, damage)
         if head.replays_parent or agent.startswith(_REPLAYING_AGENTS):
             records = _without_history(records, Path(f"{folder}.jsonl"))
-        yield self._filled(chat, _unless_warm_up(records, may_be_greeting=not self.session_folder), folder)
+        records = _unless_warm_up(records, may_be_greeting=not self.session_folder)
+        yield _filled_subagent(chat, records, folder, self.file.modified_at)
 
-    def _filled(self, chat: Chat, records: Iterable[Record], folder: Path) -> Chat:
-        def events() -> Iterator[Event]:
-            prompt = ""
-            for event in conversation(Session(chat, folder / "tool-results").events(records)):
-                if not prompt and isinstance(event, Entry):
-                    prompt = event.text
-                yield event
-            if chat.is_subagent and not chat.parent_call:
-                chat.parent_call, description = find_spawn(Path(f"{folder}.jsonl"), prompt)
-                chat.title = chat.title or description
-            chat.started_at = chat.started_at or self.file.modified_at
 
-        chat.events = events()
-        return chat
+class _TopLevel:
+    """The reading of a session's own file. Once it has reached the end, it is a `Bookmark`."""
+
+    def __init__(self, path: Path, chat: Chat, modified_at: int) -> None:
+        self._file, self._folder = GrowingFile(path), path.with_suffix("")
+        self._chat, self._modified_at = chat, modified_at
+        self._session, self._sidechains = Session(chat, self._folder / "tool-results"), _Sidechains()
+        self._last_given: Event | None = None
+
+    def holds(self) -> bool:
+        return self._file.has_only_grown()
+
+    def read(self, damage: Damage) -> Iterator[Chat]:
+        chat = self._chat
+        chat.events = self._events(damage)
+        yield chat
+        # There are none if the caller passed over the session, whose folder and scope they share.
+        for agent, records in self._sidechains.records.items():
+            child = Chat(_agent_uuid(agent, chat.uuid), chat.cwd, is_subagent=True, parent_uuid=chat.uuid)
+            yield _filled_subagent(child, _unless_warm_up(records), self._folder, self._modified_at)
+
+    def _events(self, damage: Damage) -> Iterator[Event]:
+        for event in (corrected if self._last_given else conversation)(self._uncorrected()):
+            self._last_given = event
+            yield event
+        damage.update(self._file.damage)
+        self._chat.started_at = self._chat.started_at or self._modified_at
+
+    def _uncorrected(self) -> Iterator[Event]:
+        event = self._last_given
+        for event in self._session.settled_events(self._sidechains.set_aside(self._file.records())):
+            yield event
+        # The rules that every agent shares may be holding events back, which a bookmark would lose.
+        if self._chat.on_bookmark and event and event is self._last_given:
+            self._chat.on_bookmark(self)
+        yield from self._session.closing_events()
+
+
+def _filled_subagent(chat: Chat, records: Iterable[Record], folder: Path, modified_at: int) -> Chat:
+    def events() -> Iterator[Event]:
+        prompt = ""
+        for event in conversation(Session(chat, folder / "tool-results").events(records)):
+            if not prompt and isinstance(event, Entry):
+                prompt = event.text
+            yield event
+        if not chat.parent_call:
+            chat.parent_call, description = find_spawn(Path(f"{folder}.jsonl"), prompt)
+            chat.title = chat.title or description
+        chat.started_at = chat.started_at or modified_at
+
+    chat.events = events()
+    return chat
 
 
 class _Sidechains:
