@@ -87,9 +87,10 @@ class Preview(_Json):
         return "\n".join(f"{label:<14}{text}" for label, text in self._rows())
 
     def _rows(self) -> Iterator[tuple[str, str]]:
+        noun = "document" if DOCUMENT in self.sources else "session"
         yield (
             "Scope",
-            ", ".join(self.scope) or ("the files named" if DOCUMENT in self.sources else "everything"),
+            ", ".join(self.scope) or ("the files named" if noun == "document" else "everything"),
         )
         if self.filters:
             yield "Filters", ", ".join(self.filters)
@@ -97,7 +98,7 @@ class Preview(_Json):
             dates = " to ".join(dict.fromkeys(map(_day, (repository.first_at, repository.last_at))))
             yield (
                 "" if number else "Repositories",
-                f"{_line(repository.name)}: {count(repository.sessions, 'session')}, {dates}",
+                f"{_line(repository.name)}: {count(repository.sessions, noun)}, {dates}",
             )
             for indirect in repository.indirect[:_MOST_NAMED]:
                 yield "", f"  {indirect.sessions:,} in {_line(indirect.folder)}, {indirect.basis}"
@@ -107,7 +108,7 @@ class Preview(_Json):
         yield "Sources", _tally(self.sources) or "none"
         subagents = f" ({count(self.subagents, 'subagent')})" if self.subagents else ""
         yield (
-            "Sessions",
+            f"{noun.capitalize()}s",
             f"{self.sessions:,}{subagents}, {count(self.entries, 'entry', 'entries')}, {size(self.bytes)}",
         )
         yield (
