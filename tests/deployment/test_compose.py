@@ -61,6 +61,15 @@ def test_only_the_host_reaches_the_balancer_and_it_knows_every_server(composed):
         assert service["environment"]["PGPASSWORD"] == password
 
 
+def test_the_cluster_s_file_adds_only_a_node_that_the_servers_alone_can_reach(composed):
+    services, before = composed("compose.opensearch.yaml"), composed("compose.postgres.yaml")
+    assert services.pop("opensearch")["networks"] == {"search"}
+    for name in ("brain", "brain2"):
+        assert services[name]["environment"].pop("BRAIN_SEARCH_URL") == "http://opensearch:9200"
+        services[name]["networks"].remove("search")
+    assert services == before
+
+
 def test_postgres_has_no_default_password(composed):
     with pytest.raises(ValueError, match="Set POSTGRES_PASSWORD"):
         composed("compose.postgres.yaml", dotenv="")

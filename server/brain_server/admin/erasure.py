@@ -1,6 +1,5 @@
 """Finishing an erasure now, where a server would take up to an hour or there is none."""
 
-import shutil
 import time
 from collections.abc import Callable
 
@@ -8,6 +7,7 @@ import msgspec
 
 from brain_server.admin.opening import folder_if_free
 from brain_server.search.generation import live_generation
+from brain_server.search.opening import empty_folder
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
@@ -64,12 +64,8 @@ def discard_if_stopped(settings: Settings) -> bool:
 
 def discard_derived(settings: Settings) -> None:
     """Remove the index, and uploads that were cut off. The caller holds the folder."""
-    for folder in (settings.index_dir, settings.inbox_dir):
-        for path in folder.glob("*"):  # the folder itself may be a link or a mount
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+    empty_folder(settings.index_dir)
+    empty_folder(settings.inbox_dir)
 
 
 def _is_rebuilt(settings: Settings, position: int) -> bool:

@@ -12,7 +12,6 @@ from brain_server.access.view import View
 from brain_server.search.generation import LAYOUT, live_generation
 from brain_server.search.index import Index
 from brain_server.search.models import Models
-from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Search, Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -62,9 +61,11 @@ def replay(settings: Settings, k: int) -> Scores:
 
 def _searcher(settings: Settings, store: Store, stack: ExitStack) -> Searcher:
     if settings.search_url:
+        from brain_server.search.cluster.follower import ClusterFollower  # it needs an optional package
+
         models = stack.enter_context(closing(Models.of(settings))).wait()
         return Searcher(
-            store, stack.enter_context(closing(open_follower(settings, store, models))), models, 60
+            store, stack.enter_context(closing(ClusterFollower(settings, store, models))), models, 60
         )
     live = live_generation(settings.index_dir)
     if not live or live.layout != LAYOUT:

@@ -20,7 +20,8 @@ _SETTINGS = {
     "max_result_window": 1_000_000,
     "max_terms_count": 1_000_000,
 }
-_NUMBER, _NAME = {"type": "long"}, {"type": "keyword", "doc_values": False}
+_NUMBER = {"type": "long"}
+_NAME = {"type": "keyword", "doc_values": False, "ignore_above": 8_000}  # Lucene would refuse a longer one
 _BYTES = {"type": "binary", "doc_values": True}
 _LABELS = dict.fromkeys(("repository", "owner", "source", "branch"), _NAME) | {
     "is_subagent": {"type": "boolean"},
@@ -72,9 +73,9 @@ class Catalog:
     """Names hold the store's epoch, so Brains can share a cluster, and a restored one starts afresh."""
 
     def __init__(self, cluster: Cluster, epoch: str) -> None:
-        self.cluster, self.epoch, self._prefix = cluster, epoch, f"brain-{epoch}"
-        self.sentences = f"{self._prefix}-sentences"  # slow to make, so they outlive generations
-        self._state = f"{self._prefix}-state"
+        self.cluster, self.prefix = cluster, f"brain-{epoch}"
+        self.sentences = f"{self.prefix}-sentences"  # slow to make, so they outlive generations
+        self._state = f"{self.prefix}-state"
         self._version: Json = {}
 
     def load(self) -> State | None:
@@ -104,14 +105,14 @@ class Catalog:
             self._create(self._state, {}, 1, keeps_source=True)
         if self.sentences not in existing:
             self._create(self.sentences, _SENTENCES, shards)
-        generation = Generation(f"{self._prefix}-{secrets.token_hex(3)}", CURRENT_LAYOUT, model)
+        generation = Generation(f"{self.prefix}-{secrets.token_hex(3)}", CURRENT_LAYOUT, model)
         for kind in KINDS:
             self._create(generation.index(kind), _fields(kind), shards)
         self._create(generation.sessions, _PROGRESS, shards, keeps_source=True)
         return generation
 
     def existing(self) -> set[str]:
-        found = self.cluster.request("GET", f"/{self._prefix}-*/_alias")
+        found = self.cluster.request("GET", f"/{self.prefix}-*/_alias")
         return {name.removesuffix(_BEHIND_ALIAS) for name in found}
 
     def needed(self, state: State) -> set[str]:
@@ -123,7 +124,7 @@ class Catalog:
 
     def size(self) -> int:
         """In bytes, with replicas."""
-        totals = self.cluster.request("GET", f"/{self._prefix}-*/_stats/store")["_all"]["total"]
+        totals = self.cluster.request("GET", f"/{self.prefix}-*/_stats/store")["_all"]["total"]
         return int(totals["store"]["size_in_bytes"]) if totals else 0
 
     def _create(self, name: str, fields: Json, shards: int, *, keeps_source: bool = False) -> None:

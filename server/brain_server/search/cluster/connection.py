@@ -18,6 +18,7 @@ from brain_sync.format.errors import InvalidError, UnavailableError
 Json = dict[str, Any]
 
 _BULK_BYTES = 4 << 20
+_OTHER_NODES = 2  # that are tried when one does not answer
 _BUSY = (429, 503)
 _BACK_OFF_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 _WRONG_URL = (
@@ -52,7 +53,12 @@ class Cluster:
     def __init__(self, settings: Settings, timeout: float, before_writing: Callable[[], None] = lambda: None):
         nodes = _nodes(settings)
         self._transport = OpenSearch(
-            nodes, timeout=timeout, max_retries=len(nodes), dead_timeout=10, pool_maxsize=16
+            nodes,
+            timeout=timeout,
+            max_retries=min(len(nodes) - 1, _OTHER_NODES),
+            retry_on_timeout=True,
+            dead_timeout=10,
+            pool_maxsize=16,
         ).transport
         self._before_writing = before_writing
         self._copies = secrets.token_hex(

@@ -43,6 +43,8 @@ class ClusterFollower:
 
     @property
     def index(self) -> ClusterIndex:
+        if problem := self._out_of_reach:  # it is tried each second, and no caller need wait to hear the same
+            raise ClusterError(problem)
         state = self._state or self.read_state()
         if not state or state.live.layout != CURRENT_LAYOUT:
             raise ClusterError.because("has no index for this release of Brain yet")
@@ -85,16 +87,13 @@ class ClusterFollower:
         has_vectors = bool(self._state and self._state.live.model)
         encoder, wants_encoder = self.models.sentence, self.models.sentence or self.models.sentence_expected
         with suppress(ClusterError):  # `problem` tells of it
-            if not self._out_of_reach:
-                sessions = self.index.sessions
-                passages = sessions.total("passages", visible := sessions.filter(view, Filters()))
-                unrefined = passages if wants_encoder else 0
-                if encoder:
-                    by_it = {"term": {"refined.encoder": encoder.fingerprint}}
-                    unrefined = max(passages - sessions.total("refined.passages", visible, by_it), 0)
-                return IndexStatus(
-                    has_vectors, passages if has_vectors else 0, unrefined, self.catalog.size()
-                )
+            sessions = self.index.sessions
+            passages = sessions.total("passages", visible := sessions.filter(view, Filters()))
+            unrefined = passages if wants_encoder else 0
+            if encoder:
+                by_it = {"term": {"refined.encoder": encoder.fingerprint}}
+                unrefined = max(passages - sessions.total("refined.passages", visible, by_it), 0)
+            return IndexStatus(has_vectors, passages if has_vectors else 0, unrefined, self.catalog.size())
         return IndexStatus(has_vectors, 0, int(bool(wants_encoder)), 0)
 
     def wake(self) -> None:
@@ -135,7 +134,7 @@ class ClusterFollower:
         )
         is_busy = self._child.call(Leader.turn, loaded)
         if is_busy is not None and not self.is_leading:
-            logger.info("This server now writes to the search cluster.")
+            logger.info("This server now writes to the search cluster's indexes %s-*.", self.catalog.prefix)
         self.is_leading = is_busy is not None
         return bool(is_busy)
 

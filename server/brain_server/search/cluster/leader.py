@@ -27,6 +27,7 @@ from brain_sync.format.errors import UnavailableError
 
 _REQUEST_SECONDS, _MERGE_SECONDS = 30, 60 * 60
 _INSPECT_SECONDS = 2.0
+_RETRY_SECONDS = 20.0
 _RETIRE_SECONDS = 5.0  # by then every server has seen that another generation is live
 
 
@@ -145,7 +146,7 @@ class Leader:
         """Delete at once, and leave the slow merging to a thread, so that following goes on."""
         if erasure := self._erasure:
             if erasure.expunging.done():
-                self._erasure = None
+                self._erasure, self._erase_at = None, time.monotonic() + _RETRY_SECONDS  # if it has failed
                 self._erase_at = rest_after(time.monotonic() - erasure.expunging.result())
                 self._save(
                     replace(self._state, erased_through=max(erasure.through, self._state.erased_through))
