@@ -43,6 +43,11 @@ ASKS_FOR_KIND = {
 }
 IS_A_QUESTION = re.compile(r"\?|^\W{0,3}(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
 
+_ASKS_FOR_AMOUNT = any_of("how (?:long|often|many|much|big|large|soon) | ^when | what (?:time|day)")
+_FOCUS = re.compile(
+    r"how (?:is|are) .{1,150} (?P<verb>[a-z]{2,20}ed)\W{0,3}$"
+    r"|what(?:'s| is| are) (?:the|our) (?P<noun>(?:[a-z-]{1,20} ){2,3}?)(?:of|for) "
+)
 _MOST_WORDS, _READ_CHARS = 40, 2000
 _PURPOSE = any_of(r"""
     so | because | in order to | instead of | rather than
@@ -121,11 +126,21 @@ def is_about_another(words: list[AskedWord], text: str, said: Collection[str]) -
 def lacks_the_property(words: list[AskedWord], found: list[float], text: str) -> bool:
     """Whether a limit, an owner or the like is asked for, and the text neither names it nor gives a number."""
     asked = [share for word, share in zip(words, found, strict=True) if word.is_property]
-    return (
-        bool(asked)
-        and not any(asked)
-        and not (_DIGIT.search(text) and any(w.term in _NUMBERED for w in words))
-    )
+    return bool(asked) and not any(asked) and not _gives_a_number(words, text)
+
+
+def is_beside_the_point(question: str, words: list[AskedWord], found: list[float], text: str) -> bool:
+    """Whether the text lacks what was asked of the thing: a time for "when", or X for "how is it Xed"."""
+    shares = {word.text: share for word, share in zip(words, found, strict=True) if word.weight > SLIGHT}
+    if min(shares.values(), default=1) < 1 and _ASKS_FOR_AMOUNT.search(question):
+        return not any(token.quantity for token in tokens(text[:400]))
+    focus = _FOCUS.match(question[:200].lower())
+    asked = shares.keys() & (focus["verb"] or focus["noun"]).split() if focus else set()
+    return bool(asked) and not any(shares[word] for word in asked) and not _gives_a_number(words, text)
+
+
+def _gives_a_number(words: list[AskedWord], text: str) -> bool:
+    return bool(_DIGIT.search(text)) and any(word.term in _NUMBERED for word in words)
 
 
 def _takes_place_of(word: AskedWord, other: AskedWord) -> bool:

@@ -12,6 +12,7 @@ from brain_server.memory.currency.questions import (
     AskedWord,
     asked_words,
     is_about_another,
+    is_beside_the_point,
     lacks_the_property,
 )
 from brain_server.memory.evidence.knowledge import Knowledge
@@ -136,6 +137,8 @@ def _rank(match: Match) -> tuple[float, float, tuple[int, int]]:
 
 
 def _answers(sought: Sought, match: Match) -> bool:
+    if is_beside_the_point(sought.text, sought.words, match.found, match.statement.text):
+        return False
     if lacks_the_property(sought.words, match.found, match.statement.text):
         is_enough = match.coverage >= _ANSWERING_UNNAMED
     else:
