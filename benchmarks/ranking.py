@@ -1,9 +1,9 @@
-"""Recall and MRR on coding sessions, with keywords alone and with vectors.
+"""Recall and MRR on coding sessions, with keywords alone, with static vectors, and with the sentence encoder.
 
     uv run python -m benchmarks.ranking TRANSCRIPTS
 
 TRANSCRIPTS holds `claude/` (as `~/.claude/projects`) and `codex/` (as `~/.codex/sessions`);
-docs/performance.md names the public sessions that `questions.jsonl` asks about. Its labels are model-labelled.
+docs/accuracy.md names the public sessions that `questions.jsonl` asks about. Its labels are model-labelled.
 """
 
 import argparse
@@ -15,13 +15,16 @@ from pathlib import Path
 from statistics import fmean
 
 from tests.support.laptops import Laptop
-from tests.support.model import distilled_model
+from tests.support.model import distilled_model, sentence_encoder
 from tests.support.servers import ServerProcess
+from tests.support.waiting import eventually
 
 HERE = Path(__file__).parent
+MODELS = HERE.parent / ".cache" / "models"
 
 
 def grade(caller, questions):
+    eventually(lambda: not caller.call("stats")["refineLag"], 3600)
     ranks, silent = defaultdict(list), []
     for question in questions:
         found = [session["uuid"] for session in caller.search(question["question"])]
@@ -45,14 +48,21 @@ def main():
     parser.add_argument("--model", help="a model2vec name or folder; by default the tests' model")
     options = parser.parse_args()
     questions = [json.loads(line) for line in (HERE / "questions.jsonl").read_text("utf-8").splitlines()]
-    model = options.model or distilled_model(HERE.parent / ".cache" / "models")
+    model = options.model or distilled_model(MODELS)
     with tempfile.TemporaryDirectory() as scratch:
         laptop = Laptop(Path(scratch, "home"))
         for source, target in (("claude", ".claude/projects"), ("codex", ".codex/sessions")):
             shutil.copytree(options.transcripts / source, laptop.home / target, copy_function=shutil.copyfile)
-        for name, setting in (("keywords alone", "none"), ("with vectors", model)):
+        for name, models in {
+            "keywords alone": {},
+            "with static vectors": {"embedding_model": model},
+            "with the sentence encoder": {
+                "embedding_model": model,
+                "sentence_model": sentence_encoder(MODELS),
+            },
+        }.items():
             settings = {"mode": "personal", "auth_mode": "none", "allowed_repositories": ""}
-            with ServerProcess(Path(scratch, name), embedding_model=setting, **settings) as server:
+            with ServerProcess(Path(scratch, name), **models, **settings) as server:
                 laptop.publish(server, "--machine", "laptop")
                 print(name)
                 grade(server.caller(), questions)

@@ -8,20 +8,22 @@ from brain_server.search.backend import Match, SearchIndex
 from brain_server.search.filters import IndexFilter
 from brain_server.search.lines import LineSource, bare, changed_lines, file_word, is_telling, line_word
 from brain_server.search.places import Place
-from brain_server.store.sessions import Sessions
-from brain_sync.format.edits import edits_in
+from brain_server.store.sessions import Sessions, StoredEntry
+from brain_sync.format.edits import Edit, edits_in
 from brain_sync.format.paths import file_name, same_file, segments
 from brain_sync.format.sessions import Role
 
 _EDITS_OF_LINES, _EDITS_OF_FILE = 400, 40
 _EARLIER_CALLS = 12
+# Looking for a line inside longer texts takes lines times characters, so both are bounded.
+_REWRAPPED_LINES, _SEARCHED_CHARS = 300, 100_000
 # In bare characters: a line must be this long to be known in a file of another name, or in a longer text.
 _DISTINCTIVE, _VERY_DISTINCTIVE = 14, 40
 
 
 @dataclass(frozen=True, eq=False)
 class _Change:
-    """One edit to one file, with its lines bare."""
+    """One edit to one file, with its lines bare. `added` and `removed` hold only lines that were asked about."""
 
     session: int
     seq: int
@@ -36,16 +38,20 @@ class _Change:
 class Tracer:
     """One question about one file."""
 
-    def __init__(self, index: SearchIndex, sessions: Sessions, where: IndexFilter, file: str) -> None:
+    def __init__(
+        self, index: SearchIndex, sessions: Sessions, where: IndexFilter, file: str, code: str
+    ) -> None:
         self._index, self._sessions, self._where, self._file = index, sessions, where, file
+        self._lines = code.split("\n")
+        self._keys = list(map(bare, self._lines))
+        self._asked = frozenset(self._keys)
         self._loaded: dict[Place, list[_Change]] = {}
         self._earlier: dict[_Change, tuple[str, str]] = {}
 
-    def trace(self, code: str) -> list[LineSource]:
+    def trace(self) -> list[LineSource]:
         """Those who wrote the lines, whoever wrote most first; then later edits of them, oldest first."""
-        lines = code.split("\n")
-        keys = list(map(bare, lines))
-        wanted = {key for key, line in zip(keys, lines, strict=True) if is_telling(line)}
+        keys = self._keys
+        wanted = {key for key, line in zip(keys, self._lines, strict=True) if is_telling(line)}
         if not wanted:
             return []
         here = self._in_this_file(wanted)
@@ -69,7 +75,7 @@ class Tracer:
 
     def _rewrapped(self, wanted: Iterable[str]) -> dict[str, _Change]:
         """Lines that a formatter has since split off a longer one, or joined from several."""
-        long = [key for key in wanted if len(key) >= _DISTINCTIVE]
+        long = sorted(key for key in wanted if len(key) >= _DISTINCTIVE)[:_REWRAPPED_LINES]
         changes = (
             self._changes(self._named_so(), _EDITS_OF_FILE, newest=True, of_this_file=True) if long else []
         )
@@ -80,7 +86,8 @@ class Tracer:
 
     def _under_another_name(self, wanted: Collection[str], asked: int) -> dict[str, _Change]:
         """The file may have been renamed or moved. A line that several files were given proves nothing."""
-        changes = self._changes(self._any_line(wanted), _EDITS_OF_FILE, newest=False) if wanted else []
+        most = min(_EDITS_OF_FILE * len(wanted), _EDITS_OF_LINES)
+        changes = self._changes(self._any_line(wanted), most, newest=False) if wanted else []
         files: dict[str, set[str]] = defaultdict(set)
         for change in changes:
             for key in change.added.intersection(wanted):
@@ -116,7 +123,10 @@ class Tracer:
         seqs = {place.seq for place in found if place.seq < change.seq}
         calls = self._sessions.stream_at([(change.session, seq) for seq in seqs])
         results = [one for one in self._sessions.results(change.session, seqs) if one.seq < change.seq]
-        return "".join(bare(one.text) for one in calls), "".join(bare(one.text) for one in results)
+        typed, read = (
+            "".join(bare(one.text) for one in some)[-_SEARCHED_CHARS:] for some in (calls, results)
+        )
+        return typed, read
 
     def _any_line(self, keys: Iterable[str]) -> Match:
         return self._index.edits.any_word(map(line_word, keys))
@@ -130,18 +140,8 @@ class Tracer:
         """The oldest or newest edits that match, oldest first."""
         places = self._index.edits.in_time_order(match, self._where, limit, newest=newest)
         for entry in self._sessions.stream_at([(p.session, p.seq) for p in places if p not in self._loaded]):
-            self._loaded[Place(entry.session_id, entry.seq)] = [
-                _Change(
-                    entry.session_id,
-                    entry.seq,
-                    entry.at,
-                    edit.path,
-                    *changed_lines(edit),
-                    bare(edit.old),
-                    bare(edit.new),
-                )
-                for edit in edits_in(entry.role, entry.tool, entry.text)
-            ]
+            edits = edits_in(entry.role, entry.tool, entry.text)
+            self._loaded[Place(entry.session_id, entry.seq)] = [self._change(entry, one) for one in edits]
         changes = [change for place in places for change in self._loaded.get(place, ())]
         changes = [change for change in changes if not of_this_file or _is_same_file(self._file, change.path)]
         stored = self._sessions.by_ids({change.session for change in changes})
@@ -150,6 +150,11 @@ class Tracer:
             (change for change in changes if change.session in stored),
             key=lambda one: (one.at, bool(stored[one.session].forked_from), one.session, one.seq),
         )
+
+    def _change(self, entry: StoredEntry, edit: Edit) -> _Change:
+        added, removed = (lines & self._asked for lines in changed_lines(edit))
+        old, new = (bare(text)[:_SEARCHED_CHARS] for text in (edit.old, edit.new))
+        return _Change(entry.session_id, entry.seq, entry.at, edit.path, added, removed, old, new)
 
     def _sources(self, credits: list[tuple[_Change, list[int], bool]]) -> list[LineSource]:
         stored = self._sessions.by_ids({change.session for change, lines, _ in credits if lines})

@@ -74,7 +74,7 @@ class _Block:
         if where.timed:
             outside |= (self.at[rows] < where.since) | (self.at[rows] > where.until)
         # A byte is enough: it overflows only where all 256 signs differ, and the rescoring sees through that.
-        near = np.bitwise_count(self.signs[0, rows] ^ signs[0])
+        near: NDArray[np.uint8] = np.bitwise_count(self.signs[0, rows] ^ signs[0])
         for stored, word in zip(self.signs[1:], signs[1:], strict=True):
             near += np.bitwise_count(stored[rows] ^ word)
         near |= outside.view(np.uint8) * _FAR

@@ -96,9 +96,8 @@ class Searcher:
     def authors(self, view: View, code: str, file: str, repository: str = "") -> list[LineSource]:
         """The edits that wrote these lines of a file, and then those that changed them later."""
         with self._index() as index:
-            return Tracer(index, view.sessions, index.sessions.filter(view, Filters(repository)), file).trace(
-                code
-            )
+            where = index.sessions.filter(view, Filters(repository))
+            return Tracer(index, view.sessions, where, file, code).trace()
 
     def _closeness(self, question: str, passage: Passage, by_encoder: float | None) -> float:
         if by_encoder is not None:
