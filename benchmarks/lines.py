@@ -38,7 +38,7 @@ def report(link, store, index_dir, publishing_seconds):
 
 def _indexing_seconds(store, sessions):
     """The CPU time of building that index alone, less that of reading the entries, which is spent anyway."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a merge may still be ending
         writer, reading = Keywords(Path(folder), EDITS, create=True).writer(), 0.0
         start = time.process_time()
         for session in sessions:

@@ -126,6 +126,13 @@ def report_searches(server, queries, base_p95):
     return plain
 
 
+def report_overviews(link, queries):
+    names = [query for query in queries if query.isalpha()]  # rare identifiers, and the commonest words
+    print(f"about p95: {p95(lambda name: link.call('about', name=name), names):.1f} ms")
+    weeks = [{"since": f"2026-{month:02}-01", "until": f"2026-{month:02}-07"} for month in range(1, 11)]
+    print(f"digest p95, over a week: {p95(lambda week: link.call('digest', **week), weeks):.1f} ms")
+
+
 def report_crowd(server, queries):
     def client(_):
         link = Link(server)
@@ -228,6 +235,7 @@ def run(options, scratch, stack):
     with Store(settings_now) as store:
         report_vector_recall(server, store, queries)
         lines.report(Link(server), store, settings_now.index_dir, first)
+    report_overviews(Link(server), queries)
     if options.postgres:
         second = ServerProcess(scratch / "second", **settings)
         print(f"a second server is ready after {seconds(stack.enter_context, second):.0f} s")
