@@ -27,7 +27,7 @@ from brain_server.store.sessions import Filters
 from brain_sync.format import times
 from brain_sync.format.replies import RecordKind
 
-ROUNDS = 100
+ROUNDS = 60
 PEOPLE = [f"person{number}@example.com" for number in range(40)]
 NOUNS = """cache queue index worker gateway importer exporter scheduler database cluster invoice session upload search
     report webhook payment ledger proxy bucket migration dashboard token email image parser client pipeline""".split()  # noqa: SIM905
@@ -123,6 +123,7 @@ def calls(memory: Memory, writer: Writer) -> Iterator[tuple[str, Callable[[], ob
         "search": lambda: memory.matching(caller, text("{thing} limit"), Filters(), 5),
         "health": lambda: memory.health(caller),
         "digest": lambda: memory.digest(caller, project),
+        "about": lambda: memory.about(caller, text("{thing}").split()[0], project),
         "digest of all": lambda: memory.digest(caller),
     }.items():
         yield "write", write

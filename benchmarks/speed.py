@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean, quantiles
 
-from benchmarks import baseline, lines
+from benchmarks import baseline, lines, records
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from tests.support.laptops import Laptop
@@ -126,10 +126,20 @@ def report_searches(server, queries, base_p95):
     return plain
 
 
-def report_overviews(link, queries):
+def report_overviews(link, store, queries):
+    """With a record for every twenty entries, spread over the same repositories."""
+    stats, writer = link.call("stats"), records.Writer(0)
+    writer.projects = [one["name"] for one in stats["repositories"]]
+    records.fill(store, writer, stats["entries"] // 20)
+    print(f"with {link.call('stats')['records']:,} records:")
     names = [query for query in queries if query.isalpha()]  # rare identifiers, and the commonest words
+    names += [writer.text("{thing}").split()[n % 2] for n in range(20)]
     print(f"about p95: {p95(lambda name: link.call('about', name=name), names):.1f} ms")
-    weeks = [{"since": f"2026-{month:02}-01", "until": f"2026-{month:02}-07"} for month in range(1, 11)]
+    weeks = [
+        {"since": f"2026-{month:02}-01", "until": f"2026-{month:02}-07", "project": project}
+        for month in range(1, 11)
+        for project in ("", *writer.projects[:3])
+    ]
     print(f"digest p95, over a week: {p95(lambda week: link.call('digest', **week), weeks):.1f} ms")
 
 
@@ -235,7 +245,7 @@ def run(options, scratch, stack):
     with Store(settings_now) as store:
         report_vector_recall(server, store, queries)
         lines.report(Link(server), store, settings_now.index_dir, first)
-    report_overviews(Link(server), queries)
+        report_overviews(Link(server), store, queries)
     if options.postgres:
         second = ServerProcess(scratch / "second", **settings)
         print(f"a second server is ready after {seconds(stack.enter_context, second):.0f} s")
