@@ -48,6 +48,14 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
         assert cluster.count([(generation.index(kind), pelican) for kind in (PROSE, CHAPTERS)]) == [300, 3]
 
 
+def test_a_pasted_page_is_looked_up_on_every_shard(serve):
+    server = serve(search_shards=3)
+    for number in range(6):
+        put(server.brain.store, f"s{number}", [f"pelican{number}"])
+    page = " ".join(f"pelican{number}" for number in range(800))
+    assert found(server, page) == [f"s{number}" for number in range(6)]
+
+
 def test_one_process_leads_until_its_connection_is_lost(postgres, tmp_path):
     settings = load_settings(_env_file=None, data_dir=tmp_path, database_url=postgres.new_database())
     with Store.open(settings) as store:

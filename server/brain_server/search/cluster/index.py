@@ -17,6 +17,7 @@ from brain_server.search.keywords import CHAPTERS, EDITS, PROSE, TOOLS
 from brain_server.search.places import Scored
 from brain_server.search.query import Term
 
+_FEW_TERMS = 32  # these are counted in one request, at the price of a search each
 _RELATED_WORDS = 40
 _RESCORED = 3  # candidates, for each passage that is asked for
 
@@ -36,7 +37,10 @@ class ClusterIndex:
         return self.prose.frequency(None) if self._embedder else 0
 
     def expect(self, terms: Collection[Term]) -> None:
-        asked = [(one, term) for one in (self.prose, self.tools, self.chapters) for term in (None, *terms)]
+        indexes = (self.prose, self.tools, self.chapters)
+        for one in indexes if len(terms) > _FEW_TERMS else ():
+            one.count_many(terms)
+        asked = [(one, term) for one in indexes for term in (None, *terms) if term not in one.counts]
         counts = self._cluster.count([(one.index, one.holding(term)) for one, term in asked])
         for (one, term), count in zip(asked, counts, strict=True):
             one.counts[term] = count

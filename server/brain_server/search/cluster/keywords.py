@@ -1,6 +1,7 @@
 """BM25 over one kind of document, in OpenSearch's query language."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 
 from brain_server.search.cluster.connection import Cluster, Json
 from brain_server.search.cluster.fields import place_of, returning
@@ -24,7 +25,19 @@ class ClusterKeywords:
     def holding(self, term: Term | None) -> Json:
         if term is None:
             return {"match_all": {}}
-        return {"term": {"words": term.stem if self._kind.stemmed else term.word}}
+        return {"term": {"words": self._spelling(term)}}
+
+    def count_many(self, terms: Collection[Term]) -> None:
+        """From each shard's dictionary, which takes one request however many terms there are."""
+        body = {"doc": {"words": " ".join(map(self._spelling, terms))}, "term_statistics": True}
+        totals = Counter[str]()
+        for shard in range(len(self._cluster.request("GET", f"/{self.index}/_search_shards")["shards"])):
+            reply = self._cluster.request(
+                "POST", f"/{self.index}/_termvectors", body, preference=f"_shards:{shard}", realtime="false"
+            )
+            found = reply["term_vectors"].get("words", {}).get("terms", {})
+            totals.update({word: about.get("doc_freq", 0) for word, about in found.items()})
+        self.counts.update({term: totals[self._spelling(term)] for term in terms})
 
     def frequency(self, term: Term | None) -> int:
         if term not in self.counts:
@@ -81,3 +94,6 @@ class ClusterKeywords:
         )
         hits: list[Json] = reply["hits"]["hits"] if reply else []
         return hits
+
+    def _spelling(self, term: Term) -> str:
+        return term.stem if self._kind.stemmed else term.word
