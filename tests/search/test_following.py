@@ -9,10 +9,13 @@ from brain_server.search import indexer
 from brain_server.search.filters import IndexFilter
 from brain_server.search.generation import create_generation
 from brain_server.search.index import Index
+from brain_server.search.keywords import PROSE, Keywords
+from brain_server.search.places import Place
 from brain_server.search.query import Term
 from brain_server.search.vectors import VectorFile
 from brain_server.settings import load_settings
 from brain_server.store import Store
+from brain_sync.format.sessions import Role
 from tests.support.sessions import put
 
 
@@ -97,3 +100,20 @@ def test_a_team_s_brain_learns_nothing(serve):
     caller.call("read_session", sessionId=caller.search("quota")[0]["sessionId"])
     assert server.brain.store.remembered_searches.of() == []
     assert "team's Brain" in server.command(name="brain-eval").stderr
+
+
+def test_a_commit_that_was_killed_before_it_was_recorded_can_be_made_again(tmp_path):
+    def commit(change):
+        writer = Keywords(tmp_path, PROSE).writer()
+        change(writer)
+        writer.commit()
+
+    Keywords(tmp_path, PROSE, create=True)
+    commit(lambda writer: [writer.add(Place(session, 0), Role.USER, 0, "pelican") for session in (1, 2)])
+    recorded = (meta := tmp_path / PROSE.name / "meta.json").read_bytes()
+    commit(lambda writer: writer.remove(1, 0))
+    meta.write_bytes(recorded)  # its file of deletions stays behind, under the name that the next will want
+    commit(lambda writer: writer.remove(1, 0))
+    prose = Keywords(tmp_path, PROSE)
+    found = prose.search(prose.any_of({Term("pelican", "pelican"): 1.0}), IndexFilter(), 9)
+    assert [place.session for place, _ in found] == [2]

@@ -85,7 +85,10 @@ class Keywords:
         self._index.reload()
 
     def writer(self) -> "KeywordWriter":
-        return KeywordWriter(self._index.writer(_WRITER_BYTES, 1), self._schema)
+        writer = self._index.writer(_WRITER_BYTES, 1)
+        # A commit that was killed leaves files whose names the same commit, made again, would fail to create.
+        writer.garbage_collect_files()
+        return KeywordWriter(writer, self._schema)
 
     def frequency(self, term: Term) -> int:
         """How many documents hold it, counting deleted ones until the index is rebuilt."""
