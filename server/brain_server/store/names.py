@@ -132,7 +132,8 @@ class Names:
         return self.repositories.current(name) if self.is_visible(name) else name
 
     def _candidates(self) -> set[str]:
-        named = [*self.scope.patterns, *filter(self.is_visible, self.repositories.renames)]
+        renames = self.repositories.renames
+        named = [*self.scope.patterns, *filter(self.is_visible, [*renames, *renames.values()])]
         return {*self._stored_repositories(), *(name for name in named if not name.endswith("*"))}
 
     def _stored_repositories(self) -> tuple[str, ...]:

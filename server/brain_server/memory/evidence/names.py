@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
 from brain_server.search import words
+from brain_server.search.timewords import MONTHS, WEEKDAYS
 from brain_sync.format.paths import file_name
 
 _READ_CHARS = 2_000
@@ -35,7 +36,7 @@ def spelled_in(name: str) -> re.Pattern[str]:
 def names_in(text: str) -> Iterator[str]:
     for found in _NAME.finditer(text[:_READ_CHARS]):
         name = found[0].rpartition("/")[2] if found["path"] else found[0]
-        if len(name) > 2:
+        if len(name) > 2 and name.lower() not in (*MONTHS, *WEEKDAYS):
             yield name
 
 
