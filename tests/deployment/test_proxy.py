@@ -13,7 +13,7 @@ import pytest
 from brain_sync.format import protocol
 from tests.deployment.proxies import CAPABILITY, balancer, device, installed, like_serve
 from tests.support.laptops import Laptop
-from tests.support.servers import WIDGET, Caller, Server, ServerProcess
+from tests.support.servers import WIDGET, Caller, Server, ServerProcess, ToolError
 from tests.support.uploads import archive, upload
 from tests.support.waiting import eventually
 
@@ -78,8 +78,10 @@ def test_each_device_gets_what_the_policy_grants_whatever_it_claims(at, forged):
     ]
     assert access["member"]["name"] == "Zoë"
     for name in ("shared", "tagged", "funnel"):
-        for path in ("/", "/mcp", protocol.HELLO):
+        for path in ("/", protocol.HELLO):
             assert at(name, **forged).http.get(path).status_code == 403
+        with pytest.raises(ToolError):
+            at(name, **forged).call("browse")
 
 
 def test_only_brain_s_own_host_and_origin_are_served(at):

@@ -57,6 +57,7 @@ _PROPER_NAME = re.compile(
     r"(?<=[a-z,] )[A-Z][a-z]{2,30}\b|^[A-Z][a-z]{2,30}(?= (?:is|has|owns|maintains|leads)\b)"
 )
 _DIGIT, _NUMBERED = re.compile(r"\d"), term_set("version port limit cost")  # often given without being named
+_DAY_OF_MONTH = re.compile(r"\d(?:st|nd|rd|th)\b")
 _CALENDAR = (*MONTHS, *WEEKDAYS)
 # These say what is wanted of Brain or of the agent, not what it is about.
 _REQUESTS = term_set(
@@ -133,7 +134,7 @@ def is_beside_the_point(question: str, words: list[AskedWord], found: list[float
     """Whether the text lacks what was asked of the thing: a time for "when", or X for "how is it Xed"."""
     shares = {word.text: share for word, share in zip(words, found, strict=True) if word.weight > SLIGHT}
     if min(shares.values(), default=1) < 1 and _ASKS_FOR_AMOUNT.search(question):
-        return not any(token.quantity for token in tokens(text[:400]))
+        return not (_DAY_OF_MONTH.search(text) or any(token.quantity for token in tokens(text[:400])))
     focus = _FOCUS.match(question[:200].lower())
     asked = shares.keys() & (focus["verb"] or focus["noun"]).split() if focus else set()
     return bool(asked) and not any(shares[word] for word in asked) and not _gives_a_number(words, text)
