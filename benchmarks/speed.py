@@ -207,6 +207,7 @@ def report_second_server(first, second, laptop):
 
 
 def run(options, scratch, stack):
+    scratch.mkdir(parents=True, exist_ok=True)
     home = history(options.history or scratch / "home", options.entries)
     queries = [query for group in json.loads((home / "queries.json").read_text()).values() for query in group]
     base_seconds, base_search = baseline.index(home, scratch / "baseline.sqlite")
