@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from brain_server.memory.currency import Currency
+from brain_server.memory.currency import Currency, Judge
 from brain_server.memory.records.branches import Places
 from brain_server.memory.records.following import AllRecords
 from brain_server.memory.records.visible import VisibleRecords
@@ -54,7 +54,7 @@ def judged(pair):
         for n, content in enumerate((Content(text=text) for text in pair.texts), 1)
     ]
     records = VisibleRecords(AllRecords().changed(Head("epoch", "team", 2, 0), rows), "reader", UNLIMITED)
-    currency = Currency(records, Places(lambda _: Branches("", []), None))
+    currency = Currency(records, Places(lambda _: Branches("", []), None), Judge())
     [older] = records.statements(rows[0])
     return "R" if currency.of(older).endings else "C" if currency.rivals(older) else "K"
 

@@ -2,6 +2,7 @@ import pytest
 
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError
+from brain_sync.format.replies import Signal
 
 WEB = "github.com/acme/web"
 
@@ -44,6 +45,20 @@ def test_it_rolls_up_repositories_and_narrows_to_a_person(team):
     assert "Tabs" not in everything
     hers = digest(team, project="", person="ana")
     assert ("self-hosted" in hers, "Import" in hers, "Refunds" in hers) == (True, True, False)
+
+
+def test_a_heading_names_the_repository_for_all_its_lines(team):
+    team.checkpoint("ana", "Host the fonts", project=WEB, done=True, decisions=["Only Latin is shipped"])
+    assert digest(team, project="").count(WEB) == 1
+
+
+def test_outcomes_are_looked_up_only_while_there_is_room_for_them(team):
+    for thing in ("fonts", "icons", "videos", "maps", "charts", "avatars"):
+        team.checkpoint("ana", f"Host {thing}", state=f"All {thing} are copied", done=True)
+    roomy, tight = (team.ask("cy", "digest", room=room) for room in (4000, 600))
+    assert (roomy.markdown.count("are copied"), Signal.TRUNCATED in roomy.signals) == (6, False)
+    assert (tight.markdown.count("“Host"), Signal.TRUNCATED in tight.signals) == (6, True)
+    assert 0 < tight.markdown.count("are copied") < 6
 
 
 def test_a_tag_and_an_anchor_make_a_subscription(team):

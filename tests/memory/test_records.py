@@ -1,3 +1,5 @@
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -99,6 +101,16 @@ def test_forgetting_a_replacement_brings_the_old_value_back_until_it_is_undone(t
     assert statuses(team) == [(SMALL, "current")]
     assert team.memory.forget(caller("root", "admin"), new, undo=True).outcome == "restored"
     assert statuses(team) == [(LARGE, "current"), (SMALL, "replaced")]
+
+
+def test_an_erased_text_is_not_kept_by_what_judged_it(team):
+    record = team.remember("ana", "The vault key rotates every 30 days.").record_id
+    team.ask("ben", "recall", "vault key")
+    judge = weakref.ref(team.memory._knowledge(caller("ben")).judge)
+    assert judge().claims.cache_info().currsize
+    team.memory.forget(caller("ana"), record, erase=True)
+    gc.collect()
+    assert judge() is None
 
 
 def test_an_erased_record_leaves_every_server_and_cannot_come_back(team):

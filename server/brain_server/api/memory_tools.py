@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from brain_server.api.toolkit import Arguments, Call, Since, moment, tool
 from brain_server.memory import briefing as data
-from brain_server.memory.markdown import DEFAULT_BUDGET, as_reply
+from brain_server.memory.markdown import DEFAULT_BUDGET, as_reply, room_in
 from brain_server.store.records import Content
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.replies import BlameReply, Briefing, HistoryReply, MemoryKind, Receipt, RecordKind
@@ -280,6 +280,7 @@ def digest(call: Call, arguments: DigestArguments) -> Briefing:
         tag=arguments.tag,
         since=arguments.since,
         until=arguments.until,
+        room=room_in(arguments.budget),
     )
     return _reply(call, briefing, arguments.budget)
 

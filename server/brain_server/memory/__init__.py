@@ -9,6 +9,7 @@ docs/architecture.md says which part does what.
 
 import threading
 from collections.abc import Hashable
+from functools import lru_cache
 
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
@@ -28,6 +29,7 @@ from brain_server.memory.briefings import (
 )
 from brain_server.memory.briefings.history import Chain
 from brain_server.memory.briefings.lines import Run
+from brain_server.memory.currency import Judge
 from brain_server.memory.evidence import files
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.records import writing
@@ -58,10 +60,12 @@ class Memory:
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.
         self._writing = threading.Lock()
         self._holdings: dict[Hashable, health.Holdings] = {}
+        # A judge keeps the texts that it has read, so a new one takes over whenever a record is removed.
+        self._judge = lru_cache(1)(lambda _last_removal: Judge())
 
     def catch_up(self) -> None:
         """Read the log now, not at the next call: to warm up, or to drop text that was erased elsewhere."""
-        self._follower.latest()
+        self._judge(self._follower.latest().last_removal)
 
     def write(
         self, caller: Caller, kind: RecordKind, project: str, content: Content, recorded_at: int | None = None
@@ -138,10 +142,11 @@ class Memory:
         tag: str = "",
         since: str = "",
         until: str = "",
+        room: int | None = None,
     ) -> Briefing:
-        """`since` is a date or an anchor."""
+        """`since` is a date or an anchor. What could not be shown in `room` characters is not looked up."""
         wanted = history.Wanted(self._person(person), tag=tag.strip())
-        return digest.digest(self._knowledge(caller, project), wanted, since.strip(), until.strip())
+        return digest.digest(self._knowledge(caller, project), wanted, since.strip(), until.strip(), room)
 
     def overview(self, caller: Caller, project: str) -> Briefing:
         return overview.overview(self._knowledge(caller, _required(project, "project")))
@@ -196,8 +201,10 @@ class Memory:
     def _knowledge(self, caller: Caller, project: str = "") -> Knowledge:
         view = View(self._store, caller)
         name = view.names.project_to_read(project) if project.strip() else ""
-        records = VisibleRecords(self._follower.latest(), self._person(caller.actor), caller.rights, name)
-        return Knowledge(view, self._searcher, records, self._follower.places(), name, times.now())
+        everything = self._follower.latest()
+        records = VisibleRecords(everything, self._person(caller.actor), caller.rights, name)
+        judge = self._judge(everything.last_removal)
+        return Knowledge(view, self._searcher, records, self._follower.places(), judge, name, times.now())
 
     def _person(self, spelling: str) -> str:
         return self._store.names.people.current(spelling.strip().casefold())

@@ -4,7 +4,7 @@ Stored text comes last on its line, or is fenced and indented, so that none can 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Section, Source
@@ -26,8 +26,13 @@ _BACKTICKS = re.compile(r"`{3,}")
 _PLAIN_NAME = re.compile(r"[\w@.:/+#-]+")
 
 
+def room_in(budget: int) -> int:
+    """How many characters of a briefing fit."""
+    return min(budget, MOST_TOKENS) * CHARS_PER_TOKEN - len(NOTICE)
+
+
 def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) -> replies.Briefing:
-    room = min(budget, MOST_TOKENS) * CHARS_PER_TOKEN - len(NOTICE)
+    room = room_in(budget)
     if room < 0:
         raise InvalidError("budget is too small to hold anything. 150 tokens give a brief.")
     writer = _Writer(briefing.now, base_url)
@@ -72,6 +77,8 @@ class _Writer:
 
     def item(self, item: Item, section: Section, quote: str, *, in_full: bool) -> str:
         indent, source, about = "  " * bool(item.under), item.source, item.under or section
+        if source and section.subject:  # which the heading has just named
+            source = replace(source, details=tuple(d for d in source.details if d.value != section.subject))
         lead = f"{indent}- {item.label}"
         if source and about.source and source.id == about.source.id:  # which is cited above it
             who = [_name(source.author)] if in_full and source.is_record else []

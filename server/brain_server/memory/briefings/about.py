@@ -57,6 +57,7 @@ def _about_person(items: RecordItems, login: str) -> None:
         items.add(recorded, statement, 2)
     digest.add_news(items, wanted, digest.Period(), _MOST_EFFORTS)
     digest.add_open(items, wanted, _MOST_PEOPLE)
+    items.add_deferred()
     sessions = items.knowledge.view.sessions.browse(
         Filters(items.knowledge.project, login, include_subagents=False), _SESSIONS_READ
     )

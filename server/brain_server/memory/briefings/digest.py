@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from heapq import merge
 from itertools import islice
 
@@ -47,7 +48,7 @@ class Period:
         return (records[n] for n in reversed(range(first, end)) if records[n].position > self.after.records)
 
 
-def digest(knowledge: Knowledge, wanted: Wanted, since: str, until: str) -> Briefing:
+def digest(knowledge: Knowledge, wanted: Wanted, since: str, until: str, room: int | None) -> Briefing:
     period = _period(knowledge, since, until)
     span = "since that anchor" if any(period.after) else f"since {times.day(period.since)}"
     span += f", up to {times.day(period.until)}" if until else ""
@@ -57,6 +58,7 @@ def digest(knowledge: Knowledge, wanted: Wanted, since: str, until: str) -> Brie
     add_news(items, wanted, period)
     is_quiet = briefing.is_empty
     add_open(items, wanted)
+    items.add_deferred(room)
     if briefing.is_empty and any(period.after):
         briefing.remark("Nothing has changed since that anchor.")
     elif is_quiet and not briefing.is_empty:
@@ -101,7 +103,7 @@ def add_news(items: RecordItems, wanted: Wanted, period: Period, most: int = _MO
         section = _section(items, effort.repository)
         line = effort_items.add_effort(items, section, effort, _WORK_RANK)
         if n < _MOST_OUTCOMES:
-            effort_items.add_outcome(items, section, effort, line)
+            items.defer(line.rank + 2, partial(effort_items.add_outcome, items, section, effort, line))
         lines |= {effort.checkpoint.id: line} if effort.checkpoint else {}
     found = [one for record in records for one in knowledge.records.statements(record, _NEWS)]
     found.sort(key=lambda one: one.part is Part.NOTE and not is_dead_end(one))
@@ -144,15 +146,7 @@ def add_open(items: RecordItems, wanted: Wanted, most: int = _MOST_OPEN) -> None
             "" if knowledge.project else latest.project,
         )
         line = items.add_task_title(section, latest, _WORK_RANK - 1 if n < _SURELY_OPEN else _WORK_RANK + 1)
-        asked = (
-            one
-            for record in knowledge.tasks.checkpoints(latest)
-            for one in knowledge.records.statements(record, Part.QUESTION)
-        )
-        for statement in filter(
-            knowledge.stands, (*knowledge.records.statements(latest, Part.NEXT), *islice(asked, 5))
-        ):
-            items.add(section, statement, line.rank + 1, under=line)
+        items.defer(line.rank + 1, partial(_add_what_is_left, items, section, latest, line))
         if items.is_stale(latest):
             items.briefing.signals.add(Signal.STALE)
     for old, new in knowledge.currency.conflicts(
@@ -160,6 +154,15 @@ def add_open(items: RecordItems, wanted: Wanted, most: int = _MOST_OPEN) -> None
     ):
         if wanted.accepts(old.record) or wanted.accepts(new.record):
             items.add(_section(items, new.record.project), new, _WORK_RANK - 1)
+
+
+def _add_what_is_left(items: RecordItems, section: Section, latest: StoredRecord, line: Item) -> None:
+    knowledge, statements = items.knowledge, items.knowledge.records.statements
+    asked = (
+        one for record in knowledge.tasks.checkpoints(latest) for one in statements(record, Part.QUESTION)
+    )
+    for statement in filter(knowledge.stands, (*statements(latest, Part.NEXT), *islice(asked, 5))):
+        items.add(section, statement, line.rank + 1, under=line)
 
 
 def _period(knowledge: Knowledge, since: str, until: str) -> Period:

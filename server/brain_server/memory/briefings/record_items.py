@@ -1,6 +1,6 @@
 """Putting statements in a briefing as they stand now, each with its author, age and source."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Section, Source
@@ -18,6 +18,7 @@ CHANGED, DISPUTED = "Changed", "People disagree"
 STALE_AFTER = 7 * times.DAY
 
 _MOST_CHANGES, _MOST_FILES = 6, 15
+_CITATION_CHARS, _QUOTE_CHARS = 60, 120  # about the least that a renderer spends on an item
 _LABELS = {
     Part.DECISION: "Decision",
     Part.NOTE: "Note",
@@ -51,6 +52,7 @@ class RecordItems:
         self.ended: list[Verdict] = []
         self._seen: set[Statement] = set()
         self._said: set[tuple[str, str]] = set()
+        self._deferred: list[tuple[int, Callable[[], None]]] = []
 
     def add(
         self,
@@ -135,6 +137,20 @@ class RecordItems:
         if len(found) > limit:
             self.briefing.signals.add(Signal.TRUNCATED)
         return found[:limit]
+
+    def defer(self, rank: int, add: Callable[[], None]) -> None:
+        """Leave to `add_deferred` some items of this rank that are slow to look up."""
+        self._deferred.append((rank, add))
+
+    def add_deferred(self, room: int | None = None) -> None:
+        """Until the items that would be placed before them fill `room` characters."""
+        for rank, add in sorted(self._deferred, key=lambda one: one[0]):
+            ahead = (item for one in self.briefing.sections for item in one.items if item.rank <= rank)
+            if room and sum(_CITATION_CHARS + min(len(item.text), _QUOTE_CHARS) for item in ahead) > room:
+                self.briefing.signals.add(Signal.TRUNCATED)
+                break
+            add()
+        self._deferred.clear()
 
     def tell_what_it_replaced(self, statement: Statement) -> None:
         for verdict in self.knowledge.currency.replaced_by(statement):

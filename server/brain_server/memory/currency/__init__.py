@@ -6,12 +6,13 @@ applies it to each statement's `neighbours`. `questions` and `approaches` read w
 """
 
 from brain_server.memory.currency.failures import gave_up, states_dead_end
-from brain_server.memory.currency.judging import Effect, Verdict, calls_something_off, is_dead_end
+from brain_server.memory.currency.judging import Effect, Judge, Verdict, calls_something_off, is_dead_end
 from brain_server.memory.currency.standing import Currency
 
 __all__ = [
     "Currency",
     "Effect",
+    "Judge",
     "Verdict",
     "calls_something_off",
     "gave_up",

@@ -1,7 +1,7 @@
 """What one statement does to an earlier one. Nothing but the two of them is looked at."""
 
 from enum import Enum
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from brain_server.memory.currency import plans
@@ -15,6 +15,7 @@ from brain_sync.format.times import DAY
 
 CONFLICT_WINDOW = 3 * DAY
 
+_KEPT_TEXTS = 4096
 _PASSING = Part.NOTE | Part.STATE  # these tell of a moment's work, and are taken at their word less readily
 
 
@@ -50,12 +51,12 @@ def is_dead_end(statement: Statement) -> bool:
 
 
 class Judge:
-    """Made for one call. It reads each text once, and so keeps none that is later erased."""
+    """Safe to share between threads. It keeps what it made of the texts that it read most lately."""
 
     def __init__(self) -> None:
-        self.claims = cache(claims)
-        self.may_announce = cache(_may_announce)
-        self._withdrawals = cache(plans.withdrawals)
+        self.claims = lru_cache(_KEPT_TEXTS)(claims)
+        self.may_announce = lru_cache(_KEPT_TEXTS)(_may_announce)
+        self._withdrawals = lru_cache(_KEPT_TEXTS)(plans.withdrawals)
 
     def verdicts(self, old: Statement, new: Statement) -> list[Verdict]:
         """Empty if both stand."""

@@ -51,9 +51,8 @@ class Status:
 class Currency:
     """Of the records that one caller sees, as they hold on one branch. Made for one call."""
 
-    def __init__(self, records: VisibleRecords, places: Places, branch: str = "") -> None:
-        self._records, self._places, self._branch = records, places, branch
-        self._judge = Judge()
+    def __init__(self, records: VisibleRecords, places: Places, judge: Judge, branch: str = "") -> None:
+        self._records, self._places, self._judge, self._branch = records, places, judge, branch
         self._later: dict[Statement, Status] = {}
         self._earlier: dict[tuple[Statement, int], list[Verdict]] = {}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from brain_server.access.view import View
-from brain_server.memory.currency import Currency
+from brain_server.memory.currency import Currency, Judge
 from brain_server.memory.records.branches import Places
 from brain_server.memory.records.statements import Part, Statement
 from brain_server.memory.records.tasks import Progress, Tasks
@@ -20,6 +20,7 @@ class Knowledge:
     searcher: Searcher
     records: VisibleRecords
     places: Places
+    judge: Judge
     project: str  # the one asked about; empty for all
     now: int
     branch: str = ""  # where statements are judged to hold; empty for the default branch
@@ -30,7 +31,7 @@ class Knowledge:
 
     @cached_property
     def currency(self) -> Currency:
-        return Currency(self.records, self.places, self.branch)
+        return Currency(self.records, self.places, self.judge, self.branch)
 
     @property
     def projects(self) -> list[str] | None:

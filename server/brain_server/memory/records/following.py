@@ -23,6 +23,7 @@ class AllRecords:
     snapshots: Mapping[str, Mapping[str, Snapshot]] = field(default_factory=dict)  # by owner, then project
     by_id: Groups = field(default_factory=dict)
     superseders: Groups = field(default_factory=dict)  # by the id that they name, in whichever repository
+    last_removal: object = field(default_factory=object)  # a new one whenever a record is taken out
 
     def changed(self, head: Head, rows: Sequence[StoredRecord]) -> "AllRecords":
         if not rows:
@@ -41,6 +42,7 @@ class AllRecords:
             {**self.snapshots, **touched},
             regrouped(self.by_id, lambda record: [record.public_id], removed, added),
             regrouped(self.superseders, lambda one: filter(None, [one.content.supersedes]), removed, added),
+            object() if removed else self.last_removal,
         )
 
 
