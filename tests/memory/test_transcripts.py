@@ -128,6 +128,13 @@ def test_brain_s_own_words_are_no_evidence(ask):
     assert ask("before_you_try", approach="zebra striping the tables")["signals"] == ["no_record"]
 
 
+def test_context_shows_what_a_new_task_builds_on(ask):
+    task = "replicate the poster cache to Zanzibar with Quokkanet"
+    assert ask("recall", query=task)["signals"] == ["no_record"]
+    assert "40 entries" in ask("context", task=task)["markdown"]
+    assert ask("context", task="replicate to Zanzibar with Quokkanet")["signals"] == ["no_record"]
+
+
 def test_recall_shows_sessions_dated_and_in_order_of_time(ask):
     told = ask("recall", query="What is the gossip interval set to?")["markdown"]
     places = [

@@ -31,6 +31,9 @@ class Passage:
 class Passages:
     found: list[Passage]  # best first
     bears: bool  # false when even the best of them is not about what was asked
+    unknown: frozenset[
+        str
+    ]  # stems of the question: words that no session has, and names that none of these has
 
 
 def load_passages(

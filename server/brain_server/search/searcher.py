@@ -75,7 +75,8 @@ class Searcher:
                 term for term in gatherer.rarity if term.stem not in held and gatherer.is_absent(term, where)
             ]
             verdict = bears(judged, gatherer.rarity, absent, query.names(), index.sessions.entries(where))
-            return Passages(list(passages.values())[:limit], verdict)
+            unknown = frozenset(term.stem for term in (*absent, *query.names())) - held
+            return Passages(list(passages.values())[:limit], verdict, unknown)
 
     def mentions(self, view: View, name: str, filters: Filters, limit: int) -> list[Passage]:
         """Passages that may hold the name, written apart or joined. Newest first, and a few from each session."""

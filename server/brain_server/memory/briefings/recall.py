@@ -45,7 +45,7 @@ def context(knowledge: Knowledge, text: str) -> Briefing:
         _add_notes(items, tasks[0])
     if any(map(is_dead_end, items.shown)):
         briefing.signals.add(Signal.TRIED)
-    return _finish(items, asked, found)
+    return _finish(items, asked, found, is_task=True)
 
 
 def _add_statements(items: RecordItems, asked: Question, found: list[Statement]) -> None:
@@ -78,7 +78,9 @@ def _add_notes(items: RecordItems, latest: StoredRecord) -> None:
         items.briefing.signals.add(Signal.UNCOMMITTED)
 
 
-def _finish(items: RecordItems, asked: Question, found: list[Statement]) -> Briefing:
+def _finish(
+    items: RecordItems, asked: Question, found: list[Statement], *, is_task: bool = False
+) -> Briefing:
     """Add what is one step on from the records, and then what sessions say."""
     knowledge, briefing = items.knowledge, items.briefing
     if not (asked.in_order or asked.period):
@@ -94,6 +96,8 @@ def _finish(items: RecordItems, asked: Question, found: list[Statement]) -> Brie
             quoted = passages.bearing_on(
                 knowledge, asked.subject, Filters(knowledge.project), room, items.ended
             )
+        if not quoted and is_task and (known := passages.known_part(knowledge, asked.subject, filters)):
+            quoted = passages.bearing_on(knowledge, known, filters, room, items.ended)
         session_items.add_passages(knowledge, briefing, quoted, rank=7 if items.shown else 0)
     elif asked.period:
         _add_sessions(

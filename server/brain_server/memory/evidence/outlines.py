@@ -19,7 +19,9 @@ SUBSTANTIAL_CHARS = 300  # a shorter reply is mostly "now the tests" or "committ
 
 _ASKING = (Role.USER, Role.SUMMARY)
 _READ = 24  # entries of one kind
-_ASIDES = ("let me", "now ", "i'll", "i need", "i have", "next", "here's")
+_ASIDE = re.compile(
+    r"\b(?:let me|let's|i'll|i need|want me)\b|^\W{0,4}(?:now|next|note|before|here's|i have)\b|\?$"
+)
 _REQUESTS, _REPLIES = 4, 2
 _PROBE_ENTRIES, _PROBE_REPLY_CHARS = 12, 25
 _SCRIPTED = re.compile(
@@ -158,10 +160,8 @@ def gist(texts: Iterable[tuple[StoredEntry, str]], about: Collection[str]) -> tu
     def worth(found: tuple[StoredEntry, int, str]) -> tuple[float, int]:
         entry, n, line = found
         lower = line.lower()
-        is_aside = lower.startswith(_ASIDES) or line.endswith("?")
-        return min(sum(term in lower for term in about), 3) - 3 * is_aside + min(
-            len(line), 120
-        ) / 120, entry.at - n
+        on_topic, is_aside = min(sum(term in lower for term in about), 3), bool(_ASIDE.search(lower))
+        return on_topic - 3 * is_aside + min(len(line), 120) / 120, entry.at - n
 
     best = max(lines, key=worth, default=None)
     return best and (best[0], best[2])

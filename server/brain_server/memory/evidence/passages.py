@@ -7,6 +7,7 @@ from brain_server.memory.currency import Verdict
 from brain_server.memory.evidence import outlines
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.quoting import opening
+from brain_server.search import words
 from brain_server.search.passages import Passage
 from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
@@ -17,6 +18,7 @@ _CANDIDATES, _ELSEWHERE = 40, 2
 _SESSION_CHARS, _PASSAGE_CHARS = 130, 30  # what citing each one takes
 _ANSWERED, _RESPONSE_CHARS = 4, 250
 _LEAD_IN_CHARS = 110
+_KNOWN_WORDS = 2  # one word alone matches too much
 _WEAKEST, _LATER_SHARE = 0.25, 0.6  # of the best score
 
 
@@ -39,6 +41,14 @@ def bearing_on(
     ]
     chosen = _joined(_fitting(_with_latest_early(found), room))
     return [*chosen, *filter(is_current, _responses(knowledge, chosen))]
+
+
+def known_part(knowledge: Knowledge, task: str, filters: Filters) -> str:
+    """A task without the words that sessions lack, which name what is yet to be built. Empty if that is no help."""
+    unknown = knowledge.searcher.passages(knowledge.view, task, filters, 1).unknown
+    known = words.WORD.sub(lambda word: word[0] if unknown.isdisjoint(words.stems(word[0])) else "", task)
+    telling = [word for word in words.WORD.findall(known) if word.lower() not in words.STOPWORDS]
+    return known if unknown and len(telling) >= _KNOWN_WORDS else ""
 
 
 def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> list[Passage]:
