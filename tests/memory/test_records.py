@@ -7,7 +7,8 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from brain_server.store.records import Content
+from brain_server.memory.records.following import RecordFollower
+from brain_server.store.records import Content, StoredRecord
 from brain_server.store.rights import Rights
 from brain_server.store.scrubbed import Fingerprint
 from brain_server.store.sessions import Filters
@@ -101,6 +102,24 @@ def test_forgetting_a_replacement_brings_the_old_value_back_until_it_is_undone(t
     assert statuses(team) == [(SMALL, "current")]
     assert team.memory.forget(caller("root", "admin"), new, undo=True).outcome == "restored"
     assert statuses(team) == [(LARGE, "current"), (SMALL, "replaced")]
+
+
+def test_callers_share_one_reading_of_an_import(team):
+    follower = RecordFollower(team.store)
+    follower.latest()
+    with team.store.log.write() as write:
+        for n in range(1000):
+            content = Content(text=f"Shard {n} is in use.")
+            team.store.records.add(
+                write,
+                StoredRecord(
+                    kind="fact", project=API, author="ana", recorded_at=n, received_at=n, content=content
+                ),
+            )
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(lambda _: follower.latest(), range(4))
+    assert len(first.by_id) == 1000
+    assert all(one is first for one in others)
 
 
 def test_an_erased_text_is_not_kept_by_what_judged_it(team):

@@ -13,6 +13,8 @@ from brain_server.store.records import StoredRecord
 
 SHARED = ""  # stands for the owner of the records that are nobody's private ones
 
+_MANY_CHANGES = 1_000  # as after an import
+
 
 @dataclass(frozen=True)
 class AllRecords:
@@ -47,12 +49,12 @@ class AllRecords:
 
 
 class RecordFollower:
-    """Callers who find the log moved each make the new snapshots for themselves, so none waits for another."""
+    """Callers who find a few changes each make the new snapshots for themselves, so none waits for another."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._latest, self._places = AllRecords(), Places(store.branches.of, None)
-        self._first_reading = threading.Lock()  # which takes seconds, and is of no use done twice
+        self._long_reading = threading.Lock()  # which takes seconds, and is of no use done twice
 
     def latest(self) -> AllRecords:
         """Up to date with every write that was acknowledged."""
@@ -62,12 +64,13 @@ class RecordFollower:
             return self._read_all(known)
         if head.position == known.position:
             return known
-        changes = self._store.log.after(ChangeKind.RECORD, known.position)
-        rows = self._store.records.by_ids({change.subject for change in changes})
-        current = known.changed(head, rows)
-        if self._latest.epoch == current.epoch and self._latest.position < current.position:
-            self._latest = current
-        return current
+        changed = {change.subject for change in self._store.log.after(ChangeKind.RECORD, known.position)}
+        if len(changed) < _MANY_CHANGES:
+            return self._read(known, head, changed)
+        with self._long_reading:
+            if self._latest is known:
+                return self._read(known, head, changed)
+        return self.latest()
 
     def places(self) -> Places:
         version = (self._latest.epoch, self._store.log.latest(ChangeKind.BRANCHES))
@@ -75,8 +78,14 @@ class RecordFollower:
             places = self._places = Places(self._store.branches.of, version)
         return places
 
+    def _read(self, known: AllRecords, head: Head, changed: set[int]) -> AllRecords:
+        current = known.changed(head, self._store.records.by_ids(changed))
+        if self._latest.epoch == current.epoch and self._latest.position < current.position:
+            self._latest = current
+        return current
+
     def _read_all(self, outdated: AllRecords) -> AllRecords:
-        with self._first_reading:
+        with self._long_reading:
             if self._latest is outdated:
                 self._latest = AllRecords().changed(self._store.log.head(), self._store.records.all())
         return self.latest()
