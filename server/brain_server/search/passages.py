@@ -31,9 +31,7 @@ class Passage:
 class Passages:
     found: list[Passage]  # best first
     bears: bool  # false when even the best of them is not about what was asked
-    unknown: frozenset[
-        str
-    ]  # stems of the question: words that no session has, and names that none of these has
+    unknown: frozenset[str]  # the question's stems that no session has, and names that the best lack
 
 
 def load_passages(

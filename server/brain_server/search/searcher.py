@@ -70,12 +70,13 @@ class Searcher:
                 (passage, self._closeness(question, passage, found.at(place).sentence))
                 for place, passage in list(passages.items())[:_JUDGED]
             ]
-            held = {stem for passage in passages.values() for stem in words.stems(passage.text)}
+            stems = [words.stems(passage.text) for passage in passages.values()]
+            held = set().union(*stems)
             absent = [
                 term for term in gatherer.rarity if term.stem not in held and gatherer.is_absent(term, where)
             ]
             verdict = bears(judged, gatherer.rarity, absent, query.names(), index.sessions.entries(where))
-            unknown = frozenset(term.stem for term in (*absent, *query.names())) - held
+            unknown = frozenset(term.stem for term in (*absent, *query.names())).difference(*stems[:_JUDGED])
             return Passages(list(passages.values())[:limit], verdict, unknown)
 
     def mentions(self, view: View, name: str, filters: Filters, limit: int) -> list[Passage]:

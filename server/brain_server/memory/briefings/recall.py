@@ -91,13 +91,15 @@ def _finish(
     filters = Filters(knowledge.project, since=since, until=until)
     if asked.subject:
         room = max(passages.ROOM // 2, passages.ROOM - sum(len(one.text) for one in items.shown))
-        quoted = passages.bearing_on(knowledge, asked.subject, filters, room, items.ended)
+        answer = passages.search(knowledge, asked.subject, filters)
+        quoted = passages.to_quote(knowledge, answer, room, items.ended)
         if not quoted and asked.period:  # the time words may be incidental: "what is the limit today?"
-            quoted = passages.bearing_on(
-                knowledge, asked.subject, Filters(knowledge.project), room, items.ended
+            undated = passages.search(knowledge, asked.subject, Filters(knowledge.project))
+            quoted = passages.to_quote(knowledge, undated, room, items.ended)
+        if not quoted and is_task and (known := passages.known_part(asked.subject, answer.unknown)):
+            quoted = passages.to_quote(
+                knowledge, passages.search(knowledge, known, filters), room, items.ended
             )
-        if not quoted and is_task and (known := passages.known_part(knowledge, asked.subject, filters)):
-            quoted = passages.bearing_on(knowledge, known, filters, room, items.ended)
         session_items.add_passages(knowledge, briefing, quoted, rank=7 if items.shown else 0)
     elif asked.period:
         _add_sessions(

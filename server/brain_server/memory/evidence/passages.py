@@ -8,7 +8,7 @@ from brain_server.memory.evidence import outlines
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.quoting import opening
 from brain_server.search import words
-from brain_server.search.passages import Passage
+from brain_server.search.passages import Passage, Passages
 from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 
@@ -22,11 +22,14 @@ _KNOWN_WORDS = 2  # one word alone matches too much
 _WEAKEST, _LATER_SHARE = 0.25, 0.6  # of the best score
 
 
-def bearing_on(
-    knowledge: Knowledge, text: str, filters: Filters, room: int = ROOM, replaced: Sequence[Verdict] = ()
+def search(knowledge: Knowledge, text: str, filters: Filters) -> Passages:
+    return knowledge.searcher.passages(knowledge.view, text, filters, _CANDIDATES)
+
+
+def to_quote(
+    knowledge: Knowledge, answer: Passages, room: int, replaced: Sequence[Verdict] = ()
 ) -> list[Passage]:
-    """Best first; none if nothing bears on the text. A value that a record `replaced` is not brought back."""
-    answer = knowledge.searcher.passages(knowledge.view, text, filters, _CANDIDATES)
+    """Best first; none if nothing bears on the question. A value that a record `replaced` is not brought back."""
 
     def is_current(passage: Passage) -> bool:
         later = (verdict for verdict in replaced if passage.entry.at < verdict.new.record.recorded_at)
@@ -43,9 +46,8 @@ def bearing_on(
     return [*chosen, *filter(is_current, _responses(knowledge, chosen))]
 
 
-def known_part(knowledge: Knowledge, task: str, filters: Filters) -> str:
+def known_part(task: str, unknown: frozenset[str]) -> str:
     """A task without the words that sessions lack, which name what is yet to be built. Empty if that is no help."""
-    unknown = knowledge.searcher.passages(knowledge.view, task, filters, 1).unknown
     known = words.WORD.sub(lambda word: word[0] if unknown.isdisjoint(words.stems(word[0])) else "", task)
     telling = [word for word in words.WORD.findall(known) if word.lower() not in words.STOPWORDS]
     return known if unknown and len(telling) >= _KNOWN_WORDS else ""
@@ -53,14 +55,14 @@ def known_part(knowledge: Knowledge, task: str, filters: Filters) -> str:
 
 def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> list[Passage]:
     """The project's own come first, and others' only where they are among the best of all."""
-    anywhere = bearing_on(knowledge, text, Filters(), room)
+    anywhere = to_quote(knowledge, search(knowledge, text, Filters()), room)
     if not knowledge.project:
         return anywhere
     elsewhere = [one for one in anywhere[: 2 * _ELSEWHERE] if one.session.repository != knowledge.project][
         :_ELSEWHERE
     ]
     room -= sum(len(one.text) + _SESSION_CHARS for one in elsewhere)
-    return bearing_on(knowledge, text, Filters(knowledge.project), room) + elsewhere
+    return to_quote(knowledge, search(knowledge, text, Filters(knowledge.project)), room) + elsewhere
 
 
 def _responses(knowledge: Knowledge, found: list[Passage]) -> Iterator[Passage]:
