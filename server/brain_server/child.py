@@ -3,6 +3,7 @@
 It talks over a pipe of its own. A process pool would wait for ever on a worker killed halfway through a reply.
 """
 
+import gc
 import multiprocessing
 import threading
 from collections.abc import Callable
@@ -102,6 +103,7 @@ def _serve(build: Callable[[], object], niceness: int, pipe: Connection) -> None
     worker = cache(build)
     with suppress(Exception):  # the first call builds it again, and has a caller to report to
         worker()
+    gc.freeze()  # or each full collection walks every module
     with suppress(EOFError, ConnectionError):  # the server has gone
         while True:
             method, args, kwargs = pipe.recv()

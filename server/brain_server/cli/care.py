@@ -32,7 +32,7 @@ def verify() -> None:
 
 
 def reindex() -> None:
-    """Rebuild this data folder's search index, and wait until it is done.
+    """Rebuild the search index, in this data folder or in the cluster, and wait until it is done.
 
     A running server does the work, and answers from its old index meanwhile.
     """

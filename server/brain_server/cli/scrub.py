@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from brain_server.store.scrubbing import Found
 
 _SEQS_SHOWN = 10
+_CLEARING = "Clearing the old text out of the database and the search index. This can take some minutes."
 _STILL_HELD = (
     "Revoke what leaked too: backups, exports and the transcripts on people's machines still hold it."
 )
@@ -64,7 +65,7 @@ def _apply_rules(*, dry_run: bool, yes: bool) -> None:
             raise BrainError("Nothing was changed.")
         redacting.apply(found)
         record.detail = f"rules: {_summary(found)}"
-        warn("Clearing the files. A running server rebuilds its index first.")
+        warn(_CLEARING)
         redacting.erase_traces()  # even if nothing was found, since an earlier run may have been cut short
     say(f"Redacted. {_STILL_HELD}" if found else "Today's rules find nothing more to redact.")
 
@@ -92,7 +93,7 @@ def _scrub_secret(*, dry_run: bool) -> None:
                 raise BrainError("Nothing was changed.")
             found = scrubbing.scrub(store, secret)
         record.detail = _summary(found) if attended else _show(found)
-        warn("Clearing the files. A running server rebuilds its index first.")
+        warn(_CLEARING)
         holding = scrubbing.erase_traces(settings, secret)
     say("Redacted, and kept out from now on." if found else "It will be kept out from now on.")
     say(_STILL_HELD)

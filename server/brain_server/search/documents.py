@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from brain_server.search import words
 from brain_server.search.keywords import CHAPTERS, EDITS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
 from brain_server.search.lines import changed_lines, file_word, line_word
@@ -21,7 +23,7 @@ _TOOL_PIECE_CHARS = 8_000
 _RUN_ON = re.compile(rf"(?:[\W_]*+[^\W_]++){{0,{PHRASE_WORDS}}}")
 
 
-class Document(NamedTuple):
+class Document(Struct, gc=False):
     kind: DocumentKind
     place: Place
     role: Role
@@ -43,23 +45,23 @@ def chapter_documents(
     """For the entries of the chapter that starts at seq `first`: those from `first_new` on, and the whole."""
     prose: list[str] = []
     for entry in entries:
-        if entry.is_traffic:
+        is_new, is_said = entry.seq >= first_new, entry.role in PROSE_ROLES
+        if entry.is_traffic or not (is_new or is_said):
             continue
-        if entry.seq >= first_new and entry.role in PROSE.roles:
-            yield from _passages(entry, opens=first == 0 and not prose and entry.role in PROSE_ROLES)
-        elif entry.seq >= first_new:
+        if entry.role not in PROSE.roles:
             yield from _tool_documents(entry)
-        if entry.role in PROSE_ROLES:
-            prose.append(entry.text[:_CHAPTER_CHARS_PER_ENTRY])
-    chapter = words.indexable("\n".join([session.title, *prose] if first == 0 else prose))
+            continue
+        for start, end, indexable in pieces_of(entry):
+            if is_new:
+                text, opens = entry.text[start:end].strip(), is_said and first == 0 and not prose
+                place = Place(entry.session_id, entry.seq, start, end, digest_of(text), opens)
+                yield Document(PROSE, place, entry.role, entry.at, indexable, text)
+            if is_said and start < _CHAPTER_CHARS_PER_ENTRY:
+                prose.append(indexable)
+            elif not is_new:
+                break
+    chapter = "\n".join([words.indexable(session.title), *prose] if first == 0 else prose)
     yield Document(CHAPTERS, Place(session.id, first), Role.SUMMARY, session.started_at, chapter)
-
-
-def _passages(entry: StoredEntry, *, opens: bool) -> Iterator[Document]:
-    for start, end, indexable in pieces_of(entry):
-        text = entry.text[start:end].strip()
-        place = Place(entry.session_id, entry.seq, start, end, digest_of(text), opens and not start)
-        yield Document(PROSE, place, entry.role, entry.at, indexable, text)
 
 
 def _tool_documents(entry: StoredEntry) -> Iterator[Document | FailedCall]:

@@ -38,6 +38,8 @@ logger = logging.getLogger(__name__)
 _NICENESS = 10
 _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
+# The encoder waits for a lull in searches. Being nice is not enough: two "cores" are often halves of one.
+_LULL_SECONDS = 0.1
 _OFFERED = 2_000  # passages at a time; after a restart most have their vectors already
 _REST_FACTOR = 5
 _LONGEST_REST_SECONDS = 20 * 60
@@ -177,7 +179,8 @@ class Follower:
 
     def _refine(self) -> bool:
         encoder, matrix = self.models.sentence, self.index.matrix
-        if not (encoder and matrix) or time.monotonic() < self._refine_after:
+        resume_at = max(self._refine_after, self.index.searched_at + _LULL_SECONDS)
+        if not (encoder and matrix) or time.monotonic() < resume_at:
             return False
         return matrix.refine_newest(
             _OFFERED, lambda places: self._child.call(Indexer.refine, encoder.name, places)

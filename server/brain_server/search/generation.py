@@ -17,7 +17,7 @@ from brain_server.search.keywords import KINDS, Keywords
 from brain_server.search.vectors import VectorFile
 from brain_server.store.log import Head
 
-LAYOUT = 5  # raise it when the same store would be indexed differently
+LAYOUT = 6  # raise it when the same store would be indexed differently
 _LIVE = "live.json"
 
 

@@ -1,5 +1,6 @@
 """One generation of the index, open for searching."""
 
+import time
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
@@ -28,6 +29,7 @@ class Index:
         self.sessions = SessionTable(sessions.browse(Filters(), None))
         self.sentence_vectors = SentenceVectors(index_dir)
         self.matrix: Matrix | None = None  # until the follower has loaded it
+        self.searched_at = 0.0
 
     def apply(self, step: Step) -> None:
         self.sessions.update(step.sessions, step.dropped)
@@ -40,7 +42,7 @@ class Index:
         self.position, self.vectors = step.position, step.vectors
 
     def expect(self, terms: Collection[Term]) -> None:
-        """Counting a term here is too quick to prepare for."""
+        self.searched_at = time.monotonic()  # counting a term here is too quick to prepare for
 
     def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
         """The closest passages, scored by cosine."""

@@ -173,7 +173,7 @@ class _Writer:
             if isinstance(document, FailedCall):
                 self._keywords[EDITS.name].remove(document.session, document.seq, document.seq)
                 continue
-            kind, place, role, at, indexable, passage = document
+            kind, place, role, at, indexable, passage = astuple(document)
             self._keywords[kind.name].add(place, role, at, indexable)
             self._weight += 0 if kind is CHAPTERS else len(indexable) + _ENTRY_WEIGHT
             if passage and self._embedder:

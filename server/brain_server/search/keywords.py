@@ -39,22 +39,21 @@ class DocumentKind:
 
     name: str
     roles: frozenset[Role]
-    stemmed: bool
+    analyzer: tantivy.TextAnalyzer
     positions: bool = True
 
-    @property
-    def analyzer(self) -> tantivy.TextAnalyzer:
-        return words.STEMMED if self.stemmed else words.EXACT
+    def spelling(self, term: Term) -> str:
+        return term.word if self.analyzer is words.EXACT else term.stem
 
 
 # Passages of what people and agents said.
-PROSE = DocumentKind("prose", PROSE_ROLES | {Role.THINKING}, stemmed=True)
+PROSE = DocumentKind("prose", PROSE_ROLES | {Role.THINKING}, words.STEMMED)
 # Pieces of all the other entries.
-TOOLS = DocumentKind("tools", frozenset(Role) - PROSE.roles, stemmed=False)
+TOOLS = DocumentKind("tools", frozenset(Role) - PROSE.roles, words.EXACT)
 # The prose of a stretch of a session as one document, for questions whose words are spread over a talk.
-CHAPTERS = DocumentKind("chapters", PROSE.roles, stemmed=True, positions=False)
+CHAPTERS = DocumentKind("chapters", PROSE.roles, words.TELLING, positions=False)
 # Entries that edit files. Their "words" are digests of the lines that they add or remove.
-EDITS = DocumentKind("edits", frozenset(Role), stemmed=False, positions=False)
+EDITS = DocumentKind("edits", frozenset(Role), words.EXACT, positions=False)
 KINDS = (PROSE, TOOLS, CHAPTERS, EDITS)
 
 
@@ -92,7 +91,7 @@ class Keywords:
 
     def frequency(self, term: Term) -> int:
         """How many documents hold it, counting deleted ones until the index is rebuilt."""
-        return self._index.searcher().doc_freq("text", self._spelling(term))
+        return self._index.searcher().doc_freq("text", self.kind.spelling(term))
 
     def rarity(self, term: Term) -> float:
         return rarity_of(self.frequency(term), self._index.searcher().num_docs)
@@ -101,7 +100,7 @@ class Keywords:
         """Matches any term. Each counts by its weight, in place of its rarity in this index."""
         clauses = [
             Match.boost_query(
-                Match.term_query(self._schema, "text", self._spelling(term), "freq"),
+                Match.term_query(self._schema, "text", self.kind.spelling(term), "freq"),
                 weight / self.rarity(term),
             )
             for term, weight in weights.items()
@@ -164,9 +163,6 @@ class Keywords:
                 end = len(data) - 8 - struct.unpack("<I", data[-8:-4])[0]
                 if json.loads(bytes(data[end:-8]))["crc"] != zlib.crc32(data[:end]):
                     raise ValueError(f"{path.name} does not match its checksum")
-
-    def _spelling(self, term: Term) -> str:
-        return term.stem if self.kind.stemmed else term.word
 
     def _narrowed(self, match: Match, where: IndexFilter) -> Match:
         required = []

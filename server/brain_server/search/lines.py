@@ -50,7 +50,11 @@ def is_telling(line: str) -> bool:
 def changed_lines(edit: Edit) -> tuple[set[str], set[str]]:
     """The bare lines that an edit adds, and those that it removes."""
     new, old = (Counter(text.translate(_FORMATTING).split("\n")) for text in (edit.new, edit.old))
-    return set(new - old) - {""}, set(old - new) - {""}
+    return _more_often(new, old), _more_often(old, new)
+
+
+def _more_often(lines: Counter[str], than: Counter[str]) -> set[str]:
+    return {line for line, times in lines.items() if line and times > than.get(line, 0)}
 
 
 def line_word(bare_line: str) -> str:

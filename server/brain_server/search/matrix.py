@@ -13,22 +13,26 @@ from brain_server.search.vectors import PassageVectors
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _RESCORED = 4_000
+_SCANNED_AXES = 128  # a model's first axes are its most telling
+_FAINT = 0.4  # of a query's axes; their signs are mostly chance, so the scan ignores them
 _FAR = np.uint8(255)
 _SAMPLE_STEP = 16
 _WIDE = 0.25  # with more of the rows than this, scanning all of them is quicker than picking them out
 _MOST_DROPPED = 0.25  # of a block
 
 
-def _sign_words(vectors: NDArray[np.int8] | Vectors) -> NDArray[np.uint64]:
-    bits = np.packbits(vectors > 0, axis=1)
-    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
+def _bit_words(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Each row's flags for the scanned axes, 64 to a number."""
+    bits = np.zeros((len(flags), _SCANNED_AXES), bool)
+    bits[:, : flags.shape[1]] = flags[:, :_SCANNED_AXES]
+    return np.packbits(bits, axis=1).view(np.uint64)
 
 
 class _Block:
     def __init__(self, dimensions: int) -> None:
         self.size = 0  # raised only once the rows are written, so that searches need no lock
         self.codes = np.empty((_BLOCK_ROWS, dimensions), np.int8)
-        self.signs = np.empty((-(-dimensions // 64), _BLOCK_ROWS), np.uint64)
+        self.signs = np.empty((_SCANNED_AXES // 64, _BLOCK_ROWS), np.uint64)
         self.norms = np.empty(_BLOCK_ROWS, np.float32)
         self.session, self.digest, self.at = np.empty((3, _BLOCK_ROWS), np.int64)
         self.seq, self.start, self.end = np.empty((3, _BLOCK_ROWS), np.int32)
@@ -49,7 +53,7 @@ class _Block:
         for column, values in zip((*self._place, self.role, self.at), rows.T, strict=True):
             column[part] = values
         self.codes[part], self.waiting[part] = codes, True
-        self.signs[:, part] = _sign_words(codes).T
+        self.signs[:, part] = _bit_words(codes > 0).T
         self.norms[part] = np.sqrt(np.einsum("ij,ij->i", codes, codes, dtype=np.float32))
         self.size = part.stop
 
@@ -63,7 +67,10 @@ class _Block:
     def places(self, rows: NDArray[np.intp]) -> list[Place]:
         return list(map(Place, *(column[rows].tolist() for column in self._place)))
 
-    def distances(self, signs: NDArray[np.uint64], where: IndexFilter) -> NDArray[np.uint8]:
+    def distances(
+        self, signs: NDArray[np.uint64], counted: NDArray[np.uint64], where: IndexFilter
+    ) -> NDArray[np.uint8]:
+        """On how many of the `counted` axes each row differs in sign."""
         size = self.size
         rows: slice | NDArray[np.intp] = slice(size)
         if where.share < _WIDE:
@@ -73,10 +80,9 @@ class _Block:
             outside |= ~where.admits(self.session[:size])
         if where.timed:
             outside |= (self.at[rows] < where.since) | (self.at[rows] > where.until)
-        # A byte is enough: it overflows only where all 256 signs differ, and the rescoring sees through that.
-        near: NDArray[np.uint8] = np.bitwise_count(self.signs[0, rows] ^ signs[0])
-        for stored, word in zip(self.signs[1:], signs[1:], strict=True):
-            near += np.bitwise_count(stored[rows] ^ word)
+        near = np.zeros(len(outside), np.uint8)
+        for stored, word, mask in zip(self.signs, signs, counted, strict=True):
+            near += np.bitwise_count((stored[rows] ^ word) & mask)
         near |= outside.view(np.uint8) * _FAR
         if isinstance(rows, slice):
             return near
@@ -142,10 +148,11 @@ class Matrix:
         return True
 
     def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
-        blocks, signs = self._blocks.copy(), _sign_words(vector[None])[0]
-        if not blocks:
+        if not (blocks := self._blocks.copy()):
             return []
-        distances = [block.distances(signs, where) for block in blocks]
+        faint = np.sort(np.abs(scanned := vector[:_SCANNED_AXES]))[int(_FAINT * len(scanned))]
+        signs, counted = _bit_words(np.stack([scanned > 0, np.abs(scanned) >= faint]))
+        distances = [block.distances(signs, counted, where) for block in blocks]
         reach = _reach(distances)
         # The bound is for a text that repeats.
         near = [np.flatnonzero(distance <= reach)[: 4 * _RESCORED] for distance in distances]

@@ -18,6 +18,7 @@ _SHAPES = bytes(
 _HUMP = re.compile(rb"A(?:(?<=[a0].)|(?<=A.)(?=aa))[^ ]*")
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
 _MARKS = re.compile(r"([^\w\x00-\x7f]{30})")
+_ASCII = bytes(range(128))
 _LONGEST_NAME = 60  # longer runs of mixed case are keys and base64, not names
 
 STOPWORDS = frozenset(
@@ -32,35 +33,38 @@ STOPWORDS = frozenset(
 )
 
 
-def _analyzer(*, stemmed: bool) -> TextAnalyzer:
-    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(_LONGEST_WORD))
-    builder = builder.filter(Filter.lowercase()).filter(Filter.ascii_fold())
-    return (builder.filter(Filter.stemmer("english")) if stemmed else builder).build()
+def _analyzer(*further: Filter) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    for step in (Filter.remove_long(_LONGEST_WORD), Filter.lowercase(), Filter.ascii_fold(), *further):
+        builder = builder.filter(step)
+    return builder.build()
 
 
 # Tool text is two thirds of a history and is sought by exact names and messages, so it is spared stemming.
-STEMMED = _analyzer(stemmed=True)
-EXACT = _analyzer(stemmed=False)
+EXACT = _analyzer()
+STEMMED = _analyzer(Filter.stemmer("english"))
+TELLING = _analyzer(Filter.custom_stopword(list(STOPWORDS)), Filter.stemmer("english"))
 
 
 def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
     """Normalised in pieces, since sorting a long run of combining marks takes quadratic time."""
-    return (
-        text if text.isascii() else "".join(unicodedata.normalize(form, part) for part in _MARKS.split(text))
-    )
+    if text.isascii() or unicodedata.is_normalized(form, text):
+        return text
+    return "".join(unicodedata.normalize(form, part) for part in _MARKS.split(text))
 
 
 def spaced(text: str) -> str:
     """The text with Chinese, Japanese and Korean, which have no spaces to split at, as overlapping pairs."""
-    return text if text.isascii() else CJK_RUN.sub(_pairs, composed(text, "NFKC"))
+    text = composed(text, "NFKC")
+    return CJK_RUN.sub(_pairs, text) if _cjk_characters(text) else text
 
 
 def indexable(text: str) -> str:
     """`spaced` text, followed by the parts of its camelCase names and its single CJK characters."""
     extras = name_parts(text)
     if not text.isascii():
-        extras += dict.fromkeys("".join(CJK_RUN.findall(text)))
-    return f"{spaced(text)}\n{' '.join(extras)}" if extras else spaced(text)
+        text, extras = spaced(text), [*extras, *dict.fromkeys(_cjk_characters(text))]
+    return f"{text}\n{' '.join(extras)}" if extras else text
 
 
 def name_parts(text: str) -> list[str]:
@@ -83,6 +87,12 @@ def spellings(name: str) -> list[str]:
     joined = "".join(parts)
     splits = [f"{joined[:n]} {joined[n:]}" for n in range(2, len(joined) - 1)] if len(parts) == 1 else []
     return list(dict.fromkeys([name, " ".join(parts), joined, *splits]))
+
+
+def _cjk_characters(text: str) -> str:
+    """Most text is ASCII with a few arrows and dashes, so the slow pattern is shown only those."""
+    beyond_ascii = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    return "".join(CJK_RUN.findall(beyond_ascii))
 
 
 def _pairs(run: re.Match[str]) -> str:

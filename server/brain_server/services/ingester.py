@@ -55,6 +55,8 @@ class Ingester:
                 return self._ingest(path, owner, rights, Censor(self._settings, self._store))
             except JustScrubbedError:
                 continue  # storing a session a second time adds nothing
+            finally:
+                self._store.database.drop_caches()
 
     def _ingest(self, path: Path, owner: str, rights: Rights, censor: Censor) -> Uploaded:
         with (

@@ -15,7 +15,7 @@ from brain_server.store.log import Head
 from brain_server.store.rights import Rights
 from brain_server.store.sessions import Tally
 from brain_sync.format import times
-from brain_sync.format.replies import Coverage, Publisher, SemanticSearch, Stats, Storage
+from brain_sync.format.replies import Coverage, Health, Publisher, SemanticSearch, Stats, Storage
 from brain_sync.version import __version__
 
 _LIST_CHARS = REPLY_CHARS // 4
@@ -38,7 +38,7 @@ class Statistics:
     ) -> None:
         self._settings, self._store, self._follower = settings, store, follower
         self._memory, self._upkeep = memory, upkeep
-        self._count_at = lru_cache(32)(self._count_now)
+        self._count_at, self._health_at = lru_cache(32)(self._count_now), lru_cache(32)(self._health_now)
 
     def stats(self, caller: Caller) -> Stats:
         view, follower = View(self._store, caller), self._follower
@@ -50,8 +50,8 @@ class Statistics:
             for person, machine, version, at in self._store.uploads.last_successes()
             if sees_all or person in known
         ]
-        health, encoder = self._memory.health(caller), follower.models.sentence
-        erasures = self._upkeep.pending_erasures()
+        health = self._health_at(self._store.log.head(), caller.rights, times.now() // times.MINUTE)
+        encoder, erasures = follower.models.sentence, self._upkeep.pending_erasures()
         reply = Stats(
             version=__version__,
             sessions=sum(person.sessions for person in counted.people),
@@ -97,6 +97,10 @@ class Statistics:
         view = View(self._store, Caller("", "", "read", rights))
         people, repositories = view.sessions.tallies("owner"), view.sessions.tallies("repository")
         return _Counted(_coverage(people), _coverage(repositories), view.records.count())
+
+    def _health_now(self, _head: Head, rights: Rights, _minute: int) -> list[Health]:
+        """It reads every session's date, and a publisher asks several times a second while it waits."""
+        return self._memory.health(Caller("", "", "read", rights))
 
 
 def _coverage(tallies: list[Tally]) -> list[Coverage]:

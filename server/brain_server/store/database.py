@@ -152,6 +152,11 @@ class Database:
                 self.engine, "checkout", lambda raw, *_: raw.execute(f"PRAGMA cache_size=-{_BULK_KIB}")
             )
 
+    def drop_caches(self) -> None:
+        """Give back the memory of SQLite's connections, which are opened again when they are needed."""
+        if self.path:
+            self.engine.dispose()
+
     def flush_deleted(self) -> bool:
         """Clear deleted rows out of the files. False means that a reader is in the way: ask again."""
         with self.read() as connection:

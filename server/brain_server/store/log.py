@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from brain_server.store.database import Database
 from brain_server.store.schema import changes, scrubbed, state
@@ -68,6 +68,7 @@ class Write:
 
 
 _HEAD = select(state.c.epoch, state.c.mode, state.c.position, state.c.purged_through)
+_LATEST = select(func.max(changes.c.position)).where(changes.c.kind == bindparam("kind"))
 _SCRUBS = select(func.count()).select_from(scrubbed)
 
 
@@ -114,10 +115,7 @@ class Log:
     def latest(self, kind: ChangeKind) -> int:
         """The position of the last change of this kind, or 0."""
         with self._database.read() as connection:
-            return (
-                connection.scalar(select(func.max(changes.c.position)).where(changes.c.kind == kind.value))
-                or 0
-            )
+            return connection.scalar(_LATEST, {"kind": kind.value}) or 0
 
     def renew_epoch(self) -> None:
         """Make every anchor and index foreign."""

@@ -118,6 +118,13 @@ entries = Table(
     _defaulted("is_traffic", Boolean, false()),  # Brain's own; see format/traffic.py
     Index("entries_by_body", "body_id"),
     Index(
+        "traffic_by_body",
+        "body_id",
+        "is_traffic",
+        sqlite_where=text("is_traffic = 1"),
+        postgresql_where=text("is_traffic"),
+    ),
+    Index(
         "entries_found_late",
         "session_id",
         "follows",

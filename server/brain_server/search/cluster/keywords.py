@@ -25,11 +25,11 @@ class ClusterKeywords:
     def holding(self, term: Term | None) -> Json:
         if term is None:
             return {"match_all": {}}
-        return {"term": {"words": self._spelling(term)}}
+        return {"term": {"words": self._kind.spelling(term)}}
 
     def count_many(self, terms: Collection[Term]) -> None:
         """From each shard's dictionary, which takes one request however many terms there are."""
-        body = {"doc": {"words": " ".join(map(self._spelling, terms))}, "term_statistics": True}
+        body = {"doc": {"words": " ".join(map(self._kind.spelling, terms))}, "term_statistics": True}
         totals = Counter[str]()
         for shard in range(len(self._cluster.request("GET", f"/{self.index}/_search_shards")["shards"])):
             reply = self._cluster.request(
@@ -37,7 +37,7 @@ class ClusterKeywords:
             )
             found = reply["term_vectors"].get("words", {}).get("terms", {})
             totals.update({word: about.get("doc_freq", 0) for word, about in found.items()})
-        self.counts.update({term: totals[self._spelling(term)] for term in terms})
+        self.counts.update({term: totals[self._kind.spelling(term)] for term in terms})
 
     def frequency(self, term: Term | None) -> int:
         if term not in self.counts:
@@ -94,6 +94,3 @@ class ClusterKeywords:
         )
         hits: list[Json] = reply["hits"]["hits"] if reply else []
         return hits
-
-    def _spelling(self, term: Term) -> str:
-        return term.stem if self._kind.stemmed else term.word
