@@ -7,7 +7,6 @@ import argparse
 import http.client
 import itertools
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean, quantiles
 
-from benchmarks import baseline, lines, records
+from benchmarks import baseline, lines, records, resident
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from tests.support.laptops import Laptop
@@ -88,27 +87,6 @@ def publish(laptop, server):
 
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) >> 20
-
-
-class Memory(threading.Thread):
-    """The most that a server and its children hold at once, mapped index files included."""
-
-    def __init__(self, pid):
-        super().__init__(daemon=True)
-        self._process, self._done, self._peak = Path(f"/proc/{pid}"), threading.Event(), []
-        self.start()
-
-    def run(self):
-        while not self._done.wait(0.25):
-            children = (self._process / "task" / self._process.name / "children").read_text().split()
-            statuses = [Path(f"/proc/{pid}/status").read_text() for pid in [self._process.name, *children]]
-            held = [int(re.search(r"VmRSS:\s+(\d+)", status)[1]) >> 10 for status in statuses]
-            self._peak = max(self._peak, held, key=sum)
-
-    def report(self):
-        self._done.set()
-        self.join()
-        print(f"peak memory: {sum(self._peak)} MB, as {' + '.join(map(str, self._peak))} by process")
 
 
 def report_searches(server, queries, base_p95):
@@ -221,7 +199,7 @@ def run(options, scratch, stack):
         "database_url": options.postgres and stack.enter_context(Postgres(durable=True)).new_database(),
     }
     server, laptop = stack.enter_context(ServerProcess(scratch / "server", **settings)), Laptop(home)
-    memory = Memory(server.process.pid)
+    peak = resident.Peak(server.process.pid)
     first, again = seconds(publish, laptop, server), seconds(publish, laptop, server)
     print(f"publishing, until searchable: {first:.1f} s ({first / base_seconds:.2f}x the baseline)")
     print(f"unchanged re-sync: {again:.2f} s ({again / first:.1%} of the first)")
@@ -231,9 +209,11 @@ def run(options, scratch, stack):
         end="",
     )
     print(f"database {stored['databaseBytes'] >> 20} MB, index {stored['indexBytes'] >> 20} MB")
+    print(f"peak memory while publishing: {peak.stop()}")
     idle = report_searches(server, queries, base_p95)
+    peak = resident.Peak(server.process.pid)  # not sooner, since counting pages holds a search up
     report_crowd(server, queries)
-    memory.report()
+    print(f"peak memory while searching: {peak.stop()}")
     report_during_import(
         server, Laptop(history(scratch / "more", options.entries // 10, seed=2)), queries, idle
     )
