@@ -136,21 +136,20 @@ class Keywords:
             return []
         searcher, wanted = self._index.searcher(), offset + limit
         if where.sessions is not None and where.share >= _WIDE:
-            # Tantivy skips ahead only in a query of words alone. So when most sessions pass, as under most
-            # rights, it is quicker to ask for more and check each. The answer is the same if enough pass.
+            # A long list of sessions is slow to look up. So when most of them pass, as under most rights,
+            # it is quicker to ask for more and check each. The answer is the same if enough pass.
             asked = math.ceil(1.5 * wanted / where.share)
             hits = searcher.search(self._narrowed(match, replace(where, sessions=None)), asked, False).hits
             admitted = where.admits(np.array(_values(searcher, "place", hits), np.int64) >> _SEQ_BITS)
             if admitted.sum() >= wanted or len(hits) < asked:
-                return _scored(searcher, list(compress(hits, admitted.tolist()))[offset:wanted])
-        return _scored(
-            searcher, searcher.search(self._narrowed(match, where), limit, False, offset=offset).hits
-        )
+                return self._scored(searcher, list(compress(hits, admitted.tolist()))[offset:wanted])
+        hits = searcher.search(self._narrowed(match, where), limit, False, offset=offset).hits
+        return self._scored(searcher, hits)
 
     def in_time_order(self, match: Match, where: IndexFilter, limit: int, *, newest: bool) -> list[Place]:
         searcher, order = self._index.searcher(), Order.Desc if newest else Order.Asc
         hits = searcher.search(self._narrowed(match, where), limit, False, "at", order=order).hits
-        return [place for place, _ in _scored(searcher, hits)]
+        return [place for place, _ in self._scored(searcher, hits)]
 
     def check(self) -> None:
         """Raises if a file has gone, or no longer matches the checksum in its footer."""
@@ -163,6 +162,27 @@ class Keywords:
                 end = len(data) - 8 - struct.unpack("<I", data[-8:-4])[0]
                 if json.loads(bytes(data[end:-8]))["crc"] != zlib.crc32(data[:end]):
                     raise ValueError(f"{path.name} does not match its checksum")
+
+    def _scored(self, searcher: tantivy.Searcher, hits: Hits) -> list[Scored]:
+        """Reading a column costs a good part of a search, so one that this kind leaves empty is skipped."""
+        zeros = [0] * len(hits)
+        places = _values(searcher, "place", hits)
+        spans = _values(searcher, "span", hits) if self.kind in (PROSE, TOOLS) else zeros
+        digests = _values(searcher, "digest", hits) if self.kind is PROSE else zeros
+        return [
+            (
+                Place(
+                    session=place >> _SEQ_BITS,
+                    seq=place & _LAST_SEQ,
+                    start=span >> _OFFSET_BITS & _LAST_OFFSET,
+                    end=span & _LAST_OFFSET,
+                    digest=digest,
+                    opens=bool(span >> 2 * _OFFSET_BITS),
+                ),
+                score,
+            )
+            for (score, _), place, span, digest in zip(hits, places, spans, digests, strict=True)
+        ]
 
     def _narrowed(self, match: Match, where: IndexFilter) -> Match:
         required = []
@@ -211,24 +231,6 @@ class KeywordWriter:
 
 def _values(searcher: tantivy.Searcher, field: str, hits: Hits) -> list[int]:
     return cast("list[int]", searcher.fast_field_values(field, [address for _, address in hits]))
-
-
-def _scored(searcher: tantivy.Searcher, hits: Hits) -> list[Scored]:
-    columns = (_values(searcher, field, hits) for field in ("place", "span", "digest"))
-    return [
-        (
-            Place(
-                session=place >> _SEQ_BITS,
-                seq=place & _LAST_SEQ,
-                start=span >> _OFFSET_BITS & _LAST_OFFSET,
-                end=span & _LAST_OFFSET,
-                digest=digest,
-                opens=bool(span >> 2 * _OFFSET_BITS),
-            ),
-            score,
-        )
-        for (score, _), place, span, digest in zip(hits, *columns, strict=True)
-    ]
 
 
 def _between(schema: tantivy.Schema, field: str, low: int, high: int) -> Match:

@@ -12,7 +12,7 @@ from brain_server.search.places import Place, Scored
 from brain_server.search.vectors import PassageVectors
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
-_RESCORED = 4_000
+_RESCORED = 3_000
 _SCANNED_AXES = 128  # a model's first axes are its most telling
 _FAINT = 0.4  # of a query's axes; their signs are mostly chance, so the scan ignores them
 _FAR = np.uint8(255)
@@ -82,7 +82,9 @@ class _Block:
             outside |= (self.at[rows] < where.since) | (self.at[rows] > where.until)
         near = np.zeros(len(outside), np.uint8)
         for stored, word, mask in zip(self.signs, signs, counted, strict=True):
-            near += np.bitwise_count((stored[rows] ^ word) & mask)
+            differing = stored[rows] ^ word
+            differing &= mask
+            near += np.bitwise_count(differing)
         near |= outside.view(np.uint8) * _FAR
         if isinstance(rows, slice):
             return near

@@ -10,7 +10,7 @@ ROLE_BITS = {role: 1 << number for number, role in enumerate(Role)}  # stored in
 PROSE_ROLES = frozenset({Role.USER, Role.ASSISTANT, Role.SUMMARY})
 
 
-class Place(Struct, frozen=True, gc=False):
+class Place(Struct, frozen=True, order=True, gc=False):
     """Characters `start` to `end` of an entry."""
 
     session: int

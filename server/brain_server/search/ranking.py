@@ -1,10 +1,11 @@
 """Scores for passages and sessions. docs/accuracy.md says how the weights were chosen."""
 
 import math
-from collections import defaultdict
-from typing import NamedTuple
+from operator import attrgetter
+from statistics import median
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from brain_server.search.candidates import Candidate, Candidates
@@ -22,40 +23,40 @@ _LEAST = 0.01  # scores get multiplied, so they must be positive
 _WEAK = 0.35
 
 
-class Ranked(NamedTuple):
+class Ranked(Struct, gc=False):
     candidate: Candidate
     score: float
 
 
-class RankedSession(NamedTuple):
+class RankedSession(Struct, gc=False):
     passages: list[Ranked]  # best first
     score: float
 
 
 def rank_passages(found: Candidates) -> list[Ranked]:
     """For quoting in a briefing, best first."""
-    ranked = [
-        Ranked(one, max(score + _CHAPTER_WEIGHT_IN_QUOTES * found.chapters.get(one.place.session, 0), _LEAST))
-        for one, score in _scored(found, _SENTENCE_WEIGHT_IN_QUOTES)
-    ]
-    return sorted(ranked, key=_best_first)
+    ranked = _scored(found, _SENTENCE_WEIGHT_IN_QUOTES)
+    for one in ranked:
+        chapter = found.chapters.get(one.candidate.place.session, 0)
+        one.score = max(one.score + _CHAPTER_WEIGHT_IN_QUOTES * chapter, _LEAST)
+    return _best_first(ranked)
 
 
 def rank_sessions(found: Candidates) -> dict[int, RankedSession]:
-    scored = [
-        Ranked(one, score + _OPENING_BONUS * one.place.opens)
-        for one, score in _scored(found, _SENTENCE_WEIGHT)
-    ]
-    typical = float(np.median([score for _, score in scored])) if scored else 0
-    by_session = defaultdict(list)
-    for ranked in sorted(scored, key=_best_first):
-        by_session[ranked.candidate.place.session].append(ranked)
-    sessions = {}
-    for session, passages in by_session.items():
-        further = zip(_FURTHER_PASSAGES, passages[1:], strict=False)
-        score = passages[0].score + sum(weight * max(one.score - typical, 0) for weight, one in further)
-        score += _CHAPTER_WEIGHT * found.chapters.get(session, 0)
-        sessions[session] = RankedSession(passages, max(score, _LEAST))
+    ranked = _scored(found, _SENTENCE_WEIGHT)
+    for one in ranked:
+        one.score += _OPENING_BONUS * one.candidate.place.opens
+    typical = median(one.score for one in ranked) if ranked else 0
+    sessions: dict[int, RankedSession] = {}
+    for one in _best_first(ranked):
+        if not (session := sessions.get(id_ := one.candidate.place.session)):
+            sessions[id_] = RankedSession([one], one.score + _CHAPTER_WEIGHT * found.chapters.get(id_, 0))
+            continue
+        if len(session.passages) <= len(_FURTHER_PASSAGES):
+            session.score += _FURTHER_PASSAGES[len(session.passages) - 1] * max(one.score - typical, 0)
+        session.passages.append(one)
+    for session in sessions.values():
+        session.score = max(session.score, _LEAST)
     return sessions
 
 
@@ -65,7 +66,8 @@ def size_factor(entry_count: int) -> float:
 
 
 def is_weak(session: RankedSession) -> bool:
-    return not any(one.means_it or one.words + one.verbatim >= _WEAK for one, _ in session.passages)
+    candidates = (one.candidate for one in session.passages)
+    return not any(one.means_it or one.words + one.verbatim >= _WEAK for one in candidates)
 
 
 def _scored(found: Candidates, sentence_weight: float) -> list[Ranked]:
@@ -93,6 +95,6 @@ def _sentence_scores(candidates: list[Candidate], first: NDArray[np.float64]) ->
     return np.where(is_prose, scores - np.median(scores[is_prose]), 0)
 
 
-def _best_first(ranked: Ranked) -> tuple[float, int, int, int]:
-    place = ranked.candidate.place
-    return -ranked.score, place.session, place.seq, place.start
+def _best_first(ranked: list[Ranked]) -> list[Ranked]:
+    """Equal scores come in the order of their places."""
+    return sorted(sorted(ranked, key=attrgetter("candidate.place")), key=attrgetter("score"), reverse=True)

@@ -103,9 +103,9 @@ class SessionRanking:
         hits, run_on = {}, RUN_ON_CHARS if self._query.phrases else 0
         for entry in self._sessions.stream_at(list(best)):
             if not entry.is_traffic:
-                candidate, score = best[key := (entry.session_id, entry.seq)]
-                text = entry.text[candidate.place.start : candidate.place.end + run_on]
-                hits[key] = Hit(replace(entry, text=text), score)
+                one = best[key := (entry.session_id, entry.seq)]
+                text = entry.text[one.candidate.place.start : one.candidate.place.end + run_on]
+                hits[key] = Hit(replace(entry, text=text), one.score)
         by_id = {result.session.id: result for result in results}
         for key in filter(hits.__contains__, best):
             by_id[key[0]].hits.append(hits[key])

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from brain_server.access.view import View
 from brain_server.search import ranking, words
@@ -64,7 +65,9 @@ class Searcher:
             distinct: dict[int, ranking.Ranked] = {}
             for ranked in ranking.rank_passages(found := gatherer.gather(where, 1)):
                 distinct.setdefault(ranked.candidate.place.digest, ranked)
-            scores = {one.place: score for one, score in list(distinct.values())[: max(limit, _JUDGED)]}
+            scores = {
+                one.candidate.place: one.score for one in islice(distinct.values(), max(limit, _JUDGED))
+            }
             passages = load_passages(view.sessions, scores, gatherer.rarity)
             judged = [
                 (passage, self._closeness(question, passage, found.at(place).sentence))
