@@ -6,15 +6,17 @@ import shutil
 import pytest
 
 from brain_server.search import indexer
+from brain_server.search.documents import chapter_documents
 from brain_server.search.filters import IndexFilter
 from brain_server.search.generation import create_generation
 from brain_server.search.index import Index
-from brain_server.search.keywords import PROSE, Keywords
+from brain_server.search.keywords import CHAPTERS, PROSE, Keywords
 from brain_server.search.places import Place
 from brain_server.search.query import Term
 from brain_server.search.vectors import VectorFile
 from brain_server.settings import load_settings
 from brain_server.store import Store
+from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 from tests.support.sessions import put
 
@@ -39,6 +41,18 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
         place.seq for place, _ in index.prose.search(index.prose.any_of(pelican), IndexFilter(), 999)
     ) == list(range(300))
     assert len(index.chapters.search(index.chapters.any_of(pelican), IndexFilter(), 999)) == 3
+
+
+def test_a_chapter_that_has_grown_is_the_same_as_one_that_was_indexed_at_once(tmp_path):
+    said = ["Why is drainBacklog slow? " * 500, ("tool_result", "pelican"), ("thinking", "heron"), "A lock."]
+    with Store.open(load_settings(_env_file=None, data_dir=tmp_path)) as store:
+        put(store, "grown", said)
+        (session,) = store.sessions.browse(Filters(), None)
+        entries = store.sessions.entries(session.id)
+    (*_, whole), (new, grown) = (chapter_documents(session, 0, first_new, entries) for first_new in (0, 3))
+    assert (grown, new.passage) == (whole, "A lock.")
+    assert set(CHAPTERS.analyzer.analyze(whole.indexable)) >= {"backlog", "lock"}
+    assert set(CHAPTERS.analyzer.analyze(whole.indexable)).isdisjoint({"why", "pelican", "heron"})
 
 
 def test_the_index_follows_the_model_and_survives_being_lost(serve, model, tmp_path):

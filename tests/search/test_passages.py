@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from brain_server.search import follower, ranking
 from brain_server.search import models as loading
-from brain_server.search import ranking
 from brain_server.search.candidates import Candidate, Candidates
 from brain_server.search.models import Models
 from brain_server.search.places import Place, digest_of
@@ -119,6 +119,18 @@ def test_sentence_vectors_outlive_a_rebuild_and_go_with_their_text(brain):
     eventually(lambda: brain.follower.erased_through >= erasure, 120)
     assert brain.follower.index.generation != generation
     assert (kept(regret), kept(PLAN)) == (False, True)
+
+
+def test_the_encoder_waits_for_a_lull_in_searches_and_indexing_does_not(brain, monkeypatch):
+    brain.settle()
+    with monkeypatch.context() as busy:
+        busy.setattr(follower, "_LULL_SECONDS", 1e9)
+        passages(brain, "what was slow?")
+        for name in ("first", "second"):  # between these, it would have had a turn
+            put(brain.store, name, [f"The {name} heron landed."])
+            eventually(lambda: not brain.follower.lag())
+        assert brain.follower.status(brain.view()).unrefined == 2
+    brain.settle()
 
 
 def test_a_model_that_could_not_be_loaded_is_taken_up_without_a_restart(tmp_path, model, monkeypatch):

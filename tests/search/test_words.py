@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -22,6 +24,13 @@ from brain_server.search.vectors import PassageVectors
 )
 def test_names_are_split_at_their_humps(name, parts):
     assert words.name_parts(f"call {name}()") == parts.split()
+
+
+@given(st.text("aB →é\u0301ﬁｶ连接池한"))
+def test_text_is_indexed_alike_however_it_is_composed_and_with_each_cjk_character(text):
+    found = words.EXACT.analyze(words.indexable(text))
+    assert set(text) & set("连接池한") <= set(found)
+    assert words.spaced(unicodedata.normalize("NFD", text)) == words.spaced(text)
 
 
 @pytest.mark.parametrize(
