@@ -214,9 +214,11 @@ def run(options, scratch, stack):
     peak = resident.Peak(server.process.pid)  # not sooner, since counting pages holds a search up
     report_crowd(server, queries)
     print(f"peak memory while searching: {peak.stop()}")
+    peak = resident.Peak(server.process.pid)
     report_during_import(
         server, Laptop(history(scratch / "more", options.entries // 10, seed=2)), queries, idle
     )
+    print(f"peak memory while doing both: {peak.stop()}")
     server.stop()
     restart = seconds(lambda: Link(server.start()).call("search", query="error"))
     print(f"restart, until a search is answered: {restart:.1f} s")

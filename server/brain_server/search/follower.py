@@ -10,6 +10,7 @@ from functools import partial
 
 import msgspec
 
+from brain_server import heap
 from brain_server.access.view import View
 from brain_server.child import Child, WorkerError
 from brain_server.search.backend import IndexStatus
@@ -27,6 +28,7 @@ from brain_server.search.index import Index
 from brain_server.search.indexer import Indexer
 from brain_server.search.matrix import Matrix
 from brain_server.search.models import Models
+from brain_server.search.refining import refine
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind
@@ -40,6 +42,7 @@ _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
 # The encoder waits for a lull in searches. Being nice is not enough: two "cores" are often halves of one.
 _LULL_SECONDS = 0.1
+_REFINE_SECONDS = 0.5  # what another server has stored may wait this long to be indexed
 _OFFERED = 2_000  # passages at a time; after a restart most have their vectors already
 _REST_FACTOR = 5
 _LONGEST_REST_SECONDS = 20 * 60
@@ -172,19 +175,24 @@ class Follower:
         except BaseException:
             index.matrix = None
             raise
+        heap.trim()
         self._refine_after = 2 * time.monotonic() - started  # during an import, the next step comes sooner
         if index.position >= latest:  # while others keep writing, no later turn may find nothing to do
             self.caught_up.set()
         return True
 
     def _refine(self) -> bool:
-        encoder, matrix = self.models.sentence, self.index.matrix
-        resume_at = max(self._refine_after, self.index.searched_at + _LULL_SECONDS)
-        if not (encoder and matrix) or time.monotonic() < resume_at:
+        index, encoder, started = self.index, self.models.sentence, time.monotonic()
+        resume_at = max(self._refine_after, index.searched_at + _LULL_SECONDS)
+        if not (encoder and index.matrix) or started < resume_at:
             return False
-        return matrix.refine_newest(
-            _OFFERED, lambda places: self._child.call(Indexer.refine, encoder.name, places)
-        )
+
+        def must_stop() -> bool:
+            is_wanted = self._wake.is_set() or index.searched_at > started
+            return is_wanted or time.monotonic() > started + _REFINE_SECONDS
+
+        work = partial(refine, self._store.sessions, index.sentence_vectors, encoder, must_stop)
+        return index.matrix.refine_newest(_OFFERED, work)
 
     def _rebuild(self, latest: int) -> bool:
         if not self._swept:  # sweeping would remove the folder that is being built
@@ -232,6 +240,7 @@ class Follower:
         ):
             matrix.append(passages)
             restart = False
+        heap.trim()
         return matrix
 
     def _open_live(self) -> Index | None:

@@ -1,6 +1,5 @@
 """Applies the change log to one generation of the index. It runs in the follower's child process."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -11,10 +10,10 @@ import numpy as np
 from msgspec.structs import astuple
 
 from brain_server.search.documents import CHAPTER_ENTRIES, FailedCall, chapter_documents
-from brain_server.search.embedding import Embedder, SentenceEncoder, Vectors, quantize
+from brain_server.search.embedding import Embedder, quantize
 from brain_server.search.generation import Generation
 from brain_server.search.keywords import CHAPTERS, EDITS, KINDS, Keywords
-from brain_server.search.places import ROLE_BITS, Place, digest_of
+from brain_server.search.places import ROLE_BITS
 from brain_server.search.sentence_vectors import SentenceVectors
 from brain_server.search.vectors import Indexed, PassageVectors, VectorFile
 from brain_server.settings import Settings
@@ -26,7 +25,6 @@ _STEP_CHANGES = 2_000
 _STEP_WEIGHT = 112 << 20  # characters; a step is one commit, and larger ones leave fewer segments to merge
 _ENTRY_WEIGHT = 200
 _EMBED_BATCH = 2_048
-_REFINE_SECONDS = 0.2  # a new message may have to wait this long to be indexed
 
 
 @dataclass
@@ -43,9 +41,8 @@ class Step:
 class Indexer:
     def __init__(self, settings: Settings, model: str | None) -> None:
         self._store, self._index_dir = Store(settings), settings.index_dir
-        # Loaded when first needed, by which time the server has downloaded them.
+        # Loaded when first needed, by which time the server has downloaded it.
         self._embedder = cache(lambda: Embedder(model) if model else None)
-        self._encoder = cache(SentenceEncoder)
         self._sentence_vectors = SentenceVectors(self._index_dir)
         self._writers: dict[str, _Writer] = {}
         self._reading: Iterator[PassageVectors] = iter(())
@@ -85,24 +82,6 @@ class Indexer:
         if restart:
             self._reading = VectorFile(self._index_dir / generation.name).read()
         return next(self._reading, None)
-
-    def refine(self, model: str, places: list[Place]) -> set[int]:
-        """Give passages their sentence vectors, in order, for a short while. Returns the digests dealt with."""
-        encoder = self._encoder(model)
-        done = self._sentence_vectors.known(encoder, [place.digest for place in places])
-        vectors: dict[int, Vectors] = {}
-        end = time.monotonic() + _REFINE_SECONDS
-        for place in places:
-            if place.digest not in done:
-                done.add(place.digest)
-                for entry in self._store.sessions.entries(place.session, place.seq, 1):
-                    # If the text has changed since it was indexed, a later step brings the new passage.
-                    if digest_of(text := entry.text[place.start : place.end].strip()) == place.digest:
-                        vectors[place.digest] = encoder.encode([text])[0]
-                if time.monotonic() > end:
-                    break
-        self._sentence_vectors.add(encoder, vectors)
-        return done
 
     def erase_sentence_vectors(self, keep: Generation) -> None:
         self._sentence_vectors.keep_only(self._index_dir / keep.name)
