@@ -13,7 +13,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from brain_server.memory.currency import Currency, Judge
+from brain_server.memory.currency.judging import Reader
+from brain_server.memory.currency.standing import Currency
 from brain_server.memory.records.branches import Places
 from brain_server.memory.records.following import AllRecords
 from brain_server.memory.records.visible import VisibleRecords
@@ -23,7 +24,7 @@ from brain_server.store.records import Content, StoredRecord
 from brain_server.store.rights import UNLIMITED
 from brain_sync.format import times
 
-SETS = ("pairs.txt", "hard_pairs.txt", "held_out_pairs.txt")
+SETS = ("pairs.txt", "hard_pairs.txt", "held_out_pairs.txt", "later_pairs.txt")
 
 
 class Pair(NamedTuple):
@@ -54,7 +55,7 @@ def judged(pair):
         for n, content in enumerate((Content(text=text) for text in pair.texts), 1)
     ]
     records = VisibleRecords(AllRecords().changed(Head("epoch", "team", 2, 0), rows), "reader", UNLIMITED)
-    currency = Currency(records, Places(lambda _: Branches("", []), None), Judge())
+    currency = Currency(records, Places(lambda _: Branches("", []), None), Reader())
     [older] = records.statements(rows[0])
     return "R" if currency.of(older).endings else "C" if currency.rivals(older) else "K"
 

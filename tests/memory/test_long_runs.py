@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from brain_server.memory import currency
-from brain_server.memory.currency import gave_up, plans, states_dead_end
+from brain_server.memory.currency import plans
 from brain_server.memory.currency.claims import claims
 from brain_server.memory.currency.compare import relate
-from brain_server.memory.currency.failures import reports_failure
-from brain_server.memory.currency.questions import asked_words, names_in
+from brain_server.memory.currency.failures import gave_up, reports_failure, states_dead_end
+from brain_server.memory.evidence.sought import Sought
 from brain_server.memory.terms import terms
 from brain_server.search.timewords import period
 from brain_server.search.words import CJK_RUN, WORD
@@ -46,22 +46,25 @@ texts = runs.map(lambda some: "".join(piece * max(1, times // len(piece)) for pi
 def test_long_runs_are_read_without_fault(text):
     found = claims(text)
     assert all(0 <= start < end <= len(text) for start, end in (claim.span for claim in found))
-    assert all(relate(claim, claim).name != "DIFFERS" for claim in found if not claim.former)
+    assert all(relate(claim, claim) is None for claim in found if not claim.former)
     assert all(0 < len(term) <= 200 for term in terms(text))
-    assert len(asked_words(text)) <= 40
+    assert len(Sought(text).words) <= 40
     assert all(0 <= start < end for start, end in plans.called_off(plans.withdrawals(text), text, text))
     assert not plans.answers(f"Still unclear. {text}", terms(text), text)
     assert reports_failure(f"Reverted. {text}")
     assert not gave_up(f"{text[:2000]}?")
     assert not states_dead_end("prefetch thumbnails", text)
     assert period(f"last week {text}", 10**12)
-    assert "zebra_crossing" in names_in(f"zebra_crossing {text}")
 
 
 def test_every_repeat_in_a_pattern_is_bounded():
     """A pattern with only bounded repeats does bounded work at each position, so it takes linear time."""
     names = [f"{currency.__name__}.{module.name}" for module in pkgutil.iter_modules(currency.__path__)]
-    names += ["brain_server.memory.terms", "brain_server.search.timewords"]
+    names += [f"brain_server.memory.terms{module}" for module in ("", ".tokens", ".quantities")]
+    names += [
+        f"brain_server.memory.evidence.{one}" for one in ("sought", "matching", "question", "dead_ends")
+    ]
+    names += ["brain_server.search.timewords"]
     patterns = {
         pattern.pattern: pattern
         for name in names

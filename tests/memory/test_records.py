@@ -125,11 +125,11 @@ def test_callers_share_one_reading_of_an_import(team):
 def test_an_erased_text_is_not_kept_by_what_judged_it(team):
     record = team.remember("ana", "The vault key rotates every 30 days.").record_id
     team.ask("ben", "recall", "vault key")
-    judge = weakref.ref(team.memory._knowledge(caller("ben")).judge)
-    assert judge().claims.cache_info().currsize
+    reader = weakref.ref(team.memory.knowledge(caller("ben")).reader)
+    assert reader().claims.cache_info().currsize
     team.memory.forget(caller("ana"), record, erase=True)
     gc.collect()
-    assert judge() is None
+    assert reader() is None
 
 
 def test_an_erased_record_leaves_every_server_and_cannot_come_back(team):

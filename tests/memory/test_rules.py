@@ -2,9 +2,8 @@
 
 import pytest
 
-from brain_server.memory.currency import gave_up, states_dead_end
-from brain_server.memory.currency.failures import reports_failure
-from brain_server.memory.currency.quantities import quantity_at
+from brain_server.memory.currency.failures import gave_up, reports_failure, states_dead_end
+from brain_server.memory.terms.quantities import quantity_at
 from brain_server.search.timewords import period
 from brain_sync.format import times
 from tests.memory import pairs, scenarios
@@ -30,6 +29,14 @@ def test_a_replaced_clause_takes_its_reason_and_leaves_the_rest(team):
     assert "it must never hold card numbers. Ana tunes it." in shown
     assert "5 minutes" not in shown
     assert "edits are rare" not in shown
+
+
+def test_a_dead_end_that_later_worked_is_shown_with_the_news(team):
+    team.note("ana", "Tried sccache on the ARM runners. It did not work.", days_ago=20)
+    team.remember("ben", "sccache works on the ARM runners now.")
+    shown = team.ask("cy", "before_you_try", "use sccache on the ARM runners").markdown
+    assert "It did not work." in shown
+    assert "works on the ARM runners now" in shown
 
 
 def test_a_value_can_be_restated_after_a_change(team):

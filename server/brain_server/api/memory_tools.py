@@ -210,7 +210,7 @@ def resume(call: Call, arguments: ResumeArguments) -> Briefing:
         branch=arguments.branch,
         person=arguments.person,
         since=arguments.since,
-        exclude_session=call.meta_text("brain/session"),
+        exclude=call.meta_text("brain/session"),
     )
     return _reply(call, briefing, arguments.budget)
 

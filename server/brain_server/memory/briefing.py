@@ -47,7 +47,6 @@ class Kind(StrEnum):
     HINT = "hint"  # it has no text, and its label tells an agent which tool to call
     CODE = "code"
     NAME = "name"  # one that `about` can be asked about
-    REPOSITORY = "repository"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +66,20 @@ class Section:
     source: Source | None = None  # of its items, when they are of one checkpoint or session
     items: list[Item] = field(default_factory=list)
 
-    def add(self, item: Item) -> None:
+    def add(
+        self,
+        label: str,
+        text: str = "",
+        source: Source | None = None,
+        rank: int = 5,
+        kind: Kind = Kind.WORDS,
+        under: Item | None = None,
+    ) -> Item:
         """At the end, or after the last of those that are under the same item."""
-        above = [n for n, other in enumerate(self.items) if item.under and item.under in (other, other.under)]
+        above = [n for n, other in enumerate(self.items) if under in (other, other.under)] if under else []
+        item = Item(label, text, source, rank, kind, under)
         self.items.insert(above[-1] + 1 if above else len(self.items), item)
+        return item
 
 
 @dataclass
@@ -105,9 +114,3 @@ class Briefing:
         sources = [section.source for section in self.sections]
         sources += [item.source for section in self.sections for item in section.items]
         return sorted({source.repository for source in sources if source} - {""})
-
-    def if_empty(self, words: str) -> None:
-        """Say that nothing is on record, if that is so."""
-        if self.is_empty:
-            self.signals.add(Signal.NO_RECORD)
-            self.remark(words)

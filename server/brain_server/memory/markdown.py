@@ -4,7 +4,8 @@ Stored text comes last on its line, or is fenced and indented, so that none can 
 """
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import groupby
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Section, Source
@@ -35,17 +36,14 @@ def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) ->
     room = room_in(budget)
     if room < 0:
         raise InvalidError("budget is too small to hold anything. 150 tokens give a brief.")
-    writer = _Writer(briefing.now, base_url)
-    title = f"# {briefing.title} {_name(briefing.subject, 200) if briefing.subject else ''}".rstrip()
+    title = f"# {briefing.title} {_name(briefing.subject, 200)}".rstrip()
     frame = len(title) + len(_CUT) + 3
     is_framed = room > 10 * frame  # a brief spends nothing on a title
-    layout = _Layout(briefing.sections, writer, room - frame * is_framed)
-    opening_block = f"{title}\n{NOTICE}" if is_framed else NOTICE
-    ending = [_CUT] if is_framed and layout.is_cut else []
-    layout.cite_in_full()
-    signals = briefing.signals | ({Signal.TRUNCATED} if layout.is_cut else set())
+    page = _Page(briefing, base_url, room - frame * is_framed)
+    blocks = [f"{title}\n{NOTICE}" if is_framed else NOTICE, *page.blocks()]
+    signals = briefing.signals | ({Signal.TRUNCATED} if page.is_cut else set())
     return replies.Briefing(
-        markdown="\n\n".join([opening_block, *layout.blocks(), *ending]),
+        markdown="\n\n".join([*blocks, _CUT] if is_framed and page.is_cut else blocks),
         signals=[signal for signal in Signal if signal in signals],
         anchor=briefing.anchor,
     )
@@ -54,134 +52,101 @@ def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) ->
 def _name(text: str, width: int = 80) -> str:
     """A stored name, such as a branch, among Brain's own words. It cannot close the marks round it."""
     line = printable(one_line(text, width))
-    return line if _PLAIN_NAME.fullmatch(line) else "`{}`".format(line.replace("`", "'"))
-
-
-@dataclass(frozen=True)
-class _Writer:
-    """`in_full` adds what is good to have where there is room: links and lesser details."""
-
-    now: int
-    base_url: str
-
-    def heading(self, section: Section, *, in_full: bool) -> str:
-        if not section.heading:
-            return ""
-        if not (source := section.source):
-            return (
-                f"## {section.heading} {_name(section.subject, 200) if section.subject else ''}".rstrip()
-                + "\n"
-            )
-        subject = f": “{printable(one_line(section.subject, 100))}”" if section.subject and in_full else ""
-        return f"## {section.heading}, {self._cite(source, in_full)}{subject}\n"
-
-    def item(self, item: Item, section: Section, quote: str, *, in_full: bool) -> str:
-        indent, source, about = "  " * bool(item.under), item.source, item.under or section
-        if source and section.subject:  # which the heading has just named
-            source = replace(source, details=tuple(d for d in source.details if d.value != section.subject))
-        lead = f"{indent}- {item.label}"
-        if source and about.source and source.id == about.source.id:  # which is cited above it
-            who = [_name(source.author)] if in_full and source.is_record else []
-            place = "" if source.seq is None else f" (seq {source.seq})"
-            lead = ", ".join([lead, *who, *map(_detail, source.details)]) + place
-        elif source:
-            lead += f", {self._cite(source, in_full)}"
-        if not item.label:
-            return f"{indent}- {_name(quote, 200)}\n"
-        rows = quote.splitlines()
-        if len(rows) < 2:
-            return f"{lead}: “{quote}”\n" if quote else f"{lead}\n"
-        fence = "`" * (1 + max(map(len, _BACKTICKS.findall(quote)), default=2))
-        return "".join(
-            [f"{lead}:\n", *(f"{indent}  {row}".rstrip(" ") + "\n" for row in (fence, *rows, fence))]
-        )
-
-    def _cite(self, source: Source, in_full: bool) -> str:
-        age = times.age(source.at, self.now)
-        when, day = age, times.day(source.at)
-        if not source.is_record:
-            when = f"{day}, {age}" if in_full else day if self.now - source.at > 30 * times.DAY else age
-        details = map(_detail, (*source.details, *(source.extras if in_full else ())))
-        place = source.id if source.seq is None else f"{source.id} seq {source.seq}"
-        if in_full and not source.is_record:
-            place = f"[{place}]({self.base_url}{source.link})"
-        return f"{', '.join([_name(source.author), when, *details])} ({place})"
+    return line if not text or _PLAIN_NAME.fullmatch(line) else "`{}`".format(line.replace("`", "'"))
 
 
 def _detail(detail: Detail) -> str:
     return f"{detail.label} {_name(detail.value)}" if detail.value else detail.label
 
 
-@dataclass
-class _Placed:
-    section: Section
-    quote: str
-    line: str
+class _Page:
+    """Items are placed briefly, by rank. With the room that is left they are cited `in_full`, links included."""
 
-
-class _Layout:
-    def __init__(self, sections: list[Section], writer: _Writer, room: int) -> None:
-        self._sections, self._writer, self._left = sections, writer, room
-        self._placed: dict[Item, _Placed] = {}
-        self._headings: dict[Section, str] = {}
-        ranked = sorted(
-            ((item, one) for one in sections for item in one.items), key=lambda pair: pair[0].rank
-        )
-        for _, group in groupby(ranked, key=lambda pair: pair[0].rank):
+    def __init__(self, briefing: Briefing, base_url: str, room: int) -> None:
+        self._briefing, self._base_url, self._left = briefing, base_url, room
+        self._sections = {item: section for section in briefing.sections for item in section.items}
+        self._quotes: dict[Item, str] = {}
+        self._lines: dict[Item | Section, str] = {}  # of all that is placed
+        for _, group in groupby(sorted(self._sections, key=lambda item: item.rank), lambda item: item.rank):
             tier = list(group)
             share = max(_FIRST_SHARE, min(room // 4, self._left // len(tier)))
-            for item, section in tier:
-                self._fit(item, section, share)
-            for item, section in tier:
-                self._fit(
-                    item, section, max(share, room // 3)
-                )  # so that one long text leaves room for the rest
-        for item, placed in list(self._placed.items()):
-            self._fit(item, placed.section, room)
-        whole = (item for item, placed in self._placed.items() if placed.quote == item.text.strip())
-        self.is_cut = sum(1 for _ in whole) < len(ranked)
-
-    def take(self, length: int) -> bool:
-        fits = length <= self._left
-        self._left -= length if fits else 0
-        return fits
-
-    def cite_in_full(self) -> None:
-        for section, heading in self._headings.items():
-            if self.take(len(full := self._writer.heading(section, in_full=True)) - len(heading)):
-                self._headings[section] = full
-        for item, placed in self._placed.items():
-            full = self._writer.item(item, placed.section, placed.quote, in_full=True)
-            if self.take(len(full) - len(placed.line)):
-                placed.line = full
+            for width in (share, max(share, room // 3)):  # so that one long text leaves room for the rest
+                for item in tier:
+                    self._fit(item, width)
+        for item in list(self._quotes):
+            self._fit(item, room)
+        self.is_cut = any(self._quotes.get(item) != item.text.strip() for item in self._sections)
+        for section in [one for one in self._lines if isinstance(one, Section)]:
+            self._place({section: self._heading(section, in_full=True)})
+        for item, quote in self._quotes.items():
+            self._place({item: self._item(item, quote, in_full=True)})
 
     def blocks(self) -> list[str]:
-        return [
-            "".join([heading, *(self._placed[item].line for item in section.items if item in self._placed)])[
-                :-1
-            ]
-            for section in self._sections
-            if (heading := self._headings.get(section)) is not None
-        ]
+        lines, shown = self._lines, (one for one in self._briefing.sections if one in self._lines)
+        return ["".join([lines[one], *(lines.get(item, "") for item in one.items)])[1:-1] for one in shown]
 
-    def _fit(self, item: Item, section: Section, width: int) -> None:
+    def _place(self, lines: Mapping[Item | Section, str]) -> int:
+        """Put these in, or in the place of what was there, if they fit. Returns how much room is lacking."""
+        growth = sum(len(line) - len(self._lines.get(part, "")) for part, line in lines.items())
+        if growth > self._left:
+            return growth - self._left
+        self._left -= growth
+        self._lines.update(lines)
+        return 0
+
+    def _fit(self, item: Item, width: int) -> None:
         """Place the item, or quote more of it, with at most `width` characters of its text."""
-        before = self._placed.get(item)
-        if before and len(before.quote) >= min(width, len(item.text.strip())):
+        section, before = self._sections[item], self._quotes.get(item)
+        if before is not None and len(before) >= min(width, len(item.text.strip())):
             return
-        if self._left < _SHORTEST_QUOTE or (item.under and item.under not in self._placed):
+        if self._left < _SHORTEST_QUOTE or (item.under and item.under not in self._quotes):
             return
-        heading = self._headings.get(section) or self._writer.heading(section, in_full=False)
-        spent = len(before.line) if before else 0 if section in self._headings else -len(heading) - 1
+        heading = self._lines.get(section) or self._heading(section, in_full=False)
         while width >= _SHORTEST_QUOTE:
             quote = _quote(item, width)
-            if (item.text.strip() and not quote) or (before and len(quote) <= len(before.quote)):
+            if item.text.strip() and len(quote) <= len(before or ""):
                 return
-            line = self._writer.item(item, section, quote, in_full=False)
-            if self.take(len(line) - spent):
-                self._placed[item], self._headings[section] = _Placed(section, quote, line), heading
+            if not (lacking := self._place({section: heading, item: self._item(item, quote, in_full=False)})):
+                self._quotes[item] = quote
                 return
-            width = len(quote) - min(len(line) - spent - self._left, len(quote) // 2 + 1)
+            width = len(quote) - min(lacking, len(quote) // 2 + 1)
+
+    def _heading(self, section: Section, *, in_full: bool) -> str:
+        """With the blank line before it."""
+        if not section.heading:
+            return "\n"
+        if not (source := section.source):
+            return f"\n## {section.heading} {_name(section.subject, 200)}".rstrip() + "\n"
+        subject = f": “{printable(one_line(section.subject, 100))}”" if section.subject and in_full else ""
+        return f"\n## {section.heading}, {self._cite(source, in_full)}{subject}\n"
+
+    def _item(self, item: Item, quote: str, *, in_full: bool) -> str:
+        section, indent, source = self._sections[item], "  " * bool(item.under), item.source
+        if not item.label:
+            return f"{indent}- {_name(quote, 200)}\n"
+        if source and section.subject:  # which the heading has just named
+            source = replace(source, details=tuple(d for d in source.details if d.value != section.subject))
+        lead, above = f"{indent}- {item.label}", (item.under or section).source
+        if source and above and source.id == above.id:
+            who = [_name(source.author)] if in_full and source.is_record else []
+            place = "" if source.seq is None else f" (seq {source.seq})"
+            lead = ", ".join([lead, *who, *map(_detail, source.details)]) + place
+        elif source:
+            lead += f", {self._cite(source, in_full)}"
+        if len(rows := quote.splitlines()) < 2:
+            return f"{lead}: “{quote}”\n" if quote else f"{lead}\n"
+        fence = "`" * (1 + max(map(len, _BACKTICKS.findall(quote)), default=2))
+        return f"{lead}:\n" + "".join(f"{indent}  {row}".rstrip(" ") + "\n" for row in (fence, *rows, fence))
+
+    def _cite(self, source: Source, in_full: bool) -> str:
+        when, day = times.age(source.at, now := self._briefing.now), times.day(source.at)
+        place = source.id if source.seq is None else f"{source.id} seq {source.seq}"
+        if in_full and not source.is_record:
+            when, place = f"{day}, {when}", f"[{place}]({self._base_url}{source.link})"
+        elif not source.is_record and now - source.at > 30 * times.DAY:
+            when = day
+        details = map(_detail, (*source.details, *(source.extras if in_full else ())))
+        return f"{', '.join([_name(source.author), when, *details])} ({place})"
 
 
 def _quote(item: Item, width: int) -> str:

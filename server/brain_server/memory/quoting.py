@@ -1,13 +1,13 @@
 """Shortening stored text without rewording it: in whole sentences, with a mark where some is left out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from brain_server.search.sentences import sentences
 
 _MORE = " …"
 _BETWEEN = "\n…\n"
-_READ_CHARS, _TELLING_CHARS = 2_500, 30
+_READ_CHARS, _TELLING_CHARS, _MOST_PATHS = 2_500, 30, 15
 _LIST_MARK = re.compile(r"^(?:[-*]|\d{1,2}\.) ")
 
 
@@ -42,14 +42,16 @@ def first_words(text: str, width: int) -> str:
     return (cut.rsplit(maxsplit=1)[0] if " " in cut[width // 2 :] else cut) + _MORE if cut else ""
 
 
+def list_of(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - _MOST_PATHS} more" if len(paths) > _MOST_PATHS else ""
+    return ", ".join(paths[:_MOST_PATHS]) + more
+
+
 def telling_lines(text: str) -> Iterator[str]:
     """The lines that say something by themselves: not "All done.", a heading, code, a table or a lead-in."""
     for prose in opening(text, _READ_CHARS).removesuffix(_MORE).split("```")[::2]:
         for row in prose.splitlines():
             line = _LIST_MARK.sub("", row.strip())
-            if (
-                len(line) >= _TELLING_CHARS
-                and not line.startswith(("#", "|"))
-                and not line.rstrip("*").endswith(":")
-            ):
+            is_frame = line.startswith(("#", "|")) or line.rstrip("*").endswith(":")
+            if len(line) >= _TELLING_CHARS and not is_frame:
                 yield line

@@ -1,24 +1,21 @@
 """Records as replies list them: for `history`, `search`, receipts and a record's page."""
 
-import heapq
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import get_args
 
-from brain_server.memory.evidence import question
 from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.evidence.sought import Sought
 from brain_server.memory.quoting import first_words
-from brain_server.memory.records.index import Scope
-from brain_server.memory.records.statements import Part, Statement, order, tag_key
+from brain_server.memory.records.listing import Wanted
+from brain_server.memory.records.statements import Part, Scope, Statement, order
 from brain_server.memory.records.tasks import names_agent, names_person
+from brain_server.memory.terms import terms
 from brain_server.paging import REPLY_CHARS, cost, make_cursor, read_cursor
 from brain_server.search.query import Query
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError
+from brain_sync.format.errors import InvalidError, NotFoundError
 from brain_sync.format.paths import same_file
 from brain_sync.format.replies import HistoryReply, Record, RecordKind, RecordStatus
 from brain_sync.format.text import one_line, printable
@@ -26,43 +23,27 @@ from brain_sync.format.text import one_line, printable
 _SHORT_TEXT, _MOST_TAGS, _MOST_LINKED = 300, 20, 20
 _PAGE_CHARS = REPLY_CHARS - 2_000
 _SHORTEST_PIECE = 500  # of a long text, on one page: so each page gets further, whatever its text swells to
-_FIELDS = {
-    Part.TASK: "Task",
-    Part.STATE: "State",
-    Part.NEXT: "Next",
-    Part.DECISION: "Decision",
-    Part.FAILED: "Failed",
-    Part.QUESTION: "Open question",
-}
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """What to list. An empty value leaves nothing out."""
-
-    person: str = ""
-    kind: str = ""
-    tag: str = ""
-    since: int = 0
-
-    def accepts(self, record: StoredRecord) -> bool:
-        return (
-            self.kind in ("", record.kind)
-            and (not self.person or names_person(self.person, record.author))
-            and (not self.tag or tag_key(self.tag) in map(tag_key, record.content.tags))
-        )
-
-
-@dataclass(frozen=True)
 class Chain:
     """A record among those that it replaced, that replaced it, and that dispute it."""
 
-    record: Record
-    replaced: list[Record]
-    replaced_by: list[Record]
-    disputed_with: list[Record]
-    is_open_task: bool
-    disputed_text: str  # the statement of its own that the others dispute
+    def __init__(self, knowledge: Knowledge, record_id: str) -> None:
+        if not (record := knowledge.records.get(record_id.strip().lower())):
+            raise NotFoundError("There is no such record. It may have been forgotten.")
+        currency, statements = knowledge.currency, knowledge.records.statements(record)[:_MOST_LINKED]
+        replaced = [verdict.old.record for one in statements for verdict in currency.replaced_by(one)]
+        replaced_by = [verdict.new.record for one in statements for verdict in currency.of(one).endings]
+        if record.kind == "checkpoint" and (latest := knowledge.tasks.latest(record)) is not record:
+            replaced_by.append(latest)
+        elif record.kind == "checkpoint":
+            replaced += knowledge.tasks.checkpoints(record)[1:]
+        disputed = next(filter(currency.rivals, statements), None)
+        rivals = currency.rivals(disputed)[:_MOST_LINKED] if disputed else []
+        self.record, self.is_open_task = listed(knowledge, record), any(knowledge.tasks.open([record]))
+        self.replaced, self.replaced_by = _each(knowledge, replaced), _each(knowledge, replaced_by)
+        self.disputed_with = [listed(knowledge, one.record, one.text) for one in rivals]
+        self.disputed_text = disputed.text if disputed else ""  # its own statement that they dispute
 
 
 def listed(knowledge: Knowledge, record: StoredRecord, text: str | None = None) -> Record:
@@ -86,22 +67,34 @@ def listed(knowledge: Knowledge, record: StoredRecord, text: str | None = None) 
 
 def listed_briefly(knowledge: Knowledge, statement: Statement) -> Record:
     """With only the statement's text, less anything that was replaced."""
-    return listed(
-        knowledge, statement.record, first_words(knowledge.currency.of(statement).text, _SHORT_TEXT)
-    )
+    text = knowledge.currency.of(statement).text
+    return listed(knowledge, statement.record, first_words(text, _SHORT_TEXT))
 
 
-def history(knowledge: Knowledge, wanted: Wanted, limit: int, cursor: str) -> HistoryReply:
+def history(
+    knowledge: Knowledge,
+    project: str = "",
+    *,
+    person: str = "",
+    kind: str = "",
+    tag: str = "",
+    since: int | None = None,
+    limit: int = 20,
+    cursor: str = "",
+) -> HistoryReply:
     """A text too long for one page continues on the next, under the same id."""
-    if wanted.kind and wanted.kind not in get_args(RecordKind):
+    if kind and kind not in get_args(RecordKind):
         raise InvalidError(f"kind must be one of {', '.join(get_args(RecordKind))}.")
+    knowledge = knowledge.of(project)
     at, record_id, offset = read_cursor(cursor, 3) if cursor else (times.LATEST, 0, 0)
+    wanted = Wanted(knowledge.person(person), kind, tag.strip(), since or 0, at)
+    records = wanted.among(knowledge.records.snapshots([knowledge.project] if knowledge.project else None))
     page: list[Record] = []
     room = _PAGE_CHARS
-    for record in _newest_first(knowledge, wanted, (at, record_id)):
+    for record in (one for one in records if order(one) <= (at, record_id)):
         offset = offset if order(record) == (at, record_id) else 0
         text = _full_text(knowledge, record)[offset:]
-        if len(page) < limit:
+        if len(page) < max(1, limit):
             one = listed(knowledge, record, text[:room])
             while not page and cost(one) > room and len(one.text) > _SHORTEST_PIECE:
                 one.text = one.text[: len(one.text) * 3 // 4]
@@ -119,16 +112,15 @@ def matching(knowledge: Knowledge, query: str, filters: Filters, limit: int) -> 
     """Current records that have most of the query's words, and all of its quoted phrases."""
     if not any(records.projects for records in knowledge.records.sets):
         return []
-    names, parsed = knowledge.view.names, Query.parse(query)
-    projects = None
-    if filters.repository:
-        projects = set(map(names.repositories.current, names.repositories_matching(filters.repository)))
-    scope = Scope(
-        projects, Part.ANY, filters.since or 0, times.LATEST if filters.until is None else filters.until
-    )
-    person = names.people.current(filters.person.strip().lower())
+    names, parsed, person = knowledge.view.names, Query.parse(query), knowledge.person(filters.person)
+    named = names.repositories_matching(filters.repository) if filters.repository else None
+    until = times.LATEST if filters.until is None else filters.until
+    scope = Scope(named and set(map(names.repositories.current, named)), Part.ANY, filters.since or 0, until)
+    sought, quoted = Sought(parsed.text), terms(" ".join(phrase.text for phrase in parsed.phrases))
+    weights = sought.weights(near_worth=0) | dict.fromkeys(quoted, 4.0)
     is_narrowed = parsed.phrases or person or filters.branch or filters.source or filters.file
-    candidates = question.holding_words(knowledge, parsed, scope, 5000 if is_narrowed else 8 * limit)
+    least = 2 * len(quoted) or sought.weight / 2
+    candidates = knowledge.records.best(weights, scope, 5000 if is_narrowed else 8 * limit, least)
     passing = (one for one in candidates if _passes(one.record, filters, person) and parsed.accepts(one.text))
     found: dict[int, Record] = {}
     for statement in islice(passing, 4 * limit):
@@ -138,33 +130,8 @@ def matching(knowledge: Knowledge, query: str, filters: Filters, limit: int) -> 
     return list(found.values())
 
 
-def chain(knowledge: Knowledge, record: StoredRecord) -> Chain:
-    currency, statements = knowledge.currency, knowledge.records.statements(record)[:_MOST_LINKED]
-    replaced = [verdict.old.record for one in statements for verdict in currency.replaced_by(one)]
-    replaced_by = [verdict.new.record for one in statements for verdict in currency.of(one).endings]
-    is_open = False
-    if record.kind == "checkpoint" and (latest := knowledge.tasks.latest(record)) is not record:
-        replaced_by.append(latest)
-    elif record.kind == "checkpoint":
-        replaced += knowledge.tasks.checkpoints(record)[1:]
-        is_open = any(knowledge.tasks.open([record]))
-    disputed = next(filter(currency.rivals, statements), None)
-    rivals = [
-        listed(knowledge, one.record, one.text) for one in (currency.rivals(disputed) if disputed else ())
-    ]
-
-    def each(records: list[StoredRecord]) -> list[Record]:
-        distinct = sorted({one.id: one for one in records}.values(), key=order, reverse=True)
-        return [listed(knowledge, one) for one in distinct[:_MOST_LINKED]]
-
-    return Chain(
-        listed(knowledge, record),
-        each(replaced),
-        each(replaced_by),
-        rivals[:_MOST_LINKED],
-        is_open,
-        disputed.text if disputed else "",
-    )
+def _each(knowledge: Knowledge, records: list[StoredRecord]) -> list[Record]:
+    return [listed(knowledge, one) for one in sorted(set(records), key=order, reverse=True)[:_MOST_LINKED]]
 
 
 def _label(text: str, width: int) -> str:
@@ -175,7 +142,7 @@ def _full_text(knowledge: Knowledge, record: StoredRecord) -> str:
     content = record.content
     if record.kind != "checkpoint":
         return content.text
-    rows = [f"{_FIELDS[one.part]}: {one.text}" for one in knowledge.records.statements(record) if one.text]
+    rows = [f"{one.part.label}: {one.text}" for one in knowledge.records.statements(record) if one.text]
     rows += [f"Files: {', '.join(content.files)}"] if content.files else []
     rows += [f"Handed to: {content.handoff_to}"] if content.handoff_to else []
     return "\n".join([*rows, "Done"] if content.done else rows)
@@ -189,17 +156,6 @@ def _passes(record: StoredRecord, filters: Filters, person: str) -> bool:
         and (not filters.source or names_agent(filters.source, content.agent))
         and (not filters.file or any(same_file(filters.file, path) for path in content.files))
     )
-
-
-def _newest_first(knowledge: Knowledge, wanted: Wanted, start: tuple[int, int]) -> Iterator[StoredRecord]:
-    def backwards(records: Sequence[StoredRecord]) -> Iterator[StoredRecord]:
-        first = bisect_left(records, (wanted.since, 0), key=order)
-        end = bisect_left(records, (start[0], start[1] + 1), key=order)
-        return filter(wanted.accepts, (records[n] for n in reversed(range(first, end))))
-
-    projects = [knowledge.project] if knowledge.project else None
-    snapshots = (snapshot for records in knowledge.records.sets for snapshot in records.snapshots(projects))
-    return heapq.merge(*(backwards(snapshot.records) for snapshot in snapshots), key=order, reverse=True)
 
 
 def _status(knowledge: Knowledge, record: StoredRecord) -> tuple[RecordStatus, StoredRecord | None]:

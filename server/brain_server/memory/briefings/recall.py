@@ -1,10 +1,11 @@
-"""`recall`: what is known about a question. `context`: all that bears on a task."""
+"""The tools that take a question: `recall`, `context` and `before_you_try`."""
 
-from brain_server.memory.briefing import Briefing, Item
-from brain_server.memory.briefings import anchors, session_items
-from brain_server.memory.briefings.record_items import CHANGED, DISPUTED, RecordItems
-from brain_server.memory.currency import is_dead_end
-from brain_server.memory.evidence import dead_ends, hops, notes, outlines, passages, question
+from brain_server.memory.briefing import Briefing
+from brain_server.memory.briefings.draft import CHANGED, DISPUTED, Draft, required
+from brain_server.memory.briefings.session_items import add_passages, cite_session
+from brain_server.memory.currency.failures import is_dead_end, states_dead_end
+from brain_server.memory.evidence import hops, passages
+from brain_server.memory.evidence.dead_ends import DeadEnds
 from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.evidence.question import Question
 from brain_server.memory.records.statements import Part, Statement, order
@@ -12,107 +13,98 @@ from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters
 from brain_sync.format.replies import Signal
 
-_KNOWN, _IN_ORDER, _DEAD_ENDS, _LINKED = (
-    "On record",
-    "Oldest first",
-    "Dead ends",
-    "Linked by a name, file or tag",
-)
+_KNOWN = "On record"
 _NOTHING = "Nothing on record covers this. `search` looks through tool calls and their output too."
 _MOST_STATEMENTS, _MOST_DEAD_ENDS, _MOST_SESSIONS, _EXPLAINED = 50, 5, 16, 3
-_EVENTS = Part.NOTE | Part.TASK | Part.STATE  # a later record does not undo their having happened
+_MOST_TRIED, _MOST_RELATED = 8, 3
+_EVENTS = Part.NOTE | Part.TASK | Part.STATE
 
 
-def recall(knowledge: Knowledge, text: str) -> Briefing:
-    items = RecordItems(knowledge, Briefing("What is known", "", knowledge.now, anchors.anchor(knowledge)))
-    asked = question.read(knowledge, text)
-    found = question.statements(knowledge, asked)
-    _add_statements(items, asked, found)
-    return _finish(items, asked, found)
+def recall(knowledge: Knowledge, query: str, project: str = "") -> Briefing:
+    draft = Draft(knowledge.of(project), "What is known")
+    asked = Question(draft.knowledge, required(query, "query"))
+    _add_statements(draft, asked, found := asked.statements())
+    return _finish(draft, asked, found)
 
 
-def context(knowledge: Knowledge, text: str) -> Briefing:
-    briefing = Briefing("What bears on this task", "", knowledge.now, anchors.anchor(knowledge))
-    items, asked = RecordItems(knowledge, briefing), question.read(knowledge, text, is_task=True)
-    found = question.statements(knowledge, asked, is_task=True)
-    tasks = [] if asked.in_order or asked.period else question.tasks(knowledge, asked, found)
+def context(knowledge: Knowledge, task: str, project: str = "") -> Briefing:
+    draft = Draft(knowledge := knowledge.of(project), "What bears on this task")
+    asked = Question(knowledge, required(task, "task"), is_task=True)
+    found = asked.statements()
+    tasks = [] if asked.is_by_time else asked.tasks(found)
     for n, latest in enumerate(tasks):
-        items.add_task(latest, rank=2 * n, most=3 if n else 10)
-    _add_statements(items, asked, found)
-    for statement in dead_ends.tried(knowledge, asked.subject)[:_MOST_DEAD_ENDS]:
-        items.add(briefing.section(_DEAD_ENDS), statement, 3)
+        draft.add_task(latest, rank=2 * n, most=3 if n else 10)
+    _add_statements(draft, asked, found)
+    for statement in DeadEnds(knowledge, asked.subject, knowledge.projects).tried()[:_MOST_DEAD_ENDS]:
+        draft.add(draft.section("Dead ends"), statement, 3)
     if tasks:
-        _add_notes(items, tasks[0])
-    if any(map(is_dead_end, items.shown)):
-        briefing.signals.add(Signal.TRIED)
-    return _finish(items, asked, found, is_task=True)
+        _add_notes(draft, tasks[0])
+    if any(map(is_dead_end, draft.shown)):
+        draft.signals.add(Signal.TRIED)
+    return _finish(draft, asked, found)
 
 
-def _add_statements(items: RecordItems, asked: Question, found: list[Statement]) -> None:
-    knowledge, by_time = items.knowledge, asked.in_order or bool(asked.period)
-    _, section, _ = map(items.briefing.section, (DISPUTED, _IN_ORDER if by_time else _KNOWN, CHANGED))
-    places = {statement: n for n, statement in enumerate(items.at_most(found, _MOST_STATEMENTS))}
+def before_you_try(knowledge: Knowledge, approach: str, project: str = "") -> Briefing:
+    draft = Draft(knowledge := knowledge.of(project), "Before you try")
+    recorded = DeadEnds(knowledge, required(approach, "approach"), None)
+    tried = recorded.tried()
+    standing = list(filter(knowledge.stands, tried))
+    standing.sort(key=lambda statement: knowledge.is_elsewhere(statement.record.project))
+    for n, statement in enumerate(draft.at_most(standing, _MOST_TRIED)):
+        draft.add(draft.section("Tried before: evidence, not a veto"), statement, n)
+    draft.add_standing(draft.section("May be related"), recorded.related(tried)[:_MOST_RELATED], _MOST_TRIED)
+    quoted = passages.from_any_repository(knowledge, approach, passages.room_beside(draft.shown))
+    add_passages(draft, quoted, rank=_MOST_TRIED + 1)
+    if standing or any(states_dead_end(approach, passage.text) for passage in quoted):
+        draft.signals.add(Signal.TRIED)
+    if any(map(knowledge.is_elsewhere, draft.repositories)):
+        draft.signals.add(Signal.OTHER_PROJECT)
+    return draft.finish("No dead end and no session on record bears on this, in any repository.")
+
+
+def _add_statements(draft: Draft, asked: Question, found: list[Statement]) -> None:
+    knowledge, by_time = draft.knowledge, asked.is_by_time
+    _, section, _ = map(draft.section, (DISPUTED, "Oldest first" if by_time else _KNOWN, CHANGED))
+    places = {statement: n for n, statement in enumerate(draft.at_most(found, _MOST_STATEMENTS))}
     for statement in sorted(places, key=lambda one: order(one.record)) if by_time else places:
         record, rank = statement.record, 1 + min(places[statement] // 3, 5)
         if by_time and statement.part in _EVENTS and not knowledge.currency.is_superseded(record):
-            items.add(section, statement, rank, as_written=True)
+            draft.add_as_written(section, statement, statement.text, rank)
         elif not knowledge.is_outdated(statement):
-            if items.add(section, statement, rank) and places[statement] < _EXPLAINED:
-                items.tell_what_it_replaced(statement)
-            if statement.part in Part.STATE | Part.NEXT and items.is_stale(record):
-                items.briefing.signals.add(Signal.STALE)
+            if draft.add(section, statement, rank) and places[statement] < _EXPLAINED:
+                draft.tell_what_it_replaced(statement)
+            if statement.part in Part.STATE | Part.NEXT:
+                draft.signal_if_stale(record)
         elif statement.part is Part.STATE:  # the task has moved on, so say where to
             for newer in knowledge.records.statements(knowledge.tasks.latest(record), Part.TASK | Part.STATE):
-                items.add(section, newer, rank)
+                draft.add(section, newer, rank)
     if by_time:  # a replacement was put in the place of what it replaced
         section.items.sort(key=lambda item: item.source.at if item.source else 0)
 
 
-def _add_notes(items: RecordItems, latest: StoredRecord) -> None:
-    knowledge = items.knowledge
+def _add_notes(draft: Draft, latest: StoredRecord) -> None:
+    knowledge = draft.knowledge
     about = {term for statement in knowledge.records.statements(latest) for term in statement.terms}
-    for note in notes.since(knowledge, latest.project, latest.content.branch, latest, 20):
+    for note in knowledge.notes_since(latest, latest.content.branch, 20):
         if note.record.author == latest.author or len(about.intersection(note.terms)) >= 2:
-            items.add(items.briefing.section(_KNOWN), note, 5)
-    if any(one.part is Part.NOTE and notes.is_uncommitted(knowledge, one.record) for one in items.shown):
-        items.briefing.signals.add(Signal.UNCOMMITTED)
+            draft.add(draft.section(_KNOWN), note, 5)
+    if any(one.part is Part.NOTE and knowledge.is_uncommitted(one.record) for one in draft.shown):
+        draft.signals.add(Signal.UNCOMMITTED)
 
 
-def _finish(
-    items: RecordItems, asked: Question, found: list[Statement], *, is_task: bool = False
-) -> Briefing:
+def _finish(draft: Draft, asked: Question, found: list[Statement]) -> Briefing:
     """Add what is one step on from the records, and then what sessions say."""
-    knowledge, briefing = items.knowledge, items.briefing
-    if not (asked.in_order or asked.period):
-        start = sorted(items.shown, key=lambda one: found.index(one) if one in found else len(found))
-        for statement in filter(knowledge.stands, hops.linked(knowledge, start, asked.scope)):
-            items.add(briefing.section(_LINKED), statement, 7)
-    since, until = (asked.period.since, asked.period.until) if asked.period else (None, None)
-    filters = Filters(knowledge.project, since=since, until=until)
+    knowledge = draft.knowledge
+    if not asked.is_by_time:
+        start = sorted(draft.shown, key=lambda one: found.index(one) if one in found else len(found))
+        draft.add_standing(draft.section("Linked by a name, file or tag"), hops.linked(knowledge, start), 7)
     if asked.subject:
-        room = max(passages.ROOM // 2, passages.ROOM - sum(len(one.text) for one in items.shown))
-        answer = passages.search(knowledge, asked.subject, filters)
-        quoted = passages.to_quote(knowledge, answer, room, items.ended)
-        if not quoted and asked.period:  # the time words may be incidental: "what is the limit today?"
-            undated = passages.search(knowledge, asked.subject, Filters(knowledge.project))
-            quoted = passages.to_quote(knowledge, undated, room, items.ended)
-        if not quoted and is_task and (known := passages.known_part(asked.subject, answer.unknown)):
-            quoted = passages.to_quote(
-                knowledge, passages.search(knowledge, known, filters), room, items.ended
-            )
-        session_items.add_passages(knowledge, briefing, quoted, rank=7 if items.shown else 0)
-    elif asked.period:
-        _add_sessions(
-            knowledge, briefing, Filters(knowledge.project, since=since, until=until, include_subagents=False)
-        )
-    briefing.if_empty(_NOTHING)
-    return briefing
-
-
-def _add_sessions(knowledge: Knowledge, briefing: Briefing, filters: Filters) -> None:
-    sessions = knowledge.view.sessions
-    for session in reversed(sessions.browse(filters, _MOST_SESSIONS)):
-        if outlines.holds_work(sessions, session):
-            item = Item("Session", session.title, session_items.source_of(knowledge, session), 7)
-            briefing.section("Sessions, inferred").items.append(item)
-            briefing.signals.add(Signal.INFERRED)
+        quoted = passages.for_question(knowledge, asked, passages.room_beside(draft.shown), draft.ended)
+        add_passages(draft, quoted, rank=7 if draft.shown else 0)
+    elif period := asked.period:
+        filters = Filters(knowledge.project, since=period.since, until=period.until, include_subagents=False)
+        section = draft.section("Sessions, inferred")
+        for session in reversed(knowledge.view.sessions.browse(filters, _MOST_SESSIONS)):
+            if knowledge.transcript(session).holds_work():
+                section.add("Session", session.title, cite_session(draft, session), 7)
+    return draft.finish(_NOTHING)

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from brain_server.memory.briefings.history import listed_briefly
-from brain_server.memory.evidence import question
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.statements import Part, Statement, tag_key, wording
+from brain_server.memory.records.statements import Part, Scope, Statement, tag_key, wording
+from brain_server.memory.terms import GENERAL
 from brain_server.store.records import Content, StoredRecord
-from brain_sync.format.replies import Outcome, Receipt
+from brain_sync.format.replies import Receipt
 
 _MOST_CLOSE = 3
 
@@ -38,24 +38,25 @@ def receipt(knowledge: Knowledge, public_id: str) -> Receipt:
         return Receipt(outcome="stored", record_id=public_id)
     currency, statements = knowledge.currency, knowledge.records.statements(record, Part.ASSERTING)[:10]
     earlier = [verdict.old for one in statements for verdict in currency.replaced_by(one)]
-    replaced = {old.record.id: old.record for old in earlier if not _was_over(knowledge, old, record)}
+    replaced = [old for old in earlier if not _was_over(knowledge, old, record)]
     rivals = [other for one in statements for other in currency.rivals(one)]
-    outcome: Outcome = "stored"
-    notes = []
+    close = [] if record.kind == "checkpoint" else _close(knowledge, statements[0])
+    agreeing = [one for one in close if _corroborates(knowledge, statements[0], one)]
+    reply, notes = Receipt(outcome="stored", record_id=public_id), []
     if replaced:
-        outcome = "superseded" if record.kind != "checkpoint" else outcome
-        notes.append(
-            f"It replaces {_named(list(replaced.values()))}. If that is wrong, `forget` this record."
-        )
-    elif record.kind != "checkpoint" and (agreeing := _agreeing(knowledge, statements[0])):
-        outcome = "corroborated"
+        reply.outcome = "stored" if record.kind == "checkpoint" else "superseded"
+        notes.append(f"It replaces {_named(replaced)}. If that is wrong, `forget` this record.")
+    elif agreeing:
+        reply.outcome = "corroborated"
         notes.append(f"It agrees with {_named(agreeing)}.")
     if rivals:
-        disputed = _named([rival.record for rival in rivals])
-        notes.append(f"It conflicts with {disputed}. Briefings show both until one is superseded.")
-    close = rivals if record.kind in ("checkpoint", "note") else [*rivals, *_close(knowledge, statements[0])]
-    listed = [listed_briefly(knowledge, one) for one in list(dict.fromkeys(close))[:_MOST_CLOSE]]
-    return Receipt(outcome=outcome, record_id=public_id, close_records=listed, note=" ".join(notes) or None)
+        notes.append(f"It conflicts with {_named(rivals)}. Briefings show both until one is superseded.")
+    memories = (one for one in close if record.kind != "note" and one.record.kind != "checkpoint")
+    others = [one for one in memories if wording(one.text) != wording(record.content.text)]
+    offered = list(dict.fromkeys(rivals + others))
+    reply.close_records = [listed_briefly(knowledge, one) for one in offered[:_MOST_CLOSE]]
+    reply.note = " ".join(notes) or None
+    return reply
 
 
 def _substance(content: Content) -> Content:
@@ -73,21 +74,25 @@ def _was_over(knowledge: Knowledge, old: Statement, record: StoredRecord) -> boo
     return not is_named and status.is_over and status.endings[0].new.record is not record
 
 
-def _agreeing(knowledge: Knowledge, statement: Statement) -> list[StoredRecord]:
-    record = statement.record
-    copies = knowledge.records.snapshot(record).same_wording(record)[-10:]
-    held = [*copies, *(other.record for other in knowledge.currency.confirmed_by(statement))]
-    return list(
-        {one.id: one for one in held if one.author != record.author and _stands(knowledge, one)}.values()
-    )
-
-
 def _close(knowledge: Knowledge, statement: Statement) -> list[Statement]:
-    found = question.close_to(knowledge, statement, 2 * _MOST_CLOSE + 1)
-    return [
-        other for other in found if wording(other.text) != wording(statement.text) and knowledge.stands(other)
-    ]
+    """The standing facts and decisions that share much of its wording."""
+    record, weights = statement.record, dict.fromkeys(sorted(set(statement.terms) - GENERAL)[:40], 1.0)
+    scope, least = Scope({record.project, ""}, Part.LASTING), max(1.5, 0.4 * len(weights))
+    copies = knowledge.records.snapshot(record).same_wording(record)[-10:]
+    found = [knowledge.records.statements(copy)[0] for copy in copies]
+    found += knowledge.records.beside(record).best(weights, scope, 2 * _MOST_CLOSE + 1, least)
+    return list(filter(knowledge.stands, found))
 
 
-def _named(records: list[StoredRecord]) -> str:
-    return ", ".join(f"{record.public_id} by {record.author}" for record in records[:_MOST_CLOSE])
+def _corroborates(knowledge: Knowledge, new: Statement, old: Statement) -> bool:
+    """Whether someone else said it in the same words, or with the same terms and the same values."""
+    ours, theirs = (
+        [(c.value, c.is_negated) for c in knowledge.reader.claims(one.text)] for one in (new, old)
+    )
+    is_reworded = set(new.terms) == set(old.terms) and ours == theirs and any(value for value, _ in ours)
+    return new.record.author != old.record.author and (is_reworded or wording(new.text) == wording(old.text))
+
+
+def _named(statements: list[Statement]) -> str:
+    names = dict.fromkeys(f"{one.record.public_id} by {one.record.author}" for one in statements)
+    return ", ".join(list(names)[:_MOST_CLOSE])

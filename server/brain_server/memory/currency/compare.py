@@ -1,229 +1,142 @@
-"""Whether two claims give different values for the same property of the same thing.
+"""Whether two claims give different values for the same subject.
 
-To hide a true fact is worse than to show an old one, so each doubt ends in a weaker relation.
+To hide a true fact is worse than to show an old one. So the rules list the few cases in which a value excludes
+another, and whatever they do not know stands.
 """
 
-from collections.abc import Collection
-from enum import Enum, IntEnum, auto
+from enum import Enum
 
-from brain_server.memory.currency.claims import CHOOSING, HOLDING, Claim, Role, Word
-from brain_server.memory.terms import (
-    ATTRIBUTES,
-    CHANGE,
-    MANY_VALUED,
-    PLACING,
-    QUALIFIERS,
-    near,
-    term_set,
-    vocabulary,
-)
+from brain_server.memory.currency.claims import Claim, Form, Value
+from brain_server.memory.currency.clauses import Change
+from brain_server.memory.terms import ATTRIBUTES, MEASURES, PLACING, PREDICATES, QUALIFIERS, near, term_set
+from brain_server.memory.terms.quantities import MOMENTS, Quantity
 
-_OPPOSITES = [term_set(pair.replace(":", " ")) for pair in vocabulary.OPPOSITES.split()]
-_OPPOSITE_LINKS = [
-    set(pair.split(":")) for pair in ("before:after", "with:without", "over:under", "above:below", "from:to")
-]
-_MOMENTS = {"clock", "day"}
-# A value of these dimensions says which property it is, so the words for that may be left out.
-_IMPLIED = {
-    "rate": term_set("rate limit throttle"),
-    "interval": term_set("interval"),
-    "version": term_set("version"),
-    "number": term_set("version"),
-}
-_ADJUSTABLE = PLACING | term_set("limit cost timeout")  # "we raised it" or "moved it" means these
-_DECIDING = CHOOSING | term_set("store host retain live build")
-_LASTING = term_set("expire retain")
-_HAVING = term_set("have run take hold get need require allow")
+_CHOOSING = term_set("use choose pick adopt go")
+_DECIDING = term_set("choose pick adopt decide store host retain live build")
+_LASTING = term_set("last expire retain limit timeout cost")  # as verbs, they give a thing its one amount
+_OFTEN_UNSAID = MEASURES | term_set("service system tool app team tier plan account version point file long")
+# What a word or a unit already says: "up to 5 MB" is a limit, and "every hour" an interval.
+_SAYS = {"up": "limit", "allow": "allow limit", "last": "last expire"}
+_SAYS |= {"every": "interval", "/": "rate limit throttle"}
+_NAMED_EITHER_WAY = ({Form.NAME, Form.WORD}, {Form.NAME, Form.HOLDER})  # "Yarn" and "pnpm"
+_PLACING = PLACING | {""}  # "is in", too
+_ONE_AT_A_TIME = _PLACING | _CHOOSING | term_set("run begin end happen meet cut")
+_NEGATING = term_set("enable disable allow require")
+_LINKS = {"in": "where", "on": "where", "at": "where", "to": "where to"}
+_LINKS |= dict.fromkeys(("via", "through", "with", "using", "by"), "how")
 
 
-class Relation(Enum):
-    UNRELATED = auto()
-    AGREES = auto()
-    DISPUTES = auto()  # enough to show the two side by side, and too little to hide one
-    DIFFERS = auto()
+class Effect(Enum):
+    """Of something that was said on something that was said before."""
+
+    REPLACES = "replaced"
+    CALLS_OFF = "called off"
+    ANSWERS = "answered"
+    DISPUTES = "disputed"  # enough to show the two side by side, and too little to hide one
 
 
-class _Fit(IntEnum):
-    """How surely two claims speak of one property of one thing."""
-
-    NONE = auto()
-    POSSIBLE = auto()
-    REWORDED = auto()  # enough, if the newer one says that something changed
-    EXACT = auto()
-
-
-def could_follow(old: Claim, said: Collection[str], *, loosely: bool) -> bool:
-    """False if no claim of a later text with these terms relates to this one. It spares reading most texts."""
-    return len(_things_missing(old, said)) <= loosely or (loosely and old.named and old.choice.issubset(said))
-
-
-def could_precede(new: Claim, said: Collection[str]) -> bool:
-    """The same for an earlier text."""
-    return not _things_missing(new, said)
-
-
-def _things_missing(claim: Claim, said: Collection[str]) -> list[Word]:
-    return [
-        word for word in claim.words if word.term not in said and word.role is Role.THING and not word.is_code
-    ]
+def relate(old: Claim, new: Claim) -> Effect | None:
+    ending = Effect.DISPUTES if new.is_tentative else Effect.REPLACES
+    if old.is_negated or new.is_negated:
+        return ending if old.is_negated != new.is_negated and _contradicts(old, new) else None
+    unsaid = _may_go_unsaid(old, new)
+    lost, added = old.subject - new.mentioned - unsaid, new.subject - old.mentioned - unsaid
+    is_left = old.value and old.value <= new.former and not added
+    if is_left and (Form.AMOUNT not in (old.form, new.form) or (old.form is new.form and not lost)):
+        return ending  # "we switched from X to Y"
+    if old.subject <= lost or _are_other_things(old, new) or not _are_alternatives(old, new):
+        return None
+    if new.change is Change.STATED and old.form is Form.AMOUNT and len(lost) == 1:
+        lost -= old.optional  # "attachment uploads are capped" and "we raised the attachment limit"
+    if not (lost or added) and _excludes(old, new):
+        return ending
+    return Effect.DISPUTES if _may_exclude(old, new, lost, added) else None
 
 
-def relate(old: Claim, new: Claim) -> Relation:
-    only_old, only_new = old.terms - new.terms, new.terms - old.terms
-    antonyms = {word for pair in _OPPOSITES if pair & only_old and pair & only_new for word in pair}
-    if (old.negated != new.negated) != bool(antonyms):
-        same = old.terms - antonyms == new.terms - antonyms and old.quantities == new.quantities
-        return _when_sure(old, new, sure=True) if same and len(old.terms) > 1 else Relation.UNRELATED
-    if old.negated or new.additive:
-        return Relation.UNRELATED
-    fit = _fit(old, new)
-    if _names_as_former(old, new, fit):
-        return _when_sure(old, new, sure=True)
-    if fit is _Fit.NONE:
-        return Relation.UNRELATED
-    if (old.quantities, old.choice) == (new.quantities, new.choice):
-        return Relation.AGREES if fit is _Fit.EXACT else Relation.UNRELATED
-    if not (_quantities_exclude(old, new) if old.quantities else _choices_exclude(old, new)):
-        return Relation.UNRELATED
-    if new.announced:
-        return _when_sure(old, new, sure=fit >= _Fit.REWORDED)
-    # What was once said to have changed has one value at a time.
-    is_single = old.announced or (_has_one_value(old) and _has_one_value(new))
-    return _when_sure(old, new, sure=fit is _Fit.EXACT and is_single)
+def _contradicts(old: Claim, new: Claim) -> bool:
+    """The very same words with and without a "not", or "we no longer use X" of whatever used X."""
+    is_given_up = new.is_negated and new.change > Change.NONE and new.form in (Form.NAME, Form.WORD)
+    if is_given_up and new.verb in (old.verb, "use"):
+        return old.value == new.value and new.subject <= old.subject
+    is_same = old.subject | old.value == new.subject | new.value and len(old.subject | old.value) > 1
+    return is_same and PREDICATES.isdisjoint((old.mentioned ^ new.mentioned) - _NEGATING)
 
 
-def _when_sure(old: Claim, new: Claim, *, sure: bool) -> Relation:
-    if new.future and not old.future:
-        return Relation.DISPUTES  # the old value holds until then
-    return Relation.DIFFERS if sure and (new.announced or not new.hearsay) else Relation.DISPUTES
+def _may_go_unsaid(old: Claim, new: Claim) -> frozenset[str]:
+    signs = {*old.wording, *new.wording, *("/" if "/" in unit else unit for unit in _units(old.value))}
+    said_otherwise = term_set(" ".join(_SAYS[sign] for sign in signs & _SAYS.keys()))
+    return _OFTEN_UNSAID | said_otherwise | {old.counted, new.counted}
 
 
-def _fit(old: Claim, new: Claim) -> _Fit:
-    implied = frozenset().union(*(_IMPLIED.get(one.dimension, ()) for one in old.quantities))
-    lost = [word for word in old.words if word.term not in new.terms | new.earlier | implied]
-    added = [word for word in new.words if word.term not in old.terms | implied]
-    shared = [word for word in old.words if word not in lost]
-    if not shared or _are_reversed(old, new) or (new.earlier - old.terms) & QUALIFIERS - {"prod"}:
-        return _Fit.NONE
-    if _of(added, Role.THING) or (_of(lost, Role.MEASURE) and _of(added, Role.MEASURE)):
-        return _Fit.NONE
-    if (things := _of(lost, Role.THING)) and not _may_be_left_out(things, old, new, shared, added):
-        return _Fit.NONE
-    before, after = _of(lost, Role.PROPERTY), _of(added, Role.PROPERTY)
-    if not _same_property(before, after, old, new, shared):
-        related = any(near(one.term) & new.terms and one.term not in ATTRIBUTES for one in before)
-        is_chosen = not old.quantities and not CHOOSING.isdisjoint((old.verb, new.verb))
-        return _Fit.POSSIBLE if related or is_chosen or not (before and after) else _Fit.NONE
-    if _of(lost, Role.CLASS) and _of(added, Role.CLASS) and not new.announced:
-        return _Fit.NONE
-    spelled, respelled = _spellings(old), _spellings(new)
-    nouns = {word.spelling for word in (*old.words, *new.words) if word.in_subject}
-    if not old.verb and not new.verb and nouns & spelled - respelled and nouns & respelled - spelled:
-        return _Fit.POSSIBLE  # "the cost is" and "the price is": one thing would have kept its name
-    return _Fit.EXACT if spelled == respelled else _Fit.REWORDED
+def _are_other_things(old: Claim, new: Claim) -> bool:
+    """As the batch size is to the batch count, 500 rows to 60 columns, and "from X to Y" to "from Y to X"."""
+    measures_another = MEASURES & (old.subject - new.subject) and MEASURES & (new.subject - old.subject)
+    counts_another = old.counted and new.counted and old.counted != new.counted
+    is_reordered = old.wording != new.wording and sorted(old.wording) == sorted(new.wording)
+    return bool(measures_another or counts_another or (is_reordered and old.verb == new.verb != ""))
 
 
-def _spellings(claim: Claim) -> set[str]:
-    return {w.spelling for w in claim.words if w.role in (Role.THING, Role.PROPERTY) or w.term == "default"}
-
-
-def _of(words: list[Word], role: Role) -> list[Word]:
-    return [word for word in words if word.role is role]
-
-
-def _may_be_left_out(
-    things: list[Word], old: Claim, new: Claim, shared: list[Word], added: list[Word]
-) -> bool:
-    """A rewording may drop a word, as "attachment limit" does of "attachment uploads". A repetition may not."""
-    word = things[0]
-    narrowing = word.term in QUALIFIERS or word.is_code or word.link not in ("", "per", "of")
-    reworded = old.verb != new.verb and not _of(added, Role.CLASS)
-    return len(things) == 1 and not narrowing and reworded and bool(_of(shared, Role.THING))
-
-
-def _same_property(before: list[Word], after: list[Word], old: Claim, new: Claim, shared: list[Word]) -> bool:
-    """`before` and `after` are the words for a property that only the older or the newer claim has."""
-    if not old.quantities:  # "stored in X" and "lives in Y" both say where it is
-        before, after = ([word for word in side if word.term not in PLACING] for side in (before, after))
-    if before and after:
+def _are_alternatives(old: Claim, new: Claim) -> bool:
+    """Whether the values are of one form, and if they are amounts, in one unit. A day and an hour may both move."""
+    before, after, forms = old.value - new.value, new.value - old.value, {old.form, new.form}
+    if not (before and after) or (before | after) <= QUALIFIERS:
         return False
-    if not (before or after):
+    if Form.AMOUNT not in forms:
+        return len(forms) == 1 or (new.change is Change.STATED and forms in _NAMED_EITHER_WAY)
+    units = _units(before | after)
+    if units == {"every", "seconds"} and "interval" in old.subject | new.subject:
+        return True  # "every 90 seconds", and "the interval is 5 minutes"
+    return _units(before) == _units(after) and (len(before) == len(after) == 1 or units <= MOMENTS)
+
+
+def _excludes(old: Claim, new: Claim) -> bool:
+    """Whether the newer value takes the place of the older, given that their subjects are the same."""
+    is_measure = old.form is Form.AMOUNT and not _units(old.value) <= MOMENTS
+    has_changed = old.change is Change.STATED or (is_measure and old.change is Change.IMPLIED)
+    is_single = has_changed or _has_one_value(old)  # what has changed once has one value
+    if new.change is Change.NONE:  # only the same words will do: Ana may own what Ben maintains
+        both_own = all(not {"own", "owner"}.isdisjoint(one.wording) for one in (old, new))
+        return is_single and (old.wording == new.wording or both_own)
+    if is_single or is_measure:
         return True
-    if common := _of(shared, Role.PROPERTY):  # but "the maximum timeout" is not "the timeout"
-        return not all(any(word.term in ATTRIBUTES for word in side) for side in (common, before + after))
-    dimensions = {one.dimension for one in old.quantities}
-    if dimensions == {"duration"} and all(word.term in _LASTING for word in before + after):
-        return True  # how long a thing lasts
-    adjusted = new.verb in CHANGE or bool(dimensions & _MOMENTS)
-    return adjusted and not after and all(word.term in _ADJUSTABLE for word in before)
+    if old.form in (Form.AMOUNT, Form.LABEL):  # "it now runs Node 22", and not "it now supports Node 22"
+        return new.change is Change.STATED or old.verb in _ONE_AT_A_TIME
+    if new.change is Change.STATED:
+        return _is_placed(old) or old.link in _LINKS
+    # "Now" alone is weak evidence. "In Ireland" and "now in Postgres" may answer two questions.
+    is_known_alike = len({any(near(str(name)) for name in one.value) for one in (old, new)}) == 1
+    is_linked_alike = _LINKS.get(old.link or "with") == _LINKS.get(new.link or "with")
+    return is_known_alike and is_linked_alike and (_is_placed(old) or _is_placed(new))
 
 
-def _are_reversed(old: Claim, new: Claim) -> bool:
-    """The same words in other parts: "from X to Y" and "from Y to X", or "X calls Y" and "Y calls X"."""
-    pairs = [(one, other) for one in old.words for other in new.words if one.term == other.term]
-    links = [{one.link, other.link} for one, other in pairs if not new.announced or one.link != "from"]
-    moved = {one.in_subject for one, other in pairs if one.in_subject != other.in_subject}
-    same_voice = old.verb == new.verb and old.link == new.link
-    is_opposite = any(pair in _OPPOSITE_LINKS for pair in (*links, {old.link, new.link} - {"to"}))
-    return is_opposite or (len(moved) == 2 and same_voice)
-
-
-def _names_as_former(old: Claim, new: Claim, fit: _Fit) -> bool:
-    """As "we switched from X to Y" does of what chose X, unless it is about something else."""
-    if old.quantities & new.former or (old.choice and old.choice <= new.former and not old.named):
-        return fit >= _Fit.POSSIBLE
-    if not old.choice or not old.choice <= new.former or new.negated:
+def _may_exclude(old: Claim, new: Claim, lost: frozenset[str], added: frozenset[str]) -> bool:
+    """For a conflict, which hides nothing, it is enough that the two differ only in their verbs."""
+    if not lost | added <= PREDICATES or (lost & ATTRIBUTES and added & ATTRIBUTES):
         return False
-    return fit >= _Fit.POSSIBLE or not new.words
-
-
-def _quantities_exclude(old: Claim, new: Claim) -> bool:
-    """One quantity gives way to another in the same unit. A day and an hour may change together."""
-    before, after = old.quantities - new.quantities, new.quantities - old.quantities
-    units = [
-        {(one.dimension.replace("version", "number"), one.unit) for one in side} for side in (before, after)
-    ]
-    if {dimension for side in units for dimension, _ in side} == {"interval", "duration"}:
-        units = [{("interval", "")}] * 2 if "interval" in old.terms | new.terms else units
-    dimensions = {dimension for side in units for dimension, _ in side}
-    counts = any(word.role is Role.MEASURE for word in old.words)
-    if old.verb in MANY_VALUED and dimensions <= {"number", *_MOMENTS} and not counts:
-        return False  # "it supports Python 3.12"
-    if dimensions <= _MOMENTS:
-        return bool(units[0] & units[1])
-    return len(before) == len(after) == 1 and units[0] == units[1]
-
-
-def _choices_exclude(old: Claim, new: Claim) -> bool:
-    if new.quantities or not old.choice - new.terms or not new.choice - old.terms:
-        return False
-    if _has_one_value(old):
-        return old.named == new.named or new.verb in CHANGE or _has_one_value(new)
-    if old.one_of_several or old.choice ^ new.choice <= QUALIFIERS:
-        return False
-    if not any(one.announced or one.future or one.verb in _DECIDING for one in (old, new)):
-        return False
-    if not old.link:  # "X uses Y" leaves room for a Z, unless it says what for
-        return any(word.link in ("for", "as") for word in old.words) if old.verb else old.named and new.named
-    other_link = old.verb == new.verb and len({old.link, new.link} & {"as", "to", "by", "from", "in"}) == 2
-    return not other_link and (old.named or new.named or (old.verb == new.verb and new.announced))
+    if old.form in (Form.AMOUNT, Form.HOLDER):
+        is_measured = not (lost or added) and (old.verb != new.verb or _units(old.value) - MOMENTS - {""})
+        return bool(is_measured) or (not (lost and added) and (_has_one_value(old) or _has_one_value(new)))
+    return any(one.is_tentative or one.verb in _DECIDING or _is_chosen(one) for one in (old, new))
 
 
 def _has_one_value(claim: Claim) -> bool:
-    """Whether it names a property that has one value at a time. A report can be mailed to two places."""
-    if any(word.term in HOLDING for word in claim.words):
-        return all(word.spelling != "maintain" for word in claim.words)
-    attribute = any(
-        word.role is Role.PROPERTY and word.term in ATTRIBUTES for word in claim.words if word.in_subject
-    )
-    if not claim.quantities:  # "the VPN gateway is vpn1", and not "the ledger is a PCI system"
-        is_named = claim.named and not claim.link and not claim.one_of_several and len(claim.words) > 1
-        return (attribute or is_named) and not claim.verb
-    if claim.verb in ATTRIBUTES or attribute or "lasts" in (word.spelling for word in claim.words):
-        return True
-    if any(one.dimension in _MOMENTS or one.dimension == "interval" for one in claim.quantities):
-        return not claim.verb or claim.verb == "begin"
-    is_counted = any(word.role is Role.MEASURE for word in claim.words)  # "it retries 3 times"
-    if not claim.verb:
-        return claim.link != "in"  # "the fix is in 2.3"
-    return not claim.link and (claim.verb in _HAVING or is_counted)
+    """A limit or an owner has. A report can be mailed to two people, and a firewall can open two ports."""
+    if claim.form is Form.AMOUNT:
+        return not claim.verb or claim.verb in _LASTING
+    is_definite = not claim.verb and not claim.link and len(claim.subject) > 1  # "the staging host is"
+    is_named = claim.form is Form.NAME or not ATTRIBUTES.isdisjoint(claim.subject)
+    return claim.form is Form.HOLDER or (is_definite and is_named)
+
+
+def _is_placed(claim: Claim) -> bool:
+    """Whether it says where a thing is kept or sent, or which tool does a job. Such things move."""
+    return _is_chosen(claim) or (claim.form is Form.NAME and claim.link in _LINKS and claim.verb in _PLACING)
+
+
+def _is_chosen(claim: Claim) -> bool:
+    """As in "we use X for Y". Without the "for", we may use any number of things."""
+    return claim.verb in _CHOOSING and not claim.link and not {"for", "as"}.isdisjoint(claim.wording)
+
+
+def _units(value: Value) -> set[str]:
+    return {one.unit for one in value if isinstance(one, Quantity)}

@@ -2,6 +2,7 @@
 
 import re
 
+from brain_server.memory.records.statements import Part, Statement
 from brain_server.memory.terms import key_terms, near
 from brain_server.memory.terms.vocabulary import any_of
 from brain_server.search.sentences import sentences
@@ -30,10 +31,7 @@ _ATTEMPT = any_of(r"""
     tried | attempt(?:ed|ing) | experiment(?:ed)? | trial(?:l?ed) | spiked | prototyped | had a go
     gave \w+(?: \w+){0,2} a (?:go|shot|try)
 """)
-_DOING = re.compile(
-    r"\W{0,9}(?:i |we )?(?P<verb>[a-z]{2,30}(?:ing|ed)|put|set|ran|made|wrote|rewrote|built|split)\b",
-    re.IGNORECASE,
-)
+_DOING = any_of(r"\W{0,9}(?:i |we )?(?P<verb>[a-z]{2,30}(?:ing|ed)|put|set|ran|made|wrote|built|split)")
 _NOT_DOING = any_of(r"""
     \w+thing | during | fix(?:ed|ing) | reproduced | confirmed | noticed | investigat\w+ | reading | looking
     start\w+ | working | checked | debugging | billing | staging | pricing | logging | failed | need
@@ -52,7 +50,6 @@ _WENT_WELL = any_of(r"""
     did the trick | no longer (?:fail|crash|hang|time|break)\w* | (?:pass(?:es|ing)?|green|fine) now | now pass\w*
     all green | keeping it | (?:nothing|none|0|no tests?) (?:\w+ )?(?:broke|failed) | no regressions? | fixed (?:it|by)
 """)
-_SEQUEL = re.compile(r"[.;:,] (?:\S{1,80} ){3}")
 _HOPEFUL = any_of(r"""
     faster | better | improve[sd] | helped | helps | fixe[sd] | solved | good | great | fine | promising | success\w*
     pass(?:es|ed) | merged | shipp\w+ | kept | down (?:to|by|from) | so far | waiting | running now | will
@@ -69,37 +66,25 @@ _GIVEN_UP = any_of(rf"""
 """)
 _TRIED_IN_VAIN = any_of(r"(?:^|i |we |i've |we've )(?:\w+ )?tried .{3,200}?(?= but )")
 _CLAUSE_END = re.compile(r"[,;:—(]|\s(?:so|because|but|and|to|instead|in favou?r|until|before|without|-)\s")
-_REFERS_BACK = any_of(
-    r"(?:\W{0,3}(?:hmm|unfortunately|no|nope|but|so|i|we)){0,3}\W{0,3}(?:still|that|this|it)"
-)
+_REFERS_BACK = any_of(r"(?:\W{0,3}(?:hmm|unfortunately|no|but|so|i|we)){0,3}\W{0,3}(?:still|that|this|it)")
 _SAME_APPROACH = 0.6  # the share of a proposal's words that the failure must have
+
+
+def is_dead_end(statement: Statement) -> bool:
+    reported = statement.part in Part.ASSERTING and statement.record.kind != "preference"
+    return statement.part is Part.FAILED or (reported and reports_failure(statement.text))
 
 
 def reports_failure(text: str) -> bool:
     text = text[:_READ_CHARS]
     if any(not _is_supposed(text, found.start()) for found in _VERDICT.finditer(text)):
         return True
-    if attempt := _ATTEMPT.search(text):
-        # People seldom say that they tried what worked, unless they go on to say that it did.
-        if (
-            attempt[0].lower() == "tried"
-            and _SEQUEL.search(text, attempt.end())
-            and not _HOPEFUL.search(text)
-        ):
-            return not _WENT_WELL.search(text)
-        trouble = _WENT_WRONG.search(text, attempt.end()) or _OBSTACLE.search(text, attempt.end())
-    elif _tells_of_doing(text):
-        trouble = next(
-            (found for found in _WENT_WRONG.finditer(text) if _is_outcome(text, found.start())), None
-        )
-    else:
-        return False
-    return trouble is not None and not _WENT_WELL.search(text, max(0, trouble.start() - 20))
-
-
-def gave_up(sentence: str) -> bool:
-    """Whether a sentence of a chat plainly says that some approach was given up."""
-    return _giving_up(sentence[:_READ_CHARS]) is not None
+    if attempt := _ATTEMPT.search(text):  # people seldom say "tried" of what worked
+        is_bad = _WENT_WRONG.search(text, attempt.end()) or _OBSTACLE.search(text, attempt.end())
+        return bool(is_bad or not _HOPEFUL.search(text)) and not _WENT_WELL.search(text, attempt.end())
+    doing = _DOING.match(text)
+    troubles = _WENT_WRONG.finditer(text) if doing and not _NOT_DOING.fullmatch(doing["verb"]) else ()
+    return any(_is_outcome(text, one.start()) for one in troubles) and not _WENT_WELL.search(text)
 
 
 def states_dead_end(approach: str, text: str) -> bool:
@@ -107,7 +92,7 @@ def states_dead_end(approach: str, text: str) -> bool:
     wanted, text, before = key_terms(approach[:_READ_CHARS]), text[:_READ_CHARS], ""
     for start, end in sentences(text):
         sentence = text[start:end]
-        if verdict := _giving_up(sentence):
+        if verdict := gave_up(sentence):
             # What follows the verdict is the reason, or what was done instead.
             rest = _CLAUSE_END.search(sentence, verdict.end())
             attempt = sentence[: rest.start()] if rest else sentence
@@ -121,7 +106,8 @@ def states_dead_end(approach: str, text: str) -> bool:
     return False
 
 
-def _giving_up(sentence: str) -> re.Match[str] | None:
+def gave_up(sentence: str) -> re.Match[str] | None:
+    """The words, if any, by which a sentence of a chat plainly says that some approach was given up."""
     verdict = _GIVEN_UP.search(sentence)
     if not verdict and (verdict := _TRIED_IN_VAIN.search(sentence)):
         trouble = _WENT_WRONG.search(sentence, verdict.end()) or _VERDICT.search(sentence, verdict.end())
@@ -131,11 +117,6 @@ def _giving_up(sentence: str) -> re.Match[str] | None:
     return verdict
 
 
-def _tells_of_doing(text: str) -> bool:
-    found = _DOING.match(text)
-    return found is not None and not _NOT_DOING.fullmatch(found["verb"])
-
-
 def _is_supposed(text: str, position: int) -> bool:
     return bool(_SUPPOSING.search(re.split(r"[.;:,!?]\s", text[max(0, position - 80) : position])[-1]))
 
@@ -143,7 +124,5 @@ def _is_supposed(text: str, position: int) -> bool:
 def _is_outcome(text: str, position: int) -> bool:
     """As it is not in "retrying failed uploads" or "removed the test that hangs"."""
     before = text[max(0, position - 60) : position].lower().split()
-    naming = (
-        len(before) < 2 or before[-1] in ("the", "a", "of", "for", "that", "which", "on") or "why" in before
-    )
+    naming = len(before) < 2 or before[-1] in ("the", "a", "of", "for", "that", "which") or "why" in before
     return not naming and not _is_supposed(text, position)

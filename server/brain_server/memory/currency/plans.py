@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from brain_server.memory.currency.claims import READ_CHARS
-from brain_server.memory.currency.clauses import Tag, Token, tokens
+from brain_server.memory.currency.clauses import READ_CHARS
 from brain_server.memory.terms import GENERAL, QUALIFIERS, VAGUE, near, terms
+from brain_server.memory.terms.tokens import Tag, Token, tokens
 from brain_server.memory.terms.vocabulary import any_of
 from brain_server.search.sentences import Span, sentences
 
@@ -24,6 +24,7 @@ _PRECEDES_ITS_TARGET = any_of(r"""
     postpon(?:ed|ing) | (?:drop|kill)(?:p?ed|p?ing|(?= (?:it|that|the plan|the idea))) | pull(?:ed|ing) the plug on
     (?:decided|agreed|voted) (?:against|not to) | no (?:need|point)(?: to| for| in)? | hold(?:ing)? off(?: on)?
     instead of | rather than | no longer (?:need|want|plan\w*|going)(?: to)? | said no to | turned down | withdr[ae]w
+    rever[st]ed(?= (?:\w+ ){1,5}(?:decision|plan)\b) | (?:decided|agreed) to drop
 """)
 _FORBIDS = any_of(r"""
     ^\W{0,3}(?:so |but |and )?(?:please |we |let's |i )?(?:do not|don't|must not|should not|shouldn't|not|stop|won't)
@@ -33,12 +34,10 @@ _FORBIDS = any_of(r"""
 """)
 _CONDITION = any_of("until | unless | before | without | yet | if | when | while")
 _DESPITE_CONDITION = any_of(r"after all | hold(?:ing)? | postpon\w+ | defer\w* | shelv\w+ | park\w*")
-_STILL_ON = any_of(
-    r"(?:not|\w+n't|never) (?:been )?(?:cancel|call|scrap|shelv|abandon|dropped|skip|forget|postpon)\w*"
-)
-_INTENT = any_of(
-    r"will | \w+'ll | going to | plan(?:s|ned)? (?:is )?to | plan(?=:) | (?:decided|agreed) to | let's"
-)
+_STILL_ON = any_of(r"""
+    (?:not|\w+n't|never) (?:been )?(?:cancel|call|scrap|shelv|abandon|dropped|skip|forget|postpon)\w*
+""")
+INTENT = any_of(r"will | \w+'ll | going to | plan(?:s|ned| is)? to | plan: | (?:decided|agreed) to | let's")
 _ANSWER = any_of(r"""
     answer(?:ed|s)? | confirm(?:ed|s) | repl(?:y|ied) | says? | said | told | turns out | heard back | got back
     found out | resolved | according to | checked | verified | tested | clarified | settled | decided | agreed
@@ -61,10 +60,8 @@ class Withdrawal(NamedTuple):
 
 
 def withdrawals(text: str) -> list[Withdrawal]:
-    text = text[:READ_CHARS]
-    targets = [
-        _target(clause) for start, end in sentences(text) for clause in _CLAUSE_END.split(text[start:end])
-    ]
+    parts = (text[start:end] for start, end in sentences(text[:READ_CHARS]))
+    targets = [_target(clause) for sentence in parts for clause in _CLAUSE_END.split(sentence)]
     found: list[Withdrawal] = []
     words: list[Token] = []
     for target, cue in targets if any(cue for _, cue in targets) else ():
@@ -74,22 +71,14 @@ def withdrawals(text: str) -> list[Withdrawal]:
     return found
 
 
-def states_intent(text: str) -> bool:
-    return bool(_INTENT.search(text[:READ_CHARS]))
-
-
 def called_off(found: list[Withdrawal], plan: str, task: str) -> list[Span]:
     """The plan's sentences that are withdrawn. A plan that itself says "don't" is only being repeated."""
-    if not found:
-        return []
-    steps = {(start, end): terms(plan[start:end]) for start, end in sentences(plan[:READ_CHARS])}
-    about = terms(task[:READ_CHARS])
-    return [
-        (start, end)
-        for (start, end), planned in steps.items()
-        if any(_calls_off(withdrawal, planned, about) for withdrawal in found[:12])
-        and not any(own.order for own in withdrawals(plan[start:end]))
-    ]
+
+    def is_withdrawn(step: str) -> bool:
+        is_named = any(_calls_off(one, terms(step), terms(task[:READ_CHARS])) for one in found[:12])
+        return is_named and not any(own.order for own in withdrawals(step))
+
+    return [(start, end) for start, end in sentences(plan[:READ_CHARS]) if is_withdrawn(plan[start:end])]
 
 
 def answers(text: str, said: Collection[str], question: str) -> bool:
@@ -108,9 +97,8 @@ def answers(text: str, said: Collection[str], question: str) -> bool:
 
 def _calls_off(withdrawal: Withdrawal, planned: frozenset[str], task: frozenset[str]) -> bool:
     words = withdrawal.words
-    if not withdrawal.order and any(
-        term in planned or near(term) & planned for term in withdrawal.cue - VAGUE
-    ):
+    reports_it_done = any(term in planned or near(term) & planned for term in withdrawal.cue - VAGUE)
+    if reports_it_done and not withdrawal.order:
         return False  # the plan was to drop or cancel something, and this says that it was done
     hits = [word for word in words if word.term in planned]
     missed = [word for word in words if word.term not in planned and word.term not in task]
@@ -128,9 +116,8 @@ def _target(clause: str) -> tuple[str, re.Match[str] | None]:
     """The words that name what is called off, and the cue. With no cue, the whole clause."""
     following = _FOLLOWS_ITS_TARGET.search(clause)
     cue = _FORBIDS.search(clause) or _PRECEDES_ITS_TARGET.search(clause) or following
-    if not cue or "?" in clause or _STILL_ON.search(clause):
-        return clause, None
-    if _CONDITION.search(clause) and not _DESPITE_CONDITION.search(clause):
+    is_conditional = cue and _CONDITION.search(clause) and not _DESPITE_CONDITION.search(clause)
+    if not cue or is_conditional or "?" in clause or _STILL_ON.search(clause):
         return clause, None
     if following and _nouns(clause[: following.start()]):
         return clause[: following.start()], following
@@ -138,4 +125,4 @@ def _target(clause: str) -> tuple[str, re.Match[str] | None]:
 
 
 def _nouns(text: str) -> list[Token]:
-    return [token for token in tokens(text) if token.is_noun and token.term not in _SAYING_LITTLE]
+    return [token for token in tokens(text) if token.is_content and token.term not in _SAYING_LITTLE]

@@ -35,18 +35,16 @@ class Effort:
         return max(recorded_at, self.place.merged_at or 0, *(session.ended_at for session in self.sessions))
 
 
-def gather(
-    knowledge: Knowledge, checkpoints: Iterable[StoredRecord], sessions: list[StoredSession]
-) -> list[Effort]:
-    """Takes the latest checkpoint of each task, and sessions newest first. Gives the newest first."""
+def gather(knowledge: Knowledge, tasks: Iterable[StoredRecord], chats: list[StoredSession]) -> list[Effort]:
+    """Takes the latest checkpoint of each task, and chats newest first. Gives the newest first."""
     efforts: dict[str, list[Effort]] = defaultdict(list)
-    for latest in checkpoints:
+    for latest in tasks:
         title = knowledge.records.snapshot(latest).titles[latest.id]
         efforts[latest.project].append(Effort(latest.project, title, knowledge.places.of(latest), latest))
     recorded = {repository: found[:_RECENT_EFFORTS] for repository, found in efforts.items()}
-    for session in reversed(sessions):
+    for session in reversed(chats):
         repository, title = session.repository, Title.of(session.title)
-        place = knowledge.places.at(repository, session.branch, session.ended_at)
+        place = knowledge.places.of_session(session)
         known = (*recorded.get(repository, ()), *efforts[repository][: -_RECENT_EFFORTS - 1 : -1])
         if not (effort := next((one for one in known if _belongs(session, title, place, one)), None)):
             efforts[repository].append(effort := Effort(repository, title, place))
@@ -63,14 +61,8 @@ def _belongs(session: StoredSession, title: Title, place: Place, effort: Effort)
         return True
     if abs(session.started_at - effort.last_at) > _SAME_TASK_WITHIN:
         return False
-    shared = len(title.terms & effort.title.terms)
-    if title.terms == effort.title.terms or shared >= max(
-        2, 0.6 * min(len(title.terms), len(effort.title.terms))
-    ):
+    shared, fewest = len(title.terms & effort.title.terms), min(len(title.terms), len(effort.title.terms))
+    if title.terms == effort.title.terms or shared >= max(2, 0.6 * fewest):
         return True
-    previous = effort.sessions[-1] if effort.sessions else None
-    return (
-        previous is not None
-        and previous.owner == session.owner
-        and abs(session.started_at - previous.ended_at) <= _CARRIED_ON_WITHIN
-    )
+    own = (previous for previous in effort.sessions[-1:] if previous.owner == session.owner)
+    return any(abs(session.started_at - previous.ended_at) <= _CARRIED_ON_WITHIN for previous in own)

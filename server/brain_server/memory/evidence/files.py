@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.index import Scope
-from brain_server.memory.records.statements import Part, Statement, file_key
+from brain_server.memory.records.statements import Part, Scope, Statement, file_key
 from brain_server.memory.terms import terms
 from brain_server.search import words
 from brain_sync.format.paths import file_name, same_file, segments
@@ -35,14 +34,11 @@ def _naming(knowledge: Knowledge, file: str) -> Iterator[Statement]:
     """Texts that spell the file out, unless their record lists another file of that name."""
     own = dict.fromkeys(terms(" ".join(words.WORD.findall(file_name(file)))), 1.0)
     weights = dict.fromkeys(terms(" ".join(segments(file)[-3:-1])), 0.2) | own
-    for records in knowledge.records.sets:
-        for statement in records.best(weights, Scope(knowledge.projects), _TEXTS_READ, len(own)):
-            spelled = _called(file, _PATH.findall(statement.text))
-            is_named = any(same_file(file, without_line_numbers(path.rstrip(".:-"))) for path in spelled)
-            if is_named and all(
-                same_file(file, path) for path in _called(file, statement.record.content.files)
-            ):
-                yield statement
+    for statement in knowledge.records.best(weights, Scope(knowledge.projects), _TEXTS_READ, len(own)):
+        spelled = (path.rstrip(".:-") for path in _called(file, _PATH.findall(statement.text)))
+        is_named = any(same_file(file, without_line_numbers(path)) for path in spelled)
+        if is_named and all(same_file(file, path) for path in _called(file, statement.record.content.files)):
+            yield statement
 
 
 def _called(file: str, paths: Iterable[str]) -> list[str]:

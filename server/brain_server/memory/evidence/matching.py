@@ -1,24 +1,13 @@
 """Which statements bear on a text: by their words and, once the sentence encoder is loaded, by their meaning."""
 
-import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import re
 from typing import NamedTuple
 
-from brain_server.memory.currency.questions import (
-    IS_A_QUESTION,
-    NEAR,
-    SLIGHT,
-    AskedWord,
-    asked_words,
-    is_about_another,
-    is_beside_the_point,
-    lacks_the_property,
-)
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.index import Scope
-from brain_server.memory.records.statements import Part, Statement, author_key, order
-from brain_server.memory.terms import VAGUE, terms
+from brain_server.memory.evidence.sought import NEAR, SLIGHT, Sought
+from brain_server.memory.records.statements import Part, Scope, Statement, order
+from brain_server.memory.terms import ATTRIBUTES, VAGUE, term_set
+from brain_server.memory.terms.tokens import tokens
 
 _CANDIDATES, _MOST_SHOWN = 120, 20
 _BY_WORDS, _BY_VECTORS = 6, 3  # how many of the best the sentence encoder reads, at some 3 ms each
@@ -27,43 +16,9 @@ _CONTEXT = 0.75  # what a word of the task's title is worth beside the statement
 # The share of a question that an answer must cover: in words, with meaning added, and if it lacks the property.
 _ANSWERING, _ANSWERING_IN_MEANING, _ANSWERING_UNNAMED = 0.42, 0.55, 0.7
 _TELLING_CLOSENESS = 0.6  # on the encoder's own scale; texts on one topic often reach this
-
-
-@dataclass(frozen=True)
-class Sought:
-    """A text, and how much each of its words tells in these records."""
-
-    text: str
-    words: list[AskedWord]
-
-    @classmethod
-    def of(cls, knowledge: Knowledge, text: str, projects: Collection[str] | None) -> "Sought":
-        """A word counts for less if many records have it, or if it only names the project."""
-        words, records = asked_words(text), knowledge.records.shared
-        obvious, has_topic = (
-            terms(knowledge.project.rpartition("/")[2]),
-            sum(w.weight > SLIGHT for w in words) > 1,
-        )
-        for word in words:
-            word.weight /= 1 + 0.18 * math.log(1 + records.frequency(word.term, projects))
-            if word.term in obvious:
-                word.weight, word.is_thing = word.weight * 0.4, False
-            if has_topic and records.frequency(author_key(word.text), projects):
-                word.near |= {author_key(word.text)}
-        return cls(text, words)
-
-    def found_in(self, said: Collection[str]) -> list[float]:
-        return [word.found_in(said) for word in self.words]
-
-    def coverage(self, found: Sequence[float]) -> float:
-        total = sum(word.weight for word in self.words)
-        return sum(word.weight * share for word, share in zip(self.words, found, strict=True)) / (total or 1)
-
-    def weights(self) -> dict[str, float]:
-        """For the index, which cannot tell that two near words stand for one."""
-        others = {other: word.weight * NEAR / 2 for word in self.words for other in word.near}
-        parts = {part: word.weight / len(word.parts) for word in self.words for part in word.parts}
-        return others | parts | {word.term: word.weight for word in self.words}
+_IS_A_QUESTION = re.compile(r"\?|^\W{0,3}(?:what|which|who|when|where|why|how)\b", re.IGNORECASE)
+_WANTS_AN_AMOUNT = re.compile(r"how (?:long|often|many|much|big|large)\b|^when\b", re.IGNORECASE)
+_NUMBERED = term_set("version port limit cost")  # a number often gives these without naming them
 
 
 class Match(NamedTuple):
@@ -79,24 +34,20 @@ class Match(NamedTuple):
 
 
 def matches(knowledge: Knowledge, sought: Sought, scope: Scope, *, by_meaning: bool = True) -> list[Match]:
-    """Best first. Most are too weak to show: each briefing draws its own line."""
-    sets, weights = knowledge.records.sets, sought.weights()
-    found = [one for records in sets for one in records.best(weights, scope, _CANDIDATES)]
+    """Best first. Most are too weak to show: `answering` and `bearing` draw the line."""
+    found = knowledge.records.best(sought.weights(), scope, _CANDIDATES)
     if not (by_meaning and knowledge.searcher.models.sentence):
         return by_words(sought, found)
-    recent = [
-        one for records in sets for one in records.newest(scope, _CANDIDATES)
-    ]  # these may be paraphrases
-    return ranked(knowledge, sought, found + recent)
+    recent = [one for records in knowledge.records.sets for one in records.newest(scope, _CANDIDATES)]
+    return ranked(knowledge, sought, by_words(sought, found + recent))  # the recent ones may be paraphrases
 
 
 def by_words(sought: Sought, statements: list[Statement]) -> list[Match]:
-    return sorted((_match(sought, one) for one in dict.fromkeys(statements)), key=_rank, reverse=True)
+    return sorted((_match(sought, one) for one in dict.fromkeys(statements)), key=rank, reverse=True)
 
 
-def ranked(knowledge: Knowledge, sought: Sought, statements: list[Statement]) -> list[Match]:
+def ranked(knowledge: Knowledge, sought: Sought, found: list[Match]) -> list[Match]:
     """The encoder reads the best by words, and of the others those that static vectors put closest."""
-    found = by_words(sought, statements)
     static, encoder = knowledge.searcher.models.static, knowledge.searcher.models.sentence
     if not (static and encoder and found):
         return found
@@ -108,13 +59,13 @@ def ranked(knowledge: Knowledge, sought: Sought, statements: list[Statement]) ->
     vectors = encoder.encode([texts[0], *(texts[1 + n] for n in chosen)])
     for n, closeness in zip(chosen, encoder.closeness(vectors[1:] @ vectors[0]).tolist(), strict=True):
         found[n] = found[n]._replace(closeness=closeness)
-    return sorted(found, key=_rank, reverse=True)
+    return sorted(found, key=rank, reverse=True)
 
 
 def answering(sought: Sought, found: list[Match]) -> list[Match]:
     """For a question: the matches that cover most of it. Sharing its topic is not enough."""
     strong = [match for match in found[: 2 * _MOST_SHOWN] if _answers(sought, match)]
-    if not strong and not IS_A_QUESTION.search(sought.text):  # a list of topics
+    if not strong and not _IS_A_QUESTION.search(sought.text):  # a list of topics
         return bearing(sought, found)
     return [match for match in strong if match.score >= 0.6 * strong[0].score][:_MOST_SHOWN]
 
@@ -132,19 +83,22 @@ def _match(sought: Sought, statement: Statement) -> Match:
     return Match(statement, found, sought.coverage(found))
 
 
-def _rank(match: Match) -> tuple[float, float, tuple[int, int]]:
+def rank(match: Match) -> tuple[float, float, tuple[int, int]]:
     return match.score, match.closeness, order(match.statement.record)
 
 
 def _answers(sought: Sought, match: Match) -> bool:
-    if is_beside_the_point(sought.text, sought.words, match.found, match.statement.text):
-        return False
-    if lacks_the_property(sought.words, match.found, match.statement.text):
+    """It takes more if a limit, an owner or the like is asked for, and the statement does not name it."""
+    text, said = match.statement.text, {*match.statement.terms, *match.statement.context}
+    telling = {w.term: share for w, share in zip(sought.words, match.found, strict=True) if w.weight > SLIGHT}
+    needs_number = _WANTS_AN_AMOUNT.search(sought.text) and min(telling.values(), default=1) < 1
+    if needs_number and not any(word.quantity or word.text[0].isdigit() for word in tokens(text[:400])):
+        return False  # to answer "how long" in other words, it must at least give a number
+    asked = {term: share for term, share in telling.items() if term in ATTRIBUTES}
+    is_enough = match.coverage >= _ANSWERING or match.score >= _ANSWERING_IN_MEANING
+    if asked and not (any(asked.values()) or (asked.keys() & _NUMBERED and any(map(str.isdigit, text)))):
         is_enough = match.coverage >= _ANSWERING_UNNAMED
-    else:
-        is_enough = match.coverage >= _ANSWERING or match.score >= _ANSWERING_IN_MEANING
-    said = {*match.statement.terms, *match.statement.context}
-    return is_enough and not is_about_another(sought.words, match.statement.text, said)
+    return is_enough and not sought.has_another_in(text, said)
 
 
 def _has_telling_word(sought: Sought, match: Match) -> bool:
@@ -153,8 +107,7 @@ def _has_telling_word(sought: Sought, match: Match) -> bool:
     near = sum(share == NEAR and word.weight > SLIGHT for word, share in pairs)
     # "Review the code" has only slight words, and a rule or a preference about such work has the same ones.
     slight = sum(share == 1 and word.weight <= SLIGHT and word.term not in VAGUE for word, share in pairs)
-    if match.statement.part in Part.LASTING and slight >= (
-        1 if match.statement.record.kind == "preference" else 2
-    ):
+    enough = 1 if match.statement.record.kind == "preference" else 2
+    if match.statement.part in Part.LASTING and slight >= enough:
         return True
     return (exact >= 0.5 and match.score >= 0.15) or (near >= 2 and match.score >= 0.3) or match.score >= 0.4

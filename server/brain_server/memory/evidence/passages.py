@@ -1,19 +1,19 @@
 """Which passages of sessions a briefing quotes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from brain_server.memory.currency import Verdict
-from brain_server.memory.evidence import outlines
+from brain_server.memory.currency.judging import Verdict
 from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.evidence.question import Question
 from brain_server.memory.quoting import opening
+from brain_server.memory.records.statements import Statement
 from brain_server.search import words
 from brain_server.search.passages import Passage, Passages
 from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 
-ROOM = 4_800  # characters; with Brain's own words, a briefing of some 1,400 tokens
-
+_ROOM = 4_800  # characters; with Brain's own words, a briefing of some 1,400 tokens
 _CANDIDATES, _ELSEWHERE = 40, 2
 _SESSION_CHARS, _PASSAGE_CHARS = 130, 30  # what citing each one takes
 _ANSWERED, _RESPONSE_CHARS = 4, 250
@@ -22,47 +22,52 @@ _KNOWN_WORDS = 2  # one word alone matches too much
 _WEAKEST, _LATER_SHARE = 0.25, 0.6  # of the best score
 
 
-def search(knowledge: Knowledge, text: str, filters: Filters) -> Passages:
+def room_beside(shown: list[Statement]) -> int:
+    return max(_ROOM // 2, _ROOM - sum(len(one.text) for one in shown))
+
+
+def for_question(knowledge: Knowledge, asked: Question, room: int, ended: list[Verdict]) -> list[Passage]:
+    """Best first; none if nothing bears on it. A value that a record `ended` is not brought back."""
+    undated, period = Filters(knowledge.project), asked.period
+    filters = replace(undated, since=period.since, until=period.until) if period else undated
+    answer = _search(knowledge, asked.subject, filters)
+    if not answer.bears and period:  # the time words may be incidental: "what is the limit today?"
+        answer = _search(knowledge, asked.subject, filters := undated)
+    if not answer.bears and asked.is_task and (known := _known_part(asked.subject, answer.unknown)):
+        answer = _search(knowledge, known, filters)
+    return _chosen(knowledge, answer, room, ended)
+
+
+def from_any_repository(knowledge: Knowledge, text: str, room: int) -> list[Passage]:
+    """The project's own come first, and others' only where they are among the best of all."""
+    anywhere = _chosen(knowledge, _search(knowledge, text, Filters()), room, [])
+    if not (project := knowledge.project):
+        return anywhere
+    elsewhere = [one for one in anywhere[: 2 * _ELSEWHERE] if one.session.repository != project][:_ELSEWHERE]
+    room -= sum(len(one.text) + _SESSION_CHARS for one in elsewhere)
+    return _chosen(knowledge, _search(knowledge, text, Filters(project)), room, []) + elsewhere
+
+
+def _search(knowledge: Knowledge, text: str, filters: Filters) -> Passages:
     return knowledge.searcher.passages(knowledge.view, text, filters, _CANDIDATES)
 
 
-def to_quote(
-    knowledge: Knowledge, answer: Passages, room: int, replaced: Sequence[Verdict] = ()
-) -> list[Passage]:
-    """Best first; none if nothing bears on the question. A value that a record `replaced` is not brought back."""
-
+def _chosen(knowledge: Knowledge, answer: Passages, room: int, ended: list[Verdict]) -> list[Passage]:
     def is_current(passage: Passage) -> bool:
-        later = (verdict for verdict in replaced if passage.entry.at < verdict.new.record.recorded_at)
+        later = (verdict for verdict in ended if passage.entry.at < verdict.new.record.recorded_at)
         return not any(verdict.is_repeated_in(passage.text) for verdict in later)
 
-    found = [
-        passage
-        for passage in (answer.found if answer.bears else ())
-        if passage.score >= _WEAKEST * answer.found[0].score
-        and is_current(passage)
-        and not _is_lead_in(passage)
-    ]
+    strong = (one for one in answer.found if answer.bears and one.score >= _WEAKEST * answer.found[0].score)
+    found = [one for one in strong if is_current(one) and not _is_lead_in(one)]
     chosen = _joined(_fitting(_with_latest_early(found), room))
     return [*chosen, *filter(is_current, _responses(knowledge, chosen))]
 
 
-def known_part(task: str, unknown: frozenset[str]) -> str:
+def _known_part(task: str, unknown: frozenset[str]) -> str:
     """A task without the words that sessions lack, which name what is yet to be built. Empty if that is no help."""
     known = words.WORD.sub(lambda word: word[0] if unknown.isdisjoint(words.stems(word[0])) else "", task)
     telling = [word for word in words.WORD.findall(known) if word.lower() not in words.STOPWORDS]
     return known if unknown and len(telling) >= _KNOWN_WORDS else ""
-
-
-def from_any_repository(knowledge: Knowledge, text: str, room: int = ROOM) -> list[Passage]:
-    """The project's own come first, and others' only where they are among the best of all."""
-    anywhere = to_quote(knowledge, search(knowledge, text, Filters()), room)
-    if not knowledge.project:
-        return anywhere
-    elsewhere = [one for one in anywhere[: 2 * _ELSEWHERE] if one.session.repository != knowledge.project][
-        :_ELSEWHERE
-    ]
-    room -= sum(len(one.text) + _SESSION_CHARS for one in elsewhere)
-    return to_quote(knowledge, search(knowledge, text, Filters(knowledge.project)), room) + elsewhere
 
 
 def _responses(knowledge: Knowledge, found: list[Passage]) -> Iterator[Passage]:
@@ -70,9 +75,9 @@ def _responses(knowledge: Knowledge, found: list[Passage]) -> Iterator[Passage]:
 
     A request alone does not tell what happened, and "still slow" shares no word with what was tried.
     """
-    sessions, latest = knowledge.view.sessions, {one.session.id: one for one in sorted(found, key=_place)}
+    latest = {one.session.id: one for one in sorted(found, key=_place)}
     for passage in (one for one in found[:_ANSWERED] if latest[one.session.id] is one):
-        response = outlines.response(sessions, passage.session, passage.entry)
+        response = knowledge.transcript(passage.session).response_to(passage.entry)
         if response and (text := opening(response.text, _RESPONSE_CHARS)):
             yield replace(passage, entry=response, start=0, end=len(text), text=text)
 
@@ -84,14 +89,8 @@ def _place(passage: Passage) -> tuple[int, tuple[int, int], int]:
 def _with_latest_early(found: list[Passage]) -> list[Passage]:
     """The best match is often the first attempt, so the last word on the matter must get its place too."""
     strong = [passage for passage in found if passage.score >= _LATER_SHARE * found[0].score]
-    if not strong:
-        return found
-    latest = max(strong, key=lambda passage: passage.session.ended_at)
-    return (
-        found
-        if latest in found[:3]
-        else [*found[:3], latest, *(one for one in found[3:] if one is not latest)]
-    )
+    latest = max(strong, key=lambda passage: passage.session.ended_at, default=None)
+    return found[:3] + sorted(found[3:], key=lambda passage: passage is not latest)
 
 
 def _is_lead_in(passage: Passage) -> bool:
@@ -114,15 +113,9 @@ def _joined(found: list[Passage]) -> list[Passage]:
     """Those that follow each other in one entry become one, in the place of the better."""
     runs: list[Passage] = []
     for passage in sorted(found, key=_place):
-        last = runs[-1] if runs else None
-        if last and (last.session.id, last.entry.seq, last.end) == (
-            passage.session.id,
-            passage.entry.seq,
-            passage.start,
-        ):
-            runs[-1] = replace(
-                last, end=passage.end, text=last.text + passage.text, score=max(last.score, passage.score)
-            )
+        if runs and (*_place(last := runs[-1])[:2], last.end) == _place(passage):
+            score = max(last.score, passage.score)
+            runs[-1] = replace(last, end=passage.end, text=last.text + passage.text, score=score)
         else:
             runs.append(passage)
     return sorted(runs, key=lambda one: -one.score)

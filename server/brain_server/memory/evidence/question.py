@@ -1,107 +1,79 @@
-"""A question or a task, and the statements on record that bear on it."""
+"""A question or a task: the time and the kind of record that it asks for, and the statements that bear on it."""
 
-from dataclasses import dataclass, replace
-
-from brain_server.memory.currency.judging import is_dead_end
-from brain_server.memory.currency.questions import ASKS_FOR_KIND, ASKS_FOR_ORDER, SLIGHT, asked_words
+from brain_server.memory.currency.failures import is_dead_end
 from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.evidence.matching import Sought, answering, bearing, matches
-from brain_server.memory.records.index import Scope
-from brain_server.memory.records.statements import Part, Statement, author_key, order
-from brain_server.memory.terms import GENERAL, terms
-from brain_server.search.query import Query
-from brain_server.search.timewords import Period, period
+from brain_server.memory.evidence.matching import answering, bearing, matches
+from brain_server.memory.evidence.sought import SLIGHT, Sought
+from brain_server.memory.records.statements import Part, Scope, Statement, author_key, order
+from brain_server.memory.terms.vocabulary import any_of
+from brain_server.search.timewords import period
 from brain_server.store.records import StoredRecord
 
-_MOST_TASKS, _MOST_LISTED = 3, 50
+_MOST_TASKS, _MOST_LISTED = 3, 200
+_ORDER = any_of(r"""
+    (?:in )?(?:what|which) (?:order|sequence) | in (?:the )?(?:order|sequence)(?! to) | chronolog\w+ | timeline
+    (?:order|sequence) (?:of|in which) | (?:earliest|oldest) first | (?:sorted|ordered) by (?:date|time) | over time
+    (?:first|start) to (?:last|finish) | history of | before or after | one after (?:the other|another) | step by step
+    (?:came|happened|was done|did we do) (?:first|before|after|next|last) | walk me through
+""")
+_KINDS = {
+    Part.DECISION: any_of("deci(?:de|ded|sions?)"),
+    Part.FAILED | Part.NOTE: any_of("dead ends? | what (?:has )?failed | did(?: not|n't) work | ruled out"),
+    Part.QUESTION: any_of("(?:open|unanswered) questions?"),
+    Part.FACT: any_of("preferences?"),
+}
 
 
-@dataclass(frozen=True)
 class Question:
-    sought: Sought
-    scope: Scope
-    period: Period | None
-    in_order: bool
-    authors: frozenset[str]  # the keys of the people that it names
+    def __init__(self, knowledge: Knowledge, text: str, *, is_task: bool = False) -> None:
+        self._knowledge, self.is_task = knowledge, is_task
+        self.period, self.in_order = period(text, knowledge.now), bool(_ORDER.search(text))
+        rest = _ORDER.sub(" ", self.period.rest if self.period else text)
+        self._sought = Sought.among(knowledge, rest, knowledge.projects)
+        keys = (author_key(word.text) for word in self._sought.words)
+        self._authors = set(filter(knowledge.records.shared.frequency, keys))
+        kinds = (parts for parts, cue in _KINDS.items() if cue.search(rest))
+        # If it asks for nothing else, as "what did Ana decide?" does.
+        self._kind = next((one for one in kinds if not self._has_subject(_KINDS[one].sub(" ", rest))), None)
+        self.subject = rest if not self._kind and self._has_subject(rest) else ""
+        if is_task and self.period and self.subject and not self._matching(self._scope(Part.ANY), False):
+            self.period = None  # "fix this morning's crash"
+        self.is_by_time = self.in_order or bool(self.period)
 
-    @property
-    def subject(self) -> str:
-        """Its text without the words of time and order. Empty if it asks only for a time or a kind of record."""
-        words = [word for word in self.sought.words if author_key(word.text) not in self.authors]
-        return self.sought.text if any(word.weight > SLIGHT for word in words) else ""
+    def statements(self, parts: Part = Part.ANY, *, by_meaning: bool = True) -> list[Statement]:
+        """Best first. Replaced ones are among them, and lead to what took their place."""
+        if (self.is_by_time or self._kind) and not self.subject:
+            return self._listed(self._scope(self._kind or parts))
+        found = self._matching(self._scope(parts), by_meaning)
+        if self.period and (not found or self.is_task):
+            # The time words may be incidental ("the limit today") or part of the subject ("the freeze in March").
+            found += self._matching(Scope(self._knowledge.projects, Part.LASTING), by_meaning)
+        return found
 
+    def tasks(self, found: list[Statement]) -> list[StoredRecord]:
+        """The latest checkpoint of each task that is the one described, or close to it."""
+        shares: dict[StoredRecord, float] = {}
+        for record in (statement.record for statement in found if statement.record.kind == "checkpoint"):
+            parts = self._knowledge.records.statements(record, Part.TASK | Part.STATE | Part.NEXT)
+            said, latest = {term for one in parts for term in one.terms}, self._knowledge.tasks.latest(record)
+            shares[latest] = max(shares.get(latest, 0), self._sought.coverage(self._sought.found_in(said)))
+        best = sorted(shares, key=lambda latest: (shares[latest], order(latest)), reverse=True)[:_MOST_TASKS]
+        return [latest for latest in best if shares[latest] >= max(0.35, 0.75 * shares[best[0]])]
 
-def read(knowledge: Knowledge, text: str, *, is_task: bool = False) -> Question:
-    spoken, scope = period(text, knowledge.now), Scope(knowledge.projects)
-    during = scope._replace(since=spoken.since, until=spoken.until) if spoken else scope
-    rest = ASKS_FOR_ORDER.sub(" ", spoken.rest if spoken else text)
-    sought = Sought.of(knowledge, rest, scope.projects)
-    authors = filter(knowledge.records.shared.frequency, (author_key(word.text) for word in sought.words))
-    question = Question(sought, during, spoken, bool(ASKS_FOR_ORDER.search(text)), frozenset(authors))
-    for parts, pattern in ASKS_FOR_KIND.items():
-        if pattern.search(rest):
-            sought = Sought.of(knowledge, pattern.sub(" ", rest), scope.projects)
-            if not (listing := replace(question, sought=sought, scope=during._replace(parts=parts))).subject:
-                return listing
-    if is_task and spoken and question.subject:  # "fix this morning's crash"
-        during_period = matches(knowledge, question.sought, during, by_meaning=False)
-        if not bearing(question.sought, during_period):
-            return replace(question, period=None, scope=scope)
-    return question
+    def _scope(self, parts: Part) -> Scope:
+        return Scope(self._knowledge.projects, parts, *(self.period[:2] if self.period else ()))
 
+    def _matching(self, scope: Scope, by_meaning: bool) -> list[Statement]:
+        choose = bearing if self.is_task or self.in_order else answering
+        found = matches(self._knowledge, self._sought, scope, by_meaning=by_meaning)
+        return [match.statement for match in choose(self._sought, found)]
 
-def statements(
-    knowledge: Knowledge, question: Question, *, is_task: bool = False, parts: Part = Part.ANY
-) -> list[Statement]:
-    """Best first. Replaced ones are among them, and lead to what took their place."""
-    sought, scope = question.sought, question.scope._replace(parts=question.scope.parts & parts)
-    is_listing = question.period or question.in_order or question.scope.parts is not Part.ANY
-    if is_listing and not question.subject:
-        return _listed(knowledge, question)
-    choose = bearing if is_task or question.in_order else answering
-    # Some parts alone are the background of another briefing, which is not worth the encoder's time.
-    found = choose(sought, matches(knowledge, sought, scope, by_meaning=parts is Part.ANY))
-    if question.period and (not found or is_task):
-        # The time words may be incidental ("the limit today") or part of the subject ("the freeze in March").
-        found += choose(sought, matches(knowledge, sought, Scope(scope.projects, Part.LASTING)))
-    return [match.statement for match in found]
+    def _has_subject(self, text: str) -> bool:
+        words = Sought(text).words
+        return any(word.weight > SLIGHT and author_key(word.text) not in self._authors for word in words)
 
-
-def tasks(knowledge: Knowledge, question: Question, found: list[Statement]) -> list[StoredRecord]:
-    """The latest checkpoint of each task that is the one described, or close to it."""
-    shares: dict[StoredRecord, float] = {}
-    for record in (statement.record for statement in found if statement.record.kind == "checkpoint"):
-        parts = knowledge.records.statements(record, Part.TASK | Part.STATE | Part.NEXT)
-        share = question.sought.coverage(question.sought.found_in({t for one in parts for t in one.terms}))
-        latest = knowledge.tasks.latest(record)
-        shares[latest] = max(shares.get(latest, 0), share)
-    best = sorted(shares, key=lambda latest: (shares[latest], order(latest)), reverse=True)
-    return [latest for latest in best if shares[latest] >= max(0.35, 0.75 * shares[best[0]])][:_MOST_TASKS]
-
-
-def _listed(knowledge: Knowledge, question: Question) -> list[Statement]:
-    """With no subject, the question is about a time or a kind of record."""
-    parts, records = question.scope.parts, knowledge.records
-    found = (records.own if parts is Part.FACT else records.shared).newest(question.scope, 4 * _MOST_LISTED)
-    found = [one for one in found if is_dead_end(one) or parts != Part.FAILED | Part.NOTE]
-    return [one for one in found if not question.authors or author_key(one.record.author) in question.authors]
-
-
-def holding_words(knowledge: Knowledge, query: Query, scope: Scope, limit: int) -> list[Statement]:
-    """For `search`: those that have most of the query's words, best first."""
-    words = asked_words(query.text)
-    weights = {word.term: word.weight for word in words}
-    least = sum(weights.values()) * 0.5
-    if quoted := terms(" ".join(phrase.text for phrase in query.phrases)):
-        weights, least = weights | dict.fromkeys(quoted, 4.0), 2 * len(quoted)
-    weights |= {part: w.weight / len(w.parts) for w in words for part in w.parts if part not in weights}
-    return [one for records in knowledge.records.sets for one in records.best(weights, scope, limit, least)]
-
-
-def close_to(knowledge: Knowledge, statement: Statement, limit: int) -> list[Statement]:
-    """The memories that share much of its wording, itself included."""
-    record = statement.record
-    weights = {term: 1.0 for term in sorted(statement.terms)[:40] if term not in GENERAL}
-    scope, least = Scope({record.project, ""}, Part.LASTING), max(1.5, 0.4 * len(weights))
-    found = knowledge.records.beside(record).best(weights, scope, limit, least)
-    return [other for other in found if other.record.kind != "checkpoint"]
+    def _listed(self, scope: Scope) -> list[Statement]:
+        records = self._knowledge.records
+        found = (records.own if self._kind is Part.FACT else records.shared).newest(scope, _MOST_LISTED)
+        found = [one for one in found if is_dead_end(one) or self._kind != Part.FAILED | Part.NOTE]
+        return [one for one in found if not self._authors or author_key(one.record.author) in self._authors]

@@ -4,8 +4,10 @@ from collections.abc import Callable, Hashable
 from functools import cache
 from typing import NamedTuple
 
-from brain_server.store.branches import Branches, Merge
+from brain_server.store.branches import Branches
 from brain_server.store.records import StoredRecord
+from brain_server.store.sessions import StoredSession
+from brain_sync.format.times import LATEST
 
 _USUAL_TRUNKS = ("", "HEAD", "main", "master", "trunk")
 
@@ -25,22 +27,20 @@ class Places:
     """As publishers had reported the branches by one position of the log. Each repository is read once."""
 
     def __init__(self, branches_of: Callable[[str], Branches], version: Hashable) -> None:
-        self._branches_of, self.version = cache(branches_of), version
+        self.branches_of, self.version = cache(branches_of), version
 
-    def at(self, project: str, branch: str, moment: int | None = None) -> Place:
+    def at(self, project: str, branch: str, moment: int = LATEST) -> Place:
         """The life that a branch was in at that moment, or is in now."""
-        if branch in _USUAL_TRUNKS or branch == (known := self._branches_of(project)).default:
+        if branch in _USUAL_TRUNKS or branch == (known := self.branches_of(project)).default:
             return Place("")
-        later = (
-            one.at for one in known.merges if one.branch == branch and moment is not None and one.at >= moment
-        )
+        later = (one.at for one in known.merges if one.branch == branch and one.at >= moment)
         return Place(branch, min(later, default=None))
-
-    def merges(self, project: str) -> list[Merge]:
-        return self._branches_of(project).merges
 
     def of(self, record: StoredRecord) -> Place:
         return self.at(record.project, record.content.branch, record.recorded_at)
+
+    def of_session(self, session: StoredSession) -> Place:
+        return self.at(session.repository, session.branch, session.ended_at)
 
     def holds_on(self, record: StoredRecord, branch: str) -> bool:
         """Whether what it says is true of the code on that branch, or with no branch on the default one."""

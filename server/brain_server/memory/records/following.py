@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from brain_server.memory.records.branches import Places
@@ -38,14 +38,10 @@ class AllRecords:
             touched[owner][project] = touched[owner].get(project, Snapshot()).changed(some)
         removed = [old for row in rows for old in self.by_id.get(row.public_id, ())]
         added = [row for row in rows if not row.forgotten]
-        return AllRecords(
-            head.epoch,
-            head.position,
-            {**self.snapshots, **touched},
-            regrouped(self.by_id, lambda record: [record.public_id], removed, added),
-            regrouped(self.superseders, lambda one: filter(None, [one.content.supersedes]), removed, added),
-            object() if removed else self.last_removal,
-        )
+        by_id = regrouped(self.by_id, lambda record: [record.public_id], removed, added)
+        naming = regrouped(self.superseders, lambda one: {one.content.supersedes} - {""}, removed, added)
+        snapshots, last_removal = {**self.snapshots, **touched}, object() if removed else self.last_removal
+        return AllRecords(head.epoch, head.position, snapshots, by_id, naming, last_removal)
 
 
 class RecordFollower:
@@ -61,16 +57,16 @@ class RecordFollower:
         known = self._latest
         head = self._store.log.head()  # before the rows, so that whatever is written meanwhile is read again
         if head.epoch != known.epoch or head.position < known.position:
-            return self._read_all(known)
+            return self._read_once(known, lambda: AllRecords().changed(head, self._store.records.all()))
         if head.position == known.position:
             return known
         changed = {change.subject for change in self._store.log.after(ChangeKind.RECORD, known.position)}
-        if len(changed) < _MANY_CHANGES:
-            return self._read(known, head, changed)
-        with self._long_reading:
-            if self._latest is known:
-                return self._read(known, head, changed)
-        return self.latest()
+        if len(changed) >= _MANY_CHANGES:
+            return self._read_once(known, lambda: known.changed(head, self._store.records.by_ids(changed)))
+        current = known.changed(head, self._store.records.by_ids(changed))
+        if self._latest.epoch == current.epoch and self._latest.position < current.position:
+            self._latest = current
+        return current
 
     def places(self) -> Places:
         version = (self._latest.epoch, self._store.log.latest(ChangeKind.BRANCHES))
@@ -78,14 +74,8 @@ class RecordFollower:
             places = self._places = Places(self._store.branches.of, version)
         return places
 
-    def _read(self, known: AllRecords, head: Head, changed: set[int]) -> AllRecords:
-        current = known.changed(head, self._store.records.by_ids(changed))
-        if self._latest.epoch == current.epoch and self._latest.position < current.position:
-            self._latest = current
-        return current
-
-    def _read_all(self, outdated: AllRecords) -> AllRecords:
+    def _read_once(self, outdated: AllRecords, read: Callable[[], AllRecords]) -> AllRecords:
         with self._long_reading:
             if self._latest is outdated:
-                self._latest = AllRecords().changed(self._store.log.head(), self._store.records.all())
+                self._latest = read()
         return self.latest()

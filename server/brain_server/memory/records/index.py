@@ -1,31 +1,20 @@
 """One repository's statements by their terms."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brain_server.memory.records.statements import Part, Statement
-from brain_sync.format.times import LATEST
+from brain_server.memory.records.statements import Scope, Statement
 
 _POINTS = 256  # whole numbers add up the same in any order
 _NO_SLOTS = np.zeros(0, np.int32)
 _PART, _AT, _RECORD, _LATEST = range(4)  # the last is the latest time up to each slot
 
-
-class Scope(NamedTuple):
-    projects: Collection[str] | None = None  # None for all; "" is the whole team
-    parts: Part = Part.ANY
-    since: int = 0
-    until: int = LATEST
-
-
-class Ranked(NamedTuple):
-    rank: tuple[int, ...]  # the highest is the best
-    statement: Statement
+Weights = Mapping[str, float]  # by term
+Ranked = tuple[tuple[int, ...], Statement]  # the highest rank is the best
 
 
 @dataclass(frozen=True)
@@ -57,10 +46,7 @@ class StatementIndex:
             postings[term] = np.concatenate([postings.get(term, _NO_SLOTS), new], dtype=np.int32)
         return StatementIndex(slots, postings, columns)
 
-    def frequency(self, term: str) -> int:
-        return len(self.postings.get(term, ()))
-
-    def best(self, weights: Mapping[str, float], scope: Scope, limit: int, least: float) -> list[Ranked]:
+    def best(self, weights: Weights, scope: Scope, limit: int, least: float) -> list[Ranked]:
         """The statements whose terms weigh the most, and at least `least`. Among equals, the newest."""
         points = {term: max(1, round(weights[term] * _POINTS)) for term in weights if term in self.postings}
         needed = max(1, int(least * _POINTS))
@@ -87,8 +73,8 @@ class StatementIndex:
             keys = (scores.astype(np.int64) << 44) + self.columns[_AT].take(slots)  # a moment fits 44 bits
             leading = keys >= np.partition(keys, -limit)[-limit]
             slots, scores = slots[leading], scores[leading]
-        ranked = [
-            Ranked((score, statement.record.recorded_at, statement.record.id, -slot), statement)
+        ranked: list[Ranked] = [
+            ((score, statement.record.recorded_at, statement.record.id, -slot), statement)
             for slot, score in zip(slots.tolist(), scores.tolist(), strict=True)
             if (statement := self.slots[slot])
         ]

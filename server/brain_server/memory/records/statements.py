@@ -1,13 +1,16 @@
 """A record taken apart into the things it says, each of which can be found and replaced on its own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import IntFlag, auto
+from itertools import chain, repeat
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from brain_server.memory.terms import terms
 from brain_server.store.records import StoredRecord
 from brain_sync.format.paths import file_name
+from brain_sync.format.times import LATEST
 
 
 class Part(IntFlag):
@@ -26,6 +29,10 @@ class Part(IntFlag):
     ASSERTING = LASTING | NOTE | STATE
     ANY = ASSERTING | TASK | NEXT | QUESTION | FAILED
 
+    @property
+    def label(self) -> str:
+        return "Open question" if self is Part.QUESTION else str(self.name).capitalize()
+
 
 _LABEL_CHARS, _MOST_CONTEXT = 500, 40
 _PARTS = {"note": Part.NOTE, "decision": Part.DECISION}
@@ -39,21 +46,23 @@ class Statement(Struct, frozen=True, eq=False, gc=False):
     context: tuple[str, ...]  # the terms and keys of its record's task, tags, files and author
 
 
+class Scope(NamedTuple):
+    """Which statements to look among."""
+
+    projects: Collection[str] | None = None  # None for all; "" is the whole team
+    parts: Part = Part.ANY
+    since: int = 0
+    until: int = LATEST
+
+
 def statements_of(record: StoredRecord) -> tuple[Statement, ...]:
     """Only the first has all of a large record's context, or a hundred decisions would each have a hundred files."""
     content = record.content
-    labels = " ".join([content.task, *content.tags, *map(file_name, content.files)])
-    context = (
-        author_key(record.author),
-        *map(tag_key, content.tags),
-        *sorted(terms(labels[:_LABEL_CHARS])),
-        *map(file_key, content.files),
-    )
-    some = context[:_MOST_CONTEXT]
-    return tuple(
-        Statement(record, part, text, tuple(terms(text)), some if n else context)
-        for n, (part, text) in enumerate(_parts(record))
-    )
+    labels = terms(" ".join([content.task, *content.tags, *map(file_name, content.files)])[:_LABEL_CHARS])
+    keys = (author_key(record.author), *map(tag_key, content.tags))
+    context = (*keys, *sorted(labels), *map(file_key, content.files))
+    parts, contexts = _parts(record), chain([context], repeat(context[:_MOST_CONTEXT]))
+    return tuple(Statement(record, part, text, (*terms(text),), next(contexts)) for part, text in parts)
 
 
 def _parts(record: StoredRecord) -> Iterator[tuple[Part, str]]:
@@ -62,14 +71,11 @@ def _parts(record: StoredRecord) -> Iterator[tuple[Part, str]]:
         yield _PARTS.get(record.kind, Part.FACT), content.text
         return
     yield Part.TASK, content.task
-    for part, texts in (
-        (Part.STATE, [content.state]),
-        (Part.NEXT, [content.next]),
-        (Part.DECISION, content.decisions),
-        (Part.FAILED, content.failed),
-        (Part.QUESTION, content.open_questions),
-    ):
-        yield from ((part, text) for text in texts if text)
+    single = [(Part.STATE, content.state), (Part.NEXT, content.next)]
+    yield from ((part, text) for part, text in single if text)
+    yield from ((Part.DECISION, text) for text in content.decisions)
+    yield from ((Part.FAILED, text) for text in content.failed)
+    yield from ((Part.QUESTION, text) for text in content.open_questions)
 
 
 # No term has a space in it, so these keys share an index with terms.
@@ -88,6 +94,10 @@ def author_key(person: str) -> str:
 def order(record: StoredRecord) -> tuple[int, int]:
     """What "later" means everywhere: by the time recorded, then by the place in the log."""
     return record.recorded_at, record.id
+
+
+def newest_first(statements: Iterable[Statement]) -> list[Statement]:
+    return sorted(statements, key=lambda one: order(one.record), reverse=True)
 
 
 def wording(text: str) -> str:

@@ -9,6 +9,9 @@ from brain_server.memory.records.statements import order
 from brain_server.memory.records.visible import VisibleRecords
 from brain_server.store.records import StoredRecord
 from brain_sync.format.sessions import source_name
+from brain_sync.format.times import DAY
+
+STALE_AFTER = 7 * DAY
 
 _MOST_COMPARED = 100  # a word that more titles have cannot say which are the same
 
@@ -32,7 +35,7 @@ class Tasks:
     def __init__(
         self, records: VisibleRecords, places: Places, is_superseded: Callable[[StoredRecord], bool]
     ) -> None:
-        self._records, self._places, self._is_superseded = records, places, is_superseded
+        self._records, self._places, self.is_superseded = records, places, is_superseded
         self._latest: dict[int, StoredRecord] = {}
 
     def latest(self, checkpoint: StoredRecord) -> StoredRecord:
@@ -47,31 +50,31 @@ class Tasks:
     def checkpoints(self, latest: StoredRecord) -> list[StoredRecord]:
         """Those of the task that it is the latest of, newest first."""
         alike = {one.id: one for group in self._groups(latest) for one in group[-_MOST_COMPARED:]}
-        earlier = (
-            one for one in alike.values() if order(one) < order(latest) and self._continues(one, latest)
-        )
-        return [latest, *sorted(earlier, key=order, reverse=True)[:_MOST_COMPARED]]
+        earlier = (one for one in alike.values() if order(one) < order(latest))
+        same = sorted((one for one in earlier if self._continues(one, latest)), key=order, reverse=True)
+        return [latest, *same[:_MOST_COMPARED]]
 
     def progress(self, latest: StoredRecord) -> Progress:
         if latest.content.done:
             return Progress.DONE
         return Progress.OPEN if self._places.of(latest).merged_at is None else Progress.MERGED
 
+    def is_open(self, latest: StoredRecord) -> bool:
+        return self.progress(latest) is Progress.OPEN
+
+    def is_stale(self, latest: StoredRecord, now: int) -> bool:
+        return self.is_open(latest) and now - latest.recorded_at > STALE_AFTER
+
     def last_moved_at(self, latest: StoredRecord) -> int:
         return self._places.of(latest).merged_at or latest.recorded_at
 
     def each(self, newest_first: Iterable[StoredRecord]) -> Iterator[StoredRecord]:
         """Those of the records that are the latest checkpoint of a task."""
-        for record in newest_first:
-            if (
-                record.kind == "checkpoint"
-                and not self._continuation(record)
-                and not self._is_superseded(record)
-            ):
-                yield record
+        checkpoints = (one for one in newest_first if one.kind == "checkpoint")
+        return (one for one in checkpoints if not self._continuation(one) and not self.is_superseded(one))
 
     def open(self, newest_first: Iterable[StoredRecord]) -> Iterator[StoredRecord]:
-        return self.each(one for one in newest_first if self.progress(one) is Progress.OPEN)
+        return self.each(filter(self.is_open, newest_first))
 
     def _continuation(self, old: StoredRecord) -> StoredRecord | None:
         later = (
@@ -85,19 +88,16 @@ class Tasks:
         """Lists of the checkpoints that could be of its task."""
         snapshot = self._records.snapshot(checkpoint)
         title = snapshot.titles[checkpoint.id]
-        sharing = (
-            group for group in map(snapshot.with_title_word, title.terms) if len(group) <= _MOST_COMPARED
-        )
-        return [snapshot.titled(title.terms), *map(snapshot.with_title_word, title.tickets), *sharing]
+        sharing = (one for one in map(snapshot.titled, title.terms) if len(one) <= _MOST_COMPARED)
+        return [snapshot.titled(title.terms), *map(snapshot.titled, title.tickets), *sharing]
 
     def _continues(self, old: StoredRecord, new: StoredRecord) -> bool:
         titles = self._records.snapshot(old).titles
         before, after = titles[old.id], titles[new.id]
         same_ticket = not before.tickets.isdisjoint(after.tickets)
         same_name = before.terms == after.terms
-        if not same_ticket and (
-            (before.tickets and after.tickets) or not (same_name or before.is_rewording_of(after))
-        ):
+        is_alike = not (before.tickets and after.tickets) and (same_name or before.is_rewording_of(after))
+        if not (same_ticket or is_alike):
             return False
         left, reached = self._places.of(old), self._places.of(new)
         together = left == reached or not old.content.branch or not new.content.branch

@@ -6,9 +6,7 @@ from typing import NamedTuple
 from brain_server.memory.terms import QUALIFIERS, terms
 
 _READ_CHARS = 500
-_FILLER = terms(
-    "fix finish continue complete implement work add make investigate wrap wip done task get plan"
-)
+_FILLER = terms("fix finish continue complete implement work add make investigate wrap wip done task plan")
 _TICKET = re.compile(
     r"(?<![\w-])(?!(?:UTF|SHA|ISO|RFC|AES|RSA|TLS|HTTP|GPT)-)[A-Z][A-Z0-9]{1,9}-\d{1,7}\b|(?<![\w&])#\d{1,7}\b"
 )

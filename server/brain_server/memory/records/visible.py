@@ -3,11 +3,12 @@
 import heapq
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 
 from brain_server.memory.records.following import SHARED, AllRecords
-from brain_server.memory.records.index import Ranked, Scope
+from brain_server.memory.records.index import Ranked, Weights
 from brain_server.memory.records.snapshot import Snapshot
-from brain_server.memory.records.statements import Part, Statement
+from brain_server.memory.records.statements import Part, Scope, Statement
 from brain_server.store.records import StoredRecord
 from brain_server.store.rights import Rights
 from brain_sync.format.repositories import PROBE
@@ -35,15 +36,12 @@ class RecordSet:
 
     def frequency(self, term: str, projects: Collection[str] | None = None) -> int:
         """How many statements have it."""
-        return sum(snapshot.index.frequency(term) for snapshot in self.snapshots(projects))
+        return sum(len(snapshot.index.postings.get(term, ())) for snapshot in self.snapshots(projects))
 
-    def best(
-        self, weights: Mapping[str, float], scope: Scope, limit: int, least: float = 0
-    ) -> list[Statement]:
+    def best(self, weights: Weights, scope: Scope, limit: int, least: float = 0) -> list[Statement]:
         """The statements whose terms weigh the most, and at least `least`. Among equals, the newest."""
-        return _top(
-            (one.index.best(weights, scope, limit, least) for one in self.snapshots(scope.projects)), limit
-        )
+        indexes = (snapshot.index for snapshot in self.snapshots(scope.projects))
+        return _top((index.best(weights, scope, limit, least) for index in indexes), limit)
 
     def newest(self, scope: Scope, limit: int) -> list[Statement]:
         return _top((one.index.newest(scope, limit) for one in self.snapshots(scope.projects)), limit)
@@ -54,13 +52,19 @@ class VisibleRecords:
 
     def __init__(self, everything: AllRecords, person: str, rights: Rights, project: str = "") -> None:
         """In the `project` that `brain-sync doctor` writes to, each person is a team of one."""
-        self._everything, self.epoch, self.log_position = everything, everything.epoch, everything.position
-        self._rights = rights
+        self._everything, self._rights = everything, rights
         private = dict(everything.snapshots.get(person, {}) if person else {})
         probe = {PROBE: private.pop(PROBE, _EMPTY)}
         self.shared = RecordSet(probe if project == PROBE else everything.snapshots.get(SHARED, {}), rights)
         self.own = RecordSet(private, rights)
         self.sets = (self.shared, self.own)
+
+    def best(self, weights: Weights, scope: Scope, limit: int, least: float = 0) -> list[Statement]:
+        """The team's best, and then the caller's own."""
+        return [one for records in self.sets for one in records.best(weights, scope, limit, least)]
+
+    def snapshots(self, projects: Collection[str] | None) -> list[Snapshot]:
+        return [one for records in self.sets for one in records.snapshots(projects)]
 
     def beside(self, record: StoredRecord) -> RecordSet:
         """The set that it belongs to. A preference replaces, and is replaced by, only other preferences."""
@@ -72,6 +76,9 @@ class VisibleRecords:
     def statements(self, record: StoredRecord, parts: Part = Part.ANY) -> list[Statement]:
         return [one for one in self.snapshot(record).statements[record.id] if one.part in parts]
 
+    def statements_in(self, records: Iterable[StoredRecord], parts: Part = Part.ANY) -> list[Statement]:
+        return [one for record in records for one in self.statements(record, parts)]
+
     def get(self, public_id: str) -> StoredRecord | None:
         return next(filter(self._holds, self._everything.by_id.get(public_id, ())), None)
 
@@ -81,15 +88,16 @@ class VisibleRecords:
 
     def position(self, projects: Collection[str] | None) -> int:
         """Of the latest change to these. Not the log's head, which moves with what the caller cannot see."""
-        return max((one.position for found in self.sets for one in found.snapshots(projects)), default=0)
+        return max((one.position for one in self.snapshots(projects)), default=0)
 
     def version(self, project: str) -> Hashable:
         """Changes whenever what stands in the project could have, for this caller."""
-        return self.epoch, self._rights, self.position([project, ""]), len(self._everything.superseders)
+        epoch, superseders = self._everything.epoch, len(self._everything.superseders)
+        return epoch, self._rights, self.position([project, ""]), superseders
 
     def _holds(self, record: StoredRecord) -> bool:
         return record.id in self.snapshot(record).statements
 
 
 def _top(lists: Iterable[list[Ranked]], limit: int) -> list[Statement]:
-    return [one.statement for one in heapq.nlargest(limit, (one for some in lists for one in some))]
+    return [statement for _, statement in heapq.nlargest(limit, chain(*lists))]

@@ -1,7 +1,5 @@
 """Checking what a caller wants to record, and taking a record back."""
 
-from collections.abc import Callable
-
 import msgspec
 
 from brain_server.access.caller import Caller
@@ -17,93 +15,78 @@ from brain_sync.format.repositories import PROBE
 from brain_sync.format.text import one_line, size
 
 _CLOCK_SKEW = 5 * times.SECOND  # a client's "now" may be a little ahead of ours
+_CONFINED = "You are confined to certain repositories, so a memory needs one of them as its project."
+_EMPTY_CHECKPOINT = "The checkpoint is empty. Give at least its task, and ideally its state and next step."
 
 
-def draft(
-    settings: Settings,
-    store: Store,
-    caller: Caller,
-    kind: RecordKind,
-    project: str,
-    content: Content,
-    recorded_at: int | None,
-) -> StoredRecord:
-    """The record as it would be stored: checked, tidied and redacted."""
-    now = times.now()
-    if recorded_at is not None and recorded_at > now + _CLOCK_SKEW:
-        raise InvalidError("brain/recordedAt is in the future. Give an earlier time, or leave it out.")
-    if kind in ("checkpoint", "note") and not project.strip():
-        raise InvalidError(f"A {kind} needs a project. Give its Git origin, such as github.com/acme/api.")
-    _check_size(settings, content)
-    redactor, scrubbed = Redactor(settings.redact_patterns), store.scrubbed.all()
-    content = _each_string(content, lambda text: remove_scrubbed(redactor.redact(text), scrubbed).strip())
-    _check_not_empty(kind, content)
-    record = StoredRecord(
-        kind=kind,
-        project=_project(store, caller, project),
-        author=store.names.people.current(caller.actor),
-        recorded_at=now if recorded_at is None else max(0, min(recorded_at, now)),
-        received_at=now,
-        content=content,
-    )
-    if content.supersedes:
-        _check_supersedes(record, _find(store, caller, content.supersedes))
-    return record
+class Writer:
+    """Acts for one caller."""
 
+    def __init__(self, settings: Settings, store: Store, caller: Caller) -> None:
+        self._settings, self._store, self._caller = settings, store, caller
+        self._author = store.names.people.current(caller.actor)
 
-def check_rate(settings: Settings, store: Store, record: StoredRecord) -> None:
-    if (
-        store.records.count_since(record.author, record.received_at - times.DAY)
-        >= settings.max_records_per_day
-    ):
-        raise LimitError(
-            f"{record.author} has written {settings.max_records_per_day:,} records in the last day, which is the "
-            "limit (BRAIN_MAX_RECORDS_PER_DAY). Try again later, or ask this Brain's admin to raise it."
+    def checked(self, kind: RecordKind, project: str, content: Content, at: int | None) -> StoredRecord:
+        """The record as it would be stored: checked, tidied and redacted."""
+        now = times.now()
+        if at is not None and at > now + _CLOCK_SKEW:
+            raise InvalidError("brain/recordedAt is in the future. Give an earlier time, or leave it out.")
+        if kind in ("checkpoint", "note") and not project.strip():
+            raise InvalidError(f"A {kind} needs a project. Give its Git origin, such as github.com/acme/api.")
+        _check_size(self._settings, content)
+        redactor, scrubbed = Redactor(self._settings.redact_patterns), self._store.scrubbed.all()
+        content = _tidied(content.with_texts(lambda text: remove_scrubbed(redactor.redact(text), scrubbed)))
+        _check_not_empty(kind, content)
+        if not project.strip() and not self._caller.rights.allows(""):
+            raise RefusedError(_CONFINED)
+        record = StoredRecord(
+            kind=kind,
+            project=project.strip() and self._store.names.limited_to(self._caller.rights).project(project),
+            author=self._author,
+            recorded_at=now if at is None else max(0, min(at, now)),
+            received_at=now,
+            content=content,
         )
+        if content.supersedes:
+            _check_supersedes(record, self._find(content.supersedes))
+        return record
 
+    def check_rate(self) -> None:
+        limit = self._settings.max_records_per_day
+        if self._store.records.count_since(self._author, times.now() - times.DAY) >= limit:
+            raise LimitError(
+                f"{self._author} has written {limit:,} records in the last day, which is the limit "
+                "(BRAIN_MAX_RECORDS_PER_DAY). Try again later, or ask this Brain's admin to raise it."
+            )
 
-def forget(store: Store, caller: Caller, record_id: str, *, undo: bool, erase: bool) -> Receipt:
-    if undo and erase:
-        raise InvalidError("undo and erase contradict each other. Give one of them.")
-    record = _find(store, caller, record_id, to_forget=not undo)
-    if record.author != store.names.people.current(caller.actor) and not caller.may("admin"):
-        raise RefusedError(
-            f"Only {record.author} or an admin may forget or restore this record. "
-            "If it is wrong, `remember` what is true with `supersedes`."
-        )
-    if undo and record.erased:
-        raise InvalidError(f"{record.public_id} was erased, which cannot be undone. Write it again.")
-    if erase and not record.erased:
-        store.records.erase(record)
-    elif record.forgotten == undo:
-        store.records.set_forgotten(record, not undo)
-    if undo:
-        return Receipt(outcome="restored", record_id=record.public_id)
-    note = "Its text is erased for good." if erase or record.erased else "`undo` brings it back."
-    return Receipt(outcome="forgotten", record_id=record.public_id, note=note)
+    def forget(self, record_id: str, *, undo: bool, erase: bool) -> Receipt:
+        if undo and erase:
+            raise InvalidError("undo and erase contradict each other. Give one of them.")
+        record = self._find(record_id, to_forget=not undo)
+        if record.author != self._author and not self._caller.may("admin"):
+            raise RefusedError(
+                f"Only {record.author} or an admin may forget or restore this record. "
+                "If it is wrong, `remember` what is true with `supersedes`."
+            )
+        if undo and record.erased:
+            raise InvalidError(f"{record.public_id} was erased, which cannot be undone. Write it again.")
+        if erase and not record.erased:
+            self._store.records.erase(record)
+        elif record.forgotten == undo:
+            self._store.records.set_forgotten(record, not undo)
+        if undo:
+            return Receipt(outcome="restored", record_id=record.public_id)
+        note = "Its text is erased for good." if erase or record.erased else "`undo` brings it back."
+        return Receipt(outcome="forgotten", record_id=record.public_id, note=note)
 
-
-def _project(store: Store, caller: Caller, spelling: str) -> str:
-    if spelling.strip():
-        return store.names.limited_to(caller.rights).project(spelling)
-    if not caller.rights.allows(""):
-        raise RefusedError(
-            "You are confined to certain repositories, so a memory needs one of them as its project."
-        )
-    return ""
-
-
-def _find(store: Store, caller: Caller, record_id: str, *, to_forget: bool = False) -> StoredRecord:
-    """A record that the caller may not see is missing as an unknown id is. They can always forget their own."""
-    wanted = record_id.strip().lower()
-    record = store.records.get(wanted) if wanted.isascii() and wanted.isprintable() else None
-    is_own = record is not None and record.author == store.names.people.current(caller.actor)
-    is_shared = record is not None and not record.is_private
-    if not record or not (
-        (is_own and to_forget) or ((is_own or is_shared) and caller.rights.allows(record.project))
-    ):
+    def _find(self, record_id: str, *, to_forget: bool = False) -> StoredRecord:
+        """One that the caller may not see is missing as an unknown id is. They can always forget their own."""
+        wanted = record_id.strip().lower()
+        if wanted.isascii() and wanted.isprintable() and (record := self._store.records.get(wanted)):
+            is_own, is_allowed = record.author == self._author, self._caller.rights.allows(record.project)
+            if (is_own and to_forget) or (is_allowed and (is_own or not record.is_private)):
+                return record
         raise NotFoundError(f"There is no record {one_line(record_id, 80)!r}. `history` lists their ids.")
-    return record
 
 
 def _check_supersedes(record: StoredRecord, target: StoredRecord) -> None:
@@ -136,23 +119,15 @@ def _check_size(settings: Settings, content: Content) -> None:
 
 
 def _check_not_empty(kind: RecordKind, content: Content) -> None:
-    if kind != "checkpoint":
-        if not content.text:
-            raise InvalidError("text is empty. Say what should be remembered.")
-    elif not any(
-        (content.task, content.state, content.next, content.decisions, content.failed, content.open_questions)
-    ):
-        raise InvalidError(
-            "The checkpoint is empty. Give at least its task, and ideally its state and next step."
-        )
+    if kind != "checkpoint" and not content.text:
+        raise InvalidError("text is empty. Say what should be remembered.")
+    learned = (*content.decisions, *content.failed, *content.open_questions)
+    if kind == "checkpoint" and not (content.task or content.state or content.next or learned):
+        raise InvalidError(_EMPTY_CHECKPOINT)
 
 
-def _each_string(content: Content, change: Callable[[str], str]) -> Content:
-    """Lists lose their blanks and repeats."""
-    changed: dict[str, object] = {}
-    for name, value in msgspec.structs.asdict(content).items():
-        if isinstance(value, tuple):
-            changed[name] = tuple(dict.fromkeys(filter(None, map(change, dict.fromkeys(value)))))
-        elif value and isinstance(value, str):
-            changed[name] = value.strip().lower() if name == "supersedes" else change(value)
-    return msgspec.structs.replace(content, **changed)
+def _tidied(content: Content) -> Content:
+    """Texts lose the space round them, and lists their blanks and repeats."""
+    fields = msgspec.structs.asdict(content := content.with_texts(str.strip))
+    lists = {name: (*dict.fromkeys(filter(None, v)),) for name, v in fields.items() if isinstance(v, tuple)}
+    return msgspec.structs.replace(content, supersedes=content.supersedes.strip().lower(), **lists)

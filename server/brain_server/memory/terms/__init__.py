@@ -23,10 +23,8 @@ def _stemmed(word: str) -> str:
 
 
 # Where the stemmer would join different words ("production", "product") or part the forms of one.
-_OWN_STEMS = {
-    **{past: _stemmed(base) for past, base in (vocabulary.IRREGULAR_PAST | {"goes": "go"}).items()},
-    **{word + ending: word for word in vocabulary.UNSTEMMED for ending in ("", "s")},
-}
+_OWN_STEMS = {past: _stemmed(base) for past, base in (vocabulary.IRREGULAR_PAST | {"goes": "go"}).items()}
+_OWN_STEMS |= {word + ending: word for word in vocabulary.UNSTEMMED for ending in ("", "s")}
 
 
 def _stem(word: str, stemmed: str) -> str:
@@ -42,18 +40,8 @@ def stem(phrase: str) -> str:
     return "_".join(map(stem, phrase.split("_"))) if "_" in phrase else _stem(phrase, _stemmed(phrase))
 
 
-def _to_first(groups: str) -> dict[str, str]:
-    stems = [[stem(word) for word in group.split(":")] for group in groups.split()]
-    return {member: group[0] for group in stems for member in group}
-
-
-_SPELLINGS, _SYNONYMS = _to_first(vocabulary.SPELLINGS), _to_first(vocabulary.SYNONYMS)
-_TERMS = _SYNONYMS | {one: _SYNONYMS.get(first, first) for one, first in _SPELLINGS.items()}
-
-
-def spelling(stem_: str) -> str:
-    """Equal for `db` and `database`, but not for `cap` and `limit`, as their terms are."""
-    return _SPELLINGS.get(stem_, stem_)
+_GROUPS = [[stem(word) for word in group.split(":")] for group in vocabulary.SYNONYMS.split()]
+_TERMS = {member: group[0] for group in _GROUPS for member in group}
 
 
 def term(stem_: str) -> str:
@@ -101,13 +89,38 @@ def key_terms(text: str) -> frozenset[str]:
     return terms(text) - GENERAL
 
 
-VAGUE = term_set(vocabulary.VAGUE_VERBS)
+# Verbs that fit almost any statement, so that two statements with different ones may say the same.
+VAGUE = term_set("""be have do get go run use set cover sit stand live happen come stay allow give make put work take
+    need want try see look know think find tell say show mean seem become remain reach hold occur land fall handle
+    manage let accept decide agree settle choose pick adopt standardise standardize opt stick prefer carry continue
+    finish help exist apply locate define provide offer perform reside schedule turn""")
+# These say where a thing is or what does it, which is what "we moved it to X" speaks of.
+PLACING = term_set("""store host serve deploy send deliver route track report power process ship push listen execute
+    base generate render live go manage handle""")
+_OTHER_VERBS = term_set("""retain begin end expire last own lead cost charge pay bill log build release stop close limit
+    throttle retry poll refresh rotate renew encrypt hash sign issue compile parse cache queue point default target pass
+    crash time wait save fetch sync restart reboot delete purge create disable approve merge format name meet validate
+    verify scan monitor alert page flush install pin skip avoid ask query confirm compress batch split write cancel fire
+    depend support include contain call require import publish add read connect block review test check fix enable""")
+
+# Nouns that name a property which has one value at a time.
+ATTRIBUTES = term_set("""limit minimum retain expire timeout own oncall cost price interval port version provider rate
+    threshold budget quota region branch format language framework manager runner strategy policy mode engine address
+    url host contact lead deadline schedule algorithm protocol encoding timezone currency licence name prefix location
+    path directory channel capacity concurrency delay target objective sla slo temperature colour theme font status""")
+# Nouns that are often left out: "the pool size" is "the pool".
+MEASURES = term_set("size time length duration period number count amount level window value setting default")
+_LIGHT_NOUNS = term_set("""service system tool application team platform tier plan account project repository thing
+    stuff way people code current new old previous existing entire whole total overall official standard main general
+    actual real proper file type kind part side point step use usage detail info information question answer decision
+    fact day week month year long big large often live solution option effective immediately everything anything
+    something nothing one first last next right good sure change update status record approach couple few several lot
+    second minute hour morning afternoon evening sprint note""")
+# A statement about one member of such a set says nothing of the others.
+QUALIFIERS = term_set("""prod staging dev local sandbox qa preview canary demo ios android windows linux macos web
+    mobile desktop inbound outbound internal external public private primary secondary free paid premium enterprise pro
+    trial weekday weekend minimum soft hard idle read admin guest anonymous legacy""")
 CHANGE = term_set(vocabulary.CHANGE_VERBS)
-MANY_VALUED = term_set(vocabulary.MANY_VALUED_VERBS)
-PLACING = term_set(vocabulary.PLACING_VERBS)
-VERBS = VAGUE | CHANGE | MANY_VALUED | PLACING | term_set(vocabulary.OTHER_VERBS)
-ATTRIBUTES = term_set(vocabulary.ATTRIBUTES)
-MEASURES = term_set(vocabulary.MEASURES)
-CLASSES = term_set(vocabulary.CLASSES)
-QUALIFIERS = term_set(vocabulary.QUALIFIERS)
-GENERAL = VAGUE | MEASURES | CLASSES | term_set(vocabulary.LIGHT_NOUNS)
+VERBS = VAGUE | CHANGE | PLACING | _OTHER_VERBS
+PREDICATES = VERBS | ATTRIBUTES  # they say something of a thing, and name none
+GENERAL = VAGUE | MEASURES | _LIGHT_NOUNS
