@@ -1,8 +1,10 @@
 """Asks each part of the index for its best passages, and puts their scores on one scale."""
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -14,20 +16,17 @@ from brain_server.search.models import Models
 from brain_server.search.places import Place, Scored
 from brain_server.search.query import Query, Term
 from brain_server.search.sentences import sentences
+from brain_server.store.database import chunks
 from brain_server.store.sessions import Sessions
 from brain_sync.format.errors import LimitError
 
 _MOST_TERMS = 48
 _TOOL_WEIGHT = 0.6
 _TOOL_RUN_WEIGHT = 0.8
-_BY_WORDS, _TOOL_PIECES, _BY_RUN, _CHAPTERS, _BY_MEANING = (
-    150,
-    60,
-    30,
-    40,
-    100,
-)  # how many of each are asked for
+# How many of each are asked for.
+_BY_WORDS, _TOOL_PIECES, _BY_RUN, _CHAPTERS, _BY_MEANING = 150, 60, 30, 40, 100
 _ROUNDS = 6
+_CHECKED_AT_ONCE = 24
 _LARGE_HISTORY = 500  # passages
 _STRAY_WORDS = 0.25
 _COMMON, _SPARED_SHARE = 20_000, 0.2  # documents that hold a word; of the weight of a query
@@ -61,6 +60,15 @@ class Candidates:
 
     def sessions(self) -> set[int]:
         return {place.session for place in self.by_place}
+
+
+class _Run(NamedTuple):
+    """A stretch of the query to seek as it is, as a pasted error or a path would stand in a text."""
+
+    text: str
+    keywords: KeywordIndex
+    share: float  # of the query's weight
+    most: float  # what a text of this kind can earn from all runs together
 
 
 class Deadline:
@@ -102,13 +110,16 @@ class Gatherer:
         """Candidates from at least so many sessions, if so many match."""
         self._deadline.check()
         found = Candidates()
-        runs, nearest = _helpers.submit(self._find_runs, where), _helpers.submit(self._find_nearest, where)
+        nearest = _helpers.submit(self._find_nearest, where)
+        runs = [(run, _helpers.submit(self._find_run, run, where)) for run in self._runs()]
         self._add_words_until(found, where, sessions)
+        chapters = self._find_chapters(where)
         self._add_static(found, nearest.result())
-        for (place, score), most in runs.result():
-            candidate = found.at(place)
-            candidate.verbatim = min(candidate.verbatim + score, most)
-        self._add_chapters(found, where)
+        for run, hits in runs:
+            for place, _ in hits.result():
+                candidate = found.at(place)
+                candidate.verbatim = min(candidate.verbatim + run.share * run.most, run.most)
+        self._add_chapters(found, chapters, where)
         self._add_sentence(found)
         return found
 
@@ -178,51 +189,49 @@ class Gatherer:
         """The index stems and ignores punctuation, so what it offers is checked against the stored text."""
         accepted: list[Scored] = []
         verdicts: dict[tuple[int, int], bool] = {}
-        offset, page = 0, limit // 3
-        while len(accepted) < limit // 4:
+        offset, page = 0, limit
+        while True:
             hits = keywords.search(match, where, page, offset)
-            for entry in self._sessions.stream_at(
-                list({(p.session, p.seq) for p, _ in hits} - verdicts.keys())
-            ):
-                self._deadline.check()
-                verdicts[entry.session_id, entry.seq] = self._query.accepts(entry.text)
-            accepted += [(place, score) for place, score in hits if verdicts.get((place.session, place.seq))]
+            for some in chunks(hits, _CHECKED_AT_ONCE):
+                if len(accepted) >= limit // 4:
+                    return accepted, True
+                unchecked = {(place.session, place.seq) for place, _ in some} - verdicts.keys()
+                for entry in self._sessions.stream_at(list(unchecked)):
+                    self._deadline.check()
+                    verdicts[entry.session_id, entry.seq] = self._query.accepts(entry.text)
+                accepted += [(at, score) for at, score in some if verdicts.get((at.session, at.seq))]
             if len(hits) < page:
                 return accepted, False
             offset, page = offset + page, min(2 * page, 2_000)
-        return accepted, True
 
-    def _find_runs(self, where: IndexFilter) -> list[tuple[Scored, float]]:
-        """Texts that hold stretches of the query as it is, as they do a pasted error or a path.
+    def _runs(self) -> Iterator[_Run]:
+        for text in () if self._query.phrases else self._query.runs():
+            terms = Query.parse(text).terms
+            if all(term in self.weights for term in terms):
+                share = sum(self.weights[term] for term in terms) / self._full_score
+                yield _Run(text, self._index.prose, share, 1.0)
+                yield _Run(text, self._index.tools, share, _TOOL_RUN_WEIGHT)
 
-        Each comes with the most that a text of its kind can earn that way.
-        """
-        found = []
-        for run in () if self._query.phrases else self._query.runs():
-            terms = Query.parse(run).terms
-            if not all(term in self.weights for term in terms):
-                continue
-            share = sum(self.weights[term] for term in terms) / self._full_score
-            for keywords, most in ((self._index.prose, 1.0), (self._index.tools, _TOOL_RUN_WEIGHT)):
-                self._deadline.check()
-                if phrase := keywords.phrase(run):
-                    found += [
-                        ((place, share * most), most) for place, _ in keywords.search(phrase, where, _BY_RUN)
-                    ]
-        return found
+    def _find_run(self, run: _Run, where: IndexFilter) -> list[Scored]:
+        self._deadline.check()
+        phrase = run.keywords.phrase(run.text)
+        return run.keywords.search(phrase, where, _BY_RUN) if phrase else []
 
-    def _add_chapters(self, found: Candidates, where: IndexFilter) -> None:
-        """Score whole stretches of talk, and fetch passages for sessions that only they turned up."""
+    def _find_chapters(self, where: IndexFilter) -> list[Scored]:
+        """Whole stretches of talk, each scored by how far it leads those that missed the cut."""
         chapters = self._index.chapters
         if self._query.phrases or not self.weights:
-            return
+            return []
         weights = {term: chapters.rarity(term) for term in self.weights if chapters.frequency(term)}
         scored = chapters.search(chapters.any_of(weights), where, _CHAPTERS)
-        if new := {place.session for place, _ in scored[: _CHAPTERS // 4]} - found.sessions():
-            self._add_words(found, self._index.prose, where.only(new), _BY_WORDS // 3)
         floor = scored[-1][1] if len(scored) == _CHAPTERS else 0
-        for place, score in reversed(scored):
-            found.chapters[place.session] = (score - floor) / sum(weights.values()) * self._known_share
+        return [(at, (score - floor) / sum(weights.values()) * self._known_share) for at, score in scored]
+
+    def _add_chapters(self, found: Candidates, chapters: list[Scored], where: IndexFilter) -> None:
+        """With passages for the sessions that only they turned up."""
+        if new := {place.session for place, _ in chapters[: _CHAPTERS // 4]} - found.sessions():
+            self._add_words(found, self._index.prose, where.only(new), _BY_WORDS // 3)
+        found.chapters = {place.session: score for place, score in reversed(chapters)}
 
     def _find_nearest(self, where: IndexFilter) -> list[Scored]:
         return [] if self._static is None else self._index.nearest(self._static, where, _BY_MEANING)

@@ -171,6 +171,5 @@ class Matrix:
 def _reach(distances: list[NDArray[np.uint8]]) -> int:
     """The distance that takes in about as many rows as are rescored, judged from a sample."""
     sample = np.concatenate([distance[::_SAMPLE_STEP] for distance in distances])
-    wanted = _RESCORED // _SAMPLE_STEP
-    cut = int(np.partition(sample, wanted)[wanted]) if len(sample) > wanted else int(_FAR)
-    return min(cut, int(_FAR) - 1)
+    within = np.bincount(sample, minlength=_FAR)[:_FAR].cumsum()
+    return min(int(np.count_nonzero(within <= _RESCORED // _SAMPLE_STEP)), int(_FAR) - 1)

@@ -33,8 +33,12 @@ class Phrase:
         opening = words.composed(self.text)[:_HIGHLIGHTED_CHARS]
         return re.compile(r"\s++".join(map(re.escape, opening.split())), re.IGNORECASE)
 
+    @cached_property
+    def _wanted(self) -> str:
+        return _lower(_flat(self.text))
+
     def occurs_in(self, flat: str, lower: str) -> bool:
-        wanted, start = _lower(_flat(self.text)), -1
+        wanted, start = self._wanted, -1
         for _ in range(max(_MOST_OCCURRENCES // len(wanted), 10)):
             if (start := lower.find(wanted, start + 1)) < 0:
                 break
