@@ -43,6 +43,21 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
     assert len(index.chapters.search(index.chapters.any_of(pelican), IndexFilter(), 999)) == 3
 
 
+def test_writers_are_renewed_after_many_steps_and_lose_nothing(tmp_path, monkeypatch):
+    settings = load_settings(_env_file=None, data_dir=tmp_path)
+    monkeypatch.setattr(indexer, "_STEPS_PER_WRITER", 4)
+    with Store.open(settings) as store:
+        generation = create_generation(settings.index_dir, store.log.head(), None)
+        worker = indexer.Indexer(settings, None)
+        for length in range(1, 13):  # enough small segments to set a merge going
+            put(store, "growing", [f"pelican {n}" for n in range(length)])
+            worker.advance(generation)
+        index = Index(settings.index_dir, generation, store.sessions)
+    index.prose.writer()  # which an open writer's lock would refuse
+    found = index.prose.search(index.prose.any_of({Term("pelican", "pelican"): 1.0}), IndexFilter(), 99)
+    assert sorted(place.seq for place, _ in found) == list(range(12))
+
+
 def test_a_chapter_that_has_grown_is_the_same_as_one_that_was_indexed_at_once(tmp_path):
     said = ["Why is drainBacklog slow? " * 500, ("tool_result", "pelican"), ("thinking", "heron"), "A lock."]
     with Store.open(load_settings(_env_file=None, data_dir=tmp_path)) as store:

@@ -25,6 +25,7 @@ _STEP_CHANGES = 2_000
 _STEP_WEIGHT = 112 << 20  # characters; a step is one commit, and larger ones leave fewer segments to merge
 _ENTRY_WEIGHT = 200
 _EMBED_BATCH = 2_048
+_STEPS_PER_WRITER = 250  # Tantivy's writers keep some kilobytes of every change until they are closed
 
 
 @dataclass
@@ -54,10 +55,13 @@ class Indexer:
         )
         try:
             step = writer.step()
+            if writer.steps < _STEPS_PER_WRITER:
+                self._writers[generation.name] = writer
+            else:
+                writer.finish()
         except BaseException:
             writer.close()
             raise
-        self._writers[generation.name] = writer
         return step
 
     def release(self, generation: Generation) -> None:
@@ -93,6 +97,7 @@ class _Writer:
     def __init__(self, folder: Path, store: Store, embedder: Embedder | None) -> None:
         self._store, self._embedder = store, embedder
         self._keywords = {kind.name: Keywords(folder, kind).writer() for kind in KINDS}
+        self.steps = 0
         self._vectors = VectorFile(folder)
         self._step, self._weight = Step(0), 0
         self._unembedded: list[tuple[tuple[int, ...], str]] = []
@@ -117,8 +122,14 @@ class _Writer:
             writer.commit()
         self._vectors.commit(self._step.position, indexed, self._step.dropped, self._step.added)
         self._step.vectors = self._vectors.followed()[1]
-        step, self._step = self._step, Step(0)
+        step, self._step, self.steps = self._step, Step(0), self.steps + 1
         return step
+
+    def finish(self) -> None:
+        """Close without cutting a merge short."""
+        for writer in self._keywords.values():
+            writer.finish()
+        self.close()
 
     def close(self) -> None:
         self._vectors.close()

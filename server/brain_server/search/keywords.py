@@ -228,6 +228,10 @@ class KeywordWriter:
     def commit(self) -> None:
         self._writer.commit()
 
+    def finish(self) -> None:
+        """Let its merges end and free its lock. It takes no more documents."""
+        self._writer.wait_merging_threads()
+
 
 def _values(searcher: tantivy.Searcher, field: str, hits: Hits) -> list[int]:
     return cast("list[int]", searcher.fast_field_values(field, [address for _, address in hits]))
