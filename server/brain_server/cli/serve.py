@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+# More than a briefing makes. Else its objects grow old, and set off collections that walk every record.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _DRAIN_SECONDS = 15
 _KEEP_ALIVE_SECONDS = 120  # longer than the 90 s for which Tailscale Serve keeps an idle connection
 
@@ -70,6 +72,7 @@ def run_server(
                 settings.socket or f"{settings.host}:{settings.port}",
             )
             gc.freeze()  # or each full collection walks every module, and a search waits 40 ms for it
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             uvicorn.Server(config).run([listener])
 
 

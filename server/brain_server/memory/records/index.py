@@ -1,7 +1,7 @@
 """One repository's statements by their terms."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +14,7 @@ _NO_SLOTS = np.zeros(0, np.int32)
 _PART, _AT, _RECORD, _LATEST = range(4)  # the last is the latest time up to each slot
 
 Weights = Mapping[str, float]  # by term
-Ranked = tuple[tuple[int, ...], Statement]  # the highest rank is the best
+Ranked = tuple[list[int], Statement]  # the highest rank is the best, and comes first
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class StatementIndex:
             postings[term] = np.concatenate([postings.get(term, _NO_SLOTS), new], dtype=np.int32)
         return StatementIndex(slots, postings, columns)
 
-    def best(self, weights: Weights, scope: Scope, limit: int, least: float) -> list[Ranked]:
+    def best(self, weights: Weights, scope: Scope, limit: int, least: float) -> Iterable[Ranked]:
         """The statements whose terms weigh the most, and at least `least`. Among equals, the newest."""
         points = {term: max(1, round(weights[term] * _POINTS)) for term in weights if term in self.postings}
         needed = max(1, int(least * _POINTS))
@@ -60,7 +60,7 @@ class StatementIndex:
         slots = self._within(first + np.flatnonzero(scores[first:] >= needed), scope)
         return self._top(slots, scores[slots], limit)
 
-    def newest(self, scope: Scope, limit: int) -> list[Ranked]:
+    def newest(self, scope: Scope, limit: int) -> Iterable[Ranked]:
         slots = self._within(np.flatnonzero(self.columns[_PART] & int(scope.parts)), scope)
         return self._top(slots, np.zeros_like(slots), limit)
 
@@ -68,14 +68,12 @@ class StatementIndex:
         part, at = self.columns[_PART].take(slots), self.columns[_AT].take(slots)
         return slots.compress((part & int(scope.parts) > 0) & (at >= scope.since) & (at <= scope.until))
 
-    def _top(self, slots: NDArray[np.intp], scores: NDArray[np.integer], limit: int) -> list[Ranked]:
+    def _top(self, slots: NDArray[np.intp], scores: NDArray[np.integer], limit: int) -> Iterable[Ranked]:
         if len(slots) > limit:
             keys = (scores.astype(np.int64) << 44) + self.columns[_AT].take(slots)  # a moment fits 44 bits
             leading = keys >= np.partition(keys, -limit)[-limit]
             slots, scores = slots[leading], scores[leading]
-        ranked: list[Ranked] = [
-            ((score, statement.record.recorded_at, statement.record.id, -slot), statement)
-            for slot, score in zip(slots.tolist(), scores.tolist(), strict=True)
-            if (statement := self.slots[slot])
-        ]
-        return sorted(ranked, reverse=True)[:limit]
+        ranks = np.stack([scores, self.columns[_AT].take(slots), self.columns[_RECORD].take(slots), -slots])
+        best = ranks.T[np.lexsort(ranks[::-1])[::-1][:limit]]
+        # Lazily, since a question to many repositories takes only a few from each.
+        return ((rank, one) for rank in map(np.ndarray.tolist, best) if (one := self.slots[-rank[-1]]))

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
-from itertools import chain
+from itertools import islice
 
 from brain_server.memory.records.following import SHARED, AllRecords
 from brain_server.memory.records.index import Ranked, Weights
@@ -99,5 +99,5 @@ class VisibleRecords:
         return record.id in self.snapshot(record).statements
 
 
-def _top(lists: Iterable[list[Ranked]], limit: int) -> list[Statement]:
-    return [statement for _, statement in heapq.nlargest(limit, chain(*lists))]
+def _top(lists: Iterable[Iterable[Ranked]], limit: int) -> list[Statement]:
+    return [statement for _, statement in islice(heapq.merge(*lists, reverse=True), limit)]
