@@ -114,7 +114,8 @@ def _may_exclude(old: Claim, new: Claim, lost: frozenset[str], added: frozenset[
     if not lost | added <= PREDICATES or (lost & ATTRIBUTES and added & ATTRIBUTES):
         return False
     if old.form in (Form.AMOUNT, Form.HOLDER):
-        is_measured = not (lost or added) and (old.verb != new.verb or _units(old.value) - MOMENTS - {""})
+        has_unit = old.counted or _units(old.value) - MOMENTS - {""}
+        is_measured = not (lost or added) and (old.verb != new.verb or has_unit)
         return bool(is_measured) or (not (lost and added) and (_has_one_value(old) or _has_one_value(new)))
     return any(one.is_tentative or one.verb in _DECIDING or _is_chosen(one) for one in (old, new))
 
