@@ -26,7 +26,7 @@ _TOOL_RUN_WEIGHT = 0.8
 # How many of each are asked for.
 _BY_WORDS, _TOOL_PIECES, _BY_RUN, _CHAPTERS, _BY_MEANING = 150, 60, 30, 40, 100
 _ROUNDS = 6
-_CHECKED_AT_ONCE = 24
+_CHECKED_AT_ONCE = 24  # hits for a phrase; reading them from the store costs more than finding them
 _LARGE_HISTORY = 500  # passages
 _STRAY_WORDS = 0.25
 _COMMON, _SPARED_SHARE = 20_000, 0.2  # documents that hold a word; of the weight of a query
@@ -190,7 +190,7 @@ class Gatherer:
         accepted: list[Scored] = []
         verdicts: dict[tuple[int, int], bool] = {}
         offset, page = 0, limit
-        while True:
+        while len(accepted) < limit // 4:
             hits = keywords.search(match, where, page, offset)
             for some in chunks(hits, _CHECKED_AT_ONCE):
                 if len(accepted) >= limit // 4:
@@ -203,6 +203,7 @@ class Gatherer:
             if len(hits) < page:
                 return accepted, False
             offset, page = offset + page, min(2 * page, 2_000)
+        return accepted, True
 
     def _runs(self) -> Iterator[_Run]:
         for text in () if self._query.phrases else self._query.runs():

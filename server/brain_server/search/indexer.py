@@ -122,7 +122,8 @@ class _Writer:
             writer.commit()
         self._vectors.commit(self._step.position, indexed, self._step.dropped, self._step.added)
         self._step.vectors = self._vectors.followed()[1]
-        step, self._step, self.steps = self._step, Step(0), self.steps + 1
+        self.steps += 1
+        step, self._step = self._step, Step(0)
         return step
 
     def finish(self) -> None:
