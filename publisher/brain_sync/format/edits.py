@@ -8,19 +8,26 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from brain_sync.format.sessions import Role
+
+EditKind = Literal["replace", "write", "delete"]
 
 _LISTED = "Files changed by this command:\n*** Begin Patch\n"
 
 
 class Edit(NamedTuple):
-    """One replacement in a file. `old` is empty for a file written whole, and both are if it is not known."""
+    """One change to a file. A move is a deletion and a change.
 
-    path: str  # as the agent gave it: absolute, or relative to its working folder
+    `replace` puts `new` where `old` was, and both are empty if only the path is known. `write` makes `new`
+    the whole file. `delete` removes the file.
+    """
+
+    path: str  # from a reader, absolute where it can tell; once published, from the repository's root
     old: str
     new: str
+    kind: EditKind = "replace"
 
     def added_lines(self) -> list[str]:
         """The lines of `new` that `old` lacks, as written. Blank lines and changes of spacing are none."""

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from brain_sync.format.edits import Edit
 from brain_sync.format.sessions import Role, Status
 
 
@@ -21,6 +22,12 @@ class Entry:
     call: str = ""  # the client's id of the tool call, on the call and on its result
     status: Status = ""  # on a result: the tool failed, or was not allowed to run
     known_as: Role | None = None  # with no `id`: the role under which an earlier reader had it stored
+    command: str = ""  # the command line of a shell call, or of a run that the person typed with `!`
+    exit_code: int | None = None  # on a command's result, where the client wrote it
+    # On a call: what it asks for, which happened unless its result failed or was refused.
+    # On a result: what the client saw change besides.
+    edits: tuple[Edit, ...] = ()
+    undone: bool = False  # the person took this turn back
 
     def recast(self, role: Role) -> None:
         """Correct the role, and keep the identity that the entry had under the old one."""
@@ -33,6 +40,13 @@ class Touch:
 
     path: str  # absolute, where the reader can tell
     edited: bool
+
+
+class Place(NamedTuple):
+    """Somewhere that a session ran. Either part is empty if the transcript does not give it."""
+
+    folder: str
+    origin: str = ""  # a Git remote saved in the transcript
 
 
 @dataclass(slots=True)
@@ -52,9 +66,21 @@ class Chat:
     branch: str | None = None
     model: str | None = None
     parent_call: str | None = None  # for a subagent: the `Entry.call` in its parent that started it
+    places: set[Place] = field(default_factory=set)  # everywhere that it ran, `cwd` included
+    # The client deletes the turns that are undone. So an entry that was published earlier and is missing now,
+    # although later ones are there, was undone.
+    erases_undone: bool = False
     # A caller may set this before it reads `events`. A reader that can carry on later calls it once, when every
     # event so far is final and those still to come may change as the file grows.
     on_bookmark: Callable[["Bookmark"], None] | None = None
+
+    def __post_init__(self) -> None:
+        self.ran_in(self.cwd, self.origin)
+
+    def ran_in(self, folder: str | None, origin: str | None = None) -> None:
+        """Add to `places`."""
+        if folder or origin:
+            self.places.add(Place(folder or "", origin or ""))
 
 
 class Damage(Counter[str]):
