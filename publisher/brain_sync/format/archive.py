@@ -2,7 +2,7 @@
 
     manifest.json    the format, its version, the repositories, and how much follows
     sessions.jsonl   each session's line, then one line for each of its entries
-    bodies.jsonl     each text once, under its SHA-256
+    bodies.jsonl     each body once, under its SHA-256
 
 An upload names the last two `.jsonl.zst` and leaves out the bodies that its sender has already stored.
 """
@@ -20,6 +20,7 @@ import msgspec
 import zstandard
 from msgspec import Meta, Struct
 
+from brain_sync.format.bodies import MAX_BODY_BYTES, text_of
 from brain_sync.format.errors import InvalidError, LimitError
 from brain_sync.format.sessions import (
     MAX_ENTRY_BYTES,
@@ -36,9 +37,9 @@ from brain_sync.format.text import size
 from brain_sync.version import __version__
 
 FORMAT = "brain-archive"
-VERSION = 2  # 1 has no `call`, `status` or `parentCall`
+VERSION = 3  # each version only adds fields, so every earlier one is still read
 
-_MAX_LINE_BYTES = 8 << 20  # the longest entry, with every byte escaped
+_MAX_LINE_BYTES = 20 << 20  # the longest body, with every byte escaped
 _MAX_MANIFEST_BYTES = 1 << 19
 _MAX_WINDOW_BYTES = 1 << 23
 _BLOCK_BYTES = 1 << 18
@@ -92,7 +93,7 @@ class ArchiveLimits:
     @property
     def listing_bytes(self) -> int:
         """For sessions.jsonl, which unlike the texts is held in memory whole."""
-        return max(self.entries * 256, 8 * _MAX_LINE_BYTES)
+        return max(self.entries * 256, 64 << 20)
 
 
 @dataclass(frozen=True)
@@ -124,8 +125,9 @@ def write_archive(
         with _member(bundle, "sessions.jsonl", plain) as member:
             for session in sessions:
                 member.write(encoder.encode_lines([session.line, *session.entries]))
-                if session.line.session.repository not in manifest.repositories:
-                    manifest.repositories.append(session.line.session.repository)
+                for repository in session.line.session.repositories:
+                    if repository not in manifest.repositories:
+                        manifest.repositories.append(repository)
                 manifest.sessions += 1
                 manifest.entries += len(session.entries)
         with _member(bundle, "bodies.jsonl", plain) as member:
@@ -162,7 +164,7 @@ class ArchiveReader:
                 sessions, entries = sessions + 1, entries + line.entries
                 if entries > self.manifest.entries:
                     raise _damaged("it holds more entries than its manifest says")
-                if line.session.repository not in repositories:
+                if not repositories.issuperset(line.session.repositories):
                     raise _damaged("it holds a repository that its manifest does not name")
                 refs = [decode_entry(raw) for _, raw in zip(range(line.entries), lines, strict=False)]
                 if len({ref.key for ref in refs}) != line.entries:
@@ -178,7 +180,7 @@ class ArchiveReader:
             for bodies, raw in enumerate(self._lines("bodies.jsonl"), 1):
                 body = decode(raw)
                 text = body.text.encode()
-                if len(text) > MAX_ENTRY_BYTES:
+                if len(text) > MAX_ENTRY_BYTES and _is_too_long(text):
                     raise LimitError(f"An entry is over the limit of {size(MAX_ENTRY_BYTES)}. {_REMAKE}")
                 if body_digest(text) != body.sha256:
                     raise _damaged("a text does not match its hash")
@@ -235,6 +237,10 @@ class ArchiveReader:
                 if len(line) == _MAX_LINE_BYTES:
                     raise LimitError(f"A line is over the limit of {size(_MAX_LINE_BYTES)}. {_REMAKE}")
                 yield line
+
+
+def _is_too_long(body: bytes) -> bool:
+    return len(body) > MAX_BODY_BYTES or len(text_of(body.decode()).encode()) > MAX_ENTRY_BYTES
 
 
 class _SmallReads(io.BufferedReader):

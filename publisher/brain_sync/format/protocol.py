@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from brain_sync.format.replies import Access, RecordKind, Session, Shape
-from brain_sync.format.sessions import ClientId, Digest, EntryKey, Label, Moment, PathText, SourceName
+from brain_sync.format.sessions import (
+    MAX_OTHER_REPOSITORIES,
+    ClientId,
+    Digest,
+    EntryKey,
+    Label,
+    Moment,
+    PathText,
+    SourceName,
+)
 from brain_sync.format.text import count
 
 HELLO = "/sync/hello"
@@ -13,11 +22,12 @@ MISSING_SESSIONS = "/sync/missing-sessions"
 MISSING_BODIES = "/sync/missing-bodies"
 UPLOAD = "/sync/upload"
 FORGOTTEN_ENTRIES = "/sync/forgotten-entries"
+CLOSE = "/sync/close"
 BRANCHES = "/sync/branches"
 FINISHED = "/sync/finished"
 FORGET = "/sync/forget"
 
-PROTOCOL = 2
+PROTOCOL = 3
 PROTOCOL_HEADER = "Brain-Protocol"
 DIGEST_HEADER = "Brain-Archive-SHA256"
 MAX_ASKED = 50_000  # sessions or bodies in one question
@@ -70,6 +80,14 @@ class ForgottenEntries(Shape):
     entries: Annotated[list[tuple[EntryKey, Moment, Digest]], Meta(max_length=MAX_ASKED)]
 
 
+class AudienceNote(Shape):
+    """Some repositories that a reader of one stored session must be allowed to see."""
+
+    source: str
+    uuid: str
+    repositories: list[str]
+
+
 class Uploaded(Shape, kw_only=True):
     """Sent only once everything is durably stored."""
 
@@ -77,6 +95,30 @@ class Uploaded(Shape, kw_only=True):
     entries: int = 0
     forgotten: int = 0  # left out, because they were forgotten or have expired
     refused: int = 0  # left out, because they are stored where their sender may no longer write
+    kept: list[AudienceNote] = []  # the upload left these out, and the stored session still needs them
+    narrowed: list[AudienceNote] = []  # the stored session did not need these before
+
+
+class Closing(Shape):
+    """Where a session ran that is not being uploaded, in case an earlier sync stored it too openly."""
+
+    source: SourceName
+    uuid: ClientId
+    repositories: Annotated[list[PathText], Meta(max_length=MAX_OTHER_REPOSITORIES)] = []
+    # Erase it and its subagents, with no tombstone: it ran outside the server's scope, or is a document that
+    # has left its folder.
+    withdraw: bool = False
+
+
+class CloseRequest(Shape):
+    sessions: Annotated[list[Closing], Meta(max_length=MAX_ASKED)]
+
+
+class Closed(Shape, kw_only=True):
+    """What a CloseRequest changed. A session that is not stored, or needed no change, is in neither list."""
+
+    narrowed: list[AudienceNote] = []
+    withdrawn: list[str] = []  # uuids
 
 
 class MergedBranch(Shape):

@@ -10,6 +10,7 @@ from brain_sync.format.times import LATEST
 
 MAX_ENTRY_BYTES = 1 << 20
 MAX_FILES = 20_000
+MAX_OTHER_REPOSITORIES = 100
 DOCUMENT = "document"  # the source of a file that `brain-sync add` published
 
 _NO_NUL = r"^[^\x00]*\Z"  # PostgreSQL text cannot hold one
@@ -21,6 +22,7 @@ SourceName = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,39}\Z")]
 Digest = Annotated[str, Meta(min_length=64, max_length=64)]  # SHA-256, in hex
 # 53 bits, so that every JSON reader holds one exactly.
 EntryKey = Annotated[int, Meta(ge=0, lt=1 << 53)]
+ExitCode = Annotated[int, Meta(ge=-(1 << 53), le=1 << 53)]
 Status = Literal["", "failed", "refused"]  # of a tool's result
 
 
@@ -35,7 +37,7 @@ class Role(StrEnum):
 
 
 class EntryRef(Struct, omit_defaults=True, gc=False):
-    """One entry. `key` matches it across versions of its session; `body` is the hash of its text."""
+    """One entry. `key` matches it across versions of its session; `body` is the hash of its `Body`."""
 
     key: EntryKey
     role: Role
@@ -44,14 +46,17 @@ class EntryRef(Struct, omit_defaults=True, gc=False):
     tool: Annotated[str, Meta(max_length=300)] = ""
     call: EntryKey = 0  # the same on a tool call and on its result; 0 if the client gave no id
     status: Status = ""
+    exit_code: ExitCode | None = None  # on a command's result, if the client wrote one
+    undone: bool = False  # the person took this turn back
 
 
-class FileRef(Struct, frozen=True):
+class FileRef(Struct, frozen=True, omit_defaults=True):
     """A file that the session read or edited, and the entry at which it last did."""
 
     path: PathText
     edited: bool
     key: EntryKey
+    repository: PathText = ""  # if the file is not in the session's own; `path` is then from this one's root
 
 
 class SessionHeader(Struct, rename="camel", kw_only=True, omit_defaults=True):
@@ -73,6 +78,15 @@ class SessionHeader(Struct, rename="camel", kw_only=True, omit_defaults=True):
     # Changes when the header or any entry does. Empty on all but the last slice of a long session.
     version: Label = ""
     parent_call: EntryKey = 0  # the `call`, in a subagent's parent, that started it
+    # Every other repository that it or its parent ran in. Only those who may see them all see the session.
+    other_repositories: Annotated[tuple[PathText, ...], Meta(max_length=MAX_OTHER_REPOSITORIES)] = ()
+    # Its client deletes undone turns, and all that it still has is in this one upload.
+    erases_undone: bool = False
+
+    @property
+    def repositories(self) -> tuple[str, ...]:
+        """All that it ran in, its own first."""
+        return (self.repository, *self.other_repositories)
 
 
 def body_digest(text: bytes) -> str:

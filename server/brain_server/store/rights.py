@@ -1,5 +1,6 @@
 """Which repositories one caller may see."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from brain_sync.format.repositories import PROBE
@@ -30,6 +31,10 @@ class Rights:
         return self.hidden.isdisjoint(patterns) and not any(
             listed.isdisjoint(patterns) for listed in self.confinements
         )
+
+    def allows_all(self, audience: Iterable[str]) -> bool:
+        """Whether a session or a lesson with this `audience` may be seen."""
+        return all(map(self.allows, audience))
 
 
 UNLIMITED = Rights()

@@ -44,6 +44,8 @@ class StoredSession(Struct, gc=False):
     position: int
     published_at: int = 0  # when it last gained entries; it neither starts nor ends after this
     parent_call: int = 0
+    # Every repository that it or its parent ran in, sorted. A reader must be allowed them all.
+    audience: tuple[str, ...] = ()
 
 
 class FileTouch(NamedTuple):
@@ -51,6 +53,7 @@ class FileTouch(NamedTuple):
     path: str
     edited: bool
     seq: int
+    repository: str = ""  # if the file is not in the session's own
 
 
 class Span(NamedTuple):
@@ -290,4 +293,5 @@ class Sessions(Transcripts):
         session = StoredSession(*row)
         session.owner = self._names.people.current(session.owner)
         session.repository = self._names.repositories.current(session.repository)
+        session.audience = (session.repository,)
         return session

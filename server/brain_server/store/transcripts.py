@@ -1,5 +1,6 @@
 """Reading sessions' entries, as far as one viewer may."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from brain_server.store.bodies import unpack
 from brain_server.store.database import AnyRow, Database, chunks
 from brain_server.store.names import Names
 from brain_server.store.schema import bodies, entries, sessions
+from brain_sync.format.bodies import Body
+from brain_sync.format.edits import Edit, edits_in
 from brain_sync.format.sessions import Role, Status
 from brain_sync.format.traffic import fact_of
 
@@ -33,6 +36,10 @@ class StoredEntry(Struct, gc=False):
     follows: int | None = None  # if a newer reader found it late, the seq after which it belongs
     reader: int = 1
     is_traffic: bool = False  # Brain's own, which is never a hit or evidence
+    exit_code: int | None = None  # on a command's result, if its client wrote one
+    undone: bool = False  # the person took this turn back
+    command: str = ""  # the command line, on a shell call or on a person's own run
+    edits: tuple[Edit, ...] = ()  # a call's happened unless its result has a status; a result's always did
 
     @property
     def order(self) -> tuple[int, int]:
@@ -66,6 +73,7 @@ _AT_PLACES = _ENTRIES.where(
     )
 )
 _FAR = 1 << 60
+_COMMAND = re.compile(r"^(?:command|cmd): (.+)", re.MULTILINE)
 
 
 class Transcripts:
@@ -146,13 +154,24 @@ class Transcripts:
                     viewer.is_admin or self._names.people.current(owner) == viewer.person
                 ):
                     entry.text = fact_of(entry.role, entry.tool, entry.text)
+                    entry.command = ""
+                    entry.edits = ()
                 yield entry
 
 
 def stored_entry(row: Sequence[Any]) -> StoredEntry:
     """From a row of WITH_TEXT."""
     session_id, seq, key, role, at, tool, body_id, *more, data = row
-    return StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, unpack(data), *more)
+    body = Body.parse(unpack(data))
+    entry = StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, body.text, *more)
+    if body.has_structure:
+        entry.command = body.command
+        entry.edits = body.edits
+    else:
+        entry.edits = tuple(edits_in(entry.role, tool, body.text))
+        if entry.role is Role.TOOL_CALL and (found := _COMMAND.search(body.text)):
+            entry.command = found[1]
+    return entry
 
 
 def _role_values(roles: Collection[Role] | None) -> _Roles:
