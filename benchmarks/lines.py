@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import quantiles
 
 from brain_server.search.documents import edit_words
-from brain_server.search.generation import disk_usage, live_generation
-from brain_server.search.keywords import EDITS, Keywords
+from brain_server.search.embedded.folders import disk_usage, live_generation
+from brain_server.search.embedded.keywords import EDITS, Keywords
 from brain_server.search.places import Place
 from brain_server.store.sessions import Filters
 from brain_sync.format.edits import edits_in

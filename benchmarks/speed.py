@@ -152,12 +152,12 @@ def report_during_import(server, laptop, queries, idle_p95):
 
 
 def report_vector_recall(server, store, queries):
+    from brain_server.search.embedded.folders import live_generation
+    from brain_server.search.embedded.index import Index
+    from brain_server.search.embedded.matrix import Matrix
+    from brain_server.search.embedded.vectors import VectorFile
     from brain_server.search.embedding import Embedder
     from brain_server.search.filters import IndexFilter
-    from brain_server.search.generation import live_generation
-    from brain_server.search.index import Index
-    from brain_server.search.matrix import Matrix
-    from brain_server.search.vectors import VectorFile
 
     folder = server.data / "index"
     index, matrix = Index(folder, live_generation(folder), store.sessions), Matrix()

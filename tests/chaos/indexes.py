@@ -7,11 +7,11 @@ from functools import cache
 
 import tantivy
 
-from brain_server.search.generation import create_generation, live_generation
-from brain_server.search.indexer import Indexer
-from brain_server.search.keywords import KINDS
+from brain_server.search.embedded.folders import create_generation, live_generation
+from brain_server.search.embedded.keywords import KINDS
+from brain_server.search.embedded.vectors import VectorFile
+from brain_server.search.following.indexer import Indexer
 from brain_server.search.models import Models
-from brain_server.search.vectors import VectorFile
 from brain_server.settings import Settings
 from brain_server.store.log import ChangeKind
 

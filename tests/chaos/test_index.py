@@ -4,7 +4,7 @@ import itertools
 import shutil
 from contextlib import closing
 
-from brain_server.search.vectors import VectorFile
+from brain_server.search.embedded.vectors import VectorFile
 from tests.chaos import FULL
 from tests.chaos.team import Team
 

@@ -6,7 +6,7 @@ import pytest
 
 from brain_server.search.cluster.catalog import Catalog
 from brain_server.search.cluster.connection import Cluster, ClusterError, Write
-from brain_server.search.keywords import PROSE
+from brain_server.search.embedded.keywords import PROSE
 from brain_server.settings import load_settings
 from brain_server.store.log import new_epoch
 from brain_sync.format.errors import InvalidError

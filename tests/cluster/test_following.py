@@ -8,7 +8,7 @@ import pytest
 from brain_server.search.cluster import writer
 from brain_server.search.cluster.catalog import Catalog
 from brain_server.search.cluster.connection import Cluster
-from brain_server.search.keywords import CHAPTERS, PROSE
+from brain_server.search.embedded.keywords import CHAPTERS, PROSE
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from brain_server.store.leadership import Leadership

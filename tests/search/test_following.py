@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from brain_server.search import indexer
 from brain_server.search.documents import chapter_documents
+from brain_server.search.embedded.folders import create_generation
+from brain_server.search.embedded.index import Index
+from brain_server.search.embedded.keywords import CHAPTERS, PROSE, Keywords
+from brain_server.search.embedded.vectors import VectorFile
 from brain_server.search.filters import IndexFilter
-from brain_server.search.generation import create_generation
-from brain_server.search.index import Index
-from brain_server.search.keywords import CHAPTERS, PROSE, Keywords
+from brain_server.search.following import indexer
 from brain_server.search.places import Place
 from brain_server.search.query import Term
-from brain_server.search.vectors import VectorFile
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from brain_server.store.sessions import Filters

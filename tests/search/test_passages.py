@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
-from brain_server.search import follower, ranking
 from brain_server.search import models as loading
-from brain_server.search.candidates import Candidate, Candidates
+from brain_server.search.finding.candidates import Candidate, Candidates
+from brain_server.search.following import follower
 from brain_server.search.models import Models
 from brain_server.search.places import Place, digest_of
+from brain_server.search.ranking import scores as ranking
 from brain_server.search.searcher import Search
 from brain_server.store.forgetting import Identity
 from brain_server.store.rights import Rights

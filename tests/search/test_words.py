@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brain_server.search import words
+from brain_server.search.embedded.matrix import Matrix
+from brain_server.search.embedded.vectors import PassageVectors
 from brain_server.search.embedding import quantize
 from brain_server.search.excerpts import Highlighter
 from brain_server.search.filters import IndexFilter
-from brain_server.search.matrix import Matrix
 from brain_server.search.query import Query
-from brain_server.search.vectors import PassageVectors
 
 
 @pytest.mark.parametrize(

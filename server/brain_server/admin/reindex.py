@@ -5,7 +5,7 @@ from contextlib import closing
 
 from brain_server.admin.erasure import await_rebuild, discard_derived, request_rebuild
 from brain_server.admin.opening import folder_if_free
-from brain_server.search.follower import Follower
+from brain_server.search.following.follower import Follower
 from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store

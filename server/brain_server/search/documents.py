@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from brain_server.search import words
-from brain_server.search.keywords import CHAPTERS, EDITS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
+from brain_server.search.embedded.keywords import CHAPTERS, EDITS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
 from brain_server.search.lines import changed_lines, file_word, line_word
 from brain_server.search.places import PROSE_ROLES, Place, digest_of
 from brain_server.search.sentences import Span, passages

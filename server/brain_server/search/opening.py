@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from brain_server.search.backend import IndexFollower
-from brain_server.search.follower import Follower
+from brain_server.search.following.follower import Follower
 from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store

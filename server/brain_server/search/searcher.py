@@ -8,17 +8,18 @@ from contextlib import contextmanager
 from itertools import islice
 
 from brain_server.access.view import View
-from brain_server.search import ranking, words
-from brain_server.search.authorship import Tracer
+from brain_server.search import words
 from brain_server.search.backend import IndexSource, SearchIndex
-from brain_server.search.candidates import Deadline, Gatherer
-from brain_server.search.keywords import PROSE
+from brain_server.search.embedded.keywords import PROSE
+from brain_server.search.finding.authorship import Tracer
+from brain_server.search.finding.candidates import Deadline, Gatherer
 from brain_server.search.lines import LineSource
 from brain_server.search.models import Models
 from brain_server.search.passages import Passage, Passages, bears, load_passages
 from brain_server.search.places import PROSE_ROLES, Place
 from brain_server.search.query import Query
-from brain_server.search.results import Boosts, Page, Search, SessionRanking
+from brain_server.search.ranking import scores as ranking
+from brain_server.search.ranking.results import Boosts, Page, Search, SessionRanking
 from brain_server.store import Store
 from brain_server.store.sessions import Filters
 from brain_sync.format.errors import BrainError, UnavailableError

@@ -8,7 +8,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 _LONGEST_WORD = 130  # bytes: a SHA-512 in hex still counts
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
-CJK_RUN = re.compile(f"[{_CJK}]+")
+CJK_RUN = UNSPACED_RUN = re.compile(f"[{_CJK}]+")
 WORD = re.compile(f"[{_CJK}]+|[^\\W_{_CJK}]+")
 # Humps are sought in a text's shape, where a literal `A` lets the regex engine skip ahead quickly.
 _SHAPES = bytes(

@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from brain_server.search.cluster.connection import Cluster, Json
-from brain_server.search.generation import LAYOUT
-from brain_server.search.keywords import KINDS, DocumentKind
+from brain_server.search.embedded.folders import LAYOUT
+from brain_server.search.embedded.keywords import KINDS, DocumentKind
 
 _FIELDS_VERSION = 1  # raise it when the fields below change
 CURRENT_LAYOUT = (LAYOUT, _FIELDS_VERSION)

@@ -11,9 +11,9 @@ from brain_server.search.cluster.fields import bytes_of, cosines_of, place_of, r
 from brain_server.search.cluster.filters import ClusterSessions
 from brain_server.search.cluster.keywords import ClusterKeywords
 from brain_server.search.cluster.sentence_vectors import ClusterSentences
+from brain_server.search.embedded.keywords import CHAPTERS, EDITS, PROSE, TOOLS
 from brain_server.search.embedding import Embedder, Vectors
 from brain_server.search.filters import IndexFilter
-from brain_server.search.keywords import CHAPTERS, EDITS, PROSE, TOOLS
 from brain_server.search.places import Scored
 from brain_server.search.query import Term
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from brain_server.search.cluster.connection import Cluster, Json
 from brain_server.search.cluster.fields import place_of, returning
 from brain_server.search.cluster.filters import clauses
+from brain_server.search.embedded.keywords import CHAPTERS, DocumentKind, phrase_words, rarity_of
 from brain_server.search.filters import IndexFilter
-from brain_server.search.keywords import CHAPTERS, DocumentKind, phrase_words, rarity_of
 from brain_server.search.places import Place, Scored
 from brain_server.search.query import Term
 

@@ -17,7 +17,7 @@ from brain_server.search.cluster.refining import Refiner
 from brain_server.search.cluster.sentence_vectors import ClusterSentences
 from brain_server.search.cluster.writer import STEP_SESSIONS, Writer
 from brain_server.search.embedding import Embedder, SentenceEncoder
-from brain_server.search.follower import rest_after
+from brain_server.search.following.follower import rest_after
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.database import chunks

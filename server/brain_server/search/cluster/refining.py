@@ -11,8 +11,8 @@ from brain_server.search.cluster.connection import Write
 from brain_server.search.cluster.progress import Progress, Refined, save_progress
 from brain_server.search.cluster.sentence_vectors import ClusterSentences
 from brain_server.search.documents import CHAPTER_ENTRIES
+from brain_server.search.embedded.keywords import PROSE
 from brain_server.search.embedding import SentenceEncoder, quantize
-from brain_server.search.keywords import PROSE
 from brain_server.search.places import digest_of
 from brain_server.search.sentences import passages
 from brain_server.store.sessions import Sessions

@@ -10,8 +10,8 @@ from brain_server.search.cluster.connection import Cluster, Json, Write
 from brain_server.search.cluster.fields import packed
 from brain_server.search.cluster.progress import Progress, load_progress, save_progress
 from brain_server.search.documents import CHAPTER_ENTRIES, Document, FailedCall, chapter_documents
+from brain_server.search.embedded.keywords import CHAPTERS, EDITS, KINDS, PROSE
 from brain_server.search.embedding import Embedder, quantize
-from brain_server.search.keywords import CHAPTERS, EDITS, KINDS, PROSE
 from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
 
 STEP_SESSIONS = 250  # each is a clause or two of one query, which may have 1,024

@@ -6,14 +6,15 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from brain_server.search import ranking, repeats
-from brain_server.search.candidates import Gatherer
 from brain_server.search.documents import RUN_ON_CHARS
 from brain_server.search.excerpts import Highlighter
 from brain_server.search.filters import IndexFilter
+from brain_server.search.finding.candidates import Gatherer
 from brain_server.search.query import Query
-from brain_server.search.ranking import Ranked, RankedSession
-from brain_server.search.repeats import Hit, Result
+from brain_server.search.ranking import repeats
+from brain_server.search.ranking import scores as ranking
+from brain_server.search.ranking.repeats import Hit, Result
+from brain_server.search.ranking.scores import Ranked, RankedSession
 from brain_server.search.timewords import period
 from brain_server.store.sessions import Filters, Sessions, StoredSession
 from brain_sync.format import times

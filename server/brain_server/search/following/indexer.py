@@ -10,12 +10,12 @@ import numpy as np
 from msgspec.structs import astuple
 
 from brain_server.search.documents import CHAPTER_ENTRIES, FailedCall, chapter_documents
+from brain_server.search.embedded.folders import Generation
+from brain_server.search.embedded.keywords import CHAPTERS, EDITS, KINDS, Keywords
+from brain_server.search.embedded.sentence_vectors import SentenceVectors
+from brain_server.search.embedded.vectors import Indexed, PassageVectors, VectorFile
 from brain_server.search.embedding import Embedder, quantize
-from brain_server.search.generation import Generation
-from brain_server.search.keywords import CHAPTERS, EDITS, KINDS, Keywords
 from brain_server.search.places import ROLE_BITS
-from brain_server.search.sentence_vectors import SentenceVectors
-from brain_server.search.vectors import Indexed, PassageVectors, VectorFile
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import ChangeKind

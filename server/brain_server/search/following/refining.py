@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from brain_server.search.embedded.sentence_vectors import SentenceVectors
 from brain_server.search.embedding import SentenceEncoder, Vectors
 from brain_server.search.places import Place, digest_of
-from brain_server.search.sentence_vectors import SentenceVectors
 from brain_server.store.sessions import Sessions
 
 _NICENESS = 10

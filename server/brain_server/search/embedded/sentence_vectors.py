@@ -9,8 +9,8 @@ from typing import Any
 import apsw
 import numpy as np
 
+from brain_server.search.embedded.vectors import VECTORS_FILE
 from brain_server.search.embedding import SentenceEncoder, Vectors, quantize
-from brain_server.search.vectors import VECTORS_FILE
 
 # With no write-ahead log and with `secure_delete`, a deleted vector is gone from the disk when it commits.
 _OPEN = """

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from brain_server.search.candidates import Candidate, Candidates
+from brain_server.search.finding.candidates import Candidate, Candidates
 
 _EXACTNESS_WEIGHT = 2.0
 _STATIC_WEIGHT = 0.15

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from brain_server.search.embedded.vectors import PassageVectors
 from brain_server.search.embedding import Vectors
 from brain_server.search.filters import IndexFilter
 from brain_server.search.places import Place, Scored
-from brain_server.search.vectors import PassageVectors
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _RESCORED = 3_000

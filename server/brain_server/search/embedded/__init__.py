@@ -1,0 +1,1 @@
+"""The index in the data folder: Tantivy for words, and sqlite-vec for vectors."""

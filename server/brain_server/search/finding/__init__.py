@@ -1,0 +1,1 @@
+"""Asks the index for what may answer a question."""

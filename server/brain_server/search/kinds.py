@@ -1,0 +1,5 @@
+"""Has moved."""
+
+from brain_server.search.embedded.keywords import KINDS
+
+__all__ = ["KINDS"]

@@ -1,0 +1,1 @@
+"""Puts what was found in order."""
