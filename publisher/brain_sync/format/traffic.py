@@ -16,6 +16,7 @@ TOOLS = (
     *("search", "browse", "read_session", "stats", "access", "history", "forget"),
     *("checkpoint", "note_progress", "remember", "admin_requests", "admin_request_stats"),
     *("resume", "context", "recall", "before_you_try", "why", "blame", "digest", "about"),
+    *("manual", "distill", "hint"),
 )
 _UNMISTAKABLE = ("before_you_try", "note_progress")
 # Clients join a server's name to its tool's in many ways: mcp__brain__search, mcp_brain_search, brain.search.

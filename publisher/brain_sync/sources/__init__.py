@@ -1,6 +1,11 @@
-"""One reader for each agent. To add one, write a module that satisfies `Source` and list it here."""
+"""One reader for each agent. To add one, write a package that satisfies `Source` and list it here."""
 
 from brain_sync.sources import claude, codex, cursor, gemini, opencode
 from brain_sync.sources.base import Source
 
 SOURCES: tuple[Source, ...] = (claude, codex, cursor, gemini, opencode)
+
+LABELS = {source.NAME: source.LABEL for source in SOURCES}
+NAMES = tuple(LABELS)
+FOLDER_VARIABLES = tuple(sorted({name for source in SOURCES for name in source.FOLDER_VARIABLES}))
+OTHER_VARIABLES = tuple(sorted({name for source in SOURCES for name in source.OTHER_VARIABLES}))

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from brain_sync.sources.base import Damage
 
+APPLICATION_DATA_VARIABLES = ("XDG_CONFIG_HOME", "APPDATA")
+
 
 class File(NamedTuple):
     path: str

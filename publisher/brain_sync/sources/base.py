@@ -122,11 +122,17 @@ class Transcript(Protocol):
 class Source(Protocol):
     """One agent product. A module satisfies this."""
 
-    NAME: str
+    NAME: str  # as `--source` takes it, and as sessions are filed
+    LABEL: str  # as people know the product
     VERSION: int  # raise it when the reader's output changes, so that files are read again
+    FOLDER_VARIABLES: tuple[str, ...]  # the environment variables that name its folders
+    OTHER_VARIABLES: tuple[str, ...]  # the others that its reader heeds
 
     def folders(self) -> list[Path]:
         """Where its chats are, or would be: the folders to watch."""
+
+    def memory_folders(self, checkout: Path) -> list[Path]:
+        """Where the agent keeps Markdown notes of its own about that checkout. They may not exist."""
 
     def discover(self, damage: Damage) -> Iterator[Transcript]:
         """List its transcripts, opening as little as possible."""

@@ -3,12 +3,23 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import application_data, children, descendants, distinct, file_at, folder_from
+from brain_sync.sources._disk import (
+    APPLICATION_DATA_VARIABLES,
+    application_data,
+    children,
+    descendants,
+    distinct,
+    file_at,
+    folder_from,
+)
 from brain_sync.sources.base import Damage, Transcript
-from brain_sync.sources.claude._transcript import AGENT_PREFIX, SessionFile
+from brain_sync.sources.claude._transcript import AGENT_PREFIX, SessionFile, project_name
 
 NAME = "claude"
-VERSION = 2
+LABEL = "Claude Code"
+VERSION = 3
+FOLDER_VARIABLES: tuple[str, ...] = ("CLAUDE_CONFIG_DIR", *APPLICATION_DATA_VARIABLES)
+OTHER_VARIABLES: tuple[str, ...] = ()
 
 
 def folders() -> list[Path]:
@@ -18,6 +29,10 @@ def folders() -> list[Path]:
     for folder in application_data():
         roots += sorted((folder / "Claude" / "local-agent-mode-sessions").glob("*/*/*/.claude"))
     return distinct(root / "projects" for root in roots if root)
+
+
+def memory_folders(checkout: Path) -> list[Path]:
+    return [projects / project_name(str(checkout)) / "memory" for projects in folders()]
 
 
 def discover(damage: Damage) -> Iterator[Transcript]:

@@ -172,9 +172,14 @@ def _read_head(path: Path, damage: Damage) -> _Head | None:
     return head if has_turn else None
 
 
+def project_name(folder: str) -> str:
+    """The name under `projects` that the client gives a working folder."""
+    return re.sub(r"[^A-Za-z0-9]", "-", folder)
+
+
 def _moved_to(path: Path, cwd: str) -> str:
     """Where `/cd` last took the session. It also moves the file, so others need not be read through."""
-    if path.parent.name == re.sub(r"[^A-Za-z0-9]", "-", cwd):
+    if path.parent.name == project_name(cwd):
         return ""
     with path.open("rb") as stream:
         moves = [decode(line) for line in lines(stream, Damage()) if b'"relocatedCwd"' in line]

@@ -11,13 +11,20 @@ from brain_sync.sources.codex._sidechats import SideChat
 from brain_sync.sources.codex._thread import Thread
 
 NAME = "codex"
-VERSION = 2
+LABEL = "Codex"
+VERSION = 3
+FOLDER_VARIABLES: tuple[str, ...] = ("CODEX_HOME", "CODEX_SQLITE_HOME")
+OTHER_VARIABLES: tuple[str, ...] = ()
 
 _SIDE_CHATS = "attachments/sidechats"
 
 
 def folders() -> list[Path]:
     return [_root() / name for name in (*TREES, _SIDE_CHATS)]
+
+
+def memory_folders(checkout: Path) -> list[Path]:
+    return []  # its `memories` folder mixes every repository's
 
 
 def discover(damage: Damage) -> Iterator[Transcript]:

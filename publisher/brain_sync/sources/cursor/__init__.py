@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import application_data, distinct, folder_from
+from brain_sync.sources._disk import APPLICATION_DATA_VARIABLES, application_data, distinct, folder_from
 from brain_sync.sources._sqlite import failed_with
 from brain_sync.sources.base import Damage, Transcript
 from brain_sync.sources.cursor._chat import Clues, Copy, MergedChat
@@ -14,12 +14,19 @@ from brain_sync.sources.cursor._transcripts import transcripts
 from brain_sync.sources.cursor._workspaces import workspaces
 
 NAME = "cursor"
-VERSION = 2
+LABEL = "Cursor"
+VERSION = 3
+FOLDER_VARIABLES: tuple[str, ...] = ("CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR", *APPLICATION_DATA_VARIABLES)
+OTHER_VARIABLES: tuple[str, ...] = ("WSL_DISTRO_NAME",)
 
 
 def folders() -> list[Path]:
     editor = [user / name for user in _user_folders() for name in ("globalStorage", "workspaceStorage")]
     return [*editor, *_store_folders(), _projects_folder()]
+
+
+def memory_folders(checkout: Path) -> list[Path]:
+    return []
 
 
 def discover(damage: Damage) -> Iterator[Transcript]:

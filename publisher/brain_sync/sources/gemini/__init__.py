@@ -3,34 +3,54 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import children, descendants, file_at, folder_from
+from brain_sync.sources._disk import descendants, file_at, folder_from
 from brain_sync.sources.base import Damage, Transcript
-from brain_sync.sources.gemini._projects import project_roots
+from brain_sync.sources.gemini._projects import Project, noted_roots, projects_in
 from brain_sync.sources.gemini._recordings import Recording, Recordings
 
 NAME = "gemini"
-VERSION = 1
+LABEL = "Gemini CLI"
+VERSION = 2
+FOLDER_VARIABLES: tuple[str, ...] = ("GEMINI_CLI_HOME",)
+OTHER_VARIABLES: tuple[str, ...] = ()
 
 _SHORT_ID = 8  # characters of a session's id, with which its file's name ends
 
 
 def folders() -> list[Path]:
-    return [(folder_from("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"]
+    home = folder_from("GEMINI_CLI_HOME") or Path.home()
+    in_macos_sandbox = home / ".cache" / ".gemini" / "tmp"
+    return [home / ".gemini" / "tmp", in_macos_sandbox]
+
+
+def memory_folders(checkout: Path) -> list[Path]:
+    projects = [project for folder in folders() for project in projects_in(folder, Damage())]
+    return [project.folder / "memory" for project in projects if project.root == str(checkout)]
 
 
 def discover(damage: Damage) -> Iterator[Transcript]:
-    (folder,) = folders()
-    projects = children(folder, damage)
-    roots = project_roots(folder, [project.name for project in projects], damage)
     groups: dict[str, list[Recording]] = {}
-    for project in projects:
-        chats = Path(project.path, "chats")
-        for child in descendants(chats, damage):
-            path = Path(child.path)
-            parent = "" if path.parent == chats else path.parent.name
-            is_named = not path.name.startswith(".") if parent else path.name.startswith("session-")
-            if is_named and path.suffix in (".json", ".jsonl") and (file := file_at(child, damage)):
-                name = path.stem if parent else path.stem[-_SHORT_ID:]
-                groups.setdefault(name, []).append(Recording(file, roots.get(project.name, ""), parent))
-    known = tuple(sorted(set(roots.values())))
+    roots: set[str] = set()
+    for folder in folders():
+        for project in projects_in(folder, damage):
+            roots.add(project.root)
+            for name, recording in _recordings(project, damage):
+                groups.setdefault(name, []).append(recording)
+        roots.update(noted_roots(folder, Damage()).values())
+    known = tuple(sorted(roots - {""}))
     return (Recordings(sorted(group), known) for group in groups.values())
+
+
+def _recordings(project: Project, damage: Damage) -> Iterator[tuple[str, Recording]]:
+    """Each of a project's files, under a name that all the files of one session share."""
+    chats = project.folder / "chats"
+    for child in descendants(chats, damage):
+        path = Path(child.path)
+        if path.suffix not in (".json", ".jsonl") or path.name.startswith("."):
+            continue
+        if not (file := file_at(child, damage)):
+            continue
+        if path.parent != chats:
+            yield path.stem, Recording(file, project.root, parent=path.parent.name)
+        elif path.name.startswith("session-"):
+            yield path.stem[-_SHORT_ID:], Recording(file, project.root, parent="")

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple
 
+from brain_sync.sources._disk import children
 from brain_sync.sources._json import sidecar
 from brain_sync.sources._render import plain
 from brain_sync.sources._values import Record, mapping
@@ -16,21 +18,36 @@ _PATH = re.compile(r"(?:^|[ \"'`])((?:/|[A-Za-z]:\\)[^\n\"'`]{1,500})", re.MULTI
 _MAX_PATHS = 500
 
 
-def project_roots(folder: Path, names: Iterable[str], damage: Damage) -> dict[str, str]:
-    """Each project's root by the name of its folder, which is a slug or, in older versions, the root's hash."""
+class Project(NamedTuple):
+    folder: Path  # named by a slug or, in older versions, by the root's hash
+    root: str  # where its sessions ran, if the client noted it
+
+
+def projects_in(folder: Path, damage: Damage) -> Iterator[Project]:
+    """The projects in one of the client's `tmp` folders."""
+    noted = noted_roots(folder, damage)
+    for child in children(folder, damage):
+        project = Path(child.path)
+        yield Project(project, _marked_root(project, damage) or noted.get(child.name, ""))
+
+
+def noted_roots(folder: Path, damage: Damage) -> dict[str, str]:
+    """The roots that the client lists beside a `tmp` folder, by their slugs and by their hashes."""
     registry = mapping(sidecar(folder.with_name("projects.json"), damage), "projects")
-    roots = {slug: root for root, slug in registry.items() if isinstance(slug, str)}
-    for name in names:
-        try:
-            marked = (folder / name / ".project_root").read_text("utf-8-sig", errors="replace").strip()
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError:
-            damage["file"] += 1
-            continue
-        roots[name] = marked or roots.get(name, "")
     trusted = sidecar(folder.with_name("trustedFolders.json"), Damage())
-    return {_hashed(root): root for root in (*trusted, *roots.values())} | roots
+    by_slug = {slug: root for root, slug in registry.items() if isinstance(slug, str)}
+    by_hash = {_hashed(root): root for root in (*trusted, *registry)}
+    return by_hash | by_slug
+
+
+def _marked_root(project: Path, damage: Damage) -> str:
+    try:
+        return (project / ".project_root").read_text("utf-8-sig", errors="replace").strip()
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError:
+        damage["file"] += 1
+        return ""
 
 
 def root_with_hash(digest: str, known: Iterable[str], records: Iterable[Record]) -> str | None:

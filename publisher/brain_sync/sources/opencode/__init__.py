@@ -13,7 +13,10 @@ from brain_sync.sources.opencode._session import Copy, Session
 from brain_sync.sources.opencode._tree import tree_sessions
 
 NAME = "opencode"
-VERSION = 1
+LABEL = "OpenCode"
+VERSION = 2
+FOLDER_VARIABLES: tuple[str, ...] = ("XDG_DATA_HOME",)
+OTHER_VARIABLES: tuple[str, ...] = ("OPENCODE_DB",)
 
 
 def folders() -> list[Path]:
@@ -21,6 +24,10 @@ def folders() -> list[Path]:
     if not named or Path.home().is_relative_to(named.parent):  # a whole home folder is too much to watch
         return [_data_folder()]
     return distinct([_data_folder(), named.parent])
+
+
+def memory_folders(checkout: Path) -> list[Path]:
+    return []
 
 
 def discover(damage: Damage) -> Iterator[Transcript]:
