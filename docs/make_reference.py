@@ -8,9 +8,9 @@ import typer
 
 from brain_server import cli as server_cli
 from brain_server.api.mcp import TOOLS
-from brain_server.api.toolkit import schema
 from brain_server.cli import evaluate
 from brain_server.settings import Settings
+from brain_server.tools.toolkit import schema
 from brain_sync import cli as sync_cli
 from brain_sync.format.text import size
 
@@ -56,7 +56,7 @@ def tools():
                 f"`{name}`" + " (required)" * (name in arguments["required"]),
                 kind(field),
                 f"`{str(field['default']).lower()}`"
-                if field.get("default") not in (None, "", [], 0, -1)
+                if field.get("default") not in (None, "", [], (), 0, -1)
                 else "",
                 meanings[name],
             ]

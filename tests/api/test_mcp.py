@@ -105,7 +105,7 @@ def test_a_reader_is_neither_shown_nor_allowed_a_write(brain, mode):
 
 def test_schemas_and_descriptions_suit_the_strictest_client(brain):
     tools = brain.caller("root").rpc("tools/list", {})["tools"]
-    assert [tool["name"] for tool in tools] == [name for name in TOOLS if name != "blame"]
+    assert [tool["name"] for tool in tools] == [name for name in TOOLS if TOOLS[name].listed]
     for tool in tools:
         assert not [
             word for word in ("$ref", "anyOf", "oneOf", '"const"') if word in json.dumps(tool["inputSchema"])

@@ -3,6 +3,7 @@
 import msgspec
 
 from brain_server.access.caller import Caller
+from brain_server.api.mcp import TOOLS
 from brain_server.memory import Memory
 from brain_server.memory.markdown import DEFAULT_BUDGET, as_reply
 from brain_server.settings import Settings
@@ -50,8 +51,15 @@ class Team:
     def checkpoint(self, who, task, **more):
         return self.write(who, "checkpoint", task=task, **more)
 
+    def knowledge(self, who):
+        return self.memory.knowledge(caller(who))
+
+    def call(self, who, tool, *subject, **more):
+        """What the tool's function returns. For a briefing that is the typed one."""
+        return TOOLS[tool].function(self.knowledge(who), *subject, **more)
+
     def ask(self, who, tool, *subject, project=API, budget=DEFAULT_BUDGET, **more):
-        briefing = getattr(self.memory, tool)(caller(who), *subject, project=project, **more)
+        briefing = self.call(who, tool, *subject, project=project, **more)
         return as_reply(briefing, "http://brain", budget)
 
     def merge(self, branch, days_ago=0):
@@ -59,7 +67,7 @@ class Team:
         self.store.branches.add(BranchReport(API, "main", [MergedBranch(branch, at)]))
 
     def history(self, who, **more):
-        return self.memory.history(caller(who), **{"project": API} | more).records
+        return self.call(who, "history", **{"project": API} | more).records
 
     def close(self):
         self.store.close()

@@ -7,6 +7,8 @@ from dataclasses import replace
 import msgspec
 import pytest
 
+from brain_server.memory import listing
+from brain_server.memory.briefings.overview import overview
 from brain_server.memory.records.following import RecordFollower
 from brain_server.store.records import Content, StoredRecord
 from brain_server.store.rights import Rights
@@ -28,7 +30,7 @@ def health(team):
 
 
 def found(team, query, who="ana", **filters):
-    return [record.text for record in team.memory.matching(caller(who), query, Filters(**filters), 5)]
+    return [record.text for record in listing.matching(team.knowledge(who), query, Filters(**filters), 5)]
 
 
 def test_repeating_a_memory_is_a_duplicate_and_someone_else_corroborates_it(team):
@@ -87,7 +89,7 @@ def test_a_conflict_is_reported_until_someone_settles_it(team):
     assert statuses(team) == [(LARGE, "conflict"), (SMALL, "conflict")]
     [scored] = health(team)
     assert (scored.open_conflicts, "supersedes" in scored.advice[0]) == (1, True)
-    assert team.ask("cy", "overview").signals == ["conflict"]
+    assert overview(team.knowledge("cy"), API).signals == {"conflict"}
     team.remember("ben", LARGE, supersedes=first.record_id)
     assert health(team)[0].open_conflicts == 0
     assert "conflict" not in team.ask("cy", "recall", "upload limit").signals
@@ -217,7 +219,7 @@ def test_history_pages_stay_small_and_lose_nothing(team):
         team.note("ana", text)
     joined, cursor = {}, ""
     while cursor is not None:
-        page = team.memory.history(caller("ben"), API, limit=3, cursor=cursor)
+        page = team.call("ben", "history", API, limit=3, cursor=cursor)
         assert len(msgspec.json.encode(page)) < 30_000
         for record in page.records:
             joined[record.record_id] = joined.get(record.record_id, "") + record.text
@@ -256,7 +258,7 @@ def test_the_overview_pairs_each_decision_with_what_it_replaced(team):
     team.remember("ana", SMALL, "decision", days_ago=30)
     team.remember("ben", LARGE, "decision")
     team.checkpoint("ana", "Uploads", failed=["Chunking stalled"])
-    _, decisions, dead_ends = team.memory.overview(caller("cy"), API).sections
+    _, decisions, dead_ends = overview(team.knowledge("cy"), API).sections
     assert [(item.text, item.under and item.under.text) for item in decisions.items] == [
         (LARGE, None),
         (SMALL, LARGE),
@@ -305,7 +307,7 @@ def test_history_ends_however_much_a_record_swells_when_escaped(team):
     team.remember("ana", text, tags=[f"t{n}" + "\x01" * 57 for n in range(20)], agent="\U0001f600" * 200)
     pieces, cursor = [], ""
     while cursor is not None:
-        page = team.memory.history(caller("ben"), API, cursor=cursor)
+        page = team.call("ben", "history", API, cursor=cursor)
         pieces += [record.text for record in page.records]
         cursor = page.next_cursor
     assert "".join(pieces) == text
@@ -321,7 +323,7 @@ def test_a_record_s_chain_has_what_it_replaced_and_what_replaced_it(team):
     _, middle, _ = (
         team.remember("ana", f"The upload limit is {size} MB.", days_ago=90 - size) for size in (5, 25, 80)
     )
-    chain = team.memory.chain(caller("ben"), middle.record_id)
+    chain = listing.Chain(team.knowledge("ben"), middle.record_id)
     assert [[one.text[-6:] for one in side] for side in (chain.replaced, chain.replaced_by)] == [
         [" 5 MB."],
         ["80 MB."],

@@ -10,8 +10,8 @@ from brain_sync.format.text import NOTICE
 
 AccessLevel = Literal["read", "append", "admin"]
 Mode = Literal["team", "personal"]
-MemoryKind = Literal["fact", "decision", "preference", "person"]
-RecordKind = Literal["checkpoint", "note", "fact", "decision", "preference", "person"]
+MemoryKind = Literal["fact", "decision", "rule", "preference", "person"]
+RecordKind = Literal["checkpoint", "note", "fact", "decision", "rule", "preference", "person"]
 RecordStatus = Literal["current", "replaced", "conflict", "forgotten"]
 Outcome = Literal["stored", "duplicate", "corroborated", "superseded", "forgotten", "restored"]
 
@@ -83,6 +83,7 @@ class Record(Shape, kw_only=True):
     tags: list[str] = []
     replaced_by: str | None = None  # a record id
     replaced_by_author: str | None = None
+    progress: Literal["open", "done", "merged"] | None = None  # of a checkpoint's task
 
 
 class SearchReply(Quoting, kw_only=True):
@@ -133,6 +134,7 @@ class Briefing(Quoting, kw_only=True):
     markdown: str
     signals: list[Signal]
     anchor: str
+    next_cursor: str | None = None  # from `distill`
 
 
 class LineRun(Shape, kw_only=True):
@@ -194,10 +196,12 @@ class Health(Shape, kw_only=True):
     tidy: list[Tidying] = []
 
 
-class Storage(Shape, kw_only=True):
+class Storage(Shape, kw_only=True, omit_defaults=True):
+    """Only an admin is told the sizes."""
+
     database: str
-    database_bytes: int
-    index_bytes: int
+    database_bytes: int | None = None
+    index_bytes: int | None = None
 
 
 class SemanticSearch(Shape, kw_only=True):

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp import types
 
-from brain_server.api.toolkit import Tool, schema
+from brain_server.tools.toolkit import Tool, schema
 
 # Codex shows only the first 250 characters, so the first paragraph stands alone.
 INSTRUCTIONS = """\

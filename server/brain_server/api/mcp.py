@@ -15,11 +15,10 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from brain_server.access.gate import visit
-from brain_server.api import admin_tools, memory_tools, session_tools
 from brain_server.api.listing import CORE, INSTRUCTIONS, describe
-from brain_server.api.toolkit import Call
 from brain_server.services.caller_services import Services
 from brain_server.settings import Settings
+from brain_server.tools import all_tools
 from brain_sync.format.errors import BrainError, InvalidError, RefusedError
 from brain_sync.format.replies import Briefing, Shape
 from brain_sync.format.text import one_line
@@ -27,7 +26,7 @@ from brain_sync.version import __version__
 
 logger = logging.getLogger(__name__)
 
-TOOLS = {tool.name: tool for tool in (*session_tools.TOOLS, *memory_tools.TOOLS, *admin_tools.TOOLS)}
+TOOLS = all_tools()
 _LISTED = {name: describe(tool) for name, tool in TOOLS.items() if tool.listed}
 
 # Codex cuts a result at about 10,000 tokens. It counts the text with the structured reply, and shows only that.
@@ -123,7 +122,7 @@ def _run(request: Request, params: types.CallToolRequestParams) -> Shape:
         usable = ", ".join(name for name in _LISTED if current.caller.may(TOOLS[name].level))
         raise InvalidError(f"There is no tool {one_line(params.name, 60)!r}. There are: {usable}.")
     current.caller.require(tool.level, tool.name)
-    return tool.run(Call(Services.of(request), params.meta or {}), tool.parse(params.arguments or {}))
+    return tool.call(Services.of(request), params.arguments or {}, params.meta or {})
 
 
 def _as_text(reply: Shape) -> str:

@@ -1,16 +1,14 @@
 """Records, and the briefings that are made of records and sessions. docs/architecture.md says which part does what."""
 
 import threading
-from collections.abc import Callable
+from datetime import UTC, tzinfo
 from functools import lru_cache
-from typing import Concatenate, ParamSpec, TypeVar
 
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
-from brain_server.memory.briefings import about, digest, health, history, overview, receipts, resume, why
-from brain_server.memory.briefings.recall import before_you_try, context, recall
+from brain_server.memory.briefings import health, receipts
 from brain_server.memory.currency.judging import Reader
-from brain_server.memory.evidence.knowledge import Knowledge
+from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.records.following import RecordFollower
 from brain_server.memory.records.writing import Writer
 from brain_server.search.searcher import Searcher
@@ -20,21 +18,7 @@ from brain_server.store.records import Content
 from brain_sync.format import times
 from brain_sync.format.replies import Health, Receipt, RecordKind
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 _DUPLICATE = "You already recorded this."
-
-
-def _for_caller(
-    tool: Callable[Concatenate[Knowledge, P], R],
-) -> Callable[Concatenate["Memory", Caller, P], R]:
-    """A method that takes a caller, and gives the tool what that caller may know."""
-
-    def method(memory: "Memory", caller: Caller, /, *arguments: P.args, **options: P.kwargs) -> R:
-        return tool(memory.knowledge(caller), *arguments, **options)
-
-    return method
 
 
 class Memory:
@@ -42,19 +26,6 @@ class Memory:
 
     A `project` is as the caller typed it, and an empty string means that an argument was not given.
     """
-
-    resume = _for_caller(resume.resume)
-    context = _for_caller(context)
-    before_you_try = _for_caller(before_you_try)
-    recall = _for_caller(recall)
-    blame = _for_caller(why.blame)
-    why = _for_caller(why.why)
-    about = _for_caller(about.about)
-    digest = _for_caller(digest.digest)
-    overview = _for_caller(overview.overview)
-    chain = _for_caller(history.Chain)
-    matching = _for_caller(history.matching)
-    history = _for_caller(history.history)
 
     def __init__(self, settings: Settings, store: Store, searcher: Searcher) -> None:
         self._settings, self._store, self._searcher = settings, store, searcher
@@ -64,10 +35,12 @@ class Memory:
         # A reader keeps the texts that it has read, so a new one takes over whenever a record is removed.
         self._reader = lru_cache(1)(lambda _last_removal: Reader())
 
-    def knowledge(self, caller: Caller) -> Knowledge:
+    def knowledge(self, caller: Caller, zone: tzinfo = UTC) -> Knowledge:
         everything, view = self._follower.latest(), View(self._store, caller)
         reader = self._reader(everything.last_removal)
-        return Knowledge(view, self._searcher, everything, self._follower.places(), reader, times.now())
+        return Knowledge(
+            view, self._searcher, everything, self._follower.places(), reader, times.now(), zone=zone
+        )
 
     def catch_up(self) -> None:
         """Read the log now, not at the next call: to warm up, or to drop text that was erased elsewhere."""

@@ -1,10 +1,12 @@
 """A briefing as data: sections of cited items. Markdown and HTML are two renderings of it."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
 from brain_server.links import record_link, session_link
+from brain_server.zones import day_in
 from brain_sync.format.replies import Signal
 
 
@@ -26,6 +28,7 @@ class Source:
     repository: str = ""  # empty for a team-wide memory
     details: tuple[Detail, ...] = ()  # needed to read the item rightly, such as "unmerged"
     extras: tuple[Detail, ...] = ()  # given where there is room
+    statement_id: str = ""  # of one statement in a record, for a page's actions
 
     @property
     def is_record(self) -> bool:
@@ -44,6 +47,7 @@ class Kind(StrEnum):
     CLOSING = "closing"  # an agent's last word, in Markdown: what was done comes first, and what is left last
     OPEN_TASK = "open task"
     CONFLICT = "conflict"  # one side of it; the other is under it
+    EARLIER = "earlier"  # it may have been replaced by the item that it is under
     HINT = "hint"  # it has no text, and its label tells an agent which tool to call
     CODE = "code"
     NAME = "name"  # one that `about` can be asked about
@@ -65,6 +69,7 @@ class Section:
     subject: str = ""  # stored text that follows them, such as a session's title
     source: Source | None = None  # of its items, when they are of one checkpoint or session
     items: list[Item] = field(default_factory=list)
+    more: int = 0  # so many more exist than are among its items
 
     def add(
         self,
@@ -91,6 +96,12 @@ class Briefing:
     sections: list[Section] = field(default_factory=list)  # a renderer leaves out the empty ones
     signals: set[Signal] = field(default_factory=set)
     activity: list[int] = field(default_factory=list)  # when its subject was worked on, for a chart
+    partial: str = ""  # Brain's own words, if it read only some of what there is
+    zone: tzinfo = UTC  # the reader's
+
+    def day(self, moment: int) -> str:
+        """The date on the reader's calendar."""
+        return day_in(self.zone, moment)
 
     def section(self, heading: str, subject: str = "", source: Source | None = None) -> Section:
         """The section with this heading, added at the end if it is new."""

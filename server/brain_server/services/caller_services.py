@@ -1,7 +1,10 @@
 """All that tools and pages can reach: Brain's services, each acting for one caller."""
 
 from collections.abc import Callable, Iterable
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from datetime import UTC, tzinfo
+from functools import partial
+from importlib import import_module
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from msgspec.structs import replace
 from starlette.requests import HTTPConnection
@@ -10,6 +13,7 @@ from brain_server.access.caller import Caller
 from brain_server.access.gate import visit
 from brain_server.access.view import View
 from brain_server.memory.briefing import Briefing
+from brain_server.memory.knowledge import Knowledge
 from brain_server.services.brain import Brain
 from brain_server.services.finding import check_query
 from brain_server.services.publishing import access_of
@@ -17,15 +21,13 @@ from brain_server.store.audit import AuditRecord
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import StoredSession
 from brain_server.store.uploads import Upload
-from brain_sync.format import times
 from brain_sync.format.errors import NotFoundError
 from brain_sync.format.protocol import Hello
 from brain_sync.format.replies import (
     Access,
-    BlameReply,
     BrowseReply,
     HistoryReply,
-    LineRun,
+    Receipt,
     Record,
     SearchReply,
     Session,
@@ -44,6 +46,7 @@ class Services:
         self.settings, self.publishing = brain.settings, brain.publishing
         self._view, bind = View(brain.store, caller), self._bind
         self.names, self.sessions = self._view.names, self._view.sessions
+        self.zone: tzinfo = UTC  # the reader's, if their request says
 
         self.search = bind(brain.finding.search)
         self.browse = bind(brain.reading.browse)
@@ -53,17 +56,7 @@ class Services:
         self.coverage = bind(brain.statistics.repositories)
 
         self.write = bind(brain.memory.write)
-        self.history = bind(brain.memory.history)
-        self.resume = bind(brain.memory.resume)
-        self.context = bind(brain.memory.context)
-        self.recall = bind(brain.memory.recall)
-        self.before_you_try = bind(brain.memory.before_you_try)
-        self.why = bind(brain.memory.why)
-        self.overview = bind(brain.memory.overview)
         self.health = bind(brain.memory.health)
-        self.digest = bind(brain.memory.digest)
-        self.about = bind(brain.memory.about)
-        self.chain = bind(brain.memory.chain)
 
         self.may_forget = bind(brain.forgetting.may_forget)
         self.forget_session = bind(brain.forgetting.forget_session)
@@ -91,24 +84,22 @@ class Services:
         readers = self._brain.identities.rights_file.rules.readers_known_to(self.caller.rights)
         return replace(self.publishing.hello(self.caller), readers=readers)
 
-    def blame(self, file: str, code: str, project: str = "") -> BlameReply:
-        """The session that wrote each run of these lines."""
-        runs, views = self._brain.memory.blame(self.caller, file, code, project), self._brain.views
-        sessions = views.sessions([run.source.session for run in runs], self._view)
-        reply = BlameReply(
-            runs=[
-                LineRun(
-                    first=run.first,
-                    last=run.last,
-                    session=session,
-                    seq=run.source.seq,
-                    timestamp=times.iso(run.source.at),
-                    url=views.url(session.session_id, run.source.seq),
-                )
-                for run, session in zip(runs, sessions, strict=True)
-            ]
-        )
-        return self._audited(reply)
+    def ask(
+        self, function: Callable[Concatenate[Knowledge, P], R], *arguments: P.args, **options: P.kwargs
+    ) -> R:
+        """Call a tool, or any other function of what this caller may know."""
+        knowledge = self._brain.memory.knowledge(self.caller, self.zone)
+        return self._audited(function(knowledge, *arguments, **options))
+
+    def shown_sessions(self, stored: list[StoredSession]) -> list[Session]:
+        """The sessions as a reply shows them."""
+        return self._audited(self._brain.views.sessions(stored, self._view))
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """Until the pages call `ask`."""
+        others = {"chain": "memory.listing", "overview": "memory.briefings.overview"}
+        module = import_module(f"brain_server.{others.get(name, f'tools.{name}')}")
+        return partial(self.ask, getattr(module, "Chain" if name == "chain" else name))
 
     def record(self, record_id: str) -> StoredRecord:
         """A preference is its author's alone. A forgotten record is seen only by those who could restore it."""
@@ -163,8 +154,8 @@ def _repositories_in(result: object) -> Iterable[str]:
             return _repositories_in([*result.sessions, *result.records])
         case BrowseReply():
             return _repositories_in(result.sessions)
-        case BlameReply():
-            return [run.session.repository for run in result.runs]
+        case Receipt():
+            return _repositories_in(result.close_records)
         case SessionPage():
             return [result.session.repository]
         case HistoryReply():

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
-from brain_server.memory import Memory
+from brain_server.memory import Memory, listing
 from brain_server.paging import REPLY_CHARS, cost, fitting, make_cursor, read_cursor
 from brain_server.search.searcher import Page, Search, Searcher
 from brain_server.services.learning import Learning
@@ -45,7 +45,11 @@ class Finding:
         view, shown = View(self._views.store, caller), _already_shown(search)
         page = self._searcher.search(view, search, self._learning.boosts(search.query), shown)
         room = REPLY_CHARS if search.limit else _SHORT_REPLY_CHARS
-        matching = [] if shown else self._memory.matching(caller, search.query, search.filters, _RECORDS)
+        matching = (
+            []
+            if shown
+            else listing.matching(self._memory.knowledge(caller), search.query, search.filters, _RECORDS)
+        )
         records = fitting(matching, _SHORT_REPLY_CHARS // 4)
         sessions, is_whole = self._sessions(
             view, page, room - cost(records), search.limit or _FEWEST_SESSIONS

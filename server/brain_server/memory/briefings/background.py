@@ -2,11 +2,11 @@
 
 from itertools import islice
 
-from brain_server.memory.briefings.draft import Draft
-from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.evidence.question import Question
+from brain_server.memory.draft import Draft
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.questions import Question
 from brain_server.memory.records.listing import Positions, Wanted
-from brain_server.memory.records.statements import Part, Scope, Statement
+from brain_server.memory.statements import Part, Scope, Statement
 from brain_server.store.records import StoredRecord
 
 NOTES = "Notes"

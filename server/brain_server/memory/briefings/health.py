@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import combinations, islice
 
 from brain_server.memory.currency.failures import is_dead_end
-from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.statements import Part, Scope, order, wording
-from brain_server.memory.records.tasks import STALE_AFTER
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.statements import Part, Scope, order, wording
+from brain_server.memory.tasks import STALE_AFTER
 from brain_server.store.records import StoredRecord
 from brain_sync.format import times
 from brain_sync.format.replies import Health, Tidying

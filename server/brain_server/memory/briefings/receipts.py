@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from brain_server.memory.briefings.history import listed_briefly
-from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.statements import Part, Scope, Statement, tag_key, wording
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.listing import listed_briefly
+from brain_server.memory.statements import Part, Scope, Statement, tag_key, wording
 from brain_server.memory.terms import GENERAL
 from brain_server.store.records import Content, StoredRecord
 from brain_sync.format.replies import Receipt

@@ -2,7 +2,7 @@
 
 import re
 
-from brain_server.memory.records.statements import Part, Statement
+from brain_server.memory.statements import Part, Statement
 from brain_server.memory.terms import key_terms, near
 from brain_server.memory.terms.vocabulary import any_of
 from brain_server.search.sentences import sentences

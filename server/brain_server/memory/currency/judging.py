@@ -11,7 +11,7 @@ from brain_server.memory.currency.claims import Claim, Form, claims
 from brain_server.memory.currency.clauses import Change
 from brain_server.memory.currency.compare import Effect, relate
 from brain_server.memory.currency.failures import is_dead_end
-from brain_server.memory.records.statements import Part, Statement
+from brain_server.memory.statements import Part, Statement
 from brain_server.memory.terms import terms
 from brain_server.search.sentences import Span
 from brain_sync.format.times import DAY

@@ -10,8 +10,8 @@ from brain_server.memory.currency.clauses import Change
 from brain_server.memory.currency.compare import Effect, relate
 from brain_server.memory.currency.judging import CONFLICT_WINDOW, Reader, Verdict, could_conflict, verdicts
 from brain_server.memory.records.branches import Places
-from brain_server.memory.records.statements import Part, Scope, Statement, order
 from brain_server.memory.records.visible import VisibleRecords
+from brain_server.memory.statements import Part, Scope, Statement, order
 from brain_server.memory.terms import GENERAL, terms
 from brain_server.search.sentences import Span, sentences
 from brain_server.store.records import StoredRecord

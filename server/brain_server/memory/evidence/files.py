@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.statements import Part, Scope, Statement, file_key
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.statements import Part, Scope, Statement, file_key
 from brain_server.memory.terms import terms
 from brain_server.search import words
 from brain_sync.format.paths import file_name, same_file, segments

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.statements import Part, Scope, Statement, file_key, tag_key
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.statements import Part, Scope, Statement, file_key, tag_key
 from brain_server.memory.terms import GENERAL, QUALIFIERS, key_terms, terms
 from brain_server.memory.terms.tokens import Tag, tokens
 from brain_sync.format.paths import file_name, same_file

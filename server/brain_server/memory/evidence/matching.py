@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.evidence.sought import NEAR, SLIGHT, Sought
-from brain_server.memory.records.statements import Part, Scope, Statement, order
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.statements import Part, Scope, Statement, order
 from brain_server.memory.terms import ATTRIBUTES, VAGUE, term_set
 from brain_server.memory.terms.tokens import tokens
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from brain_server.memory.evidence.knowledge import Knowledge
-from brain_server.memory.records.statements import author_key
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.statements import author_key
 from brain_server.memory.terms import ATTRIBUTES, CHANGE, GENERAL, QUALIFIERS, VERBS, near, term_set, terms
 from brain_server.memory.terms.tokens import Tag, Token, tokens
 from brain_server.memory.terms.vocabulary import ARTICLES, any_of

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from brain_server.memory.records.statements import Scope, Statement
+from brain_server.memory.statements import Scope, Statement
 
 _POINTS = 256  # whole numbers add up the same in any order
 _NO_SLOTS = np.zeros(0, np.int32)

@@ -7,8 +7,8 @@ from heapq import merge
 from typing import NamedTuple
 
 from brain_server.memory.records.snapshot import Snapshot
-from brain_server.memory.records.statements import order, tag_key
-from brain_server.memory.records.tasks import names_person
+from brain_server.memory.statements import order, tag_key
+from brain_server.memory.tasks import names_person
 from brain_server.store.records import StoredRecord
 from brain_sync.format.times import LATEST
 

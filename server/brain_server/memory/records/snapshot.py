@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from heapq import merge
 
 from brain_server.memory.records.index import StatementIndex
-from brain_server.memory.records.statements import Statement, order, statements_of, wording
 from brain_server.memory.records.titles import Title
+from brain_server.memory.statements import Statement, order, statements_of, wording
 from brain_server.store.records import StoredRecord
 
 Records = Sequence[StoredRecord]

@@ -8,7 +8,7 @@ from itertools import islice
 from brain_server.memory.records.following import SHARED, AllRecords
 from brain_server.memory.records.index import Ranked, Weights
 from brain_server.memory.records.snapshot import Snapshot
-from brain_server.memory.records.statements import Part, Scope, Statement
+from brain_server.memory.statements import Part, Scope, Statement
 from brain_server.store.records import StoredRecord
 from brain_server.store.rights import Rights
 from brain_sync.format.repositories import PROBE

@@ -1,28 +1,23 @@
 """Records as replies list them: for `history`, `search`, receipts and a record's page."""
 
 from itertools import islice
-from typing import get_args
 
-from brain_server.memory.evidence.knowledge import Knowledge
 from brain_server.memory.evidence.sought import Sought
+from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import first_words
-from brain_server.memory.records.listing import Wanted
-from brain_server.memory.records.statements import Part, Scope, Statement, order
-from brain_server.memory.records.tasks import names_agent, names_person
+from brain_server.memory.statements import Part, Scope, Statement, order
+from brain_server.memory.tasks import names_agent, names_person
 from brain_server.memory.terms import terms
-from brain_server.paging import REPLY_CHARS, cost, make_cursor, read_cursor
 from brain_server.search.query import Query
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError, NotFoundError
+from brain_sync.format.errors import NotFoundError
 from brain_sync.format.paths import same_file
-from brain_sync.format.replies import HistoryReply, Record, RecordKind, RecordStatus
+from brain_sync.format.replies import Record, RecordStatus
 from brain_sync.format.text import one_line, printable
 
 _SHORT_TEXT, _MOST_TAGS, _MOST_LINKED = 300, 20, 20
-_PAGE_CHARS = REPLY_CHARS - 2_000
-_SHORTEST_PIECE = 500  # of a long text, on one page: so each page gets further, whatever its text swells to
 
 
 class Chain:
@@ -52,7 +47,7 @@ def listed(knowledge: Knowledge, record: StoredRecord, text: str | None = None) 
     return Record(
         record_id=record.public_id,
         kind=record.kind,
-        text=_full_text(knowledge, record) if text is None else text,
+        text=full_text(knowledge, record) if text is None else text,
         author=record.author,
         recorded_at=times.iso(record.recorded_at),
         status=status,
@@ -69,43 +64,6 @@ def listed_briefly(knowledge: Knowledge, statement: Statement) -> Record:
     """With only the statement's text, less anything that was replaced."""
     text = knowledge.currency.of(statement).text
     return listed(knowledge, statement.record, first_words(text, _SHORT_TEXT))
-
-
-def history(
-    knowledge: Knowledge,
-    project: str = "",
-    *,
-    person: str = "",
-    kind: str = "",
-    tag: str = "",
-    since: int | None = None,
-    limit: int = 20,
-    cursor: str = "",
-) -> HistoryReply:
-    """A text too long for one page continues on the next, under the same id."""
-    if kind and kind not in get_args(RecordKind):
-        raise InvalidError(f"kind must be one of {', '.join(get_args(RecordKind))}.")
-    knowledge = knowledge.of(project)
-    at, record_id, offset = read_cursor(cursor, 3) if cursor else (times.LATEST, 0, 0)
-    wanted = Wanted(knowledge.person(person), kind, tag.strip(), since or 0, at)
-    records = wanted.among(knowledge.records.snapshots([knowledge.project] if knowledge.project else None))
-    page: list[Record] = []
-    room = _PAGE_CHARS
-    for record in (one for one in records if order(one) <= (at, record_id)):
-        offset = offset if order(record) == (at, record_id) else 0
-        text = _full_text(knowledge, record)[offset:]
-        if len(page) < max(1, limit):
-            one = listed(knowledge, record, text[:room])
-            while not page and cost(one) > room and len(one.text) > _SHORTEST_PIECE:
-                one.text = one.text[: len(one.text) * 3 // 4]
-            if not page or (one.text == text and cost(one) <= room):
-                page.append(one)
-                room = max(room - cost(one), 0)
-                if one.text == text:
-                    continue
-                offset += len(one.text)
-        return HistoryReply(records=page, next_cursor=make_cursor(*order(record), offset))
-    return HistoryReply(records=page)
 
 
 def matching(knowledge: Knowledge, query: str, filters: Filters, limit: int) -> list[Record]:
@@ -138,7 +96,7 @@ def _label(text: str, width: int) -> str:
     return printable(one_line(text, width))
 
 
-def _full_text(knowledge: Knowledge, record: StoredRecord) -> str:
+def full_text(knowledge: Knowledge, record: StoredRecord) -> str:
     content = record.content
     if record.kind != "checkpoint":
         return content.text
