@@ -17,8 +17,8 @@ from pathlib import Path
 
 from brain_server.access.caller import Caller
 from brain_server.memory import Memory
-from brain_server.search.follower import Follower
 from brain_server.search.models import Models
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -140,7 +140,7 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
 def measure(records: int, repositories: int, models: Models) -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(_env_file=None, data_dir=Path(folder), allowed_repositories=["github.com/acme/*"])
-        with Store.open(settings) as store, closing(Follower(settings, store, Models())) as follower:
+        with Store.open(settings) as store, closing(open_follower(settings, store, Models())) as follower:
             fill(store, writer := Writer(repositories), records)
             memory = Memory(settings, store, Searcher(store, follower, models, 5))
             print(f"\n{records:,} records in {repositories:,} repositories (ms: clock, CPU)")

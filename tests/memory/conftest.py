@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from brain_server.search.follower import Follower
 from brain_server.search.models import Models
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
 from brain_server.store import Store
 from tests.memory.team import Team, settings_in
@@ -13,7 +13,7 @@ from tests.memory.team import Team, settings_in
 def searcher(tmp_path_factory, model):
     """Over a store with no sessions, and shared, since each index has a process of its own."""
     settings = settings_in(tmp_path_factory.mktemp("no-sessions"))
-    with Store.open(settings) as store, closing(Follower(settings, store, Models())) as follower:
+    with Store.open(settings) as store, closing(open_follower(settings, store, Models())) as follower:
         yield Searcher(store, follower, Models(model), 30)
 
 

@@ -18,8 +18,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from brain_server.search.follower import Follower
 from brain_server.search.models import Models
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
 from brain_server.store import Store
 from tests.memory.team import Team, settings_in
@@ -129,7 +129,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as scratch,
         Store.open(settings := settings_in(Path(scratch))) as store,
-        closing(Follower(settings, store, Models())) as follower,
+        closing(open_follower(settings, store, Models())) as follower,
     ):
         for name in sys.argv[1:]:
             found, total = failures(name, Path(scratch), Searcher(store, follower, models, 5))

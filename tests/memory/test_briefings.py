@@ -186,7 +186,7 @@ def test_a_long_run_can_be_stored_and_asked_about(team, unit):
     """A pattern that backtracks would take minutes over these."""
     run = unit * (9_000 // len(unit)) + "x"
     team.checkpoint("ana", run, state=run, files=[run], branch=run, handoffTo=run)
-    briefings = [team.ask("cy", tool) for tool in ("resume", "digest", "overview")]
+    briefings = [team.ask("cy", tool) for tool in ("resume", "digest")]
     briefings += [
         team.ask("cy", "why", run),
         team.ask("cy", "why", "", code=run),

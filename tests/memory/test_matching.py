@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from brain_server.search.follower import Follower
 from brain_server.search.models import Models
+from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
 from brain_server.store import Store
 from tests.memory.team import Team, settings_in
@@ -17,7 +17,7 @@ FLAGGING = "mark projects as deleted with a flag instead of removing the rows"
 @pytest.fixture(scope="module")
 def encoding_team(tmp_path_factory, model, sentence_model):
     settings = settings_in(tmp_path_factory.mktemp("no-sessions"))
-    with Store.open(settings) as store, closing(Follower(settings, store, Models())) as follower:
+    with Store.open(settings) as store, closing(open_follower(settings, store, Models())) as follower:
         searcher = Searcher(store, follower, Models(model, sentence_model).wait(), 30)
         with closing(Team(settings_in(tmp_path_factory.mktemp("team")), searcher)) as team:
             team.checkpoint("ana", "Undo", failed=[SOFT_DELETES, "Toasts cover the toolbar"], days_ago=30)
