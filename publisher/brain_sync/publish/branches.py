@@ -7,7 +7,7 @@ from brain_sync.format.protocol import MAX_MERGES, BranchReport, MergedBranch
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.text import one_line
 from brain_sync.publish import state
-from brain_sync.publish.checkouts import GitError
+from brain_sync.publish.checkouts import GitError, UntrustedError
 from brain_sync.publish.merges import Branches, find_merges
 from brain_sync.publish.placing import Basis, Placer, is_inside
 from brain_sync.publish.plan import Plan
@@ -25,6 +25,8 @@ def plan_branches(plan: Plan, placer: Placer, redactor: Redactor, excluded_folde
         remote = "upstream" if placement.basis is Basis.UPSTREAM else "origin"
         try:
             found[root] = find_merges(root, remote, earlier.get(root, Branches()))
+        except UntrustedError:
+            continue  # its owner's own sync can report its branches
         except GitError as error:
             plan.note_failure(root, str(error))
             continue

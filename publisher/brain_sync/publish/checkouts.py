@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -16,11 +17,18 @@ _OVER_SSH = re.compile(r"(?:git\+)?ssh(?:\+git)?://|[^/]+:(?!//)")
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # set when brain-sync runs inside a Git hook
 # A partial clone fetches what it lacks unless it is told not to, and has no protocol to do it with.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+# A repository's settings can name commands to run, and a folder inside a clone can pose as a repository.
+_NO_COMMANDS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "safe.bareRepository=explicit")
 _ASIDES = ("warning:", "hint:")
+_REMOTE_SETTINGS = ("--null", "--get-regexp", r"^(remote\.(origin|upstream)\.url|url\..*\.insteadof)$")
 
 
 class GitError(BrainError):
     """Git failed, or the folder may not be read. That is never the same as having no answer."""
+
+
+class UntrustedError(GitError):
+    """Another account owns the checkout, and this person has not told Git to trust it."""
 
 
 class Checkout(Struct, frozen=True):
@@ -53,20 +61,38 @@ def _has_git(folder: Path) -> bool:
 
 
 def read_checkout(root: str) -> Checkout:
+    """Describe the checkout or worktree whose top is `root`."""
     try:
-        own, shared = _git_folders(Path(root))
-        main = str(shared.parent if shared.name == ".git" else shared if own != shared else root)
-        if not shared.exists():  # a worktree that has outlived its checkout
-            return Checkout(root)
-        if not (shared / "HEAD").exists():  # sandboxes leave an empty `.git`, which Git looks past
-            return Checkout(root, *_remotes(root))
-        origin, upstream = _remotes(root if own.exists() else main)
-        # Git never touches some of what it starts a repository with.
-        first = [path for name in ("description", "hooks", "info") if (path := shared / name).exists()]
-        made_at = min((path.stat().st_mtime_ns // 1_000_000 for path in first), default=0)
-        return Checkout(root, origin, upstream, main, made_at, Path(root).stat().st_ino, _is_clone(shared))
+        return _read_checkout(root)
     except OSError as error:
         raise GitError(f"{root} cannot be read: {error.strerror}") from None
+
+
+def _read_checkout(root: str) -> Checkout:
+    own, shared = _git_folders(Path(root))
+    if not shared.exists():  # a worktree that has outlived its checkout
+        return Checkout(root)
+    if not (shared / "HEAD").exists():  # sandboxes leave an empty `.git`, which Git looks past
+        return Checkout(root, *_remotes(git(root, "config", *_REMOTE_SETTINGS)))
+
+    if shared.name == ".git":
+        main = str(shared.parent)
+    elif own != shared:  # a worktree of a bare repository
+        main = str(shared)
+    else:
+        main = root
+    settings = git(root if own.exists() else main, "config", *_REMOTE_SETTINGS)
+    origin, upstream = _remotes(settings)
+    # Git ignores the settings of another account's checkout. Read as a plain file, they run nothing.
+    # The two owners differ where someone has planted a `.git` in a shared folder, such as /tmp.
+    if not origin and shared.stat().st_uid == Path(main).stat().st_uid:
+        settings += git(root, "config", "--file", str(shared / "config"), *_REMOTE_SETTINGS)
+        origin, upstream = _remotes(settings)
+
+    # Git never touches some of what it starts a repository with.
+    first_files = [shared / name for name in ("description", "hooks", "info")]
+    made_at = min((path.stat().st_mtime_ns // 1_000_000 for path in first_files if path.exists()), default=0)
+    return Checkout(root, origin, upstream, main, made_at, Path(root).stat().st_ino, _is_clone(shared))
 
 
 def worktrees(main: str) -> list[str]:
@@ -92,11 +118,9 @@ def _is_clone(git_folder: Path) -> bool:
         return b"\tclone: " in lines.readline()
 
 
-def _remotes(root: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    found = git(
-        root, "config", "--null", "--get-regexp", r"^(remote\.(origin|upstream)\.url|url\..*\.insteadof)$"
-    )
-    settings = [entry.partition("\n")[::2] for entry in found.split("\0") if entry]
+def _remotes(listing: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of origin and of upstream, from the output of `git config`."""
+    settings = [entry.partition("\n")[::2] for entry in listing.split("\0") if entry]
     rewrites = {
         short: key[len("url.") : -len(".insteadof")] for key, short in settings if key.startswith("url.")
     }
@@ -121,16 +145,24 @@ def remote_names(url: str) -> tuple[str, ...]:
 def git(folder: str, *arguments: str, stdin: bytes = b"") -> str:
     """Git's output, which is empty where it has no answer.
 
+    All of Brain's use of Git goes through here. Use only commands that run no filter or diff driver.
+
     Raises:
         GitError: Git failed. It says "no" or "none" with status 1 and no complaint, which is an answer.
     """
-    command = ["git", "-c", "safe.directory=*", "-C", folder, *arguments]
+    settings = [word for setting in _NO_COMMANDS for word in ("-c", setting)]
+    command = ["git", *settings, "-C", folder, *arguments]
     environment = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE} | _OFFLINE
     try:
         done = subprocess.run(command, env=environment, input=stdin, capture_output=True, check=False)
     except FileNotFoundError:
         raise BrainError("brain-sync asks Git which repository a folder is. Install Git.") from None
     complaints = [line for line in os.fsdecode(done.stderr).splitlines() if not line.startswith(_ASIDES)]
+    if done.returncode and any("safe.directory" in line for line in complaints):
+        raise UntrustedError(
+            f"Another account owns {folder}, so Git will not work there. If you trust it, run "
+            f"`git config --global --add safe.directory {shlex.quote(folder)}`."
+        )
     if done.returncode and (done.returncode != 1 or complaints):
         reason = one_line(" ".join(complaints), 300) or f"exit status {done.returncode}"
         raise GitError(f"Git failed in {folder}: {reason}")

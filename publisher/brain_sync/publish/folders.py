@@ -9,7 +9,15 @@ from stat import S_ISDIR
 
 from msgspec import Struct, structs
 
-from brain_sync.publish.checkouts import Checkout, GitError, checkout_root, git, read_checkout, worktrees
+from brain_sync.publish.checkouts import (
+    Checkout,
+    GitError,
+    UntrustedError,
+    checkout_root,
+    git,
+    read_checkout,
+    worktrees,
+)
 
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees", ".trees")  # where agents make them, inside the checkout
 
@@ -152,11 +160,15 @@ def _within(checkout: Checkout, gone: Path) -> Checkout:
         # The session may have begun in a subfolder of the worktree, which the checkout will have too.
         depth = next(n for n in range(first, len(parts) + 1) if Path(checkout.root, *parts[n:]).is_dir())
         return structs.replace(checkout, root=str(Path(checkout.root, *parts[:depth])))
+    if not parts:
+        return Checkout("")
     # Asking for what lay beneath it leaves out a submodule, which is one entry.
-    tracked = parts and git(
-        checkout.root, "rev-list", "-1", "--all", "--", f"{'/'.join(map(glob.escape, parts))}/?*"
-    )
-    return checkout if tracked else Checkout("")
+    beneath = "/".join(map(glob.escape, parts)) + "/?*"
+    try:
+        was_tracked = git(checkout.root, "rev-list", "-1", "--all", "--", beneath)
+    except UntrustedError:
+        return Checkout("")
+    return checkout if was_tracked else Checkout("")
 
 
 def _is_folder(folder: str) -> bool:
