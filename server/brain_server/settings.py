@@ -21,6 +21,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from brain_server.reloading import ReloadedFile
 from brain_sync.endpoint import is_loopback
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError
@@ -29,6 +30,7 @@ from brain_sync.format.replies import Mode
 from brain_sync.format.repositories import EVERYTHING, Scope, scope_pattern
 
 PROXY_WORDS = ("loopback", "socket", "gateway")
+_PUBLISHER_SETTINGS = ("mcp_url", "token", "codex_path", "chat_url", "chat_model", "chat_key")
 
 
 def _items(value: Any) -> Any:
@@ -114,7 +116,7 @@ class Settings(BaseSettings):
     person_aliases: Annotated[dict[str, str], NoDecode, _renames(str.lower)] = {}
     """Renamed logins, as `old=new`."""
     redact_patterns_file: _Path | None = None
-    """The team's own secrets to remove, one regular expression a line."""
+    """The team's own secrets to remove, one regular expression a line, re-read when it changes."""
     retention_days: PositiveInt | None = None
     """Sessions whose last entry is older than this expire."""
     visibility: Annotated[str, Field(min_length=1, max_length=100)] = "organization"
@@ -126,8 +128,10 @@ class Settings(BaseSettings):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _Word] = "info"
     """`debug`, `info`, `warning` or `error`. At `info` each request gets a line."""
 
-    auth_mode: Annotated[Literal["tailscale", "token", "trusted-header", "none"], _Word] = "tailscale"
-    """`tailscale`, `token`, `trusted-header` or `none`."""
+    auth_mode: Annotated[Literal["tailscale", "token", "trusted-header", "account", "none"], _Word] = (
+        "tailscale"
+    )
+    """`tailscale`, `token`, `trusted-header`, `account` (only the account that runs the server) or `none`."""
     public_hosts: Annotated[_List, _each(_host)] = []
     """The `Host` names accepted beside loopback ones. Links use the first."""
     trusted_proxies: Annotated[_List, _each(_proxy)] = ["loopback", "socket"]
@@ -213,17 +217,16 @@ class Settings(BaseSettings):
         return Scope(tuple(dict.fromkeys(renamed)))
 
     @cached_property
-    def redact_patterns(self) -> list[str]:
-        return _read_patterns(self.redact_patterns_file) if self.redact_patterns_file else []
+    def patterns_file(self) -> ReloadedFile[list[str]] | None:
+        """The file of the team's patterns, if there is one."""
+        if not self.redact_patterns_file:
+            return None
+        return ReloadedFile("BRAIN_REDACT_PATTERNS_FILE", self.redact_patterns_file, _parse_patterns)
 
-    @field_validator("redact_patterns_file")
-    @classmethod
-    def _patterns_compile(cls, path: Path | None) -> Path | None:
-        try:
-            team_rules(_read_patterns(path) if path else [])
-        except (OSError, InvalidError) as error:
-            raise ValueError(str(error)) from None
-        return path
+    @property
+    def redact_patterns(self) -> list[str]:
+        """The team's patterns, as they are now."""
+        return self.patterns_file.value if self.patterns_file else []
 
     @field_validator("database_url")
     @classmethod
@@ -251,19 +254,26 @@ class Settings(BaseSettings):
             raise InvalidError(
                 "BRAIN_AUTH_MODE=none makes every caller an admin, so BRAIN_HOST must be a loopback address."
             )
+        if self.auth_mode == "account" and (self.socket or not is_loopback(self.host)):
+            raise InvalidError(
+                "BRAIN_AUTH_MODE=account knows callers by their connections on this machine, "
+                "so BRAIN_HOST must be a loopback address and BRAIN_SOCKET must be unset."
+            )
         if self.mode == "personal" and self.auth_mode == "tailscale" and not self.tailscale_allowed_users:
             raise InvalidError(
                 "A personal Brain behind Tailscale needs BRAIN_TAILSCALE_ALLOWED_USERS set to your login."
             )
 
 
-def _read_patterns(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8-sig").splitlines()
+def _parse_patterns(data: bytes) -> list[str]:
+    lines = data.decode("utf-8-sig").splitlines()
+    team_rules(lines)  # which refuses a line that is no regular expression
+    return lines
 
 
 def unknown_settings() -> list[str]:
     """`BRAIN_*` variables that neither the server nor the publisher reads: most likely misspelt."""
-    known = {*Settings.model_fields, "mcp_url", "token", "codex_path"}
+    known = {*Settings.model_fields, *_PUBLISHER_SETTINGS}
     given = [name for name in os.environ if name.upper().startswith("BRAIN_")]
     return sorted(name for name in given if name.lower().removeprefix("brain_") not in known)
 
@@ -271,7 +281,7 @@ def unknown_settings() -> list[str]:
 def load_settings(**overrides: Any) -> Settings:
     """Raises InvalidError, naming each wrong setting but never quoting a secret one."""
     try:
-        return Settings(**overrides)
+        settings = Settings(**overrides)
     except ValidationError as error:
         problems = [
             (f"BRAIN_{str(problem['loc'][0]).upper()} is wrong: " if problem["loc"] else "")
@@ -281,3 +291,6 @@ def load_settings(**overrides: Any) -> Settings:
         raise InvalidError(". ".join(problems) + ".") from None
     except UnicodeDecodeError:
         raise InvalidError("The .env file is not UTF-8 text. Save it as UTF-8.") from None
+    # Read now, so that a wrong file stops start-up and child processes inherit what it said.
+    _ = settings.patterns_file
+    return settings

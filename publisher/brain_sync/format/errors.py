@@ -26,3 +26,7 @@ class LimitError(BrainError):
 
 class UnavailableError(BrainError):
     """The server, its database or its disk cannot serve now. Trying again is safe."""
+
+
+class OutdatedError(UnavailableError):
+    """The publisher and the server speak different protocols. Nothing is lost while one of them is upgraded."""

@@ -22,6 +22,7 @@ MISSING_SESSIONS = "/sync/missing-sessions"
 MISSING_BODIES = "/sync/missing-bodies"
 UPLOAD = "/sync/upload"
 FORGOTTEN_ENTRIES = "/sync/forgotten-entries"
+STORED = "/sync/stored"
 CLOSE = "/sync/close"
 BRANCHES = "/sync/branches"
 FINISHED = "/sync/finished"
@@ -80,14 +81,6 @@ class ForgottenEntries(Shape):
     entries: Annotated[list[tuple[EntryKey, Moment, Digest]], Meta(max_length=MAX_ASKED)]
 
 
-class AudienceNote(Shape):
-    """Some repositories that a reader of one stored session must be allowed to see."""
-
-    source: str
-    uuid: str
-    repositories: list[str]
-
-
 class Uploaded(Shape, kw_only=True):
     """Sent only once everything is durably stored."""
 
@@ -95,8 +88,21 @@ class Uploaded(Shape, kw_only=True):
     entries: int = 0
     forgotten: int = 0  # left out, because they were forgotten or have expired
     refused: int = 0  # left out, because they are stored where their sender may no longer write
-    kept: list[AudienceNote] = []  # the upload left these out, and the stored session still needs them
-    narrowed: list[AudienceNote] = []  # the stored session did not need these before
+
+
+class Stored(Shape):
+    """One of the caller's own sessions, as the server has it."""
+
+    source: str
+    uuid: str
+    repository: str
+    repositories: list[str]  # all that a reader must be allowed to see, under today's names
+    ended_at: int
+    bodies: list[str] = []  # for a document, the hashes of its entries in order
+
+
+class StoredSessions(Shape):
+    sessions: list[Stored]
 
 
 class Closing(Shape):
@@ -117,13 +123,14 @@ class CloseRequest(Shape):
 class Closed(Shape, kw_only=True):
     """What a CloseRequest changed. A session that is not stored, or needed no change, is in neither list."""
 
-    narrowed: list[AudienceNote] = []
+    narrowed: list[str] = []  # uuids
     withdrawn: list[str] = []  # uuids
 
 
 class MergedBranch(Shape):
     branch: Label
     at: Moment  # when it merged, which tells apart the uses of one name
+    stands: bool = True  # False takes back a merge that was reverted, or was of only part of the branch
 
 
 class BranchReport(Shape):

@@ -48,6 +48,7 @@ class EntryRef(Struct, omit_defaults=True, gc=False):
     status: Status = ""
     exit_code: ExitCode | None = None  # on a command's result, if the client wrote one
     undone: bool = False  # the person took this turn back
+    is_traffic: bool = False  # all that is left of it is the fact of a call to Brain; see traffic.py
 
 
 class FileRef(Struct, frozen=True, omit_defaults=True):
@@ -82,6 +83,8 @@ class SessionHeader(Struct, rename="camel", kw_only=True, omit_defaults=True):
     other_repositories: Annotated[tuple[PathText, ...], Meta(max_length=MAX_OTHER_REPOSITORIES)] = ()
     # Its client deletes undone turns, and all that it still has is in this one upload.
     erases_undone: bool = False
+    # When its transcript was read. It tells which of two versions is the later, and is no part of `version`.
+    read_at: Moment = 0
 
     @property
     def repositories(self) -> tuple[str, ...]:

@@ -105,7 +105,7 @@ class _Batch:
             "revision": 0,
             "position": session_id,
         }
-        del values["other_repositories"], values["erases_undone"]
+        del values["other_repositories"], values["erases_undone"], values["read_at"]
         self.write.connection.execute(sessions.insert(), values)
         insert_files(self.write.connection, session_id, with_files({}, incoming.line.files, rows))
         self._add(session_id, rows)

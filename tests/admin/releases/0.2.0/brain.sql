@@ -1,0 +1,224 @@
+BEGIN TRANSACTION;
+CREATE TABLE alembic_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "alembic_version" VALUES('0003');
+CREATE TABLE bodies (
+	id INTEGER NOT NULL, 
+	digest BLOB NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (id), 
+	CONSTRAINT bodies_by_digest UNIQUE (digest)
+);
+INSERT INTO "bodies" VALUES(1,X'0B147CDEB5F6AB37149DBE1092B4EB098F1C25151DCC56D855BEA7AEEF0B76E9',X'28B52FFD2016B100005768792069732074686520717565756520736C6F773F');
+INSERT INTO "bodies" VALUES(2,X'BD059035A665BD4C81D31ADFBCE841868A05C0B91110BC08A7FDD2461A3DC951',X'28B52FFD201DE9000041206C6F636B2E0D0A416E6420E697A5E69CACE8AA9E2060746F6F602E');
+INSERT INTO "bodies" VALUES(3,X'C4AD4156FB9A1E940AE53BBD85C98DC61B2A0E1603CC3D2E34B787765E034737',X'28B52FFD200D69000046696E6420746865206C6F636B');
+INSERT INTO "bodies" VALUES(4,X'5C11B01C74DE31FFBC882431094EC24E052F3C63C5AA01FF7F56E844988FC076',X'28B52FFD200A510000496E20647261696E2829');
+INSERT INTO "bodies" VALUES(5,X'E3B0C44298FC1C149AFBF4C8996FB92427AE41E4649B934CA495991B7852B855',X'28B52FFD2000010000');
+INSERT INTO "bodies" VALUES(7,X'1FC0158C822196397DC5D41E5468CF09C81D845882334D281E98218917BBF757',X'28B52FFD200F790000526169736520746865206C696D6974');
+INSERT INTO "bodies" VALUES(8,X'3FB2CFDEB4893E4FF4167351E0E0BC7BE055703EA5953C90EDF93E2A288B4005',X'28B52FFD20577502006404456469740A66696C655F706174683A202F776F726B2F7769646765742F7372632F71756575652E70790A6F6C645F737472696E673A204C494D4954203D2031300A6E65773230010084CE330A');
+INSERT INTO "bodies" VALUES(9,X'7117F0807129493FD1F4D6942340D55E82980EF0A82BF629871829666824C7B3',X'28B52FFD2006310000456469746564');
+INSERT INTO "bodies" VALUES(10,X'F7BCB3AD59C8905CDB3B953EC40649A31D8CBC96C1DC676221CDE0587E0C6DF0',X'28B52FFD2032910100426173680A636F6D6D616E643A20707974657374202D710A6465736372697074696F6E3A2052756E20746865207465737473');
+INSERT INTO "bodies" VALUES(11,X'BB26ED492F695809A61E5C293F42DD41E75610D15891FAF95F0EFF76E1F86DC7',X'28B52FFD2014A100004578697420636F646520310A31206661696C6564');
+INSERT INTO "bodies" VALUES(12,X'0EC9FAC53548A023ED4CD2F5180C29AD97606625CEB254C27AA8F9060AB59DB5',X'28B52FFD20129100006D63705F5F627261696E5F5F726563616C6C');
+INSERT INTO "bodies" VALUES(13,X'AC17A547896B8B6895EFD9DF4EF8F365130071D4A14FA4C8E9159EA5409A43A5',X'28B52FFD20231901005B5768617420427261696E20736169642068657265206973206E6F74206B6570742E5D');
+INSERT INTO "bodies" VALUES(14,X'D5E140E7BC3AB1B28B39F64B45D9D85ED28C746A81594869FF91A6FC731D9FE8',X'28B52FFD201CE100005265737461727420746865207175657565207769746820636172652E');
+CREATE TABLE changes (
+	position INTEGER NOT NULL, 
+	kind TEXT NOT NULL, 
+	subject INTEGER NOT NULL, 
+	PRIMARY KEY (position)
+);
+INSERT INTO "changes" VALUES(1,'session',1);
+INSERT INTO "changes" VALUES(2,'session',2);
+INSERT INTO "changes" VALUES(3,'session',3);
+INSERT INTO "changes" VALUES(4,'branches',4);
+INSERT INTO "changes" VALUES(5,'session',5);
+INSERT INTO "changes" VALUES(6,'session',5);
+INSERT INTO "changes" VALUES(7,'erasure',5);
+INSERT INTO "changes" VALUES(8,'record',8);
+INSERT INTO "changes" VALUES(9,'record',9);
+INSERT INTO "changes" VALUES(10,'record',10);
+INSERT INTO "changes" VALUES(11,'record',11);
+INSERT INTO "changes" VALUES(12,'record',12);
+INSERT INTO "changes" VALUES(13,'record',12);
+INSERT INTO "changes" VALUES(14,'record',14);
+INSERT INTO "changes" VALUES(15,'record',14);
+INSERT INTO "changes" VALUES(16,'record-erasure',14);
+INSERT INTO "changes" VALUES(17,'session',17);
+INSERT INTO "changes" VALUES(18,'session',18);
+INSERT INTO "changes" VALUES(19,'erasure',19);
+CREATE TABLE default_branches (
+	repository TEXT NOT NULL, 
+	branch TEXT NOT NULL, 
+	position INTEGER NOT NULL, 
+	PRIMARY KEY (repository)
+);
+INSERT INTO "default_branches" VALUES('github.com/acme/widget','main',4);
+CREATE TABLE entries (
+	session_id INTEGER NOT NULL, 
+	seq INTEGER NOT NULL, 
+	"key" INTEGER NOT NULL, 
+	role TEXT NOT NULL, 
+	at INTEGER NOT NULL, 
+	tool TEXT NOT NULL, 
+	body_id INTEGER NOT NULL, call INTEGER DEFAULT 0 NOT NULL, answers INTEGER, status TEXT DEFAULT '' NOT NULL, follows INTEGER, reader INTEGER DEFAULT 1 NOT NULL, is_traffic BOOLEAN DEFAULT 0 NOT NULL, 
+	PRIMARY KEY (session_id, seq)
+)
+ WITHOUT ROWID
+
+;
+INSERT INTO "entries" VALUES(1,0,8005301847484294,'user',1772614800000,'',1,0,NULL,'',NULL,1,0);
+INSERT INTO "entries" VALUES(1,1,1128729245769287,'assistant',1772614800001,'',2,0,NULL,'',NULL,1,0);
+INSERT INTO "entries" VALUES(2,0,3715405940490629,'user',1772614800000,'Grep',3,0,NULL,'',NULL,1,0);
+INSERT INTO "entries" VALUES(2,1,5726004616735784,'assistant',1772614800001,'Grep',4,0,NULL,'',NULL,1,0);
+INSERT INTO "entries" VALUES(3,0,1636251499680039,'user',1772614800000,'',1,0,NULL,'',NULL,1,0);
+INSERT INTO "entries" VALUES(3,1,6129208255608114,'assistant',1772614800001,'',5,0,NULL,'',NULL,1,0);
+INSERT INTO "entries" VALUES(17,0,5518417292746128,'user',1772614800000,'',7,0,NULL,'',NULL,2,0);
+INSERT INTO "entries" VALUES(17,1,8225479875668267,'tool_call',1772614801000,'Edit',8,1,NULL,'',NULL,2,0);
+INSERT INTO "entries" VALUES(17,2,6112601466156383,'tool_result',1772614802000,'Edit',9,1,1,'',NULL,2,0);
+INSERT INTO "entries" VALUES(17,3,6237594314358502,'tool_call',1772614803000,'Bash',10,2,NULL,'',NULL,2,0);
+INSERT INTO "entries" VALUES(17,4,8035608160954480,'tool_result',1772614804000,'Bash',11,2,3,'failed',NULL,2,0);
+INSERT INTO "entries" VALUES(17,5,1606938218447332,'tool_call',1772614805000,'mcp__brain__recall',12,3,NULL,'',NULL,2,1);
+INSERT INTO "entries" VALUES(17,6,8731160184487257,'tool_result',1772614806000,'mcp__brain__recall',13,3,5,'',NULL,2,1);
+INSERT INTO "entries" VALUES(18,0,4535059869576640,'user',1772614800000,'',14,0,NULL,'',NULL,1,0);
+CREATE TABLE forgotten_marks (
+	mark INTEGER NOT NULL, 
+	PRIMARY KEY (mark)
+);
+INSERT INTO "forgotten_marks" VALUES(324267622130426066);
+INSERT INTO "forgotten_marks" VALUES(5333982302976374315);
+CREATE TABLE merges (
+	repository TEXT NOT NULL, 
+	branch TEXT NOT NULL, 
+	at INTEGER NOT NULL, 
+	position INTEGER NOT NULL, 
+	PRIMARY KEY (repository, branch, at)
+);
+INSERT INTO "merges" VALUES('github.com/acme/widget','fix/queue',1772614800000,4);
+CREATE TABLE publishers (
+	person TEXT NOT NULL, 
+	machine TEXT NOT NULL, 
+	version TEXT NOT NULL, 
+	last_success_at INTEGER NOT NULL, 
+	PRIMARY KEY (person, machine)
+);
+CREATE TABLE records (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	kind TEXT NOT NULL, 
+	project TEXT NOT NULL, 
+	author TEXT NOT NULL, 
+	recorded_at INTEGER NOT NULL, 
+	received_at INTEGER NOT NULL, 
+	content TEXT NOT NULL, 
+	forgotten BOOLEAN NOT NULL, 
+	erased BOOLEAN NOT NULL, 
+	position INTEGER NOT NULL, 
+	PRIMARY KEY (id), 
+	CONSTRAINT records_by_public_id UNIQUE (public_id)
+);
+INSERT INTO "records" VALUES(8,'r_a9c647c63106','fact','github.com/acme/widget','ana@example.com',1772614800000,1772614800005,'{"text":"The queue holds 10 jobs","tags":["queue"]}',0,0,8);
+INSERT INTO "records" VALUES(9,'r_cf63a770de52','fact','github.com/acme/widget','ben@example.com',1772614800000,1772614800005,'{"text":"The queue holds 20 jobs","supersedes":"r_a9c647c63106"}',0,0,9);
+INSERT INTO "records" VALUES(10,'r_7ed0b40671fe','preference','','ben@example.com',1772614800000,1772614800005,'{"text":"Ben likes terse replies"}',0,0,10);
+INSERT INTO "records" VALUES(11,'r_884cae7fc893','checkpoint','github.com/acme/widget','ana@example.com',1772614800000,1772614800005,'{"task":"Fix the queue","failed":["More workers"],"next":"Drop the lock"}',0,0,11);
+INSERT INTO "records" VALUES(12,'r_07936dbfccaf','fact','github.com/acme/widget','ana@example.com',1772614800000,1772614800005,'{"text":"A withdrawn claim"}',1,0,13);
+INSERT INTO "records" VALUES(14,'r_42b27b43d9f0','fact','github.com/acme/widget','ana@example.com',1772614800000,1772614800005,'{}',1,1,15);
+CREATE TABLE scrubbed (
+	salt BLOB NOT NULL, 
+	length INTEGER NOT NULL, 
+	hint INTEGER NOT NULL, 
+	digest BLOB NOT NULL, 
+	PRIMARY KEY (salt)
+);
+INSERT INTO "scrubbed" VALUES(X'4ACA9D861811279F3D8C494D891CFF93',17,2309469,X'50C2316BAD33380A6F5A4DC4521D0FCA4C602E1C9D671FF8111A6E03E28A013B');
+CREATE TABLE session_files (
+	session_id INTEGER NOT NULL, 
+	path TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	edited BOOLEAN NOT NULL, 
+	seq INTEGER NOT NULL
+);
+INSERT INTO "session_files" VALUES(1,'src/queue.py','queue.py',1,1);
+INSERT INTO "session_files" VALUES(17,'src/queue.py','queue.py',1,1);
+CREATE TABLE sessions (
+	id INTEGER NOT NULL, 
+	public_id TEXT NOT NULL, 
+	owner TEXT NOT NULL, 
+	source TEXT NOT NULL, 
+	uuid TEXT NOT NULL, 
+	repository TEXT NOT NULL, 
+	title TEXT NOT NULL, 
+	branch TEXT NOT NULL, 
+	model TEXT NOT NULL, 
+	started_at INTEGER NOT NULL, 
+	ended_at INTEGER NOT NULL, 
+	entry_count INTEGER NOT NULL, 
+	is_subagent BOOLEAN NOT NULL, 
+	parent_uuid TEXT NOT NULL, 
+	forked_from TEXT NOT NULL, 
+	version TEXT NOT NULL, 
+	reader_version TEXT NOT NULL, 
+	redactor_version TEXT NOT NULL, 
+	revision INTEGER NOT NULL, 
+	position INTEGER NOT NULL, published_at INTEGER DEFAULT 0 NOT NULL, parent_call INTEGER DEFAULT 0 NOT NULL, 
+	PRIMARY KEY (id), 
+	CONSTRAINT sessions_by_public_id UNIQUE (public_id), 
+	CONSTRAINT sessions_by_uuid UNIQUE (uuid, source, owner)
+);
+INSERT INTO "sessions" VALUES(1,'s_7303d3d99d63ff11','ana@example.com','claude','one','github.com/acme/widget','Why is the queue slow?','main','',1772614800000,1772614800002,2,0,'','','v2','','',0,1,1798698208549,0);
+INSERT INTO "sessions" VALUES(2,'s_813f08e1dd6371c2','ana@example.com','claude','scout','github.com/acme/widget','Find the lock','','',1772614800000,1772614800002,2,1,'one','','v2','','',0,2,1798698208635,0);
+INSERT INTO "sessions" VALUES(3,'s_e049ed0c76d2a73f','ben@example.com','claude','two','github.com/acme/widget','Why is the queue slow?','','m',1772614800000,1772614800002,2,0,'','elsewhere','v2','','',0,3,1798698208756,0);
+INSERT INTO "sessions" VALUES(17,'s_f3f09f3d7f595e69','ana@example.com','claude','tools','github.com/acme/widget','tools','','',1772614800000,1772614806000,7,0,'','','v7','2','',0,17,1798698209755,0);
+INSERT INTO "sessions" VALUES(18,'s_8496ea57ae953d65','ana@example.com','document','docs/runbook.md','github.com/acme/widget','docs/runbook.md','','',1772614800000,1772614800000,1,0,'','','v1','','',0,18,1798698209785,0);
+CREATE TABLE state (
+	id INTEGER NOT NULL, 
+	epoch TEXT NOT NULL, 
+	mode TEXT NOT NULL, 
+	position INTEGER NOT NULL, 
+	purged_through INTEGER NOT NULL, 
+	PRIMARY KEY (id)
+);
+INSERT INTO "state" VALUES(1,'f639ef5e','team',19,19);
+CREATE TABLE tombstones (
+	uuid TEXT NOT NULL, 
+	source TEXT NOT NULL, 
+	owner TEXT NOT NULL, 
+	at INTEGER NOT NULL, 
+	PRIMARY KEY (uuid, source, owner)
+);
+INSERT INTO "tombstones" VALUES('gone','claude','ana@example.com',1798698209101);
+CREATE TABLE uploads (
+	id TEXT NOT NULL, 
+	person TEXT NOT NULL, 
+	bytes INTEGER NOT NULL, 
+	status TEXT NOT NULL, 
+	sessions INTEGER NOT NULL, 
+	entries INTEGER NOT NULL, 
+	started_at INTEGER NOT NULL, 
+	updated_at INTEGER NOT NULL, 
+	PRIMARY KEY (id)
+);
+CREATE TABLE useful_searches (
+	session TEXT NOT NULL, 
+	"query" TEXT NOT NULL, 
+	filters TEXT NOT NULL, 
+	at INTEGER NOT NULL
+);
+CREATE INDEX changes_by_kind ON changes (kind, position);
+CREATE INDEX entries_by_body ON entries (body_id);
+CREATE INDEX records_by_project ON records (project, recorded_at);
+CREATE INDEX records_by_author ON records (author, id);
+CREATE INDEX session_files_by_name ON session_files (name);
+CREATE INDEX session_files_by_session ON session_files (session_id);
+CREATE INDEX sessions_by_owner ON sessions (owner, ended_at);
+CREATE INDEX sessions_by_parent ON sessions (parent_uuid);
+CREATE INDEX sessions_by_repository ON sessions (repository, ended_at);
+CREATE INDEX sessions_by_time ON sessions (ended_at, id);
+CREATE INDEX uploads_by_time ON uploads (updated_at);
+CREATE INDEX useful_searches_by_session ON useful_searches (session);
+CREATE INDEX entries_found_late ON entries (session_id, follows) WHERE follows IS NOT NULL;
+CREATE INDEX records_by_receipt ON records (author, received_at);
+CREATE INDEX traffic_by_body ON entries (body_id, is_traffic) WHERE is_traffic = 1;
+COMMIT;
