@@ -1,19 +1,17 @@
 """What brain-sync keeps on this machine between runs. Every file is readable by its owner only."""
 
-import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import msgspec
-import platformdirs
 from msgspec import Struct
 
+from brain_sync.folders import config_path as config_path
+from brain_sync.folders import state_dir as state_dir
 from brain_sync.format.errors import InvalidError
-
-_APP = "brain-sync"
 
 
 class Job(Struct, frozen=True, rename="camel", omit_defaults=True, kw_only=True):
@@ -53,6 +51,8 @@ class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
     excluded_folders: list[str] = []
     excluded_sessions: list[str] = []
     folder_maps: dict[str, FolderMap] = {}
+    hints: dict[str, bool] = {}  # by endpoint: the choice made in `setup`. With none, there are no hints.
+    agreed: dict[str, list[str]] = {}  # by endpoint: what was published or named to `setup`; `*` for all
 
     def __post_init__(self) -> None:
         """The first release kept exclusions and maps in the job, where the next job lost them."""
@@ -62,17 +62,9 @@ class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
         self.last_job = self.last_job and self.last_job.repeatable()
         self.scheduled_job = self.scheduled_job and self.scheduled_job.repeatable()
 
-
-def config_path() -> Path:
-    return _folder("XDG_CONFIG_HOME", platformdirs.user_config_path) / "config.json"
-
-
-def state_dir() -> Path:
-    return _folder("XDG_STATE_HOME", platformdirs.user_state_path)
-
-
-def _folder(variable: str, default: Callable[..., Path]) -> Path:
-    return Path(base, _APP) if (base := os.environ.get(variable)) else default(_APP, appauthor=False)
+    def agree(self, endpoint: str, repositories: Iterable[str]) -> None:
+        """Note that text from these repositories may go to this Brain, as hints need."""
+        self.agreed[endpoint] = sorted({*self.agreed.get(endpoint, ()), *repositories})
 
 
 def load_config() -> Config:

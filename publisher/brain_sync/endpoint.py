@@ -5,8 +5,12 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from brain_sync import local
 from brain_sync.config import Config
 from brain_sync.format.errors import InvalidError, RefusedError
+
+_LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,17 @@ class Endpoint:
         return is_loopback(urlsplit(self.url).hostname or "")
 
     @property
+    def is_local(self) -> bool:
+        """Whether this is the address of this account's `brain local`."""
+        return self.url == _local_url()
+
+    @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host's name or address means this machine."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -61,15 +71,39 @@ def mcp_url(spelling: str) -> str:
     return f"{parts.scheme}://{host}{parts.path.rstrip('/').removesuffix('/mcp')}/mcp"
 
 
+def spellings(url: str) -> set[str]:
+    """The `/mcp` addresses that surely name the same server as this one."""
+    parts = urlsplit(url)
+    host = parts.netloc.removesuffix(f":{parts.port}")
+    hosts = _LOOPBACK_NAMES if host in _LOOPBACK_NAMES else (host,)
+    port = parts.port or _USUAL_PORTS[parts.scheme]
+    endings = [f":{port}"]
+    if port == _USUAL_PORTS[parts.scheme]:
+        endings.append("")
+    return {f"{parts.scheme}://{name}{ending}{parts.path}" for name in hosts for ending in endings}
+
+
 def chosen_url(given: str | None, config: Config) -> str:
-    """From the flag, else BRAIN_MCP_URL, else what was saved; empty if there is none."""
-    url = given or os.environ.get("BRAIN_MCP_URL") or config.endpoint
-    return url and mcp_url(url)
+    """From the flag, else BRAIN_MCP_URL, else what was saved, else `brain local`; empty if there is none."""
+    own = _local_url()
+    named = given or os.environ.get("BRAIN_MCP_URL") or config.endpoint
+    if not named:
+        return own
+    url = mcp_url(named)
+    # `localhost` can mean ::1, where another account may listen on the same port.
+    return own if own in spellings(url) else url
 
 
 def find_endpoint(given: str | None, config: Config) -> Endpoint:
-    if not (url := chosen_url(given, config)):
+    """The chosen address, with BRAIN_TOKEN or else the token that was saved for it."""
+    url = chosen_url(given, config)
+    if not url:
         raise InvalidError(
             "No server is set. Give --endpoint https://HOST/mcp, set BRAIN_MCP_URL, or run `brain-sync setup`."
         )
     return Endpoint(url, os.environ.get("BRAIN_TOKEN", "").strip() or config.tokens.get(url, ""))
+
+
+def _local_url() -> str:
+    announced = local.announced_url()
+    return announced and mcp_url(announced)

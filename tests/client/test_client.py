@@ -96,7 +96,9 @@ def test_endpoint_and_token_come_from_the_environment_and_then_from_setup(brain,
 
 
 def test_neither_the_package_nor_the_hook_imports_a_heavy_library():
-    code = "import sys, brain_sync.launch, brain_sync.hosts.briefing; print({'httpx', 'typer'} & set(sys.modules))"
+    code = (
+        "import sys, brain_sync.launch, brain_sync.hosts.hook; print({'httpx', 'typer'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

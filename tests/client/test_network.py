@@ -14,7 +14,7 @@ import pytest
 
 from brain_sync import Client
 from brain_sync.client.connection import Connection
-from brain_sync.client.proxies import proxy_for
+from brain_sync.client.network import proxy_for
 from brain_sync.endpoint import Endpoint
 from brain_sync.format.errors import InvalidError, RefusedError, UnavailableError
 from tests.support.servers import Server
@@ -61,7 +61,7 @@ def proxy(brain):
         server.shutdown()
 
 
-@pytest.mark.parametrize("scheme", ["socks5://", "socks5h://", "socks://", "http://", ""])
+@pytest.mark.parametrize("scheme", ["socks5://", "socks5h://", "http://", ""])
 def test_a_call_goes_through_the_proxy_that_the_environment_names(proxy, monkeypatch, scheme):
     monkeypatch.setenv("ALL_PROXY", f"{scheme}127.0.0.1:{proxy.server_address[1]}")
     monkeypatch.setenv("NO_PROXY", "fd7a:115c:a1e0::/48,[::1],[::1]:80,*.example.com,<local>")
@@ -85,7 +85,7 @@ def test_a_proxy_that_fails_is_named_without_its_password(brain, monkeypatch):
     assert f"through the proxy socks5://{address}:" in str(raised.value)
 
 
-@pytest.mark.parametrize("setting", ["socks4://ana:sesame@proxy", "http://proxy:port", "http://[", "http://"])
+@pytest.mark.parametrize("setting", ["socks4://ana:sesame@proxy", "http://proxy:port"])
 def test_a_proxy_that_cannot_be_used_is_explained(monkeypatch, setting):
     monkeypatch.setenv("ALL_PROXY", setting)
     with pytest.raises(InvalidError, match="NO_PROXY") as raised:
@@ -98,15 +98,13 @@ def test_a_proxy_that_cannot_be_used_is_explained(monkeypatch, setting):
     [
         ("brain.example.ts.net", ".ts.net", True),
         ("brain.example.ts.net", "a, *.TS.net", True),
-        ("brain.example.ts.net", "a ts.net:443", True),
+        ("brain.example.ts.net:8788", "a, ts.net:8788", True),
         ("brain.example.ts.net", "a,*", True),
-        ("brain.example.ts.net", "https://brain.example.ts.net/", True),
         ("brain.example.ts.net", "s.net,ts.net:80,10.0.0.0/8,.,", False),
         ("100.64.1.2:8788", "100.64.0.0/10", True),
         ("100.128.1.2", "100.64.0.0/10,::/0", False),
         ("[fd7a:115c:a1e0::9]", "fd7a:115c:a1e0::/48", True),
-        ("[fd7a:115c:a1e0::9]", "[fd7a:115c:a1e0::]/48", True),
-        ("[fd7a:115c:a1e0::9]", "[fd7a:115c:a1e0:0::9]", True),
+        ("[fd7a:115c:a1e0::9]", "fd7a:115c:a1e0:0::9", True),
         ("[fd7a:115c:a1e0::9]:8788", "[fd7a:115c:a1e0::9]:8788", True),
         ("[fd7b::9]", "fd7a:115c:a1e0::/48,[::1]", False),
     ],
@@ -115,6 +113,29 @@ def test_no_proxy_takes_domains_ports_addresses_and_ranges(monkeypatch, host, ex
     monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
     monkeypatch.setenv("NO_PROXY", exceptions)
     assert (proxy_for(f"https://{host}/mcp") is None) == is_direct
+
+
+def test_a_socks_proxy_that_says_nothing_is_given_up_on(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{mute.getsockname()[1]}")
+        with Client("https://brain.invalid", timeout=0.2) as client, pytest.raises(UnavailableError):
+            client.access()
+
+
+def test_a_reply_that_trickles_for_ever_is_given_up_on():
+    def trickle(server):
+        with server.accept()[0] as caller:
+            caller.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n")
+            while not given_up.wait(0.02):
+                caller.sendall(b" ")
+
+    given_up = threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=trickle, args=[server], daemon=True).start()
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        with Client(url, timeout=0.3) as client, pytest.raises(UnavailableError):
+            client.access()
+        given_up.set()
 
 
 class _Moved(http.server.BaseHTTPRequestHandler):

@@ -85,6 +85,12 @@ def test_one_whose_receipt_was_lost_is_not_stored_twice(brain, project, offline)
     assert [record["text"] for record in history(brain, project)] == ["Once", "Meanwhile"]
 
 
+def test_one_for_another_spelling_of_the_address_is_shown_and_sent(brain, project, offline, cli):
+    offline("note", "Spelled out", "--endpoint", brain.url.replace("127.0.0.1", "LocalHost"))
+    assert "Spelled out" in cli("status").out
+    assert deliver(brain).sent == 1
+
+
 def test_a_later_write_takes_the_waiting_ones_with_it(brain, project, offline, cli):
     offline("note", "First")
     assert "Sent 1 record" in cli("note", "Second").err
@@ -102,8 +108,9 @@ def test_one_that_is_refused_or_damaged_stays_and_holds_up_no_other(brain, proje
     )
     assert deliver(brain) == outbox.Delivery(sent=1, refused=2)
     assert [record["text"] for record in history(brain, project)] == ["Fine"]
-    damaged, refused = map(str, outbox.waiting(url))
+    damaged, refused, elsewhere = map(str, outbox.waiting(url))
     assert "damaged" in damaged
+    assert "waits for https://another.invalid/mcp" in elsewhere
     assert all(words in refused for words in ("Lost its way", "github.com/other/place", "delete"))
 
 

@@ -1,8 +1,11 @@
-"""Records that could not reach their server. Each waits in a private file of its own for the next sync."""
+"""Records that could not reach their server. Each waits in a private file of its own for the next sync.
+
+A record goes only to the Brain that it was written for, under whatever address. Another may have other readers.
+"""
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,9 @@ from msgspec import Struct
 from brain_sync.client import rpc
 from brain_sync.client.connection import Connection
 from brain_sync.client.projects import project_for
+from brain_sync.client.servers import last_hello
 from brain_sync.config import replacing, state_dir
+from brain_sync.endpoint import spellings
 from brain_sync.format import times
 from brain_sync.format.errors import BrainError, UnavailableError
 from brain_sync.format.protocol import Hello
@@ -33,9 +38,17 @@ class Write(Struct, rename="camel"):
     folder: str = ""
     remotes: tuple[str, ...] = ()
     at: int = msgspec.field(default_factory=times.now)
+    nonce: str = msgspec.field(default_factory=lambda: secrets.token_hex(8))
+    endpoint: str = ""  # the address that it waits for
     refusal: str = ""  # why the server last turned it down
 
+    @property
+    def id(self) -> str:
+        """The same on every attempt, so that a repeat cannot bring back a record that was erased."""
+        return f"{self.at}-{self.nonce}"
+
     def project(self, hello: Hello) -> str:
+        """The name by which this Brain knows its repository."""
         if self.folder:
             return project_for(self.remotes, self.folder, hello)
         return str(self.arguments.get("project", ""))
@@ -52,11 +65,13 @@ class Waiting(Struct):
 
     def __str__(self) -> str:
         line = f"a {self.kind} of {self.at}: {self.text}"
-        return f"{line} ({self.problem} To drop it, delete {self.file})" if self.problem else line
+        if self.problem:
+            line += f" ({self.problem} To drop it, delete {self.file})"
+        return line
 
 
 class Delivery(Struct):
-    """False when nothing was waiting."""
+    """What became of the waiting writes. False when there were none."""
 
     sent: int = 0
     refused: int = 0
@@ -65,23 +80,49 @@ class Delivery(Struct):
         return bool(self.sent or self.refused)
 
     def __str__(self) -> str:
-        sent = f"Sent {count(self.sent, 'record')} written while Brain was out of reach."
-        refused = (
-            f"{count(self.refused, 'waiting record')} could not be stored: `brain-sync status` says why."
-        )
-        return " ".join([sent] * bool(self.sent) + [refused] * bool(self.refused))
+        sentences = []
+        if self.sent:
+            sentences.append(f"Sent {count(self.sent, 'record')} written while Brain was out of reach.")
+        if self.refused:
+            refused = count(self.refused, "waiting record")
+            sentences.append(f"{refused} could not be stored: `brain-sync status` says why.")
+        return " ".join(sentences)
 
 
-def keep(url: str, write: Write, team_patterns: Sequence[str] = ()) -> None:
-    """Secrets are removed before it reaches the disk."""
-    arguments = _redacted(write.arguments, Redactor(team_patterns))
-    kept = msgspec.structs.replace(write, arguments=arguments, folder=storable(write.folder))
-    _save(_folder(url) / f"{write.at}-{secrets.token_hex(4)}.json", kept)
+def keep(url: str, write: Write) -> str:
+    """Save a write, with secrets removed, and return what to tell its writer."""
+    hello = last_hello(url)
+    if hello:
+        write.project(hello)  # a repository that it does not take is better refused now
+    arguments = _redacted(write.arguments, Redactor(hello.redact_patterns if hello else ()))
+    kept = msgspec.structs.replace(write, arguments=arguments, folder=storable(write.folder), endpoint=url)
+    _save(_folder(url) / f"{write.id}.json", kept)
+    return (
+        f"The {KINDS[write.tool]} is kept on this machine, and the next sync sends it with its own time. "
+        "There is no need to write it again. `brain-sync status` shows what waits."
+    )
 
 
 def waiting(url: str) -> list[Waiting]:
-    """Oldest first."""
-    return [_summary(path) for path in _files(url)]
+    """All that wait, oldest first. One that is not for the Brain at `url` says so."""
+    bound_here = set(_files_for(url, last_hello(url)))
+    return [_summary(path, path in bound_here) for path in _files()]
+
+
+def bound_elsewhere(url: str) -> list[Path]:
+    """The files of the writes that a sync to `url` would leave waiting."""
+    bound_here = set(_files_for(url, last_hello(url)))
+    return [path for path in _files() if path not in bound_here]
+
+
+def readdress(paths: Sequence[Path], url: str) -> None:
+    """Have these writes wait for another Brain, as their writer has agreed."""
+    with _lock():
+        _folder(url).mkdir(mode=0o700, exist_ok=True)
+        for path in filter(Path.exists, paths):
+            moved = path.replace(_folder(url) / path.name)
+            if write := _load(moved):
+                _save(moved, msgspec.structs.replace(write, endpoint=url, refusal=""))
 
 
 def send_waiting(connection: Connection, hello: Hello) -> Delivery:
@@ -89,36 +130,42 @@ def send_waiting(connection: Connection, hello: Hello) -> Delivery:
 
     Raises UnavailableError if the server goes out of reach. What was not sent then stays too.
     """
-    url, delivery = connection.endpoint.url, Delivery()
-    if not _files(url):
+    delivery = Delivery()
+    if not _files():
         return delivery
-    with FileLock(_folder(url) / "lock"):  # a timer and a person may sync at once
-        for path in _files(url):
-            if (write := _load(path)) and _send(write, connection, hello):
-                path.unlink()
+    with _lock():  # a timer and a person may sync at once
+        for path in _files_for(connection.endpoint.url, hello):
+            if _deliver(path, connection, hello):
                 delivery.sent += 1
-                continue
-            delivery.refused += 1
-            if write:
-                _save(path, write)
+            else:
+                delivery.refused += 1
     return delivery
 
 
 def send(write: Write, connection: Connection, hello: Hello, *, late: bool = False) -> Receipt:
     """A late one keeps the time at which it was written. Any other takes the server's, whose clock is surer."""
-    arguments = write.arguments | ({"project": write.project(hello)} if write.folder else {})
-    call = rpc.tool_call(write.tool, arguments, {rpc.RECORDED_AT: times.iso(write.at) if late else None})
-    return connection.ask(rpc.MCP, call, rpc.Answer).reply(Receipt)
+    arguments = dict(write.arguments)
+    if write.folder:
+        arguments["project"] = write.project(hello)
+    meta = {rpc.WRITE_ID: write.id}
+    if late:
+        meta[rpc.RECORDED_AT] = times.iso(write.at)
+    return connection.call(write.tool, arguments, Receipt, meta)
 
 
-def _send(write: Write, connection: Connection, hello: Hello) -> bool:
+def _deliver(path: Path, connection: Connection, hello: Hello) -> bool:
+    write = _load(path)
+    if not write:
+        return False
     try:
         send(write, connection, hello, late=True)
     except UnavailableError:
         raise
     except BrainError as error:
         write.refusal = str(error)
+        _save(path, write)
         return False
+    path.unlink()
     return True
 
 
@@ -130,28 +177,47 @@ def _redacted(value: Any, redactor: Redactor) -> Any:
     return redactor.redact(value) if isinstance(value, str) else value
 
 
-def _summary(path: Path) -> Waiting:
-    if not (write := _load(path)):
+def _summary(path: Path, is_bound_here: bool) -> Waiting:
+    write = _load(path)
+    if not write:
         return Waiting("record", "unknown date", "it cannot be read", str(path), "Its file is damaged.")
+    problem = write.refusal
+    if not is_bound_here:
+        problem = (
+            f"It waits for {write.endpoint or 'another address'}. If that Brain has moved, "
+            "`brain-sync setup --endpoint NEW_ADDRESS` sends it on."
+        )
     text = one_line(str(write.arguments.get("task") or write.arguments.get("text", "")), 60)
-    return Waiting(
-        KINDS.get(write.tool, "record"), times.iso(write.at), text, str(path), write.refusal or None
-    )
+    return Waiting(KINDS.get(write.tool, "record"), times.iso(write.at), text, str(path), problem or None)
+
+
+def _files() -> list[Path]:
+    return sorted((state_dir() / "outbox").glob("*/[0-9]*.json"), key=lambda path: path.name)
+
+
+def _files_for(url: str, hello: Hello | None) -> Iterator[Path]:
+    folders = {_folder(spelling) for spelling in spellings(url)} if url else set()
+    for path in _files():
+        if path.parent in folders:
+            yield path
 
 
 def _folder(url: str) -> Path:
     return state_dir() / "outbox" / hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
 
 
-def _files(url: str) -> list[Path]:
-    return sorted(_folder(url).glob("[0-9]*.json"))
+def _lock() -> FileLock:
+    return FileLock(state_dir() / "outbox" / "lock")
 
 
 def _load(path: Path) -> Write | None:
+    """None if the file is damaged."""
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Write)
+        write = msgspec.json.decode(path.read_bytes(), type=Write)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
+    write.nonce = path.stem.partition("-")[2]  # the files of 0.2.0 have it in their names alone
+    return write
 
 
 def _save(path: Path, write: Write) -> None:

@@ -15,6 +15,7 @@ T = TypeVar("T")
 MCP = "/mcp"
 SESSION = "brain/session"  # in `_meta`: the calling session, which `resume` leaves out
 RECORDED_AT = "brain/recordedAt"
+WRITE_ID = "brain/writeId"  # the server stores a write once, however often it arrives
 
 _ERRORS = {kind.__name__: kind for kind in BrainError.__subclasses__()}
 

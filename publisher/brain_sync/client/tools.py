@@ -130,9 +130,14 @@ class Client:
         tags: Sequence[str] = (),
         supersedes: str | None = None,
         agent: str = "",
+        session_id: str | None = None,
+        quote: str | None = None,
         recorded_at: _Moment = None,
     ) -> Receipt:
-        """Save a lasting statement. With no project it is team-wide; a preference is yours alone."""
+        """Save a lasting statement. With no project it is team-wide; a preference is yours alone.
+
+        With `session_id` and `quote` it is a lesson, which is refused unless that session has those words.
+        """
         return self._call("remember", Receipt, locals())
 
     def forget(
@@ -167,7 +172,7 @@ class Client:
         """What is known now, and who said so."""
         return self._call("recall", Briefing, locals())
 
-    def before_you_try(self, approach: str, *, project: str = "") -> Briefing:
+    def before_you_try(self, approach: str, *, project: str = "", budget: int | None = None) -> Briefing:
         """Dead ends like this approach, from any repository."""
         return self._call("before_you_try", Briefing, locals())
 
@@ -198,6 +203,37 @@ class Client:
     def about(self, name: str, *, project: str = "", budget: int = 4000) -> Briefing:
         """What is known of a person, service, library, ticket or file, and who has worked on it."""
         return self._call("about", Briefing, locals())
+
+    def manual(self, project: str, *, budget: int = 2500, shareable: bool = False) -> Briefing:
+        """What a newcomer needs: rules, commands that work, failures that recur, decisions and what is open.
+
+        `shareable` gives the form for a file in the repository, without people's names.
+        """
+        return self._call("manual", Briefing, locals())
+
+    def distill(self, project: str, *, cursor: str | None = None, done: str | None = None) -> Briefing:
+        """A page of what people said that nobody has distilled yet.
+
+        `done` is a page's anchor, and marks all up to that page as read, for the whole team.
+        """
+        return self._call("distill", Briefing, locals())
+
+    def hint(
+        self,
+        project: str,
+        *,
+        prompt: str = "",
+        output: str = "",
+        command: str = "",
+        file: str = "",
+        branch: str = "",
+        exclude_session: str = "",
+    ) -> Briefing:
+        """A few lines on a prompt, a failed command's output or a file, or empty text if nothing is close.
+
+        The text is sent as it is given, and the server keeps none of it.
+        """
+        return self._call("hint", Briefing, locals())
 
     def history(
         self,
@@ -249,8 +285,7 @@ class Client:
     def _call(self, tool: str, reply: type[_T], parameters: Mapping[str, object]) -> _T:
         """`parameters` are the calling method's own, so that its signature is the one list of them."""
         arguments = {name: value for name, value in parameters.items() if name != "self"}
-        meta = {
-            rpc.RECORDED_AT: arguments.pop("recorded_at", None),
-            rpc.SESSION: arguments.pop("exclude_session", None),
-        }
-        return self._connection.ask(rpc.MCP, rpc.tool_call(tool, arguments, meta), rpc.Answer).reply(reply)
+        meta = {rpc.RECORDED_AT: arguments.pop("recorded_at", None)}
+        if tool == "resume":
+            meta[rpc.SESSION] = arguments.pop("exclude_session")
+        return self._connection.call(tool, arguments, reply, meta)

@@ -10,12 +10,13 @@ import msgspec
 from brain_sync.client import outbox, rpc
 from brain_sync.client.connection import Connection
 from brain_sync.format.errors import BrainError, UnavailableError
-from brain_sync.hosts.offline import keep_for_later
 from brain_sync.terminal import warn
 
 _AT_ONCE = 8
 _VERSION = "io.modelcontextprotocol/protocolVersion"
-_PARSE_ERROR, _INVALID_REQUEST, _SERVER_ERROR = -32700, -32600, -32000
+_PARSE_ERROR = -32700
+_INVALID_REQUEST = -32600
+_SERVER_ERROR = -32000
 
 _Id = int | str | None
 
@@ -33,12 +34,22 @@ class _Message(msgspec.Struct):
     method: str = ""
     params: _Params | None = None
 
+    def as_write(self) -> outbox.Write | None:
+        """The record that it writes, if it writes one."""
+        params = self.params or _Params()
+        is_write = self.method == "tools/call" and str(params.name) in outbox.KINDS
+        if is_write and isinstance(params.arguments, dict):
+            return outbox.Write(params.name, params.arguments)
+        return None
+
 
 class Bridge:
     """Every request gets an answer, and a failure ends only that request."""
 
     def __init__(self, connection: Connection, output: IO[bytes]) -> None:
-        self._connection, self._output, self._writing = connection, output, threading.Lock()
+        self._connection = connection
+        self._output = output
+        self._writing = threading.Lock()
         self._agreed_version: object = None
 
     def run(self, lines: IO[bytes]) -> None:
@@ -55,24 +66,26 @@ class Bridge:
                     pool.submit(self._relay, message, line)
 
     def _relay(self, message: _Message, line: bytes) -> None:
+        write = message.as_write()
+        if write:
+            line = _with_id(line, write)
         try:
             reply = self._exchange(message, line)
         except BrainError as error:
             warn(f"brain-sync: {error}")
-            reply = self._kept(message, error) or _error(message.id, _SERVER_ERROR, str(error))
+            if write and isinstance(error, UnavailableError):
+                reply = self._keep(write, error)
+            else:
+                reply = _error(message.id, _SERVER_ERROR, str(error))
         if message.method and message.id is not None:
             self._write(reply | {"id": message.id})  # a refusal at the door names no id
 
-    def _kept(self, message: _Message, error: BrainError) -> dict[str, Any] | None:
-        """The reply to a write that was kept for the next sync. It has no receipt, so it is a tool error."""
-        params = message.params or _Params()
-        is_write = message.method == "tools/call" and str(params.name) in outbox.KINDS
-        if not (isinstance(error, UnavailableError) and is_write and isinstance(params.arguments, dict)):
-            return None
+    def _keep(self, write: outbox.Write, error: BrainError) -> dict[str, Any]:
+        """Keep a write for the next sync. It has no receipt, so the reply is a tool error."""
         try:
-            kept = keep_for_later(self._connection.endpoint.url, outbox.Write(params.name, params.arguments))
+            kept = outbox.keep(self._connection.endpoint.url, write)
         except (BrainError, OSError) as failure:
-            return _error(message.id, _SERVER_ERROR, f"{error} Nor could it be kept for later: {failure}")
+            return _error(None, _SERVER_ERROR, f"{error} Nor could it be kept for later: {failure}")
         result = {"content": [{"type": "text", "text": f"{error} {kept}"}], "isError": True}
         return {"jsonrpc": "2.0", "result": result | {"resultType": "complete"}}
 
@@ -109,6 +122,14 @@ class Bridge:
         with self._writing:
             self._output.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
             self._output.flush()
+
+
+def _with_id(line: bytes, write: outbox.Write) -> bytes:
+    """A write that seems to fail may have been stored, and the server knows its replay by this id."""
+    message = json.loads(line)
+    params = message["params"]
+    params["_meta"] = (params.get("_meta") or {}) | {rpc.WRITE_ID: write.id}
+    return json.dumps(message).encode()
 
 
 def _error(request: _Id, code: int, message: str) -> dict[str, Any]:

@@ -35,17 +35,6 @@ OUR_PLACES = (
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
 )
-AGENTS_PLACES = (
-    "HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "CODEX_SQLITE_HOME",
-    "CURSOR_CONFIG_DIR",
-    "CURSOR_DATA_DIR",
-    "GEMINI_CLI_HOME",
-    "APPDATA",
-    "XDG_DATA_HOME",
-)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from pathlib import Path
 from brain_sync.config import Config, Job, editing_config, load_config, replacing
 from brain_sync.endpoint import find_endpoint
 from brain_sync.format.errors import BrainError
-from brain_sync.hosts.program import AGENTS_PLACES, OUR_PLACES, Program, carried, shell_line
+from brain_sync.hosts.program import OUR_PLACES, Program, carried, shell_line
 from brain_sync.hosts.schedulers import Scheduler, scheduler
+from brain_sync.sources import FOLDER_VARIABLES, OTHER_VARIABLES
 
 _NETWORK = [
     spell(f"{kind}_proxy") for kind in ("https", "http", "all", "no") for spell in (str.upper, str.lower)
@@ -113,9 +114,9 @@ def _is_running(system: Scheduler) -> bool:
 def _environment() -> dict[str, str]:
     """Never a secret: a unit's variables can be listed, so a proxy with a password stays behind."""
     folders = [str(Path(git).absolute().parent)] if (git := shutil.which("git")) else []
-    plain = {name: os.environ.get(name, "") for name in (*_NETWORK, "WSL_DISTRO_NAME", "OPENCODE_DB")}
+    plain = {name: os.environ.get(name, "") for name in (*_NETWORK, *OTHER_VARIABLES)}
     return (
-        carried((*AGENTS_PLACES, *OUR_PLACES))
+        carried(("HOME", *FOLDER_VARIABLES, *OUR_PLACES))
         | {name: value for name, value in plain.items() if value and "@" not in value}
         | {"PATH": os.pathsep.join(dict.fromkeys([*folders, *os.defpath.split(os.pathsep)]))}
     )
