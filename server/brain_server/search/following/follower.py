@@ -149,7 +149,9 @@ class Follower:
         live = self.index.generation
         # A generation that started empty must first catch up, or every passage would be encoded again.
         if not self._swept and self.index.position >= min(latest, live.clean_through):
-            self._child.call(Indexer.erase_sentence_vectors, live)
+            generations = [path for path in self._dir.iterdir() if path.is_dir()]
+            if len(generations) > 1 or self._store.log.latest(ChangeKind.ERASURE):
+                self._child.call(Indexer.erase_sentence_vectors, live)
             remove_others(self._dir, live)
             self._swept, self.erased_through = True, live.clean_through
 
