@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from anyio import CapacityLimiter
 from fastapi import FastAPI
@@ -17,13 +18,15 @@ from brain_server.services.brain import Brain
 from brain_server.store.audit import AuditRecord
 from brain_server.store.sign_ins import SignIns
 from brain_server.web import mount_pages
-from brain_server.web.routes.login import refusal_page, sign_in_routes
+from brain_server.web.routes.login import render_refusal, sign_in_routes
 
 logger = logging.getLogger("brain_server.requests")
 
 
 def create_app(brain: Brain) -> ASGIApp:
-    mcp, metrics = McpEndpoint(brain.settings), probes.Metrics()
+    """Raises InvalidError if an access setting is wrong."""
+    mcp = McpEndpoint(brain.settings)
+    metrics = probes.Metrics()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -37,7 +40,8 @@ def create_app(brain: Brain) -> ASGIApp:
         logger.info("%s", request.name, extra={"fields": fields})
 
     app = FastAPI(lifespan=lifespan, redirect_slashes=False, openapi_url=None)
-    app.state.brain, app.state.metrics = brain, metrics
+    app.state.brain = brain
+    app.state.metrics = metrics
     app.state.why_not_ready = brain.why_not_ready
     app.state.ingesting = CapacityLimiter(2)  # so that queued archives leave the usual threads to searches
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
@@ -45,9 +49,10 @@ def create_app(brain: Brain) -> ASGIApp:
     app.include_router(probes.router)
     mount_pages(app)
     browsers = None
-    if brain.settings.auth_mode == "token":
+    if brain.settings.auth_mode in ("token", "account"):
         browsers = Browsers(brain.settings, brain.identities, SignIns(brain.store.audit.database))
-        app.include_router(sign_in_routes(browsers))
+        app.include_router(sign_in_routes(brain.settings, browsers))
+    refusal_page = partial(render_refusal, brain.settings)
     app.add_middleware(Gate, brain.settings, record, brain.identities, browsers, refusal_page)
     app.middleware_stack = app.build_middleware_stack()  # now, so that a wrong access setting stops start-up
     return app

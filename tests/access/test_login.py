@@ -1,9 +1,12 @@
 """A browser in token mode."""
 
+import html
+import re
+
 import pytest
 
 from brain_sync.format import times
-from tests.support.servers import Server, token_settings
+from tests.support.servers import WIDGET, Server, token_settings
 
 HOST = "brain.example.com"
 PAGE = {"Accept": "text/html"}
@@ -83,3 +86,17 @@ def test_signing_in_and_out_holds_on_every_postgres_replica(serve, postgres):
     assert elsewhere.get("/").status_code == 200
     assert browser.post("/logout").headers["location"] == "/login"
     assert (elsewhere.get("/").status_code, dict(browser.cookies)) == (403, {})
+
+
+def test_a_form_sent_after_the_sign_in_ended_is_saved_by_signing_in(brain):
+    record = brain.caller("ana").call("remember", text="The pool holds ten.", project=WIDGET)["recordId"]
+    browser = brain.caller(Origin=brain.url, **PAGE).http
+    asked = browser.post(f"/records/{record}/forget", data={"reason": 'a "<b>" & more'})
+    assert asked.status_code == 403
+    assert "your change is not saved yet" in asked.text
+    hidden = re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)">', asked.text)
+    fields = {name: html.unescape(value) for name, value in hidden}
+    assert fields["reason"] == 'a "<b>" & more'
+    assert "your change is not saved yet" in browser.post("/login", data=fields | {"token": "guess"}).text
+    saved = browser.post("/login", data=fields | {"token": "ana"}, follow_redirects=True)
+    assert "This record is forgotten" in saved.text

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from starlette.datastructures import Headers
 
-from brain_server.access import rules as rules_module
 from brain_server.access.identity import Identities
 from brain_server.access.rules import RightsFile, parse_rules
 from brain_server.access.tokens import sha256
@@ -109,14 +108,14 @@ def test_a_wrong_file_stops_the_start_and_names_the_place(tmp_path, text, place)
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_that_goes_wrong_keeps_the_last_good_rules(tmp_path, monkeypatch, caplog, encoding):
-    monkeypatch.setattr(rules_module, "_REREAD_SECONDS", 0)
+    monkeypatch.setattr("brain_server.reloading._REREAD_SECONDS", 0)
     path = tmp_path / "rights.json"
     path.write_text(json.dumps({"restricted": {PAYROLL: ["bob"]}}, indent=1), encoding, newline="\r\n")
     file = RightsFile(load_settings(_env_file=None, rights_file=path))
     for damage in (lambda: path.write_text("{"), path.unlink):
         damage()
         assert file.rules.readers(PAYROLL) == ["bob"]
-        assert "last good rules" in file.problem
+        assert "last good content" in file.problem
     assert len(caplog.records) == 2
     path.write_text("{}")
     assert (file.rules.readers(PAYROLL), file.problem) == (None, "")

@@ -6,8 +6,9 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
+from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.audit import AuditRecord
+from brain_server.store.audit import HINT, AuditRecord
 from brain_server.store.scrubbed import remove_scrubbed
 from brain_sync.format import times
 from brain_sync.format.errors import UnavailableError
@@ -23,15 +24,18 @@ _MOST_WAITING = 20_000
 
 
 class Audit:
-    def __init__(self, store: Store, redactor: Redactor) -> None:
-        self._store, self._redactor = store, redactor
+    def __init__(self, store: Store, settings: Settings | Redactor) -> None:
+        self._store = store
+        self._settings = settings
         self._waiting: deque[AuditRecord] = deque(maxlen=_MOST_WAITING)
-        self._flushing, self._stopping = threading.Lock(), threading.Event()
+        self._flushing = threading.Lock()
+        self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="audit", daemon=True)
         self._thread.start()
 
     def record(self, record: AuditRecord) -> None:
-        record.query = record.query[:_SCANNED_CHARS]
+        """Keep it, soon. A hint's request is sent without a preview, so none of its text is kept."""
+        record.query = "" if record.name == HINT else record.query[:_SCANNED_CHARS]
         record.request_bytes = min(record.request_bytes, sys.maxsize)  # a caller can declare any length
         self._waiting.append(record)
 
@@ -41,14 +45,7 @@ class Audit:
             if not batch:
                 return
             try:
-                scrubbed = self._store.scrubbed.all()
-                for record in batch:
-                    record.query = remove_scrubbed(self._redactor.redact(record.query), scrubbed)[
-                        :QUERY_CHARS
-                    ]
-                    record.detail = remove_scrubbed(self._redactor.redact(record.detail), scrubbed)[
-                        :QUERY_CHARS
-                    ]
+                self._remove_secrets(batch)
                 self._store.audit.add(batch)
             except UnavailableError as error:
                 self._waiting.extendleft(reversed(batch))
@@ -58,6 +55,18 @@ class Audit:
         self._stopping.set()
         self._thread.join()
         self.flush()
+
+    def _remove_secrets(self, batch: list[AuditRecord]) -> None:
+        settings = self._settings
+        redactor = settings if isinstance(settings, Redactor) else Redactor(settings.redact_patterns)
+        scrubbed = self._store.scrubbed.all()
+
+        def cleaned(text: str) -> str:
+            return remove_scrubbed(redactor.redact(text), scrubbed)[:QUERY_CHARS]
+
+        for record in batch:
+            record.query = cleaned(record.query)
+            record.detail = cleaned(record.detail)
 
     def _run(self) -> None:
         while not self._stopping.wait(_FLUSH_SECONDS):

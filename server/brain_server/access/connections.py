@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from brain_server.access.gate import too_slow
+from brain_server.access.refusals import too_slow
 from brain_server.settings import Settings
 from brain_sync.format.text import size
 

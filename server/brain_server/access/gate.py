@@ -1,58 +1,45 @@
 """The one door. Every request is checked, bounded and recorded here before any route sees it."""
 
 import asyncio
-import math
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 import anyio
 from anyio.to_thread import run_sync
-from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from brain_server.access.accounts import Address, is_own_connection
 from brain_server.access.browsers import LOGIN, LOGOUT, Browsers
 from brain_server.access.caller import Caller
-from brain_server.access.identity import Identities, NotAdmittedError
+from brain_server.access.identity import LOCAL_ADMIN, Identities, NotAdmittedError
 from brain_server.access.rate import RateLimit
+from brain_server.access.refusals import (
+    Interrupted,
+    RefusalPage,
+    SignedOutError,
+    TooManyError,
+    explain,
+    too_slow,
+)
 from brain_server.access.site import Site
 from brain_server.settings import Settings
 from brain_server.store.audit import AuditRecord
 from brain_server.store.rights import NOTHING
+from brain_server.wheel import WHEEL_PATH
 from brain_sync.format import protocol, times
-from brain_sync.format.errors import (
-    BrainError,
-    InvalidError,
-    LimitError,
-    NotFoundError,
-    RefusedError,
-    UnavailableError,
-)
+from brain_sync.format.errors import BrainError, InvalidError, LimitError, RefusedError, UnavailableError
 from brain_sync.format.text import size
 
 _SYNC_QUESTION_BYTES = 16 << 20
-_STRANGERS_PER_MINUTE = 120  # refusals that are recorded, so that a flood cannot push the audit out
+_REFUSALS_PER_MINUTE = 120  # that are recorded, so that a flood cannot push the audit out
+_HOOK_HEADER = "Brain-Hook"
 _STRANGER = Caller("anonymous", "", "read", NOTHING)
 _ALWAYS_SENT = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
-
-
-class _TooManyError(BrainError):
-    def __init__(self, per_minute: int, wait: float) -> None:
-        self.wait = math.ceil(wait)
-        super().__init__(
-            f"You are over the limit of {per_minute:,} requests a minute (BRAIN_RATE_LIMIT_PER_MINUTE). "
-            f"Try again in {self.wait} s."
-        )
-
-
-class _SignedOutError(RefusedError):
-    """A page was asked for with no token and no sign-in that still holds."""
-
-
-_STATUS = {RefusedError: 403, NotFoundError: 404, LimitError: 413, _TooManyError: 429, UnavailableError: 503}
 
 
 @dataclass
@@ -64,17 +51,10 @@ class Visit:
     refusal: RefusedError | None = None  # only at `/mcp`, which tells it in place of any tool's answer
 
 
-# From a status, the reason, and the page to go on to if signing in would help.
-RefusalPage = Callable[[int, str, str | None], Response]
-
-
 def visit(request: HTTPConnection) -> Visit:
+    """What the gate made of a request that it let in."""
     found: Visit = request.scope["state"]["visit"]
     return found
-
-
-def status_of(error: BrainError) -> int:
-    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
 
 
 class Gate:
@@ -87,13 +67,15 @@ class Gate:
         browsers: Browsers | None,
         refusal_page: RefusalPage,
     ) -> None:
-        self._app, self._settings, self._recorder = app, settings, recorder
-        self._site, self._identities, self._browsers = Site(settings), identities, browsers
+        self._app = app
+        self._settings = settings
+        self._recorder = recorder
+        self._identities = identities
+        self._browsers = browsers
         self._refusal_page = refusal_page
-        self._rate, self._strangers = (
-            RateLimit(settings.rate_limit_per_minute),
-            RateLimit(_STRANGERS_PER_MINUTE),
-        )
+        self._site = Site(settings)
+        self._requests = RateLimit(settings.rate_limit_per_minute)
+        self._refusals = RateLimit(_REFUSALS_PER_MINUTE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -104,8 +86,10 @@ class Gate:
             await self._serve(scope, receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status, headers = time.perf_counter(), 0, Headers(scope=scope)
-        record = AuditRecord(at=times.now(), actor=_STRANGER.actor, name="", outcome="")
+        started = time.perf_counter()
+        status = 0
+        request = HTTPConnection(scope)
+        record = AuditRecord(at=times.now(), actor=_STRANGER.actor, name="", outcome="", hook=_hook(request))
 
         async def watched_send(message: Message) -> None:
             nonlocal status
@@ -116,125 +100,134 @@ class Gate:
             await send(message)
 
         try:
-            await self._admit(scope, headers, record)
+            await self._admit(request, receive, record)
             if scope["path"] != protocol.UPLOAD:  # which streams, within limits of its own
-                receive = await self._whole_body(scope, headers, receive, record)
+                receive = _replaying(await self._whole_body(request, receive, record), receive)
             await self._app(scope, receive, watched_send)
         except BrainError as error:
-            record.detail = str(error) if isinstance(error, RefusedError | _TooManyError) else ""
-            await self._explain(error, scope, headers)(scope, receive, watched_send)
+            record.detail = str(error) if isinstance(error, RefusedError | TooManyError) else ""
+            await explain(error, request, self._refusal_page)(scope, receive, watched_send)
         except asyncio.CancelledError:  # a shutdown has run out of patience
             if status:
                 raise
             stopping = UnavailableError("Brain is stopping. Nothing was lost: try again shortly.")
-            await self._explain(stopping, scope, headers)(scope, receive, watched_send)
+            await explain(stopping, request, self._refusal_page)(scope, receive, watched_send)
         finally:
             record.duration_ms = round((time.perf_counter() - started) * 1000, 2)
-            self._record(scope, status, record)
+            self._record(request, status, record)
 
-    async def _admit(self, scope: Scope, headers: Headers, record: AuditRecord) -> None:
-        self._site.check(scope["method"], headers, _peer(scope))
-        if scope["path"] == "/healthz":
+    async def _admit(self, request: HTTPConnection, receive: Receive, record: AuditRecord) -> None:
+        path = request.scope["path"]
+        self._site.check(request.scope["method"], request.headers, _peer(request))
+        if path == "/healthz":
             return
         try:
-            admitted = Visit(await self._caller(scope, headers), record)
+            admitted = Visit(await self._caller(request, receive, record), record)
             record.actor = admitted.caller.actor
         except NotAdmittedError as error:
             record.actor = error.actor
-            if scope["path"] != "/mcp":
+            if path != "/mcp":
                 raise
             # Claude Code shows a 403 as "Needs authentication", for good and without the reason.
             admitted = Visit(_STRANGER, record, error)
-            record.outcome, record.detail = "refused", str(error)
-        is_stranger = record.actor == _STRANGER.actor
-        if wait := self._rate.wait(f"{record.actor} {_peer(scope)}" if is_stranger else record.actor):
-            raise _TooManyError(self._settings.rate_limit_per_minute, wait)
-        scope.setdefault("state", {})["visit"] = admitted
+            record.outcome = "refused"
+            record.detail = str(error)
+        counted_as = record.actor
+        if record.actor == _STRANGER.actor:
+            counted_as = f"{record.actor} {_peer(request)}"
+        if wait := self._requests.wait(counted_as):
+            raise TooManyError(self._settings.rate_limit_per_minute, wait)
+        request.scope.setdefault("state", {})["visit"] = admitted
 
-    async def _caller(self, scope: Scope, headers: Headers) -> Caller:
-        if self._browsers and scope["path"] in (LOGIN, LOGOUT):
+    async def _caller(self, request: HTTPConnection, receive: Receive, record: AuditRecord) -> Caller:
+        path = request.scope["path"]
+        if path == WHEEL_PATH:  # an installer sends no token, and the wheel holds only Brain's own code
             return _STRANGER
-        if self._browsers and _is_page(scope) and "authorization" not in headers:
-            try:
-                return await run_sync(self._browsers.caller, HTTPConnection(scope))
-            except RefusedError as error:
-                raise _SignedOutError(error) from None
-        return self._identities.caller(headers)
+        if self._settings.auth_mode == "account" and await run_sync(_is_from_own_account, request):
+            return LOCAL_ADMIN
+        is_page = path != "/mcp" and not path.startswith("/sync/")
+        if not (self._browsers and is_page):
+            return self._identities.caller(request.headers)
+        if path in (LOGIN, LOGOUT):
+            return _STRANGER
+        if "authorization" in request.headers:
+            return self._identities.caller(request.headers)
+        try:
+            return await run_sync(self._browsers.caller, request)
+        except RefusedError as error:
+            body = await self._whole_body(request, receive, record)
+            raise SignedOutError(str(error), _interrupted(request, body)) from None
 
-    def _explain(self, error: BrainError, scope: Scope, headers: Headers) -> Response:
-        status, reason = status_of(error), str(error)
-        wants_page = "text/html" in headers.get("accept", "")
-        if wants_page and isinstance(error, _SignedOutError):
-            response = self._refusal_page(status, "", _address(scope))
-        elif wants_page:
-            response = self._refusal_page(status, reason, None)
-        elif scope["path"] == "/mcp":  # in this shape, an MCP client can show the reason
-            problem = {"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": reason}}
-            response = JSONResponse(problem, status)
-        else:
-            response = JSONResponse({"error": reason}, status)
-        response.headers.setdefault("Content-Security-Policy", "default-src 'none'")
-        if status in (429, 503):
-            response.headers["Retry-After"] = str(getattr(error, "wait", 1))
-        return response
-
-    async def _whole_body(
-        self, scope: Scope, headers: Headers, receive: Receive, record: AuditRecord
-    ) -> Receive:
-        is_sync = scope["path"].startswith("/sync/")
+    async def _whole_body(self, request: HTTPConnection, receive: Receive, record: AuditRecord) -> bytes:
+        is_sync = request.scope["path"].startswith("/sync/")
         limit = _SYNC_QUESTION_BYTES if is_sync else self._settings.max_request_bytes
-        body, more, declared = bytearray(), True, int(headers.get("content-length", 0))
+        declared = int(request.headers.get("content-length", 0))
+        body = bytearray()
+        has_more = True
         with anyio.move_on_after(self._settings.idle_timeout_seconds):
-            while more and max(declared, len(body)) <= limit:
+            while has_more and max(declared, len(body)) <= limit:
                 message = await receive()
                 if message["type"] == "http.disconnect":
                     raise InvalidError("The request was cut off.")
                 body += message.get("body", b"")
-                more = message.get("more_body", False)
+                has_more = message.get("more_body", False)
         record.request_bytes = max(declared, len(body))
         if record.request_bytes > limit:
             setting = "" if is_sync else " (BRAIN_MAX_REQUEST_BYTES)"
             raise LimitError(f"The request is over the limit of {size(limit)}{setting}. Send less at once.")
-        if more:
+        if has_more:
             raise too_slow(self._settings)
-        waiting = [{"type": "http.request", "body": bytes(body), "more_body": False}]
+        return bytes(body)
 
-        async def replay() -> Message:
-            return waiting.pop() if waiting else await receive()
-
-        return replay
-
-    def _record(self, scope: Scope, status: int, record: AuditRecord) -> None:
-        turned_away = status in (403, 429) or record.outcome == "refused"
-        if scope["path"] == "/healthz" and not turned_away:
+    def _record(self, request: HTTPConnection, status: int, record: AuditRecord) -> None:
+        path = request.scope["path"]
+        is_refused = status in (403, 429) or record.outcome == "refused"
+        if path == "/healthz" and not is_refused:
             return
-        if turned_away and self._strangers.wait(f"{record.actor} {_peer(scope)}"):
+        is_outsider = is_refused or record.actor == _STRANGER.actor
+        if is_outsider and self._refusals.wait(f"{record.actor} {_peer(request)}"):
             return
-        # The route's pattern, never the path: a caller can write anything there.
-        record.name = record.name or getattr(scope.get("route"), "path", "")
-        record.name = record.name or ("/mcp" if scope["path"] == "/mcp" else "other")
-        record.outcome = record.outcome or (
-            "refused" if turned_away else "ok" if 0 < status < 400 else "error"
-        )
+        if not record.name:
+            # The route's pattern, never the path: a caller can write anything there.
+            unrouted = "/mcp" if path == "/mcp" else "other"
+            record.name = getattr(request.scope.get("route"), "path", unrouted)
+        if is_refused:
+            record.outcome = "refused"
+        elif not record.outcome:
+            record.outcome = "ok" if 0 < status < 400 else "error"
         self._recorder(record)
 
 
-def too_slow(settings: Settings) -> LimitError:
-    return LimitError(
-        f"The request stalled past the limit of {settings.idle_timeout_seconds:g} s "
-        "(BRAIN_IDLE_TIMEOUT_SECONDS). Check the connection and try again."
-    )
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives a route the body that the gate has already read."""
+    waiting = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay
 
 
-def _peer(scope: Scope) -> str | None:
-    return scope["client"][0] if scope.get("client") else None
+def _peer(request: HTTPConnection) -> str | None:
+    return request.client.host if request.client else None
 
 
-def _is_page(scope: Scope) -> bool:
-    return scope["path"] != "/mcp" and not scope["path"].startswith("/sync/")
+def _hook(request: HTTPConnection) -> str:
+    """Only a short word is kept, since a caller can write anything in a header."""
+    moment = request.headers.get(_HOOK_HEADER, "")
+    if moment and not re.fullmatch("[a-z]{1,12}", moment):
+        return "other"
+    return moment
 
 
-def _address(scope: Scope) -> str:
-    """What to open after signing in. A form that was sent cannot be sent again by a redirect."""
-    query = scope["query_string"].decode("latin-1")
-    return quote(scope["path"]) + (query and f"?{query}") if scope["method"] == "GET" else "/"
+def _is_from_own_account(request: HTTPConnection) -> bool:
+    return is_own_connection(Address(*request.scope["client"]), Address(*request.scope["server"]))
+
+
+def _interrupted(request: HTTPConnection, body: bytes) -> Interrupted:
+    address = quote(request.scope["path"])
+    if query := request.scope["query_string"].decode("latin-1"):
+        address += f"?{query}"
+    if request.scope["method"] != "POST":
+        return Interrupted(address)
+    return Interrupted(address, parse_qsl(body.decode(errors="replace"), keep_blank_values=True))

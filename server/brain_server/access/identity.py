@@ -1,4 +1,4 @@
-"""The four ways of learning who is calling. `Site` has already refused identity headers that do not count."""
+"""The ways of learning who is calling. `Site` has already refused identity headers that do not count."""
 
 import logging
 from collections.abc import Sequence
@@ -20,6 +20,10 @@ from brain_sync.format.replies import AccessLevel
 logger = logging.getLogger(__name__)
 
 LOCAL_ADMIN = Caller("local", "Local user", "admin")
+OTHER_ACCOUNT = (
+    "This Brain answers only the account that runs it, and this connection is not that account's. "
+    "For a Brain of your own, run `brain local --port PORT`. From a container or across WSL, its owner needs a token."
+)
 _WORKLOAD = "workload:"
 _LONGEST_NAME = 200
 
@@ -40,8 +44,10 @@ class NotAdmittedError(RefusedError):
 
 class Identities:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._people = settings, Aliases(settings.person_aliases)
-        self._tokens, self.rights_file = Tokens(settings), RightsFile(settings)
+        self._settings = settings
+        self._people = Aliases(settings.person_aliases)
+        self._tokens = Tokens(settings)
+        self.rights_file = RightsFile(settings)
         if settings.rights_file and settings.auth_mode == "none":
             logger.warning(
                 "BRAIN_RIGHTS_FILE has no effect: with BRAIN_AUTH_MODE=none every caller is an admin."
@@ -58,7 +64,7 @@ class Identities:
         match self._settings.auth_mode:
             case "none":
                 return LOCAL_ADMIN
-            case "token":
+            case "token" | "account":  # in the second, the gate has already let the account's own programs in
                 return self._from_token(headers)
             case "trusted-header":
                 return self._from_proxy(headers)
@@ -67,11 +73,13 @@ class Identities:
 
     def _from_token(self, headers: Headers) -> Caller:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not secret.strip():
-            raise RefusedError(
-                "This Brain needs a token. Send `Authorization: Bearer TOKEN`, or set BRAIN_TOKEN for brain-sync."
-            )
-        return self.holder(sha256(secret.strip()))
+        if scheme.lower() == "bearer" and secret.strip():
+            return self.holder(sha256(secret.strip()))
+        if self._settings.auth_mode == "account":
+            raise RefusedError(OTHER_ACCOUNT)
+        raise RefusedError(
+            "This Brain needs a token. Send `Authorization: Bearer TOKEN`, or set BRAIN_TOKEN for brain-sync."
+        )
 
     def holder(self, token_sha256: str) -> Caller:
         try:
@@ -98,7 +106,8 @@ class Identities:
         return self._person(principal, _decoded(headers, settings.trusted_name_header), level)
 
     def _from_tailscale(self, headers: Headers) -> Caller:
-        settings, grants = self._settings, self._grants(headers)
+        settings = self._settings
+        grants = self._grants(headers)
         granted = [word for grant in grants for word in _listed(grant.access)]
         login = _decoded(headers, "tailscale-user-login").lower()
         if not login:

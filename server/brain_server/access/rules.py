@@ -1,9 +1,6 @@
 """The rules of `BRAIN_RIGHTS_FILE`: who may read which repository."""
 
 import json
-import logging
-import threading
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from brain_server.access.caller import Caller
+from brain_server.reloading import ReloadedFile
 from brain_server.settings import Settings
 from brain_server.store.rights import Patterns, Rights, patterns_covering
 from brain_sync.format.aliases import Aliases
@@ -19,9 +17,6 @@ from brain_sync.format.replies import AccessLevel
 from brain_sync.format.repositories import scope_pattern
 from brain_sync.format.text import one_line
 
-logger = logging.getLogger(__name__)
-
-_REREAD_SECONDS = 1
 _EXAMPLE = '{"restricted": {REPOSITORY: [PERSON, ...]}, "confined": {PERSON: [REPOSITORY, ...]}}'
 
 
@@ -131,47 +126,23 @@ class RightsFile:
     """The rules in force. A file that is wrong at first raises InvalidError; later, the last good rules hold."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._path = settings, settings.rights_file
-        self._lock, self._read_at = threading.Lock(), time.monotonic()
-        self._rules, self._problem = Rules(settings, {}, {}), ""
-        self._data: bytes | None = None
-        self._read()
+        self._settings = settings
+        self._no_rules = Rules(settings, {}, {})
+        self._file: ReloadedFile[Rules] | None = None
+        if settings.rights_file:
+            self._file = ReloadedFile("BRAIN_RIGHTS_FILE", settings.rights_file, self._parse)
 
     @property
     def rules(self) -> Rules:
-        self._refresh()
-        return self._rules
+        return self._file.value if self._file else self._no_rules
 
     @property
     def problem(self) -> str:
         """Why the file's present content is not in force, if it is not."""
-        self._refresh()
-        return self._problem
+        return self._file.problem if self._file else ""
 
-    def _refresh(self) -> None:
-        with self._lock:
-            if time.monotonic() - self._read_at < _REREAD_SECONDS:
-                return
-            self._read_at, problem = time.monotonic(), ""
-            try:
-                self._read()
-            except InvalidError as error:
-                problem = f"{error} Until it is put right, the last good rules hold."
-                if problem != self._problem:
-                    logger.error("%s", problem)
-            self._problem = problem
-
-    def _read(self) -> None:
-        if not self._path:
-            return
+    def _parse(self, data: bytes) -> Rules:
         try:
-            if (data := self._path.read_bytes()) != self._data:
-                self._rules, self._data = parse_rules(self._settings, data), data
-        except OSError as error:
-            raise InvalidError(
-                f"BRAIN_RIGHTS_FILE ({self._path}) cannot be read: {error.strerror}."
-            ) from None
+            return parse_rules(self._settings, data)
         except (ValueError, RecursionError) as error:
-            raise InvalidError(
-                f"BRAIN_RIGHTS_FILE ({self._path}) is wrong: {str(error).rstrip('.')}. Its form is `{_EXAMPLE}`."
-            ) from None
+            raise ValueError(f"{str(error).rstrip('.')}. Its form is `{_EXAMPLE}`") from None

@@ -18,7 +18,8 @@ _FORWARDING = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 class Site:
     def __init__(self, settings: Settings) -> None:
-        self._hosts, self._open = settings.public_hosts, settings.auth_mode == "none"
+        self._hosts = settings.public_hosts
+        self._auth_mode = settings.auth_mode
         trusted = settings.trusted_proxies
         self._trusts_socket = "socket" in trusted
         networks = [name for name in trusted if name not in PROXY_WORDS]
@@ -38,10 +39,11 @@ class Site:
             raise RefusedError("Brain is never served to the public internet. Turn Funnel off for it.")
         names = headers.keys()
         identity = [name for name in names if name.startswith(self._identity_headers)]
-        if self._open and (identity or any(name.startswith(_FORWARDING) for name in names)):
+        is_proxied = identity or any(name.startswith(_FORWARDING) for name in names)
+        if is_proxied and self._auth_mode in ("none", "account"):
             raise RefusedError(
-                "This Brain has no authentication (BRAIN_AUTH_MODE=none), so it refuses proxied requests. "
-                "Choose another mode to share it."
+                f"This Brain is for one person on this machine (BRAIN_AUTH_MODE={self._auth_mode}), so it refuses "
+                "proxied requests. Choose another mode to share it."
             )
         trusted = self._trusts(peer)
         if identity and not trusted:
@@ -90,6 +92,13 @@ def is_local(headers: Headers) -> bool:
     return headers.get("x-forwarded-proto") != "https" and all(
         is_loopback(_without_port(host.lower()).strip("[]")) for host in hosts
     )
+
+
+def base_url(settings: Settings, headers: Headers) -> str:
+    """Brain's address as this caller reaches it. The gate has checked the host."""
+    if settings.public_hosts:
+        return settings.base_url
+    return f"http://{headers['host']}"  # a container's port may be remapped
 
 
 def _without_port(host: str) -> str:

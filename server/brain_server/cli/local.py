@@ -14,6 +14,8 @@ import typer
 from brain_server.cli.serve import run_server
 from brain_server.logs import configure_logging
 from brain_server.settings import Settings, load_settings
+from brain_sync.format.errors import InvalidError
+from brain_sync.local import announcing_local, withdraw_local
 from brain_sync.terminal import say, warn
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 # Whatever a team's settings in the environment say, this server is private and keeps to its own folder.
 _PRIVATE: dict[str, object] = {
     "_env_file": None,
-    "auth_mode": "none",
+    "auth_mode": "account",
     "host": "127.0.0.1",
     "socket": None,
     "public_hosts": [],
@@ -30,11 +32,14 @@ _PRIVATE: dict[str, object] = {
     "search_url": None,
     "retention_days": None,
     "rights_file": None,
+    "tokens_json": None,
+    "tokens_file": None,
     "visibility": "only you",
 }
 
 
 def local_settings(**overrides: object) -> Settings:
+    """A personal Brain's, with its data in this account's own folder unless BRAIN_DATA_DIR names another."""
     settings = load_settings(**_PRIVATE, mode="personal", allowed_repositories=[], **overrides)
     if "data_dir" not in settings.model_fields_set:
         settings.data_dir = platformdirs.user_data_path("brain", appauthor=False)
@@ -50,7 +55,9 @@ def local(
     overrides = {"port": port} if port else {}
     say("Starting. The first run downloads the search models in the background.")
     if not demo:
-        run_server(local_settings(**overrides), _watching)
+        settings = local_settings(**overrides)
+        _make_private(settings.data_dir)
+        run_server(settings, _watching)
         return
     from brain_server.demo import REPOSITORIES
 
@@ -59,10 +66,22 @@ def local(
         run_server(load_settings(**_PRIVATE, **team, **overrides), _demonstrating)
 
 
+def _make_private(folder: Path) -> None:
+    """A folder that was there before may be open to other accounts."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    except OSError as error:
+        raise InvalidError(
+            f"{folder} cannot be made private: {error.strerror}. Set BRAIN_DATA_DIR to a folder of your own."
+        ) from None
+
+
 @contextmanager
 def _demonstrating(brain: "Brain") -> Iterator[None]:
     from brain_server.demo import SUGGESTIONS, load_demo
 
+    withdraw_local(brain.settings.base_url)
     load_demo(brain)
     _introduce(brain.settings, "an invented team's history, which is thrown away when you stop")
     say("Then ask your agent:\n" + "\n".join(f"  {question}" for question in SUGGESTIONS))
@@ -78,7 +97,8 @@ def _watching(brain: "Brain") -> Iterator[None]:
     from brain_sync.sources import SOURCES
     from brain_sync.sources.base import Damage
 
-    settings, stop = brain.settings, threading.Event()
+    settings = brain.settings
+    stop = threading.Event()
     _introduce(settings, f"your own chats, kept in {settings.data_dir}. Nothing leaves this machine")
     if any(True for source in SOURCES for _ in source.discover(Damage())):
         say("Publishing this machine's chats to it, and watching for new ones.")
@@ -96,12 +116,13 @@ def _watching(brain: "Brain") -> Iterator[None]:
 
     watcher = Watcher(Connection(endpoint), job, lambda result: say(str(result)), news)
     thread = threading.Thread(target=watcher.run, args=(stop,), name="watcher", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join(3)  # a long first sync is simply cut short, and the next start goes on with it
+    with announcing_local(endpoint.url):
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join(3)  # a long first sync is simply cut short, and the next start goes on with it
 
 
 def _machine_name(settings: Settings) -> str:
@@ -113,15 +134,19 @@ def _machine_name(settings: Settings) -> str:
 
 
 def _introduce(settings: Settings, holding: str) -> None:
+    from brain_server.web.connecting import commands
+
     url = settings.base_url
     say(f"""
 Brain is running with {holding}.
+It answers only your account on this machine.
 
   In a browser   {url}/
   For agents     {url}/mcp
 
-Connect one:
-  Claude Code    claude mcp add --transport http --scope user brain {url}/mcp
-  Codex          codex mcp add brain --url {url}/mcp
-  Any others     brain-sync setup --endpoint {url}/mcp
+To connect your agents, with the hooks that brief them:
+  {commands(settings, [], url).setup}
+Or to give one agent only the tools:
+  claude mcp add --transport http --scope user brain {url}/mcp
+  codex mcp add brain --url {url}/mcp
 """)

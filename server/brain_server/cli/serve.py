@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from brain_server import heap
 from brain_server.logs import configure_logging
 from brain_server.settings import Settings, load_settings, unknown_settings
 from brain_sync.format.errors import InvalidError
+from brain_sync.local import withdraw_local
 
 if TYPE_CHECKING:
     from brain_server.services.brain import Brain
@@ -33,12 +34,18 @@ def serve() -> None:
     configure_logging(settings.log_level)
     for name in unknown_settings():
         logger.warning("%s is not a setting of Brain, and is ignored. Check its spelling.", name)
-    run_server(settings)
+    run_server(settings, _in_place_of_local)
 
 
-def run_server(
-    settings: Settings, beside: Callable[["Brain"], AbstractContextManager[object]] = nullcontext
-) -> None:
+@contextmanager
+def _in_place_of_local(brain: "Brain") -> Iterator[None]:
+    """If `brain local` last had this address, `brain-sync` must stop waiting for it there."""
+    if not brain.settings.socket:
+        withdraw_local(f"http://127.0.0.1:{brain.settings.port}")
+    yield
+
+
+def run_server(settings: Settings, beside: Callable[["Brain"], AbstractContextManager[object]]) -> None:
     """Serve until interrupted or terminated, with `beside(brain)` entered for as long."""
     settings.check_for_serving()
     heap.keep_small()
@@ -73,7 +80,9 @@ def run_server(
             )
             gc.freeze()  # or each full collection walks every module, and a search waits 40 ms for it
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-            uvicorn.Server(config).run([listener])
+            # uvicorn closes its socket before it drains. No other account may take this port until `beside` ends.
+            served = listener.dup() if settings.auth_mode == "account" else listener
+            uvicorn.Server(config).run([served])
 
 
 def _is_abandoned(path: Path) -> bool:
@@ -96,11 +105,8 @@ def _listening(settings: Settings) -> Iterator[socket.socket]:
             listener = socket.create_server((settings.host, settings.port), family=family, backlog=1024)
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     except OSError as error:
-        where, names = (
-            (path, "BRAIN_SOCKET")
-            if path
-            else (f"{settings.host}:{settings.port}", "BRAIN_PORT or BRAIN_HOST")
-        )
+        where = path or f"{settings.host}:{settings.port}"
+        names = "BRAIN_SOCKET" if path else "BRAIN_PORT or BRAIN_HOST"
         reason = str(error.strerror or error).partition(" (while")[0]
         raise InvalidError(
             f"Cannot listen on {where}: {reason}. Stop what is using it, or set {names}."

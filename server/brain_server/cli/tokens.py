@@ -31,8 +31,10 @@ def create(
     warn(
         f"Token {token.id} gives {token.principal} {token.access} access{_confinement(token)}. It is not shown again."
     )
-    if settings.auth_mode != "token":
-        warn(f"It counts only with BRAIN_AUTH_MODE=token, and the mode is {settings.auth_mode}.")
+    if settings.auth_mode not in ("token", "account"):
+        warn(
+            f"It counts only with BRAIN_AUTH_MODE=token or in `brain local`, and the mode is {settings.auth_mode}."
+        )
 
 
 @app.command("list")

@@ -2,11 +2,14 @@
 
 import json
 import shlex
+import shutil
+import sysconfig
 from collections.abc import Sequence
-from importlib.metadata import distribution
+from pathlib import Path
 from typing import NamedTuple
 
 from brain_server.settings import Settings
+from brain_server.wheel import install_command
 
 
 class Recipe(NamedTuple):
@@ -16,32 +19,42 @@ class Recipe(NamedTuple):
 
 
 class Commands(NamedTuple):
-    install: str
+    install: str  # empty on the server's own machine, where installing again would remove the server
     setup: str
     publish: str
 
 
-def commands(settings: Settings, repositories: Sequence[str], endpoint: str) -> Commands:
+def commands(settings: Settings, repositories: Sequence[str], base_url: str) -> Commands:
+    """The steps from a machine with only uv to one that publishes these repositories."""
+    endpoint = f"{base_url}/mcp"
     scope = [word for name in repositories for word in ("--repository", name)]
     if settings.mode == "personal":
         scope = ["--machine", "NAME"]
+    install = install_command(base_url)
+    program = "brain-sync"
+    if settings.auth_mode == "account":
+        install = ""
+        program = _own_program()
     return Commands(
-        install=shlex.join(["uv", "tool", "install", _source(is_same_machine=settings.auth_mode == "none")]),
-        setup=shlex.join(["brain-sync", "setup", "--endpoint", endpoint]),
-        publish=shlex.join(["brain-sync", "--endpoint", endpoint, *scope]),
+        install=install,
+        setup=shlex.join([program, "setup", "--endpoint", endpoint]),
+        publish=shlex.join([program, "--endpoint", endpoint, *scope]),
     )
 
 
-def _source(*, is_same_machine: bool) -> str:
-    """Where this server was installed from, if a visitor can get it there too. Installers record it (PEP 610)."""
-    origin = json.loads(distribution("brain-sync").read_text("direct_url.json") or "{}")
-    if "vcs_info" in origin:
-        return f"{origin['vcs_info']['vcs']}+{origin['url']}"
-    return origin["url"] if origin and is_same_machine else "git+REPOSITORY_URL"
+def _own_program() -> str:
+    """The `brain-sync` beside this server. Under `uv run` it is on our PATH, but not on the user's."""
+    scripts = sysconfig.get_path("scripts")
+    on_path = shutil.which("brain-sync")
+    if on_path and Path(on_path).parent != Path(scripts):
+        return "brain-sync"
+    return shutil.which("brain-sync", path=scripts) or "brain-sync"
 
 
 def recipes(settings: Settings, endpoint: str) -> list[Recipe]:
-    url, has_tokens = shlex.quote(endpoint), settings.auth_mode == "token"
+    """How to add Brain to each client by hand."""
+    url = shlex.quote(endpoint)
+    has_tokens = settings.auth_mode == "token"
     header = ' --header "Authorization: Bearer $BRAIN_TOKEN"' if has_tokens else ""
     variable = " --bearer-token-env-var BRAIN_TOKEN" if has_tokens else ""
     headers = {"headers": {"Authorization": "Bearer YOUR_TOKEN"}} if has_tokens else {}

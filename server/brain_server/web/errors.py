@@ -9,7 +9,7 @@ from fastapi.responses import PlainTextResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from brain_server.access.gate import status_of
+from brain_server.access.refusals import status_of
 from brain_server.web.visitor import Visitor
 from brain_sync.format.errors import BrainError, RefusedError
 

@@ -16,6 +16,8 @@ from brain_server.web.reader.diffs import Diff
 from brain_server.web.reader.entries import file_label, label_of
 from brain_sync.format import text, times
 from brain_sync.format.repositories import LOCAL
+from brain_sync.format.sessions import DOCUMENT
+from brain_sync.sources import LABELS
 
 PRIVATE_HEADERS = {
     "Content-Security-Policy": (
@@ -33,14 +35,7 @@ ASSETS = {
     for name in ("brain.css", "brain.js", "icon.svg")
 }
 
-_SOURCES = {
-    "claude": "Claude Code",
-    "codex": "Codex",
-    "cursor": "Cursor",
-    "gemini": "Gemini CLI",
-    "opencode": "OpenCode",
-    "document": "Document",
-}
+_SOURCES = LABELS | {DOCUMENT: "Document"}
 _ALIGNED = re.compile(r"^(?:\t|  |@@ |```|\+\+\+ )", re.MULTILINE)
 _DIFF_TAGS = {"+": "ins", "-": "del"}
 _TICKED = re.compile(r"`([^`\n]{1,200})`")

@@ -1,9 +1,10 @@
-"""The stylesheet, the script and the icon."""
+"""Files that do not change: the stylesheet, the script, the icon, and Brain's own wheel."""
 
 from fastapi import APIRouter, Response
 
 from brain_server.web.errors import PageRoute
 from brain_server.web.templating import ASSETS, PRIVATE_HEADERS
+from brain_server.wheel import WHEEL_PATH, packed_wheel
 
 router = APIRouter(route_class=PageRoute)
 
@@ -24,3 +25,8 @@ async def script() -> Response:
 @router.get("/static/icon.svg")
 async def icon() -> Response:
     return Response(ASSETS["icon.svg"], headers=_HEADERS, media_type="image/svg+xml")
+
+
+@router.api_route(WHEEL_PATH, methods=["GET", "HEAD"])
+def wheel() -> Response:
+    return Response(packed_wheel(), headers=PRIVATE_HEADERS, media_type="application/zip")

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from brain_server.access.gate import status_of
+from brain_server.access.refusals import status_of
 from brain_server.web import charts
 from brain_server.web.briefings import blocks
 from brain_server.web.errors import PageRoute

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from brain_server.access.site import base_url
 from brain_server.store.sessions import Filters
 from brain_server.web import connecting
 from brain_server.web.errors import PageRoute
@@ -9,7 +10,9 @@ from brain_server.web.visitor import Visiting, Visitor
 
 router = APIRouter(route_class=PageRoute)
 
-_SESSIONS, _REPOSITORIES, _RECORDS = 12, 8, 5
+_SESSIONS = 12
+_REPOSITORIES = 8
+_RECORDS = 5
 _LATEST = 200  # the sessions whose repositories count as active, so that this page never counts them all
 
 
@@ -36,16 +39,17 @@ def connect(visitor: Visiting) -> Response:
 
 def _connect_page(visitor: Visitor, *, is_empty: bool) -> Response:
     settings = visitor.services.settings
-    # With no public name, the address that reached us is the real one: a container's port may be remapped.
-    base_url = settings.base_url if settings.public_hosts else f"http://{visitor.request.headers['host']}"
-    endpoint = f"{base_url}/mcp"
+    address = base_url(settings, visitor.request.headers)
+    endpoint = f"{address}/mcp"
+    own_machine = ""
+    if settings.machine_file.exists():
+        own_machine = settings.machine_file.read_text(encoding="utf-8").strip()
     return visitor.page(
         "connect",
         is_empty=is_empty,
-        own_machine=settings.machine_file.exists()
-        and settings.machine_file.read_text(encoding="utf-8").strip(),
+        own_machine=own_machine,
         machines=visitor.services.sessions.tallies("owner") if settings.mode == "personal" else [],
         endpoint=endpoint,
-        commands=connecting.commands(settings, visitor.services.names.scope.patterns, endpoint),
+        commands=connecting.commands(settings, visitor.services.names.scope.patterns, address),
         recipes=connecting.recipes(settings, endpoint),
     )

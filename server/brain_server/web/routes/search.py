@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from brain_server.access.gate import status_of
+from brain_server.access.refusals import status_of
 from brain_server.search.searcher import Search
 from brain_server.store.sessions import Filters
 from brain_server.web.errors import PageRoute
