@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from brain_server.search.generation import live_generation
+from brain_server.search.embedded.folders import live_generation
 from brain_server.store import Store
 from brain_server.store.audit import AuditRecord
 from brain_sync.format import times

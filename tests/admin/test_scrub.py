@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from brain_server.admin.scrub import Secret
-from brain_server.search.generation import live_generation
+from brain_server.search.embedded.folders import live_generation
 from brain_server.services.ingester import Ingester
 from brain_server.store.audit import AuditRecord
 from brain_server.store.bodies import pack

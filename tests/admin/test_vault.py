@@ -256,7 +256,7 @@ def test_a_damaged_vault_is_refused_before_anything_is_written(sites, vault):
     manifest = vault / "_brain" / "manifest.json"
     rewrite(manifest, '"Brain.md"', '"Records/../../outside.md"')
     assert "is damaged" in site.refusal("import", vault)
-    rewrite(manifest, '"version": 2', '"version": 3')
+    rewrite(manifest, '"version": 3', '"version": 99')
     assert "newer Brain" in site.refusal("import", vault)
     assert not site.data.exists()
 

@@ -8,8 +8,8 @@ import psycopg
 import pytest
 import tantivy
 
-from brain_server.search.generation import live_generation
-from brain_server.search.keywords import KINDS
+from brain_server.search.embedded.folders import live_generation
+from brain_server.search.kinds import KINDS
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from brain_sync.format import protocol

@@ -109,7 +109,9 @@ def test_a_session_has_a_redactor_s_stamp_only_when_all_of_it_was_scanned(store)
         return store.sessions.find(uuid).redactor_version
 
     assert stamp("leaky", ["pass hunter22"], "1/a") == "1/a"
-    assert stamp("leaky", ["pass [REDACTED:password]", "more"], "2/a") == "1/a"
+    assert stamp("leaky", ["pass hunter22", "more"], "1/a") == "1/a"
+    assert stamp("leaky", ["pass [REDACTED:password]"], "2/a") == "1/a"
+    assert stamp("leaky", ["pass [REDACTED:password]", "more"], "2/a") == "2/a"
     assert stamp("clean", ["one"], "1/a") == "1/a"
     assert stamp("clean", ["one", "two"], "2/a") == "2/a"
     assert stamp("clean", ["one"], "1/a") == "2/a"

@@ -15,10 +15,9 @@ def test_a_hidden_repository_changes_no_answer(open_store):
             store,
             "same-open",
             ["one"],
-            parent_uuid="same-parent",
             files=[FileRef("a.py", True, entry_key("same-open 0"))],
         )
-        shown, ids = sessions.find("same"), range(1, 6)
+        shown, ids = sessions.find("same"), range(1, 9)
 
         def answers():
             return [
@@ -46,5 +45,8 @@ def test_a_hidden_repository_changes_no_answer(open_store):
         touched = [FileRef("a.py", True, entry_key("same-parent 0"))]
         put(store, "same-parent", ["one", "two"], repository=PAYROLL, files=touched)
         put(store, "same-child", ["one", "two"], repository="github.com/acme/wages", parent_uuid="same-open")
+        touched = [FileRef("a.py", True, entry_key("same-moved 0"))]
+        put(store, "same-moved", ["one", "two"], other_repositories=("github.com/acme/wages",), files=touched)
+        put(store, "same-helper", ["one", "two"], parent_uuid="same-parent")
         assert answers() == before
         assert shown.repository == WIDGET

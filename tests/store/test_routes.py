@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from brain_server.store.bodies import unpack
-from brain_server.store.schema import bodies
 from brain_sync.format import protocol, times
 from brain_sync.format.sessions import body_digest
 from brain_sync.format.traffic import OMITTED
@@ -33,11 +31,6 @@ def server(tmp_path_factory):
 
 def ask(caller, path, **question):
     return caller.http.post(path, json=question)
-
-
-def stored_texts(server):
-    with server.brain.store.database.read() as connection:
-        return " ".join(unpack(row.data) for row in connection.execute(bodies.select()))
 
 
 def test_a_hidden_repository_is_absent_from_a_sync_and_closed_to_it(server):
@@ -95,18 +88,60 @@ def test_offboarding_takes_the_records_that_its_preview_showed(server):
     assert "quince" not in str(root.call("history", project=WIDGET))
 
 
-def test_the_server_drops_the_traffic_that_an_earlier_publisher_sends(server):
+def test_the_traffic_in_an_earlier_release_s_archive_is_for_its_owner_alone(server):
     shell = {"tool": "Bash"}
-    call = ("tool_call", "Bash\ncommand: brain-sync search okapi | tail -1", shell)
+    call = ("tool_call", "Bash\ncommand: brain-sync search okapi", shell)
     put(server.brain.store, "stored whole", [call])
     session, texts = archived("talk", ["Look it up", call, ("tool_result", "a waxwing", shell), "Done."])
     ana = server.caller("ana")
-    ana.http.headers[protocol.PROTOCOL_HEADER] = "1"
     sent = [text.decode() for text in texts.values() if b"okapi" not in text]  # she holds that one already
     assert upload(ana, pack([session], sent)).status_code == 200
-    kept = ["Look it up", "Bash\ncommand: brain-sync search", OMITTED, "Done."]
-    assert ana.texts({"sessionId": "talk"}) == kept
-    assert "waxwing" not in stored_texts(server)
+    shown = ["Look it up", "Bash\ncommand: brain-sync search", OMITTED, "Done."]
+    assert server.caller("ben").texts({"sessionId": "talk"}) == shown
+    assert "a waxwing" in ana.texts({"sessionId": "talk"})
+
+
+@pytest.mark.parametrize(
+    ("spoken", "remedy"),
+    [
+        (protocol.PROTOCOL - 1, "uv tool install"),
+        ("x", "uv tool install"),
+        (protocol.PROTOCOL + 1, "its admin"),
+    ],
+)
+def test_a_publisher_of_another_protocol_is_told_what_to_do(server, spoken, remedy):
+    ana = server.caller("ana")
+    ana.http.headers[protocol.PROTOCOL_HEADER] = str(spoken)
+    for reply in (ana.http.get(protocol.HELLO), upload(ana, archive({"unspoken": ["Hello"]}))):
+        assert reply.status_code == 426
+        assert remedy in reply.json()["error"]
+    assert not server.brain.store.sessions.uuids_of(ANA, ["unspoken"])
+
+
+def test_a_publisher_lists_narrows_and_withdraws_only_its_own_sessions(server):
+    ben, store = server.caller("ben"), server.brain.store
+    put(store, "notes.md", ["A runbook"], "ben@example.com", source="document")
+    put(store, "moved", ["A talk"], "ben@example.com")
+    put(store, "moved", ["Her talk"], ANA)
+    (listed,) = ben.http.get(protocol.STORED, params={"source": "document"}).json()["sessions"]
+    assert (listed["uuid"], listed["repositories"]) == ("notes.md", [WIDGET])
+    assert listed["bodies"] == [body_digest(b"A runbook")]
+
+    closings = [
+        {"source": "claude", "uuid": "moved", "repositories": [PAYROLL]},
+        {"source": "document", "uuid": "notes.md", "withdraw": True},
+        {"source": "claude", "uuid": "never stored", "withdraw": True},
+    ]
+    assert ask(server.caller("viewer"), protocol.CLOSE, sessions=closings).status_code == 403
+    assert ask(ben, protocol.CLOSE, sessions=closings).json() == {
+        "narrowed": ["moved"],
+        "withdrawn": ["notes.md"],
+    }
+    assert not any(ask(ben, protocol.CLOSE, sessions=closings).json().values())
+    assert server.caller("leaver").texts({"sessionId": "moved"}) == ["Her talk"]
+    assert put(store, "notes.md", ["A runbook"], "ben@example.com", source="document").sessions == 1
+    wrong = [{"source": "claude", "uuid": "moved", "repositories": ["a\nb"]}]
+    assert ask(ben, protocol.CLOSE, sessions=wrong).status_code == 400
 
 
 def test_merges_are_taken_from_those_who_may_publish_once_their_time_has_come(server):

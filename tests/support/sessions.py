@@ -3,7 +3,7 @@
 import io
 
 from brain_server.services.staging import Staged
-from brain_server.store.incoming import Incoming
+from brain_server.services.unmarked import mark_traffic
 from brain_sync.format.archive import ArchivedSession, SessionLine
 from brain_sync.format.sessions import EntryRef, Role, SessionHeader, body_digest, entry_key
 from tests.support.servers import WIDGET
@@ -40,5 +40,5 @@ def put(store, uuid, turns, owner="ana@example.com", **options):
     staged = Staged(io.BytesIO())
     for digest, text in texts.items():
         staged.add(digest, text)
-    incoming = Incoming(session.line, session.entries, staged.find_traffic(session))
-    return store.merging.merge(owner, [incoming], staged.packed)
+    mark_traffic(session.entries, lambda digest: texts[digest].decode())
+    return store.merging.merge(owner, [session], staged.packed)

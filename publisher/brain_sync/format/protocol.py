@@ -47,6 +47,7 @@ class Hello(Shape, kw_only=True):
     max_archive_bytes: int
     max_archive_entries: int
     readers: dict[str, list[str]] = {}  # who alone, beside admins, may read a repository or `host/org/*`
+    brain_id: str = ""  # the same at every address that this Brain has had
 
 
 class SessionVersion(Shape, array_like=True):

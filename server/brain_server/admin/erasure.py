@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from brain_server.admin.opening import folder_if_free
-from brain_server.search.generation import live_generation
+from brain_server.search.embedded.folders import live_generation
 from brain_server.search.opening import empty_folder
 from brain_server.settings import Settings
 from brain_server.store import Store

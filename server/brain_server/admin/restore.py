@@ -22,8 +22,10 @@ from brain_server.store.adopting import (
     Adopted,
     adopt_marks,
     adopt_records,
+    adopt_retractions,
     adopt_scrubbed_titles,
     adopt_tombstones,
+    adopt_write_ids,
 )
 from brain_server.store.audit import AuditRecord
 from brain_server.store.checks import faults
@@ -32,6 +34,8 @@ from brain_server.store.database import Database
 from brain_server.store.forks import all_marks
 from brain_server.store.log import Log
 from brain_server.store.migrations import migrate
+from brain_server.store.overwriting import overwrite_session
+from brain_server.store.retractions import all_retractions
 from brain_server.store.scrubbed import fingerprints, remove_scrubbed
 from brain_server.store.scrubbing import Found, Scrubbing
 from brain_sync.format.errors import InvalidError, UnavailableError
@@ -45,6 +49,7 @@ class Restored:
     held: Totals = field(default_factory=lambda: Totals(0, 0, 0))
     mode: Mode = "team"
     forgotten_sessions: int = 0  # in the backup, and kept out
+    retracted_sessions: int = 0  # replaced, withdrawn or closed since the backup, and left as they are now
     erased_records: int = 0
     scrubbed: Found = field(default_factory=Found)
     scrubbed_titles: int = 0
@@ -59,6 +64,7 @@ def restore(settings: Settings, backup: Path) -> Restored:
             split_off_audit(new)
             with _old_databases(settings) as (truth, audit):
                 _carry_erasures(truth, new, report)
+                _carry_retractions(truth, new, report)
                 _carry_audit(audit, new, report)
                 _finish(new, report)
                 _discard_cluster_index(settings, truth, report)
@@ -138,10 +144,28 @@ def _carry_erasures(old: Database | None, new: Store, report: Restored) -> None:
     report.forgotten_sessions = adopt_tombstones(new, stones)
     adopt_marks(new, list(_salvage(old, all_marks, "forgotten sessions", report)))
     report.erased_records = adopt_records(new, erased)[Adopted.ERASED_NOW]
+    adopt_write_ids(new, list(_salvage(old, contents.all_write_ids, "erased records", report)))
     for fingerprint in _salvage(old, fingerprints, "scrubbed secrets", report):
         new.scrubbed.add(fingerprint)
     titles = dict(_salvage(old, contents.cut_titles, "scrubbed secrets", report))
     report.scrubbed_titles = adopt_scrubbed_titles(new, titles)
+
+
+def _carry_retractions(old: Database | None, new: Store, report: Restored) -> None:
+    """A session from which text or readers were taken after the backup stays as the old Brain has it."""
+    theirs = dict(_salvage(old, all_retractions, "replaced sessions", report))
+    with new.database.read() as connection:
+        ours = dict(all_retractions(connection))
+
+    def overwrite(public_id: str, source: Connection) -> list[bool]:
+        with new.log.write() as write:
+            return [overwrite_session(write, source, public_id)]
+
+    for public_id, at in theirs.items():
+        if at > ours.get(public_id, 0):
+            overwritten = _salvage(old, partial(overwrite, public_id), "replaced sessions", report)
+            report.retracted_sessions += sum(overwritten)
+    adopt_retractions(new, theirs)
 
 
 def _carry_audit(old: Database | None, new: Store, report: Restored) -> None:
@@ -170,7 +194,8 @@ def _finish(new: Store, report: Restored) -> None:
         scrubbing.remove(report.scrubbed)
     new.log.renew_epoch()
     purge(new)
-    if report.forgotten_sessions or report.erased_records or report.scrubbed or report.scrubbed_titles:
+    sessions = report.forgotten_sessions + report.retracted_sessions
+    if sessions or report.erased_records or report.scrubbed or report.scrubbed_titles:
         new.database.rebuild_file()
         new.audit.database.rebuild_file()
     report.mode = new.log.head().mode

@@ -14,26 +14,38 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Request, Response
 from starlette.requests import ClientDisconnect
 
-from brain_server.access.gate import too_slow
+from brain_server.access.refusals import too_slow
+from brain_server.access.site import base_url
 from brain_server.services.caller_services import Services
 from brain_server.settings import Settings
+from brain_server.wheel import install_command
 from brain_sync.format import protocol
-from brain_sync.format.errors import InvalidError, LimitError, UnavailableError
-from brain_sync.format.text import count, size
+from brain_sync.format.errors import InvalidError, LimitError, OutdatedError, UnavailableError
+from brain_sync.format.text import count, size, storable
+from brain_sync.version import __version__
 
 T = TypeVar("T")
 
-OLDEST_PROTOCOL = 1
 _PROGRESS_BYTES = 16 << 10  # an upload must bring this much in every idle timeout
 _RENEW_SECONDS = 20
 
 
 async def _check_protocol(request: Request) -> None:
+    """A request that names no protocol is a person's own, such as one made with curl."""
     spoken = request.headers.get(protocol.PROTOCOL_HEADER, str(protocol.PROTOCOL))
-    if not (spoken.isascii() and spoken.isdigit() and len(spoken) < 6) or int(spoken) < OLDEST_PROTOCOL:
-        raise InvalidError(f"This brain-sync is too old for the server. {protocol.UPGRADE}")
-    if int(spoken) > protocol.PROTOCOL:
-        raise InvalidError("This brain-sync is newer than the server. Ask its admin to upgrade Brain.")
+    if spoken == str(protocol.PROTOCOL):
+        return
+    is_newer = spoken.isascii() and spoken.isdigit() and len(spoken) < 6 and int(spoken) > protocol.PROTOCOL
+    if is_newer:
+        raise OutdatedError(
+            f"This brain-sync is newer than the server, which is Brain {__version__}. Nothing is lost: "
+            "your chats and notes wait until its admin upgrades it."
+        )
+    command = install_command(base_url(Services.of(request).settings, request.headers))
+    raise OutdatedError(
+        f"This brain-sync is too old for the server, which is Brain {__version__}. Nothing is lost: "
+        f"your chats and notes wait until you upgrade it, with `{command}`."
+    )
 
 
 router = APIRouter(dependencies=[Depends(_check_protocol)])
@@ -77,6 +89,24 @@ async def missing_bodies(request: Request) -> Response:
         services.publishing.missing_bodies, owner, question.digests, services.caller.rights
     )
     return _json(protocol.Digests(missing))
+
+
+@router.get(protocol.STORED)
+async def stored_sessions(request: Request) -> Response:
+    services = Services.of(request)
+    owner = _owner(services, request)
+    source = storable(request.query_params.get("source", ""))
+    return _json(await run_sync(services.publishing.stored, owner, source, services.caller.rights))
+
+
+@router.post(protocol.CLOSE)
+async def close(request: Request) -> Response:
+    services = Services.of(request)
+    owner = _owner(services, request)
+    asked = await _body(request, protocol.CloseRequest)
+    closed = await run_sync(services.publishing.close_sessions, owner, asked, services.caller.rights)
+    services.audit_record.detail = f"{len(closed.narrowed):,} narrowed, {len(closed.withdrawn):,} withdrawn"
+    return _json(closed)
 
 
 @router.post(protocol.FORGOTTEN_ENTRIES)

@@ -37,7 +37,7 @@ def restore(
 ) -> None:
     """Replace this Brain with a backup, or make a Brain from one. Stop the server first.
 
-    What this Brain has forgotten, erased or scrubbed since the backup stays gone.
+    What this Brain has forgotten, erased, replaced or scrubbed since the backup stays gone.
     """
     from brain_server.admin import restore as restoring
     from brain_server.store import Store
@@ -55,12 +55,15 @@ def restore(
         record.detail = f"{report.held} from {file.absolute()}"
     say(f"Restored {report.held}. The server rebuilds the index when it starts.")
     say_kept_out(report.forgotten_sessions, report.erased_records)
+    if report.retracted_sessions:
+        sessions = count(report.retracted_sessions, "session")
+        say(f"Did not roll back {sessions} that had been replaced, withdrawn or closed since the backup.")
     if report.scrubbed or report.scrubbed_titles:
         say("The backup held a secret that has been scrubbed since. It was removed again.")
     if report.not_carried:
         warn(
             f"The Brain that was replaced was damaged, so its {', '.join(report.not_carried)} could not all be "
-            "carried over. Repeat any forget, erase or scrub that was done after this backup was made."
+            "carried over. Repeat any forget, erase, scrub or --republish that was done after this backup was made."
         )
     warn_of_mode(settings, report.mode)
 

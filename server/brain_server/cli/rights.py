@@ -41,8 +41,8 @@ def rights(
         warn("The tailnet's grants are not known here. They can make admins, and confine anyone further.")
     elif settings.auth_mode == "trusted-header":
         warn("Your proxy decides who is an admin, and admins see restricted repositories too.")
-    elif settings.auth_mode == "none":
-        warn("With BRAIN_AUTH_MODE=none every caller is an admin, so no rule applies.")
+    elif settings.auth_mode in ("none", "account"):
+        warn(f"With BRAIN_AUTH_MODE={settings.auth_mode} every caller is an admin, so no rule applies.")
 
 
 def _stored_repositories(settings: Settings) -> list[str]:

@@ -67,6 +67,10 @@ def import_(
         record.detail = f"{added} from {folder.absolute()}"
     say(f"Imported {added}.")
     say_kept_out(report.forgotten_sessions, report.records[Adopted.STAYS_ERASED])
+    if report.outdated_sessions:
+        say(
+            f"Left out {count(report.outdated_sessions, 'session')} that this Brain has since replaced or closed."
+        )
     if report.removed_sessions or report.records[Adopted.ERASED_NOW]:
         sessions, records = (
             count(report.removed_sessions, "session"),

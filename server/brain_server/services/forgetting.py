@@ -62,7 +62,10 @@ class Forgetting:
             records = [record for record in records if record.public_id in confirmed]
         family = self._with_subagents(caller, sessions)
         reply = ForgetReply(
-            sessions=[_session_shown(caller, session) for session in self._views.sessions(family)],
+            sessions=[
+                _session_shown(caller, stored, shown)
+                for stored, shown in zip(family, self._views.sessions(family), strict=True)
+            ],
             forks=self._forks(caller, family),
             records=[_record_shown(caller, record) for record in records],
         )
@@ -98,7 +101,7 @@ class Forgetting:
         records = [
             record
             for record in (self._store.records.by_author(person, None) if request.person else ())
-            if view.names.is_visible(record.project)
+            if view.rights.allows_all(record.audience)
             and (person == caller.actor or caller.may("admin"))
             and (filters.since or 0) <= record.recorded_at <= (filters.until or times.LATEST)
         ]
@@ -147,21 +150,21 @@ class Forgetting:
         return sorted(
             fork.public_id
             for fork in forks.values()
-            if fork.owner == caller.actor or caller.rights.allows(fork.repository)
+            if fork.owner == caller.actor or caller.rights.allows_all(fork.audience)
         )
 
     def _forget(self, sessions: Sequence[StoredSession]) -> None:
         self._store.forgetting.forget([Identity(s.owner, s.source, s.uuid) for s in sessions])
 
 
-def _session_shown(caller: Caller, session: Session) -> Session:
-    if caller.rights.allows(session.repository):
+def _session_shown(caller: Caller, stored: StoredSession, session: Session) -> Session:
+    if caller.rights.allows_all(stored.audience):
         return session
     return msgspec.structs.replace(session, title="", repository="", git_branch="", url="")
 
 
 def _record_shown(caller: Caller, record: StoredRecord) -> SelectedRecord:
-    is_visible = caller.rights.allows(record.project)
+    is_visible = caller.rights.allows_all(record.audience)
     may_read = is_visible and (record.author == caller.actor or not record.is_private)
     return SelectedRecord(
         record_id=record.public_id,

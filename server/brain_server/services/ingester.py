@@ -4,10 +4,12 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from brain_server.services.censor import Censor
 from brain_server.services.staging import Staged
+from brain_server.services.unmarked import mark_traffic
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.forgetting import Identity
@@ -63,13 +65,21 @@ class Ingester:
             open_archive(path, archive_limits(self._settings)) as archive,
             tempfile.TemporaryFile(dir=path.parent) as scratch,
         ):
-            sessions, staged = list(archive.sessions()), Staged(scratch)
-            check_scope(self._store.names.limited_to(rights), archive.manifest.repositories)
-            _stage_bodies(archive, sessions, censor, staged, self._store.merging.limited_to(rights), owner)
-            incoming = [staged.without_traffic(censor.session(session)) for session in sessions]
-            for session in incoming:
-                session.header.title = shortened(session.header.title)
-            return self.store(owner, incoming, staged, censor.scrubs_known, rights)
+            sessions = list(archive.sessions())
+            staged = Staged(scratch)
+            names = self._store.names.limited_to(rights)
+            merging = self._store.merging.limited_to(rights)
+            check_scope(names, archive.manifest.repositories)
+            _stage_bodies(archive, sessions, censor, staged, merging, owner)
+            for session in sessions:
+                line = censor.session(session).line
+                line.session.title = shortened(line.session.title)
+                line.files = [
+                    file for file in line.files if not file.repository or names.allows(file.repository)
+                ]
+                if not line.session.read_at:  # then it is from an archive that 0.2.0 or 0.1.0 made
+                    mark_traffic(session.entries, partial(merging.body, packed=staged.packed))
+            return self.store(owner, sessions, staged, censor.scrubs_known, rights)
 
     def store(
         self,
@@ -138,8 +148,6 @@ def _stage_bodies(
         staged.add(renamed.get(digest, digest), censored)
     if not all(map(_DIGEST.fullmatch, awaited)) or awaited - merging.held(owner, awaited):
         raise InvalidError(f"The archive names a text that neither it nor your own sessions hold. {_AGAIN}")
-    for digest, text in merging.held_as_traffic(awaited):  # the rules for traffic need to see these again
-        staged.add(digest, text)
     for ref in (ref for session in sessions for ref in session.entries) if renamed else ():
         ref.body = renamed.get(ref.body, ref.body)
 

@@ -6,18 +6,21 @@ from pathlib import Path
 
 from brain_server.access.caller import Caller
 from brain_server.child import Child
-from brain_server.search.backend import IndexFollower
+from brain_server.search.following.follower import Follower
 from brain_server.services.censor import Censor
 from brain_server.services.ingester import Ingester, archive_limits, check_scope
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.merging import SessionState
 from brain_server.store.rights import UNLIMITED, Rights
+from brain_server.store.sessions import Sessions
 from brain_sync.format import protocol, times
 from brain_sync.format.archive import open_archive
 from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.replies import Access
-from brain_sync.format.repositories import Scope
+from brain_sync.format.repositories import LOCAL, Scope, repository_name
+from brain_sync.format.sessions import DOCUMENT
+from brain_sync.format.text import one_line
 from brain_sync.version import __version__
 
 _LONGEST_MACHINE_NAME = 100
@@ -37,8 +40,9 @@ def access_of(settings: Settings, caller: Caller, scope: Scope | None = None) ->
 
 
 class Publishing:
-    def __init__(self, settings: Settings, store: Store, follower: IndexFollower) -> None:
+    def __init__(self, settings: Settings, store: Store, follower: Follower) -> None:
         self._settings, self._store, self._follower = settings, store, follower
+        self._brain_id = store.log.brain_id()
         self.inbox = settings.inbox_dir
         if self.inbox.exists():  # whatever is there was cut off, and its publisher will send it again
             shutil.rmtree(self.inbox)
@@ -61,6 +65,7 @@ class Publishing:
                 self._settings.max_pending_bytes,
             ),
             max_archive_entries=self._settings.max_archive_entries,
+            brain_id=self._brain_id,
         )
 
     def owner(self, caller: Caller, machine: str) -> str:
@@ -87,6 +92,36 @@ class Publishing:
         except ValueError:
             raise InvalidError("A body's hash must be SHA-256 in hexadecimal.") from None
         return [digest for digest in digests if digest not in held]
+
+    def stored(self, owner: str, source: str, rights: Rights) -> protocol.StoredSessions:
+        """This person's sessions that they may see, or those of them from one source."""
+        sessions = Sessions(self._store.database, self._store.names.limited_to(rights))
+        listed = [
+            protocol.Stored(
+                source=session.source,
+                uuid=session.uuid,
+                repository=session.repository,
+                repositories=list(session.audience),
+                ended_at=session.ended_at,
+                bodies=sessions.digests(session) if session.source == DOCUMENT else [],
+            )
+            for session in sessions.owned_by(owner, source)
+        ]
+        return protocol.StoredSessions(listed)
+
+    def close_sessions(self, owner: str, request: protocol.CloseRequest, rights: Rights) -> protocol.Closed:
+        """Narrow or withdraw sessions that an earlier sync stored."""
+        # Names are not held to the scope: one that is hidden from the caller, or not taken here, only closes more.
+        for closing in request.sessions:
+            for name in closing.repositories:
+                if not name.startswith(LOCAL) and repository_name(name) != name:
+                    raise InvalidError(
+                        f"{one_line(name, 200)!r} is not a repository's name. Nothing was changed."
+                    )
+        try:
+            return self._store.merging.limited_to(rights).close(owner, request.sessions)
+        finally:
+            self._follower.wake()
 
     def mark_forgotten(self, owner: str, forgotten: protocol.ForgottenEntries) -> None:
         self._store.forgetting.mark_entries(owner, forgotten)

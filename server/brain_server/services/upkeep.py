@@ -6,8 +6,7 @@ import time
 
 from brain_server.access.audit import Audit
 from brain_server.memory import Memory
-from brain_server.search.backend import IndexFollower
-from brain_server.search.follower import rest_after
+from brain_server.search.following.follower import Follower, rest_after
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.audit import AuditRecord
@@ -25,7 +24,7 @@ _SWEEP_SECONDS = 45 * 60.0  # for text that an upload stored just before it was 
 
 class Upkeep:
     def __init__(
-        self, settings: Settings, store: Store, follower: IndexFollower, memory: Memory, audit: Audit
+        self, settings: Settings, store: Store, follower: Follower, memory: Memory, audit: Audit
     ) -> None:
         self._settings, self._store, self._follower = settings, store, follower
         self._memory, self._audit = memory, audit

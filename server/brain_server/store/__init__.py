@@ -1,5 +1,6 @@
 """The truth: sessions, records and their change log. All SQL for it is in this package."""
 
+import secrets
 import tempfile
 from contextlib import closing
 from typing import Self
@@ -11,6 +12,7 @@ from brain_server.store.audit import AuditStore
 from brain_server.store.branches import BranchStore
 from brain_server.store.database import Database
 from brain_server.store.forgetting import Forgetting
+from brain_server.store.lessons import Distilling
 from brain_server.store.log import Log, new_epoch
 from brain_server.store.merging import Merging
 from brain_server.store.migrations import holds_brain, migrate
@@ -54,6 +56,7 @@ class Store:
         self.forgetting = Forgetting(self.database, self.log, self.names)
         self.merging = Merging(self.database, self.log, self.names, self.forgetting)
         self.records = Records(self.database, self.log, self.names)
+        self.distilling = Distilling(self.log)
         self.uploads = Uploads(self.database, self.log, self.names)
         self.scrubbed = ScrubbedSecrets(self.database, self.log)
         self.branches = BranchStore(self.database, self.log, self.names)
@@ -92,6 +95,7 @@ class Store:
                     "mode": settings.mode,
                     "position": 0,
                     "purged_through": 0,
+                    "brain_id": secrets.token_hex(8),
                 }
                 connection.execute(state.insert(), first)
         if not shared:

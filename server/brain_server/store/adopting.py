@@ -1,18 +1,21 @@
-"""Taking in tombstones and records from another copy of a store. What either copy erased stays erased."""
+"""Taking in tombstones, retractions and records from another copy of a store. What either copy erased stays erased."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
+import msgspec
 from sqlalchemy import select
 
 from brain_server.store import Store
 from brain_server.store.contents import Tombstone
-from brain_server.store.database import chunks
+from brain_server.store.database import chunks, insert_rows
 from brain_server.store.forgetting import Identity
 from brain_server.store.forks import add_marks
-from brain_server.store.records import StoredRecord
-from brain_server.store.schema import records, sessions, tombstones
+from brain_server.store.quotations import is_founded
+from brain_server.store.records import Content, StoredRecord
+from brain_server.store.retractions import adopt_retraction, all_retractions
+from brain_server.store.schema import records, sessions, tombstones, write_ids
 from brain_server.store.titles import title_after
 
 _PER_WRITE = 100
@@ -46,6 +49,30 @@ def adopt_marks(store: Store, marks: Sequence[int]) -> None:
             add_marks(write.connection, some)
 
 
+def adopt_write_ids(store: Store, writes: Sequence[tuple[str, str]]) -> None:
+    """Take those whose records are stored. A write whose record was lost may be made again."""
+    for some in chunks(writes):
+        with store.log.write() as write:
+            asked = records.c.public_id.in_([record for _, record in some])
+            stored = set(write.connection.scalars(select(records.c.public_id).where(asked)))
+            rows = [(digest, record) for digest, record in some if record in stored]
+            insert_rows(write.connection, write_ids, rows, skip_existing=True)
+
+
+def outdated_by_retractions(store: Store, theirs: Mapping[str, int]) -> set[str]:
+    """The public ids of the sessions from which this store has taken back more than another copy knows of."""
+    with store.database.read() as connection:
+        return {session for session, at in all_retractions(connection) if at > theirs.get(session, 0)}
+
+
+def adopt_retractions(store: Store, theirs: Mapping[str, int]) -> None:
+    """Take in when each of these sessions last had something taken back."""
+    for some in chunks(sorted(theirs), _PER_WRITE):
+        with store.log.write() as write:
+            for session in some:
+                adopt_retraction(write.connection, session, theirs[session])
+
+
 def adopt_scrubbed_titles(store: Store, titles: Mapping[str, str]) -> int:
     """Take, by public id, the titles from whose end half a secret was removed. Returns how many."""
     adopted = 0
@@ -74,7 +101,13 @@ def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Ado
             stored = {row.public_id: row for row in found}
             for record in some:
                 row = stored.get(record.public_id)
-                if not row:
+                quotation = record.content.quotation
+                if not row and quotation and not is_founded(write.connection, quotation):
+                    # Its tombstone is kept, since other records may supersede it.
+                    erased = msgspec.structs.replace(record, content=Content(), forgotten=True, erased=True)
+                    store.records.add(write, erased)
+                    outcomes[Adopted.STAYS_ERASED] += 1
+                elif not row:
                     store.records.add(write, record)
                     outcomes[Adopted.ADDED] += 1
                 elif record.erased and not row.erased:

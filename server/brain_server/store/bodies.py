@@ -1,7 +1,8 @@
 """Texts, each stored once, compressed, under its SHA-256."""
 
+import hashlib
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 import zstandard
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, select
@@ -32,12 +33,17 @@ def unpack(data: bytes) -> str:
     return _codec.decompress(data).decode()
 
 
+def is_sound(digest: bytes, data: bytes) -> bool:
+    """Whether a stored body can be read, and matches its hash."""
+    try:
+        return hashlib.sha256(unpack(data).encode()).digest() == digest
+    except UNREADABLE_BODY:
+        return False
+
+
 _ASKED = bodies.c.digest.in_(bindparam("digests", expanding=True))
 _IDS = select(bodies.c.digest, bodies.c.id).where(_ASKED)
 _DATA = select(bodies.c.data).where(bodies.c.digest == bindparam("digest"))
-_TRAFFIC = select(bodies.c.digest).where(
-    _ASKED, exists().where(entries.c.body_id == bodies.c.id, entries.c.is_traffic)
-)
 
 
 def held_by(connection: Connection, holders: ColumnElement[bool], digests: Collection[str]) -> set[str]:
@@ -48,14 +54,7 @@ def held_by(connection: Connection, holders: ColumnElement[bool], digests: Colle
     return _matching(connection, query, digests)
 
 
-def held_as_traffic(connection: Connection, digests: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """Those that some entry holds as Brain's own traffic, each with its text."""
-    for digest in _matching(connection, _TRAFFIC, digests):
-        if data := connection.scalar(_DATA, {"digest": bytes.fromhex(digest)}):
-            yield digest, _codec.decompress(data)
-
-
-def text_of(connection: Connection, digest: str, packed: Callable[[str], bytes]) -> str:
+def read_body(connection: Connection, digest: str, packed: Callable[[str], bytes]) -> str:
     """From the store, or else from `packed`."""
     return unpack(connection.scalar(_DATA, {"digest": bytes.fromhex(digest)}) or packed(digest))
 

@@ -1,6 +1,5 @@
 """Finding what is wrong in a store. A fault names ids, and never quotes stored text."""
 
-import hashlib
 from collections.abc import Iterator
 from itertools import chain
 from typing import get_args
@@ -8,7 +7,7 @@ from typing import get_args
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, inspect, select
 
-from brain_server.store.bodies import UNREADABLE_BODY, unpack
+from brain_server.store.bodies import is_sound
 from brain_server.store.copying import FEW, stream
 from brain_server.store.log import ChangeKind
 from brain_server.store.records import Content
@@ -66,11 +65,7 @@ def _is_logged(table: Table, kind: ChangeKind) -> ColumnElement[bool]:
 
 def _bodies(connection: Connection) -> Iterator[str]:
     for body_id, digest, data in stream(connection, select(bodies), FEW):
-        try:
-            sound = hashlib.sha256(unpack(data).encode()).digest() == digest
-        except UNREADABLE_BODY:
-            sound = False
-        if not sound:
+        if not is_sound(digest, data):
             yield f"Body {body_id} does not match its hash. It belongs to {_holders(connection, body_id)}."
 
 
@@ -125,6 +120,7 @@ def _references(connection: Connection) -> Iterator[str]:
 
 def _records(connection: Connection) -> Iterator[str]:
     known = set(connection.scalars(select(records.c.public_id)))
+    stored_sessions = set(connection.scalars(select(sessions.c.public_id)))
     for row in stream(connection, select(records), FEW):
         try:
             content = msgspec.json.decode(row.content, type=Content)
@@ -139,3 +135,5 @@ def _records(connection: Connection) -> Iterator[str]:
             yield f"Record {row.public_id} has lost its text."
         if content.supersedes and content.supersedes not in known:
             yield f"Record {row.public_id} supersedes a record that is missing."
+        if content.quotation and content.quotation.session not in stored_sessions:
+            yield f"Record {row.public_id} quotes a session that is missing."

@@ -32,16 +32,14 @@ def as_stored(incoming: Incoming, stored: Mapping[int, EntryRow]) -> Incoming:
     for refs in offered:
         if waiting := by_prompt[refs[0].body]:
             same |= _paired([ref for ref in refs if ref.key not in stored], waiting.popleft())
-    entries = [
-        structs.replace(ref, key=row.key, body=row.body, tool=row.tool) if (row := same.get(ref.key)) else ref
-        for ref in incoming.entries
-    ]
+    entries = [_as_row(ref, same[ref.key]) if ref.key in same else ref for ref in incoming.entries]
     files = [structs.replace(f, key=same[f.key].key) if f.key in same else f for f in incoming.line.files]
-    traffic = {key for key in incoming.traffic if key not in same} | {
-        r.key for r in same.values() if r.is_traffic
-    }
-    return replace(
-        incoming, line=structs.replace(incoming.line, files=files), entries=entries, traffic=traffic
+    return replace(incoming, line=structs.replace(incoming.line, files=files), entries=entries)
+
+
+def _as_row(ref: EntryRef, row: EntryRow) -> EntryRef:
+    return structs.replace(
+        ref, key=row.key, body=row.body, tool=row.tool, is_traffic=row.is_traffic, undone=row.undone
     )
 
 

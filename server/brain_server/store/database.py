@@ -34,10 +34,11 @@ def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]
 def insert_rows(
     connection: Connection, table: Table, rows: Sequence[tuple[object, ...]], *, skip_existing: bool = False
 ) -> None:
-    """Each row has every column, in order. SQLAlchemy's own insert spends more on a row than SQLite does."""
+    """Rows have the table's first columns, in order. SQLAlchemy spends more on a row than SQLite does."""
     if rows:
-        names = ", ".join(f'"{column.name}"' for column in table.columns)
-        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(table.columns))
+        columns = list(table.columns)[: len(rows[0])]
+        names = ", ".join(f'"{column.name}"' for column in columns)
+        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(columns))
         ending = " ON CONFLICT DO NOTHING" if skip_existing else ""
         connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks}){ending}", list(rows))
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, exists, func, select
 
 from brain_server.store import forks
-from brain_server.store.database import Database, chunks
+from brain_server.store.database import AnyRow, Database, chunks
+from brain_server.store.lessons import erase_unfounded_lessons
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
+from brain_server.store.retractions import note_retraction
 from brain_server.store.schema import (
     bodies,
     entries,
@@ -32,11 +34,19 @@ class Identity(NamedTuple):
     uuid: str
 
 
-def remove_session(write: Write, session_id: int) -> None:
-    write.connection.execute(sessions.delete().where(sessions.c.id == session_id))
-    write.connection.execute(session_files.delete().where(session_files.c.session_id == session_id))
-    write.log(ChangeKind.SESSION, session_id)
-    write.log(ChangeKind.ERASURE, session_id)
+def remove_session(write: Write, session: AnyRow) -> None:
+    """Hide a session. Its entries go at the next purge."""
+    write.connection.execute(sessions.delete().where(sessions.c.id == session.id))
+    write.connection.execute(session_files.delete().where(session_files.c.session_id == session.id))
+    write.log(ChangeKind.SESSION, session.id)
+    write.log(ChangeKind.ERASURE, session.id)
+
+
+def withdraw(write: Write, session: AnyRow) -> None:
+    """Remove a session with no tombstone, so that it can be published again. No restore brings this one back."""
+    remove_session(write, session)
+    erase_unfounded_lessons(write, session.public_id)
+    note_retraction(write.connection, session.public_id)
 
 
 class Forgetting:
@@ -65,7 +75,8 @@ class Forgetting:
                 select(sessions).where(sessions.c.uuid == uuid, *same_client)
             ).all():
                 forks.mark_forgotten(connection, session)
-                remove_session(write, session.id)
+                remove_session(write, session)
+                erase_unfounded_lessons(write, session.public_id)
                 connection.execute(remembered_searches.delete().filter_by(session=session.public_id))
                 removed.append(session.id)
             waiting += connection.scalars(

@@ -14,6 +14,7 @@ from brain_server.store import bodies as body_store
 from brain_server.store.database import AnyRow, chunks, insert_rows
 from brain_server.store.incoming import EntryRow, Incoming, Packed
 from brain_server.store.schema import bodies, entries, forgotten_marks, sessions
+from brain_sync.format.bodies import text_of
 from brain_sync.format.sessions import DOCUMENT, EntryRef, Role
 from brain_sync.format.titles import shortened, subject
 
@@ -90,7 +91,9 @@ class ForgottenMarks:
         kept = [ref for ref in incoming.entries if ref.key not in copies]
         opening = next((ref for ref in kept if ref.role is Role.USER), None)
         is_new = not stored or incoming.line.replace
-        prompt = body_store.text_of(self._connection, opening.body, packed) if opening and is_new else ""
+        prompt = ""
+        if opening and is_new:
+            prompt = text_of(body_store.read_body(self._connection, opening.body, packed))
         first_at = min([header.ended_at, *(entry.at for entry in kept), *(row.at for row in stored.values())])
         line = msgspec.structs.replace(
             incoming.line,

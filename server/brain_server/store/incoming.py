@@ -1,6 +1,6 @@
 """A session on its way into the store, and the rows that its entries become."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,17 +25,18 @@ class EntryRow(NamedTuple):
     follows: int | None
     reader: int
     is_traffic: bool
+    exit_code: int | None
+    undone: bool
 
 
 @dataclass(frozen=True)
 class Incoming(ArchivedSession):
-    """With what a server knows and an archive does not say. Entries are named by their keys."""
+    """With what a vault knows from the store that it was exported from. Entries are named by their keys."""
 
-    traffic: Set[int] = frozenset()
-    # Only a vault has the rest, from the store that it was exported from.
     published_at: int | None = None
     readers: Mapping[int, int] = field(default_factory=dict)
     follows: Mapping[int, int] = field(default_factory=dict)
+    distilled: int = 0
 
     @staticmethod
     def of(session: ArchivedSession) -> "Incoming":
@@ -54,7 +55,8 @@ class Incoming(ArchivedSession):
         # Ids can be used again, so a result answers the last call before it, and only failing that a later one.
         calls = {row.call: row.seq for row in stored.values() if row.role == Role.TOOL_CALL}
         calls |= {ref.call: seqs[ref.key] for ref in reversed(self.entries) if ref.role is Role.TOOL_CALL}
-        reader, rows = version_number(self.header.reader_version), []
+        reader = version_number(self.header.reader_version)
+        rows = []
         for ref in self.entries:
             if ref.role is Role.TOOL_CALL:
                 calls[ref.call] = seqs[ref.key]
@@ -71,7 +73,9 @@ class Incoming(ArchivedSession):
                     ref.status,
                     follows.get(ref.key),
                     self.readers.get(ref.key, reader),
-                    ref.key in self.traffic,
+                    ref.is_traffic,
+                    ref.exit_code,
+                    ref.undone,
                 )
             )
         return rows

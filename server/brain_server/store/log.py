@@ -97,6 +97,11 @@ class Log:
         with self._database.read() as connection:
             return Head(*connection.execute(_HEAD).one())
 
+    def brain_id(self) -> str:
+        """What tells this Brain from any other, wherever it is restored or moved to."""
+        with self._database.read() as connection:
+            return str(connection.execute(select(state.c.brain_id)).scalar_one())
+
     def after(self, kind: ChangeKind, position: int, limit: int | None = None) -> list[Change]:
         query = (
             select(changes.c.position, changes.c.subject)

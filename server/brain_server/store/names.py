@@ -2,11 +2,12 @@
 
 import copy
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
-from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, select, true
+from sqlalchemy import Column, ColumnElement, Connection, Table, bindparam, func, select, true
 
 from brain_server.settings import Settings
+from brain_server.store.audiences import others_in
 from brain_server.store.database import Database
 from brain_server.store.rights import UNLIMITED, Rights
 from brain_server.store.schema import records, sessions, state
@@ -26,6 +27,13 @@ def allows(settings: Settings, repository: str) -> bool:
     return repository_name(repository) == repository and current in settings.scope
 
 
+class _Stored(NamedTuple):
+    """The names that rows are stored under."""
+
+    repositories: tuple[str, ...]
+    others: tuple[str, ...]  # the values of `other_repositories`, less the empty one
+
+
 class Names:
     """Resolves, suggests and lists only what its `rights` allow."""
 
@@ -35,7 +43,8 @@ class Names:
         self.people = Aliases(settings.person_aliases)
         self.rights, self.is_personal = UNLIMITED, settings.mode == "personal"
         # Shared with every limited copy.
-        self._stored_at, self._visible_among = lru_cache(1)(self._read_stored), lru_cache(256)(self._filter)
+        self._stored_at = lru_cache(1)(self._read_stored)
+        self._visible_among = lru_cache(256)(self._filter)
 
     def limited_to(self, rights: Rights) -> Self:
         limited = copy.copy(self)
@@ -45,6 +54,16 @@ class Names:
     def is_visible(self, repository: str) -> bool:
         """Takes any name that a row may be stored under, or "" for the whole team."""
         return self.rights.allows(self.repositories.current(repository))
+
+    def shows(self, repository: str, other_repositories: str) -> bool:
+        """Whether a session or record with these two columns may be seen."""
+        return self.is_visible(repository) and all(map(self.is_visible, others_in(other_repositories)))
+
+    def current_others(self, others: tuple[str, ...], own: str) -> tuple[str, ...]:
+        """A row's other repositories under today's names, less any that has been renamed to its `own`."""
+        if not others:
+            return ()
+        return tuple(sorted(set(map(self.repositories.current, others)) - {own}))
 
     def allows(self, repository: str) -> bool:
         """Whether this caller may file sessions and records under exactly this name."""
@@ -63,7 +82,13 @@ class Names:
             return true()
         # What may be seen is listed, not what is hidden: a repository may appear while the query runs.
         names = [*self._stored_repositories(), *filter(self.is_visible, ("", PROBE))]
-        return column.in_(bindparam(None, names, expanding=True, literal_execute=True))
+        return _among(column, names)
+
+    def others_visible(self, table: Table) -> ColumnElement[bool]:
+        """The condition that the `other_repositories` of a session or record may all be seen."""
+        if self.rights.is_everything:
+            return true()
+        return _among(table.c.other_repositories, ["", *self._stored().others])
 
     def project(self, spelling: str) -> str:
         """The repository that any spelling, or an unambiguous short name, stands for. It may be written to."""
@@ -137,21 +162,38 @@ class Names:
         return {*self._stored_repositories(), *(name for name in named if not name.endswith("*"))}
 
     def _stored_repositories(self) -> tuple[str, ...]:
-        """Read again only when the log has moved, since every query of a limited caller needs them."""
+        return self._stored().repositories
+
+    def _stored(self) -> _Stored:
+        """Those that may be seen. Every query of a limited caller needs them, so they are kept until the log moves."""
         with self._database.read() as connection:
             head = tuple(connection.execute(_HEAD).one())
-        return self._visible_among(self._stored_at(head), self.rights)
+        return self._visible_among(head, self.rights)
 
-    def _read_stored(self, _head: object) -> frozenset[str]:
+    def _read_stored(self, _head: object) -> _Stored:
         with self._database.read() as connection:
-            stored = {
+            repositories = {
                 *_distinct(connection, sessions.c.repository),
                 *_distinct(connection, records.c.project, records.c.kind != "preference"),
             }
-        return frozenset(stored - {PROBE})
+            others = {
+                *_distinct(connection, sessions.c.other_repositories),
+                *_distinct(connection, records.c.other_repositories),
+            }
+        return _Stored(tuple(sorted(repositories - {PROBE})), tuple(sorted(others)))
 
-    def _filter(self, stored: frozenset[str], rights: Rights) -> tuple[str, ...]:
-        return tuple(sorted(filter(self.limited_to(rights).is_visible, stored)))
+    def _filter(self, head: object, rights: Rights) -> _Stored:
+        stored = self._stored_at(head)
+        is_visible = self.limited_to(rights).is_visible
+        return _Stored(
+            tuple(filter(is_visible, stored.repositories)),
+            tuple(others for others in stored.others if all(map(is_visible, others_in(others)))),
+        )
+
+
+def _among(column: Column[str], values: list[str]) -> ColumnElement[bool]:
+    """They are written into the statement, since there can be more than it takes parameters."""
+    return column.in_(bindparam(None, values, expanding=True, literal_execute=True))
 
 
 def _distinct(connection: Connection, column: Column[str], *conditions: ColumnElement[bool]) -> list[str]:

@@ -19,6 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
     text,
+    true,
 )
 
 
@@ -55,6 +56,7 @@ state = Table(
     _required("mode"),
     _required("position", _Number),
     _required("purged_through", _Number),
+    _defaulted("brain_id", Text, text("''")),  # the same after a restore or a move
 )
 
 changes = Table(
@@ -91,12 +93,16 @@ sessions = Table(
     _required("position", _Number),  # of its latest change
     _defaulted("published_at", _Number, text("0")),  # when it last gained entries
     _defaulted("parent_call", _Number, text("0")),
+    _defaulted("other_repositories", Text, text("''")),  # see audiences.py
+    _defaulted("read_at", _Number, text("0")),  # when a laptop read the version that is stored
+    _defaulted("distilled", _Number, text("0")),  # how many of its entries `distill` has dealt out
     UniqueConstraint("public_id", name="sessions_by_public_id"),
     UniqueConstraint("uuid", "source", "owner", name="sessions_by_uuid"),
     Index("sessions_by_time", "ended_at", "id"),
     Index("sessions_by_repository", "repository", "ended_at"),
     Index("sessions_by_owner", "owner", "ended_at"),
     Index("sessions_by_parent", "parent_uuid"),
+    Index("sessions_by_others", "other_repositories"),
 )
 
 # A forgotten session's row goes at once; its entries stay, unreachable, until the purge.
@@ -116,14 +122,9 @@ entries = Table(
     Column("follows", _Number),  # for an entry that was found late, the seq after which it is read
     _defaulted("reader", _Number, text("1")),  # the version of the newest reader that has given it
     _defaulted("is_traffic", Boolean, false()),  # Brain's own; see format/traffic.py
+    Column("exit_code", _Number),
+    _defaulted("undone", Boolean, false()),
     Index("entries_by_body", "body_id"),
-    Index(
-        "traffic_by_body",
-        "body_id",
-        "is_traffic",
-        sqlite_where=text("is_traffic = 1"),
-        postgresql_where=text("is_traffic"),
-    ),
     Index(
         "entries_found_late",
         "session_id",
@@ -139,7 +140,7 @@ bodies = Table(
     truth,
     _key("id"),
     _required("digest", _Bytes),
-    _required("data", LargeBinary),  # one zstd frame of UTF-8
+    _required("data", LargeBinary),  # one zstd frame of UTF-8; see format/bodies.py
     UniqueConstraint("digest", name="bodies_by_digest"),
 )
 
@@ -151,6 +152,7 @@ session_files = Table(
     _required("name"),  # the path's last segment, in lower case
     _required("edited", Boolean),
     _required("seq", _Number),
+    _defaulted("repository", Text, text("''")),  # empty for the session's own
     Index("session_files_by_session", "session_id"),
     Index("session_files_by_name", "name"),
 )
@@ -161,6 +163,14 @@ tombstones = Table(
     _key("uuid", Text),
     _key("source", Text),
     _key("owner", Text),
+    _required("at", _Number),
+)
+
+# See retractions.py.
+retractions = Table(
+    "retractions",
+    truth,
+    _key("session", Text),  # its public id
     _required("at", _Number),
 )
 
@@ -182,6 +192,7 @@ merges = Table(
     _key("branch", Text),
     _key("at"),
     _required("position", _Number),
+    _defaulted("stands", Boolean, true()),
 )
 
 records = Table(
@@ -198,10 +209,22 @@ records = Table(
     _required("forgotten", Boolean),
     _required("erased", Boolean),
     _required("position", _Number),  # of its latest change
+    _defaulted("session", Text, text("''")),  # the public id of one whose rights it follows
+    _defaulted("other_repositories", Text, text("''")),  # see audiences.py
     UniqueConstraint("public_id", name="records_by_public_id"),
     Index("records_by_project", "project", "recorded_at"),
     Index("records_by_author", "author", "id"),
     Index("records_by_receipt", "author", "received_at"),
+    Index("records_by_session", "session"),
+    Index("records_by_others", "other_repositories"),
+)
+
+# The ids that clients gave their writes, so that one which is sent again stores nothing.
+write_ids = Table(
+    "write_ids",
+    truth,
+    _key("digest", Text),  # of the author and the id
+    _required("record"),  # the public id of the record that it made, or repeated
 )
 
 uploads = Table(
@@ -262,6 +285,10 @@ requests = Table(
     _required("query"),
     _required("detail"),
     _defaulted("repositories", Text, text("''")),  # those that the call read, one a line
+    _defaulted("hook", Text, text("''")),  # the moment of the hook that made the call, if one did
+    _defaulted("project", Text, text("''")),  # the repository that it asked about
+    _defaulted("no_record", Boolean, false()),  # the reply had nothing to say
+    _defaulted("cited", Text, text("''")),  # the ids that a hint cited or a read opened, one a line
     Index("requests_by_actor", "actor", "id"),
 )
 

@@ -17,6 +17,7 @@ from brain_server.store.bodies import UNREADABLE_BODY
 from brain_server.store.contents import all_records
 from brain_server.store.copying import FEW, stream
 from brain_server.store.database import AnyRow, chunks
+from brain_server.store.lessons import erase_unfounded_lessons
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.schema import (
     bodies,
@@ -30,6 +31,7 @@ from brain_server.store.schema import (
     sessions,
 )
 from brain_server.store.titles import without_cut_secret
+from brain_sync.format.bodies import changed_body, text_of
 from brain_sync.format.paths import file_name
 from brain_sync.format.sessions import body_digest
 from brain_sync.format.text import one_line
@@ -37,7 +39,7 @@ from brain_sync.format.text import one_line
 Clean = Callable[[str], str]  # gives a text back without the secret
 
 _LABELS = ("title", "branch", "model")
-_REQUEST_TEXTS = ("actor", "name", "query", "detail")
+_REQUEST_TEXTS = ("actor", "name", "query", "detail", "project")
 _PER_WRITE = 20
 _EXAMPLES = 30
 _EXAMPLE_CHARS = 120
@@ -125,7 +127,9 @@ class Scrubbing:
                 _revise(write, [row.id for row in rows])
         for public_ids in chunks(found.records, _PER_WRITE):
             with self._store.log.write() as write:
-                for record in list(all_records(write.connection, records.c.public_id.in_(public_ids))):
+                for record in list(
+                    all_records(write.connection, records.c.public_id.in_(public_ids), ~records.c.erased)
+                ):
                     self._store.records.rewrite(write, record, record.content.with_texts(self._clean))
         for name in found.branches:
             with self._store.log.write() as write:
@@ -164,7 +168,7 @@ class Scrubbing:
             except UNREADABLE_BODY:  # one damaged text must not keep the secret in all the others
                 found.unreadable_bodies += 1
                 continue
-            if (cleaned := self._clean(text)) != text:
+            if (cleaned := changed_body(text, self._clean)) != text:
                 places = connection.execute(holders.where(entries.c.body_id == body_id)).all()
                 found.bodies.append(body_id)
                 found.unheld_bodies += not places
@@ -191,7 +195,7 @@ class Scrubbing:
         """Returns the sessions that held it."""
         data = connection.scalar(select(bodies.c.data).where(bodies.c.id == body_id))
         old = body_store.unpack(data) if data else ""
-        if (new := self._clean(old)) == old:
+        if (new := changed_body(old, self._clean)) == old:
             return ()
         raw, holding = new.encode(), entries.c.body_id == body_id
         holders = connection.scalars(select(entries.c.session_id).where(holding).distinct()).all()
@@ -234,16 +238,16 @@ class Scrubbing:
 def _first_change(old: str, new: str) -> str:
     """Part of the first line of `new` that differs, with the difference in it."""
     at = next((n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
-    start = max(new.rfind("\n", 0, at) + 1, at - _EXAMPLE_CHARS // 2)
-    return one_line(new[start:].partition("\n")[0], _EXAMPLE_CHARS)
+    start = max(new.rfind("\n", 0, at) + 1, new.rfind("\0", 0, at) + 1, at - _EXAMPLE_CHARS // 2)
+    return one_line(text_of(new[start:]).partition("\n")[0], _EXAMPLE_CHARS)
 
 
 def _revise(write: Write, session_ids: Collection[int]) -> None:
     """Have every index read these sessions again, and then shed their old words."""
     for some in chunks(sorted(session_ids)):
-        for session_id in write.connection.scalars(
-            select(sessions.c.id).where(sessions.c.id.in_(some))
-        ).all():
+        stored = select(sessions.c.id, sessions.c.public_id).where(sessions.c.id.in_(some))
+        for session_id, public_id in write.connection.execute(stored).all():
+            erase_unfounded_lessons(write, public_id)
             position = write.log(ChangeKind.SESSION, session_id)
             revised = sessions.update().values(revision=sessions.c.revision + 1, position=position)
             write.connection.execute(revised.where(sessions.c.id == session_id))

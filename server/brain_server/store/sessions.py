@@ -1,4 +1,4 @@
-"""Reading sessions. Whatever these return has not been forgotten, and is in a repository that `names` shows."""
+"""Reading sessions. Whatever these return has not been forgotten, and ran only where `names` shows."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from sqlalchemy import Column, ColumnElement, and_, bindparam, case, func, or_, select, tuple_
 
+from brain_server.store.audiences import others_in
 from brain_server.store.database import AnyRow, chunks
-from brain_server.store.schema import entries, merges, session_files, sessions
+from brain_server.store.schema import bodies, entries, merges, session_files, sessions
 from brain_server.store.transcripts import StoredEntry as StoredEntry
 from brain_server.store.transcripts import Transcripts
 from brain_sync.format import times
@@ -44,8 +45,21 @@ class StoredSession(Struct, gc=False):
     position: int
     published_at: int = 0  # when it last gained entries; it neither starts nor ends after this
     parent_call: int = 0
-    # Every repository that it or its parent ran in, sorted. A reader must be allowed them all.
-    audience: tuple[str, ...] = ()
+    other_repositories: tuple[str, ...] = ()  # that it or its parent ran in
+    read_at: int = 0
+    distilled: int = 0  # how many of its entries, by `seq`, someone has read through `distill`
+
+    @property
+    def audience(self) -> tuple[str, ...]:
+        """Every repository that a reader must be allowed to see, sorted."""
+        return tuple(sorted({self.repository, *self.other_repositories}))
+
+
+def stored_session(row: AnyRow) -> StoredSession:
+    """The session in a row of `sessions`, under the names that it is stored with."""
+    session = StoredSession(*row)
+    session.other_repositories = others_in(row.other_repositories)
+    return session
 
 
 class FileTouch(NamedTuple):
@@ -84,11 +98,16 @@ class Filters:
     include_subagents: bool = True
     include_documents: bool = True
     changed_after: int = 0  # a position in the log
+    only_undistilled: bool = False  # those with entries that nobody has read through `distill`
 
 
 _BY_IDS = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
 _TOUCHES = select(
-    session_files.c.session_id, session_files.c.path, session_files.c.edited, session_files.c.seq
+    session_files.c.session_id,
+    session_files.c.path,
+    session_files.c.edited,
+    session_files.c.seq,
+    session_files.c.repository,
 ).join(sessions, sessions.c.id == session_files.c.session_id)
 
 
@@ -106,7 +125,7 @@ class Sessions(Transcripts):
         found = self._where(or_(sessions.c.public_id == text, sessions.c.uuid == text))
         if not found and len(text) >= 4:
             starts = func.lower(sessions.c.uuid).startswith(text.lower(), autoescape=True)
-            found = self._where(starts & self._names.visible(sessions.c.repository), 20)
+            found = self._where(and_(starts, *self._conditions(Filters())), 20)
             found = [session for session in found if not session.is_subagent] or found
         if len({session.uuid for session in found}) == 1:
             found = [session for session in found if session.owner == prefer_owner] or found
@@ -175,6 +194,22 @@ class Sessions(Transcripts):
         theirs = sessions.c.owner.in_(self._names.people.spellings(owner))
         return {s.uuid for some in chunks(uuids) for s in self._where(theirs & sessions.c.uuid.in_(some))}
 
+    def owned_by(self, owner: str, source: str = "") -> list[StoredSession]:
+        """This person's sessions, or those of them from one source, oldest first."""
+        theirs: ColumnElement[bool] = sessions.c.owner.in_(self._names.people.spellings(owner))
+        if source:
+            theirs &= sessions.c.source == source
+        return self._where(theirs)
+
+    def digests(self, session: StoredSession) -> list[str]:
+        """The hashes of its entries' bodies, by `seq`."""
+        query = select(bodies.c.digest).join(entries, entries.c.body_id == bodies.c.id)
+        with self._database.read() as connection:
+            found = connection.scalars(
+                query.where(entries.c.session_id == session.id).order_by(entries.c.seq)
+            )
+            return [digest.hex() for digest in found]
+
     def subagents(self, parent: StoredSession) -> list[StoredSession]:
         return self._where(and_(sessions.c.parent_uuid == parent.uuid, self._same_client(parent)))
 
@@ -204,16 +239,24 @@ class Sessions(Transcripts):
     def files(self, session_id: int) -> list[FileTouch]:
         """What the session read and edited, in the order it last did."""
         query = _TOUCHES.where(session_files.c.session_id == session_id).order_by("seq", "path", "edited")
+        place = (sessions.c.repository.label("filed_under"), sessions.c.other_repositories)
         with self._database.read() as connection:
-            rows = connection.execute(query.add_columns(sessions.c.repository)).all()
-        return [FileTouch(*row[:-1]) for row in rows] if rows and self._is_visible(rows[0]) else []
+            rows = connection.execute(query.add_columns(*place)).all()
+        if not rows or not self._names.shows(rows[0].filed_under, rows[0].other_repositories):
+            return []
+        return self._visible_touches(rows)
 
     def touches(self, path: str, repository: str = "") -> list[FileTouch]:
-        """Every reading and edit of a file, matched by whole segments from the end."""
-        conditions = self._conditions(Filters(repository=repository))
-        query = _TOUCHES.where(session_files.c.name == file_name(path), *conditions)
+        """Every reading and edit of a file, matched by whole segments from the end.
+
+        With a `repository`, only those of its files, whichever repository the session itself is in.
+        """
+        query = _TOUCHES.where(session_files.c.name == file_name(path), *self._conditions(Filters()))
+        if repository:
+            home = func.coalesce(func.nullif(session_files.c.repository, ""), sessions.c.repository)
+            query = query.where(home.in_(self._names.repositories_matching(repository)))
         with self._database.read() as connection:
-            found = [FileTouch(*row) for row in connection.execute(query).all()]
+            found = self._visible_touches(connection.execute(query).all())
         matching = {other for other in {touch.path for touch in found} if same_file(path, other)}
         return [touch for touch in found if touch.path in matching]
 
@@ -242,7 +285,10 @@ class Sessions(Transcripts):
         return sorted(merged.values(), key=lambda tally: (-tally.sessions, tally.name))
 
     def _conditions(self, filters: Filters) -> list[ColumnElement[bool]]:
-        conditions = [self._among(sessions.c.repository, filters.repository)]
+        conditions = [
+            self._among(sessions.c.repository, filters.repository),
+            self._names.others_visible(sessions),
+        ]
         if filters.person:
             conditions.append(sessions.c.owner.in_(self._names.people_matching(filters.person)))
         if filters.source:
@@ -250,7 +296,7 @@ class Sessions(Transcripts):
         if filters.branch:
             conditions.append(sessions.c.branch == filters.branch.strip())
         if filters.file:
-            ids = sorted({touch.session_id for touch in self.touches(filters.file)})
+            ids = sorted({touch.session_id for touch in self.touches(filters.file, filters.repository)})
             # Written into the statement, since there can be more than a statement takes parameters.
             conditions.append(
                 sessions.c.id.in_(bindparam("touching", ids, expanding=True, literal_execute=True))
@@ -261,6 +307,8 @@ class Sessions(Transcripts):
             conditions.append(sessions.c.started_at <= filters.until)
         if filters.changed_after:
             conditions.append(sessions.c.position > filters.changed_after)
+        if filters.only_undistilled:
+            conditions.append(sessions.c.distilled < sessions.c.entry_count)
         if not filters.include_subagents:
             conditions.append(~sessions.c.is_subagent)
         if not filters.include_documents:
@@ -275,6 +323,15 @@ class Sessions(Transcripts):
             else self._names.visible(column)
         )
 
+    def _visible_touches(self, rows: Sequence[AnyRow]) -> list[FileTouch]:
+        """A file in another repository is shown only to those who may see that one too."""
+        current = self._names.repositories.current
+        return [
+            FileTouch(row.session_id, row.path, row.edited, row.seq, current(row.repository))
+            for row in rows
+            if not row.repository or self._names.is_visible(row.repository)
+        ]
+
     def _same_client(self, session: StoredSession) -> ColumnElement[bool]:
         owners = self._names.people.spellings(session.owner)
         return and_(sessions.c.source == session.source, sessions.c.owner.in_(owners))
@@ -287,11 +344,13 @@ class Sessions(Transcripts):
 
     def _is_visible(self, row: AnyRow) -> bool:
         """For a few rows, this is quicker than listing what may be seen."""
-        return self._names.is_visible(row.repository)
+        return self._names.shows(row.repository, row.other_repositories)
 
     def _session(self, row: AnyRow) -> StoredSession:
-        session = StoredSession(*row)
+        session = stored_session(row)
         session.owner = self._names.people.current(session.owner)
         session.repository = self._names.repositories.current(session.repository)
-        session.audience = (session.repository,)
+        session.other_repositories = self._names.current_others(
+            session.other_repositories, session.repository
+        )
         return session

@@ -58,7 +58,7 @@ NOBODY = Viewer()
 
 WITH_TEXT = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
 _ENTRIES = WITH_TEXT.join(sessions, sessions.c.id == entries.c.session_id).add_columns(
-    sessions.c.repository, sessions.c.owner, sessions.c.published_at
+    sessions.c.repository, sessions.c.other_repositories, sessions.c.owner, sessions.c.published_at
 )
 _FOLLOWS = select(entries.c.follows).where(
     entries.c.session_id == bindparam("session"), entries.c.seq == bindparam("seq")
@@ -74,6 +74,8 @@ _AT_PLACES = _ENTRIES.where(
 )
 _FAR = 1 << 60
 _COMMAND = re.compile(r"^(?:command|cmd): (.+)", re.MULTILINE)
+_EXIT_CODE = re.compile(r"^(?:Exit code:?|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
+_EXIT_CODE_WITHIN = 300  # characters of a result's start
 
 
 class Transcripts:
@@ -130,6 +132,14 @@ class Transcripts:
             rows = [row for query in asked for row in connection.execute(query)]
         return sorted(self._shown(rows, self._viewer), key=lambda entry: entry.seq)
 
+    def entries_of_role(self, session_ids: Collection[int], role: Role) -> list[StoredEntry]:
+        """All of one role in these sessions, undone ones included: by session, and then as they happened."""
+        of_role = _ENTRIES.where(entries.c.role == role.value)
+        with self._database.read() as connection:
+            asked = (of_role.where(entries.c.session_id.in_(some)) for some in chunks(sorted(session_ids)))
+            rows = [row for query in asked for row in connection.execute(query)]
+        return sorted(self._shown(rows, NOBODY), key=lambda entry: (entry.session_id, entry.order))
+
     def entries_at(self, places: Sequence[tuple[int, int]]) -> dict[tuple[int, int], StoredEntry]:
         """Entries by `(session id, seq)`, of those sessions that are still there."""
         return {(entry.session_id, entry.seq): entry for entry in self.stream_at(places)}
@@ -145,33 +155,41 @@ class Transcripts:
             yield from self._shown(rows, NOBODY)
 
     def _shown(self, rows: Sequence[AnyRow], viewer: Viewer) -> Iterator[StoredEntry]:
-        visible = set(filter(self._names.is_visible, {row[-3] for row in rows}))
-        for *columns, repository, owner, published_at in rows:
-            if repository in visible:
-                entry = stored_entry(columns)
-                entry.at = min(entry.at, published_at)
-                if entry.is_traffic and not (
-                    viewer.is_admin or self._names.people.current(owner) == viewer.person
-                ):
-                    entry.text = fact_of(entry.role, entry.tool, entry.text)
-                    entry.command = ""
-                    entry.edits = ()
-                yield entry
+        places = {(row.repository, row.other_repositories) for row in rows}
+        visible = {place for place in places if self._names.shows(*place)}
+        for *columns, repository, others, owner, published_at in rows:
+            if (repository, others) not in visible:
+                continue
+            entry = stored_entry(columns)
+            entry.at = min(entry.at, published_at)
+            if not entry.is_traffic:
+                _fill_in_structure(entry)
+            elif not (viewer.is_admin or self._names.people.current(owner) == viewer.person):
+                entry.text = fact_of(entry.role, entry.tool, entry.text)
+                entry.command = ""
+                entry.edits = ()
+            yield entry
 
 
 def stored_entry(row: Sequence[Any]) -> StoredEntry:
-    """From a row of WITH_TEXT."""
+    """The entry in a row of WITH_TEXT, just as it is stored."""
     session_id, seq, key, role, at, tool, body_id, *more, data = row
-    body = Body.parse(unpack(data))
-    entry = StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, body.text, *more)
-    if body.has_structure:
-        entry.command = body.command
-        entry.edits = body.edits
-    else:
-        entry.edits = tuple(edits_in(entry.role, tool, body.text))
-        if entry.role is Role.TOOL_CALL and (found := _COMMAND.search(body.text)):
-            entry.command = found[1]
+    text, command, edits = Body.parse(unpack(data))
+    entry = StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, text, *more)
+    entry.command = command
+    entry.edits = edits
     return entry
+
+
+def _fill_in_structure(entry: StoredEntry) -> None:
+    """Releases before 0.3 stored only text, from which most of an entry's structure can be parsed."""
+    if entry.exit_code is None and entry.status == "failed":
+        found = _EXIT_CODE.search(entry.text, 0, _EXIT_CODE_WITHIN)
+        entry.exit_code = int(found[1]) if found else None
+    if not (entry.command or entry.edits):
+        entry.edits = tuple(edits_in(entry.role, entry.tool, entry.text))
+        if entry.role is Role.TOOL_CALL and (found := _COMMAND.search(entry.text)):
+            entry.command = found[1]
 
 
 def _role_values(roles: Collection[Role] | None) -> _Roles:

@@ -28,6 +28,8 @@ class Checked:
     fingerprints: list[Fingerprint]
     marks: list[int]
     branches: list[BranchReport]
+    retractions: dict[str, int]
+    write_ids: list[tuple[str, str]]
     edits: list[Edit]  # memories with a new text
     other_edits: list[str]
 
@@ -61,7 +63,17 @@ def check(vault: Vault, settings: Settings) -> Checked:
     changed = list(edits(vault))
     rewritten = [edit for edit in changed if _rewrites(edit, records.get(edit.record_id), settings)]
     others = sorted({edit.path for edit in changed} - {edit.path for edit in rewritten})
-    return Checked(list(records.values()), stones, fingerprints, marks, branches, rewritten, others)
+    return Checked(
+        records=list(records.values()),
+        tombstones=stones,
+        fingerprints=fingerprints,
+        marks=marks,
+        branches=branches,
+        retractions={line.session: line.at for line in vault.read(data.RETRACTIONS, data.RetractionLine)},
+        write_ids=[(line.digest, line.record) for line in vault.read(data.WRITES, data.WriteLine)],
+        edits=rewritten,
+        other_edits=others,
+    )
 
 
 def entries_of(vault: Vault, session: data.SessionLine) -> Iterator[data.EntryLine]:

@@ -1,6 +1,6 @@
 """Writing a Brain, as it is at one moment, into a vault."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from brain_server.store.contents import Tombstone
 from brain_server.store.copying import Totals, totals
 from brain_server.store.forks import all_marks
 from brain_server.store.records import StoredRecord
+from brain_server.store.retractions import all_retractions
 from brain_server.store.scrubbed import fingerprints
 from brain_server.store.sessions import StoredSession
 from brain_sync.format.errors import InvalidError
@@ -40,7 +41,9 @@ def export(store: Store, root: Path) -> Exported:
         sessions, records = contents.all_sessions(connection), list(contents.all_records(connection))
         stones = sorted(contents.all_tombstones(connection))
         if earlier and not (root / UNFINISHED).exists():
-            _check_nothing_is_lost(store, earlier, sessions, records, stones)
+            _check_nothing_is_lost(
+                store, earlier, sessions, records, stones, dict(all_retractions(connection))
+            )
         folder, pages = (
             Folder(root, earlier.manifest.files if earlier else {}),
             Pages(store.names, mode, sessions, records),
@@ -63,13 +66,14 @@ def _check_nothing_is_lost(
     sessions: Sequence[StoredSession],
     records: Sequence[StoredRecord],
     stones: Sequence[Tombstone],
+    retracted: Collection[str],
 ) -> None:
     """The vault may be the only copy of what another Brain, or this one before a restore, once held."""
     person = store.names.people.current
     known = {(person(s.owner), s.source, s.uuid) for group in (sessions, stones) for s in group}
     known_records = {record.public_id for record in records}
     strangers = sum(
-        (person(line.owner), line.source, line.uuid) not in known
+        (person(line.owner), line.source, line.uuid) not in known and line.public_id not in retracted
         for line in vault.read(data.SESSIONS, data.SessionLine)
     )
     strange_records = sum(
@@ -105,6 +109,10 @@ def _write_data(
         data.FORGOTTEN, (encode_line(data.MarkLine(f"{mark:016x}")) for mark in all_marks(connection))
     )
     folder.write(data.BRANCHES, (encode_line(_branches_line(report)) for report in all_reports(connection)))
+    retractions = (data.RetractionLine(*retraction) for retraction in all_retractions(connection))
+    folder.write(data.RETRACTIONS, map(encode_line, retractions))
+    writes = (data.WriteLine(*write) for write in contents.all_write_ids(connection))
+    folder.write(data.WRITES, map(encode_line, writes))
 
 
 def _write_pages(

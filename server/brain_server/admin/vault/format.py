@@ -10,15 +10,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from brain_server.store.records import Content
+from brain_sync.format.edits import Edit
 from brain_sync.format.errors import InvalidError, NotFoundError
 from brain_sync.format.replies import Mode, RecordKind
-from brain_sync.format.sessions import EntryKey, Moment, Role, SourceName, Status
+from brain_sync.format.sessions import EntryKey, ExitCode, Moment, Role, SourceName, Status
 
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=Struct)
 
 FORMAT = "brain-vault"
-VERSION = 2  # 1 has no BRANCHES or FORGOTTEN, and says less of an entry
+VERSION = 3  # each version only adds fields and files
 
 DATA = "_brain"
 MANIFEST = f"{DATA}/manifest.json"
@@ -28,7 +29,10 @@ TOMBSTONES = f"{DATA}/tombstones.jsonl"
 SCRUBBED = f"{DATA}/scrubbed.jsonl"
 FORGOTTEN = f"{DATA}/forgotten.jsonl"
 BRANCHES = f"{DATA}/branches.jsonl"
+RETRACTIONS = f"{DATA}/retractions.jsonl"
+WRITES = f"{DATA}/writes.jsonl"
 
+_FIRST_VERSION_WITH = {FORGOTTEN: 2, BRANCHES: 2, RETRACTIONS: 3, WRITES: 3}
 _LONGEST_LINE = 64 << 20  # a session's line, with its most files at their longest
 
 # Only names that an export makes, so that no manifest can point outside its vault.
@@ -57,6 +61,7 @@ class FileLine(_Line):
     path: _Text
     edited: bool
     key: EntryKey
+    repository: _Text = ""
 
 
 class SessionLine(_Line, kw_only=True):
@@ -79,6 +84,9 @@ class SessionLine(_Line, kw_only=True):
     redactor_version: _Text = ""
     published_at: Moment = 0
     parent_call: EntryKey = 0
+    other_repositories: tuple[_Text, ...] = ()
+    read_at: Moment = 0
+    distilled: Annotated[int, Meta(ge=0)] = 0
     files: list[FileLine] = []
 
 
@@ -94,6 +102,10 @@ class EntryLine(_Line, kw_only=True):
     follows: Annotated[int, Meta(ge=-1)] | None = None
     reader: Annotated[int, Meta(ge=1, lt=1 << 31)] = 1
     is_traffic: bool = False
+    exit_code: ExitCode | None = None
+    undone: bool = False
+    command: str = ""
+    edits: tuple[Edit, ...] = ()
 
 
 class RecordLine(_Line, kw_only=True):
@@ -106,6 +118,8 @@ class RecordLine(_Line, kw_only=True):
     forgotten: bool = False
     erased: bool = False
     content: Content
+    session: _Text = ""
+    other_repositories: tuple[_Text, ...] = ()
 
 
 class TombstoneLine(_Line):
@@ -113,6 +127,16 @@ class TombstoneLine(_Line):
     source: _Text
     owner: _Text
     at: Moment
+
+
+class RetractionLine(_Line):
+    session: _Text
+    at: Moment
+
+
+class WriteLine(_Line):
+    digest: _Hex
+    record: _Text
 
 
 class MarkLine(_Line):
@@ -124,6 +148,7 @@ class MarkLine(_Line):
 class MergeLine(_Line):
     branch: _Text
     at: Moment
+    stands: bool = True
 
 
 class BranchesLine(_Line):
@@ -189,7 +214,7 @@ class Vault:
 
     def read(self, name: str, kind: type[T]) -> Iterator[T]:
         """A data file's lines. They are vouched for only once the last has been read."""
-        if self.manifest.version == 1 and name in (FORGOTTEN, BRANCHES):
+        if self.manifest.version < _FIRST_VERSION_WITH.get(name, 1):
             return
         if name not in self.manifest.files or not (self.folder / name).is_file():
             raise self.damaged(f"{name} is missing")

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,19 @@ from brain_server.admin.vault.format import Vault, recast
 from brain_server.services.censor import Censor
 from brain_server.services.ingester import Ingester
 from brain_server.services.staging import Staged
+from brain_server.services.unmarked import mark_traffic
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.adopting import Adopted, adopt_marks, adopt_records, adopt_tombstones
+from brain_server.store.adopting import (
+    Adopted,
+    adopt_marks,
+    adopt_records,
+    adopt_retractions,
+    adopt_tombstones,
+    adopt_write_ids,
+    outdated_by_retractions,
+)
+from brain_server.store.bodies import unpack
 from brain_server.store.incoming import Incoming
 from brain_server.store.log import JustScrubbedError
 from brain_server.store.records import StoredRecord
@@ -29,6 +39,7 @@ from brain_server.store.scrubbing import Scrubbing
 from brain_server.store.titles import without_cut_secret
 from brain_sync.format import times
 from brain_sync.format.archive import ArchivedSession, SessionLine
+from brain_sync.format.bodies import Body, text_of
 from brain_sync.format.protocol import SessionVersion, Uploaded
 from brain_sync.format.replies import Mode
 from brain_sync.format.sessions import EntryRef, FileRef, SessionHeader, body_digest
@@ -41,6 +52,7 @@ class Imported:
     mode: Mode
     entries: int = 0  # that are new
     forgotten_sessions: int = 0  # in the vault, and kept out by this Brain's tombstones or its retention
+    outdated_sessions: int = 0  # in the vault, with text or readers that this Brain has since taken back
     removed_sessions: int = 0  # in this Brain, and removed by the vault's tombstones
     records: Counter[Adopted] = field(default_factory=Counter)
     edits: int = 0
@@ -54,15 +66,17 @@ def import_vault(settings: Settings, root: Path, editor: str) -> Imported:
     checked, report = check(vault, settings), Imported(settings.mode)
     with Store.open(settings) as store:
         erased = _adopt_erasures(store, checked, report)
-        censor = Censor(settings, store)
-        report.records = adopt_records(store, [_censored(record, censor) for record in checked.records])
-        for batch in _batches(vault):
+        outdated = outdated_by_retractions(store, checked.retractions)
+        for batch in _batches(vault, outdated, report):
             stored = _store_sessions(settings, store, vault, batch)
             report.entries += stored.entries
             report.forgotten_sessions += stored.forgotten
-        adopt_marks(
-            store, checked.marks
-        )  # only now: the vault's forks were stored before those were forgotten
+        adopt_retractions(store, checked.retractions)
+        # Only now: the vault's forks were stored before those were forgotten, and its lessons need their sessions.
+        adopt_marks(store, checked.marks)
+        censor = Censor(settings, store)
+        report.records = adopt_records(store, [_censored(record, censor) for record in checked.records])
+        adopt_write_ids(store, checked.write_ids)
         for branches in checked.branches:
             # This Brain's own word on the default branch is the later one.
             default = store.branches.of(branches.repository).default or branches.default_branch
@@ -97,11 +111,14 @@ def _censored(record: StoredRecord, censor: Censor) -> StoredRecord:
     return msgspec.structs.replace(record, content=content)
 
 
-def _batches(vault: Vault) -> Iterator[list[data.SessionLine]]:
+def _batches(vault: Vault, outdated: Collection[str], report: Imported) -> Iterator[list[data.SessionLine]]:
     """Runs of one owner's sessions, in the vault's order, which decides ties in every list."""
     batch: list[data.SessionLine] = []
     entries = 0
     for session in vault.read(data.SESSIONS, data.SessionLine):
+        if session.public_id in outdated:
+            report.outdated_sessions += 1
+            continue
         if batch and (session.owner != batch[0].owner or entries > _ENTRIES_PER_BATCH):
             yield batch
             batch, entries = [], 0
@@ -132,22 +149,25 @@ def _store_sessions(
 
 def _stage(vault: Vault, line: data.SessionLine, censor: Censor, staged: Staged) -> Incoming:
     """Brain's own traffic is kept as the vault has it, for its owner to read."""
-    refs, header = [], recast(line, SessionHeader)
-    traffic, readers, follows = set(), {}, {}
+    header = recast(line, SessionHeader)
+    refs = []
+    readers = {}
+    follows = {}
     for entry in entries_of(vault, line):
-        if (text := censor.body(raw := entry.text.encode())) is not raw:
-            header.title = without_cut_secret(header.title, entry.text, text.decode())
-        refs.append(recast(entry, EntryRef, body=body_digest(text)))
-        staged.add(refs[-1].body, text)
+        written = Body(entry.text, entry.command, entry.edits).joined().encode()
+        body = censor.body(written)
+        if body is not written:
+            header.title = without_cut_secret(header.title, entry.text, text_of(body.decode()))
+        refs.append(recast(entry, EntryRef, body=body_digest(body)))
+        staged.add(refs[-1].body, body)
         readers[entry.key] = entry.reader
         if entry.follows is not None:
             follows[entry.key] = entry.follows
-        if entry.is_traffic:
-            traffic.add(entry.key)
     files = [recast(file, FileRef) for file in line.files]
     session = censor.session(ArchivedSession(SessionLine(header, len(refs), files), refs))
-    traffic |= staged.find_traffic(session)
-    return Incoming(session.line, refs, traffic, line.published_at or line.ended_at, readers, follows)
+    if vault.manifest.version == 1:
+        mark_traffic(refs, lambda digest: unpack(staged.packed(digest)))
+    return Incoming(session.line, refs, line.published_at or line.ended_at, readers, follows, line.distilled)
 
 
 def _apply_edits(store: Store, checked: Checked, censor: Censor, editor: str, report: Imported) -> None:

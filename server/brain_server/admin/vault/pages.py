@@ -17,7 +17,7 @@ from brain_sync.format.text import count
 from brain_sync.format.traffic import fact_of
 
 HOME = "Brain.md"
-MEMORIES = ("fact", "decision", "preference", "person")
+MEMORIES = ("fact", "decision", "rule", "preference", "person")
 
 _TEAM_WIDE = "Every project"
 _ABOUT = """\
@@ -101,6 +101,8 @@ class Pages:
                 "handoffTo": content.handoff_to,
                 "done": content.done,
                 "tags": list(content.tags),
+                "session": content.quotation.session if content.quotation else "",
+                "quote": content.quotation.text if content.quotation else "",
                 "supersedes": self._record_link(self._records.get(content.supersedes)),
                 "supersededBy": self._record_link(self._replacements.get(record.public_id)),
             }
@@ -143,7 +145,8 @@ class Pages:
         if edited := [file.path for file in files if file.edited]:
             yield "\n## Files edited\n\n" + block("\n".join(edited))
         for entry in entries:
-            label = inline(f"{entry.role.replace('_', ' ')} {entry.tool} {entry.status}")
+            undone = "undone" if entry.undone else ""
+            label = inline(f"{entry.role.replace('_', ' ')} {entry.tool} {entry.status} {undone}")
             text = fact_of(entry.role, entry.tool, entry.text) if entry.is_traffic else entry.text
             yield f"\n## {entry.seq} · {label} · {times.iso(entry.at)}\n\n{block(text)}"
 

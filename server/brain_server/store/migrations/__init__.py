@@ -10,7 +10,7 @@ from brain_sync.format.errors import InvalidError
 
 Part = Literal["truth", "trail"]
 
-REVISIONS = ("0001", "0002", "0003")  # oldest first
+REVISIONS = ("0001", "0002", "0003", "0004")  # oldest first
 _POSTGRES_LOCK = 0x627261696E
 
 
