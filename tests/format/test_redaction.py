@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brain_sync.format.errors import InvalidError
-from brain_sync.format.redaction import MARK, Redactor
+from brain_sync.format.redaction import MARK, Redactor, Repeats, TextKind, reveals_secret
 from brain_sync.format.sessions import MAX_ENTRY_BYTES
 from tests.support.secrets import TOKEN
 
@@ -117,11 +117,16 @@ def test_long_runs_pass_through_and_hide_no_secret():
         "://a:",
         "echo ",
         "Cookie: a=",
+        "<private>",
+        "$ cat a.key\n",
+        "password,",
+        "a1B",
         BEGIN,
     ]
     runs = [*pieces, *("".join(chance.choices(pieces, k=3)) for _ in range(15))]
     for run in runs:
-        redacted = Redactor().redact(f"{run * (30_000 // len(run))}\n\nthen DB_PASSWORD=k8Vq2mXw7RtLp4Z")
+        text = f"{run * (30_000 // len(run))}\n\nthen DB_PASSWORD=k8Vq2mXw7RtLp4Z"
+        redacted = Redactor().redact(text, TextKind.SECRET_OUTPUT)
         assert "k8Vq2mXw7RtLp4Z" not in redacted, run
 
 
@@ -224,3 +229,152 @@ def test_a_huge_entry_keeps_its_start_and_end_without_their_secrets(words):
     assert text.startswith("start [REDACTED:github_token]")
     assert text.endswith("[REDACTED:github_token] end")
     assert "was cut" in text
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "jwt.sign({ id: 1 }, '§alnum:32§', { expiresIn: '1h' })",
+        "createHmac('sha256', '§hex:64§')",
+        "https://eth.acme.example/v2/§alnum:32§",
+        "https://mainnet.acme.example/v3/§hex:32§/blocks",
+        "mc alias set prod https://s3.acme.example acmeadmin §alnum:40§",
+        "try again with acme_live_§alnum:24§ please",
+        "§base64:48§",
+    ],
+)
+def test_a_random_string_goes_by_its_look_alone(form):
+    chance = random.Random(7)
+    mark = re.search(r"§(\w+):(\d+)§", form)
+    secrets = [generated(mark[1], int(mark[2]), chance) for _ in range(20)]
+    assert not [
+        secret for secret in secrets if secret[8:20] in Redactor().redact(form.replace(mark[0], secret))
+    ]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "https://github.com/acme/api/commit/§hex:40§",
+        "§hex:32§  release.tar.gz",
+        '{"session_id": "§alnum:24§", "session": "2026-03-04-§uuid:0§"}',
+        "sessionId: ses_§alnum:26§",
+        "<tool-use-id>toolu_§alnum:24§</tool-use-id>",
+        "golang.org/x/crypto v0.50.0 h1:§base64:32§",
+        "ssh-ed25519 §base64:51§ ana@laptop",
+        "Cache hit for key: Linux-X64-tools-§hex:64§",
+        "Key fingerprint is SHA256:§alnum:43§",
+        "/var/folders/61/§alnum:30§/T/notes",
+        "dist/assets/index-§alnum:20§.js",
+        "mise::main::h§hex:16§",
+        "-----BEGIN CERTIFICATE-----\n§base64:48§\n-----END CERTIFICATE-----",
+        "GitHubRepoAPIBaseURL = ChaCha20Poly1305(§uuid:0§)",
+    ],
+)
+def test_ids_checksums_and_public_keys_stay(form):
+    chance = random.Random(7)
+    texts = [
+        re.sub(r"§(\w+):(\d+)§", lambda mark: generated(mark[1], int(mark[2]), chance), form)
+        for _ in range(20)
+    ]
+    assert [Redactor().redact(text) for text in texts] == texts
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| Account | Password |\n|---|---|\n| ana | «Winter2026!» |\n| ben | `«hunter22»` |\n\nThat is all.",
+        "email,password,role\nana@acme.example,«hunter22»,admin\r\n",
+        " id | api_token | owner\n----+-----------+------\n  1 | «k8Vq2mXw7RtL» | ana\n(1 row)",
+    ],
+)
+def test_a_column_of_secrets_goes(table):
+    redacted = Redactor().redact(table.replace("«", "").replace("»", ""))
+    assert MARK.sub("§", redacted) == re.sub("«.*?»", "§", table)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat config/master.key",
+        "cd app && sudo cat /run/secrets/db | head -1",
+        "grep STRIPE .env.production",
+        "kubectl get secret db -o jsonpath='{.data.url}' | base64 -d",
+        "gcloud auth print-access-token",
+        'echo "it is $DEPLOY_TOKEN"',
+        "op read op://dev/db/url",
+        "cat > .env <<'END'\nA=b\nEND",
+    ],
+)
+def test_a_command_can_say_that_it_shows_a_secret(command):
+    assert reveals_secret(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rg token src",
+        "cat internal/auth/token.go .env.example",
+        "go test ./secrets",
+        "git commit -m 'Refresh the token; cat master.key'",
+        "python - <<'END'\nprint(token)\nEND",
+        "echo pass",
+    ],
+)
+def test_a_command_about_code_does_not(command):
+    assert not reveals_secret(command)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "«swordfish»\n",
+        "«9877e045709794be3d0377907b64ad8d9877e045»",
+        "     1→NODE_ENV=production\n     2→PORT=3000\n     3→MAILER=«hunter22»\n",
+        'region: north\nlicence: "«Tr0ub4dor&3x»"\nbuild id: 9877e045709794be',
+    ],
+)
+def test_what_such_a_command_printed_goes_whatever_it_is_called(output):
+    text = output.replace("«", "").replace("»", "")
+    assert Redactor().redact(text) == text
+    assert MARK.sub("§", Redactor().redact(text, TextKind.SECRET_OUTPUT)) == re.sub("«.*»", "§", output)
+
+
+def test_a_pasted_terminal_is_read_by_its_commands():
+    pasted = (
+        "ana@mac app % cat config/master.key\nhunter22\nana@mac app % git rev-parse --short HEAD\n9877e04"
+    )
+    assert Redactor().redact(pasted) == pasted.replace("hunter22", "[REDACTED:secret]")
+
+
+def test_a_value_that_was_found_once_goes_elsewhere_unless_it_is_a_word():
+    redactor = Redactor()
+    redactor.redact("DB_PASSWORD=Winter2026!x\nPGPASSWORD=postgres")
+    redacted = redactor.redact_repeats("I typed Winter2026!x into postgres", Repeats(redactor.values))
+    assert redacted == "I typed [REDACTED:password] into postgres"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "published"),
+    [
+        ("Fix it <private>for my\nappraisal</private> today", "Fix it § today"),
+        ("<PRIVATE>a <private>b</private> c</Private> and <private>d</private>.", "§ and §."),
+        ("Fix it <private>for my apprai…", "Fix it §"),
+        ("What does `<private>` do?", "What does `<private>` do?"),
+    ],
+)
+def test_private_text_stays_out_of_a_prompt(prompt, published):
+    assert Redactor().redact(prompt, TextKind.PROMPT) == published.replace("§", "[REDACTED:private]")
+
+
+def test_private_text_stays_out_of_a_huge_prompt_and_of_a_reply_that_quotes_it():
+    redactor = Redactor()
+    stored = redactor.redact_entry(
+        "See <private>my appraisal\n" + "stoat " * 500_000 + "</private>.", TextKind.PROMPT
+    )
+    assert stored == b"See [REDACTED:private]."
+    assert redactor.redact_repeats("On my appraisal:", Repeats(redactor.values)) == "On [REDACTED:private]:"
+
+
+def test_a_log_that_says_private_is_kept():
+    assert Redactor().redact("opened <private> in 3 ms") == "opened <private> in 3 ms"

@@ -1,15 +1,16 @@
 """The server's own pass over incoming text: the team's patterns, and secrets that were scrubbed before."""
 
-import msgspec
+from msgspec.structs import replace
 
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.incoming import version_number
 from brain_server.store.scrubbed import remove_scrubbed
 from brain_sync.format.archive import ArchivedSession
-from brain_sync.format.protocol import BranchReport, MergedBranch
+from brain_sync.format.bodies import changed_body
+from brain_sync.format.protocol import BranchReport
 from brain_sync.format.redaction import Redactor
-from brain_sync.format.sessions import FileRef, SessionHeader
+from brain_sync.format.sessions import SessionHeader
 
 
 class Censor:
@@ -30,7 +31,9 @@ class Censor:
         if not (self._has_rules or all_rules):
             return text
         redact = self._redactor.redact if all_rules else self._redactor.redact_team_patterns
-        censored = remove_scrubbed(redact(text.decode()), self._scrubbed).encode()
+        censored = changed_body(
+            text.decode(), lambda part: remove_scrubbed(redact(part), self._scrubbed)
+        ).encode()
         return text if censored == text else censored
 
     def has_newer_rules(self, header: SessionHeader) -> bool:
@@ -39,15 +42,15 @@ class Censor:
         return bool(theirs) and version_number(theirs) < version_number(self.redactor_version)
 
     def branches(self, report: BranchReport) -> BranchReport:
-        merged = [MergedBranch(self.text(merge.branch), merge.at) for merge in report.merged]
+        merged = [replace(merge, branch=self.text(merge.branch)) for merge in report.merged]
         return BranchReport(report.repository, self.text(report.default_branch), merged)
 
     def session(self, session: ArchivedSession) -> ArchivedSession:
         line, header = session.line, session.line.session
         labels = {name: self.text(getattr(header, name)) for name in ("title", "branch", "model")}
-        line.session = msgspec.structs.replace(header, **labels)
+        line.session = replace(header, **labels)
         if self._has_rules:
-            line.files = [FileRef(self.text(file.path), file.edited, file.key) for file in line.files]
+            line.files = [replace(file, path=self.text(file.path)) for file in line.files]
         tools = {tool: self.text(tool) for tool in {ref.tool for ref in session.entries}}
         for ref in session.entries:
             ref.tool = tools[ref.tool]

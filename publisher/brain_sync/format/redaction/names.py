@@ -11,7 +11,7 @@ from brain_sync.format.redaction.values import Bar, words
 
 
 class Meaning(IntEnum):
-    HINT = 1  # sometimes a secret, often not: `key`, `auth`, `session`
+    HINT = 1  # sometimes a secret, often not: `key`, `auth`, `JSESSIONID`
     TOKEN = 2  # a secret, except to a parser
     SECRET = 3
     PASSWORD = 4  # a secret that a person may have made up
@@ -28,6 +28,11 @@ class Name(NamedTuple):
         """Whether it speaks of a secret even where nothing is assigned to it. "Pass" is mostly a verb."""
         spelled = self.text.lower()
         return spelled == "key" or (self.meaning > Meaning.HINT and spelled not in ("pass", "pin"))
+
+    @property
+    def kind(self) -> str:
+        """What the mark that replaces its value is called."""
+        return "password" if self.meaning is Meaning.PASSWORD else "secret"
 
     @property
     def loose_bar(self) -> Bar:
@@ -60,7 +65,7 @@ _MEANINGS = {
     Meaning.SECRET: re.compile(rf"\w*secret|(?:{_SECRET_KEYS})key"),
     Meaning.TOKEN: re.compile(r"\w*token|credentials?|creds?|authorization|bearer|jwt|pat|pin"),
     Meaning.HINT: re.compile(
-        r"\w*key|keys|tokens|secrets|passwords|\w*auth|authentication|cookies?|\w*sess(?:ion)?(?:id)?|salt|signature"
+        r"\w*key|keys|tokens|secrets|passwords|\w*auth|authentication|cookies?|\w*sess(?:ion)?id|salt|signature"
     ),
 }
 # After a secret's name, these leave it the name of a secret: `SECRET_KEY_BASE`, `password_prod`.
@@ -74,7 +79,8 @@ _OTHER_THING = frozenset(
     ttl expiry expires at time timeout field label header prefix pattern regex format algorithm method mode policy
     fingerprint thumbprint digest checksum sha hash error env var stdin address""".split()  # noqa: SIM905
 )
-_NOT_SECRET = frozenset(
+# Before "key" or "token", these make it no secret.
+NOT_SECRET = frozenset(
     """public pub publishable site cache primary foreign sort partition range row idempotency dedupe lookup object
     page next continuation pagination cursor sync cancellation design gpg host first second render shadow
     """.split()  # noqa: SIM905
@@ -95,7 +101,9 @@ def secret_names(text: str, cues: Iterable[tuple[int, str]]) -> Iterator[Name]:
         start = _name_start(text, at, stem)
         is_verdict = text.startswith("PASS:", start)  # a test runner's
         is_mark = text.endswith("[REDACTED:", 0, start)
-        if (meaning := meaning_of(text[start:end])) and not is_verdict and not is_mark:
+        is_in_arn = text.startswith(":secret:", start - 1) and text[start - 2 : start - 1].isdigit()
+        meaning = meaning_of(text[start:end])
+        if meaning and not (is_verdict or is_mark or is_in_arn):
             yield Name(start, end, text[start:end], meaning)
 
 
@@ -115,13 +123,11 @@ def meaning_of(name: str) -> Meaning | None:
     if name.lower() in _FOREIGN:
         return Meaning.PASSWORD
     parts = [word for word in words(name) if not word.isdigit()]
-    if parts[-2:] == ["session", "id"]:
-        return Meaning.HINT
     for index in reversed(range(len(parts))):
         word, before, after = parts[index], parts[index - 1] if index else "", parts[index + 1 :]
         if not (meaning := _word_meaning(word)):
             continue
-        if not _OTHER_THING.isdisjoint(after) or (before in _NOT_SECRET and meaning < Meaning.SECRET):
+        if not _OTHER_THING.isdisjoint(after) or (before in NOT_SECRET and meaning < Meaning.SECRET):
             return None
         if name == "AUTH":  # Redis's command
             meaning = Meaning.TOKEN

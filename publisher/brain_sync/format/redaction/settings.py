@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from brain_sync.format.redaction.literals import BELOW, GAP, LINE_PREFIX, NEXT_LINE, Value, end_of, value_at
+from brain_sync.format.redaction.looks import is_identifier
 from brain_sync.format.redaction.names import Meaning, Name, meaning_of, secret_names
 from brain_sync.format.redaction.prose import said_values
-from brain_sync.format.redaction.values import JUDGED, Bar, Span, clears, is_uuid, words
+from brain_sync.format.redaction.tables import column_secrets
+from brain_sync.format.redaction.values import JUDGED, Bar, Span, clears, words
 
 _CLOSE = r"(?:[\"'`](?![\w$]))?(?:\]|\*\*|\[\d{0,4}\])?"  # of `["name"]`, `**name**` and `name[]`
 _TYPE = r"\??: ?&?(?:'static )?[A-Za-z][\w.|<>\[\]? ]{0,30}?(?= )| (?:As )?[Ss]tring| \[\]byte"
@@ -42,7 +44,7 @@ _SQL_VALUE = re.compile(r"\s{0,20}((?:'[^'\n]{0,200}+'|[^,'()\n]{1,60}+(?:\([^()
 _NEXT_SETTING = re.compile(r"[\w.-]{1,80}+(?:=[^=\s]|=\s(?<![a-z\d]=\s)|[\"']?:\s)")
 _LINE_START = re.compile(rf"(?:\A|\n){LINE_PREFIX}(?P<indent>[ \t]{{0,40}}(?:- )?)\Z")
 _LINE_END = re.compile(r"[ \t\r]{0,40}(?:\n|\Z| #)")
-_FIELD = re.compile(r"[A-Za-z_.-]{1,60}+(?:\d[A-Za-z_.-]{0,60})?")
+_FIELD = re.compile(r"[A-Za-z_./-]{1,60}+(?:\d[A-Za-z_.-]{0,60})?")
 _COOKIE = re.compile(r" ?[\w.$-]{1,80}+=([^\s;\"']{0,4096}+)(;?)")
 _MOST_COOKIES = 60
 
@@ -50,6 +52,7 @@ _MOST_COOKIES = 60
 def named_secrets(text: str, cues: Iterable[tuple[int, str]]) -> Iterator[Span]:
     done = 0
     for name in secret_names(text, cues):
+        yield from column_secrets(name, text)
         if name.end > done:
             for span in _secrets_of(name, text):
                 done = max(done, span.end)
@@ -62,9 +65,8 @@ def _secrets_of(name: Name, text: str) -> Iterator[Span]:
     for value, bar in _candidates(name, text):
         if "REDACTED:" in value.text:  # an earlier pass found its value, and stopped there
             return
-        if clears(value.text, bar) and not (name.meaning is Meaning.HINT and is_uuid(value.text)):
-            kind = "password" if name.meaning is Meaning.PASSWORD else "secret"
-            yield Span(value.start, end_of(value, text), kind)
+        if clears(value.text, bar) and not (name.meaning is Meaning.HINT and is_identifier(value.text)):
+            yield Span(value.start, end_of(value, text), name.kind)
             return
 
 

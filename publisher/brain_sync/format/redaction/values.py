@@ -38,7 +38,7 @@ _NUMBERED_TERM = re.compile(
 )
 
 _TEMPLATE = re.compile(
-    r"\$[{(]|\{\{|#\{|<%|\\\(|\{[A-Za-z_][\w.\[\]'\"()!:]{0,60}+\}|\\x\w\w|\.\.\.|…|\*\*\*|xxxxx|XXXXX|•|REDACTED"
+    r"\$[{(]|\{\{|#\{|<%|\\\(|\{[A-Za-z_][\w.\[\]'\"()!:]{0,60}+\}|\\x\w\w|\\u003c|\.\.\.|…|\*\*\*|xxxxx|XXXXX|•|REDACTED"
 )
 _BLANK = re.compile(
     r"<[\w .:/|-]+>?|\[[A-Za-z _-]+\]|\{\d?\}|%[\w()]{1,3}|%\(?[A-Za-z_]+(?:%|\)s)|\$\d|@[\w.]+@|__\w+__"
@@ -51,14 +51,14 @@ _REFERENCE = re.compile(
     r"|sql|html)(?:[:-]\d+){0,3}$"
     r"|(?:required|nullable|sometimes)\|"
 )
-_VARIABLE = re.compile(r"\$(?:env:)?([A-Za-z_][\w.>-]*)(?:[\[(/].*)?")
+_VARIABLE = re.compile(r"\\?\$(?:env:)?([A-Za-z_][\w.>-]*)(?:[\[(/].*)?")
 _STAND_INS = frozenset(
     """your yours example placeholder dummy fake sample changeme changeit change replace insert enter here todo
     tbd fixme xxx xxxx masked hidden filtered removed omitted""".split()  # noqa: SIM905
 )
 # What follows a secret's name in code, schemas, help and logs.
 _NO_VALUES = frozenset(
-    """true false yes no on off null nil none undefined empty unset set required optional default auto prompt ask
+    """true false yes no on off null nil none undefined empty unset set required optional default auto latest prompt ask
     string str text varchar char bytes bool boolean int integer number object any unknown value val input arg args
     data enabled disabled include omit inherit read write always never missing invalid valid incorrect wrong failed
     expired ok error not the same new old await async function lambda self this password passwd pass pwd pw secret
@@ -66,7 +66,7 @@ _NO_VALUES = frozenset(
     user username email foo bar passwort kennwort contraseña senha wachtwoord пароль""".split()  # noqa: SIM905
 )
 _FIGURE = re.compile(
-    r"[~<>=^#v]{0,2}\d[\d.,:/_T+-]{0,30}(?:[A-Za-z%]{1,3}|-?(?:bit|byte|char|character|digit|day|hour|minute)s?)?"
+    r"[(~<>=^#v]{0,2}\d[\d.,:/_T+-]{0,30}(?:[A-Za-z%]{1,3}|-?(?:bit|byte|char|character|digit|day|hour|minute)s?)?"
     r"|[A-Z]{2,10}-\d{1,6}|[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z]{2,20}){1,4}"
 )
 _EXPRESSION = re.compile(
@@ -79,7 +79,6 @@ _PATTERN = re.compile(r"\\[dwsS]|\[(?:\^|[a0A]-[z9Z])|\.[*+]|\(\?[:=!]")
 _SYMBOL = re.compile(r"[@#$%^&*+~]|[!?].")
 _PLAIN_WORD = re.compile(r"[A-Z][a-z]{3,}|(?<![^\W_])(?:[a-z]{3,}|[A-Z]{3,})(?![^\W_])")
 _ID = re.compile(r"[0-9a-fA-F-]+|(?i:sha\d+|md5)[-:].*|[a-z]{2,8}_[0-9A-Za-z]+|[0-9A-Z]{26}")
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _GENERATED = re.compile(r"[\w+/=.~:%|!@#$^&*-]+", re.ASCII)
 _GRAMMAR = frozenset(
     """a an the is are was be to of for in on with and or not must should cannot can please you your this that
@@ -115,10 +114,6 @@ def is_placeholder(value: str) -> bool:
     return not _STAND_INS.isdisjoint(words(value)) and _reads_as_words(value)
 
 
-def is_uuid(value: str) -> bool:
-    return bool(_UUID.fullmatch(value))
-
-
 def words(name: str) -> list[str]:
     return [piece.lower() for piece in PIECE.findall(name)]
 
@@ -144,7 +139,7 @@ def _is_name(part: str) -> bool:
     pieces = words(part)
     if len(part) <= 5 and len(pieces) <= 2:
         return True
-    said = sum(len(piece) for piece in pieces if _is_sayable(piece))
+    said = sum(len(piece) for piece in pieces if is_sayable(piece))
     is_abbreviated = (
         len(part) >= 3.3 * len(pieces) and said >= 0.55 * len(part) and _ABBREVIATED.fullmatch(part)
     )
@@ -179,13 +174,14 @@ def _is_random(value: str) -> bool:
 
 def _is_readable(value: str) -> bool:
     """Words, or enough of them among abbreviations and figures, as in a path or a constant."""
-    plain = [word for word in _PLAIN_WORD.findall(value) if _is_sayable(word.lower())]
+    plain = [word for word in _PLAIN_WORD.findall(value) if is_sayable(word.lower())]
     share = sum(map(len, plain)) / max(sum(map(str.isalnum, value)), 1)
     is_jumbled = value.isalnum() and len(PIECE.findall(value)) > 2 * len(plain)
     return (len(plain) > 1 and share >= 0.5 and not is_jumbled) or _reads_as_words(value)
 
 
-def _is_sayable(word: str) -> bool:
+def is_sayable(word: str) -> bool:
+    """Whether letters in lower case could be a word."""
     return word in _SHORT_WORDS or (len(word) > 2 and not _UNSAYABLE.search(word))
 
 
@@ -198,7 +194,7 @@ def _reads_as_words(value: str) -> bool:
     value = _NUMBERED_TERM.sub(" id ", value)
     pieces = words(value)
     letters = [piece for piece in pieces if not piece.isdigit()]
-    said = list(filter(_is_sayable, letters))
+    said = list(filter(is_sayable, letters))
     if not said or len(pieces) - len(said) > max(len(said) // 2, 1):
         return False
     length = sum(map(len, said))

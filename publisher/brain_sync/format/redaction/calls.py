@@ -1,0 +1,133 @@
+"""Secrets that are known by the call that showed them: `cat config/master.key` says what its output is."""
+
+import re
+from collections.abc import Iterator
+
+from brain_sync.format.redaction.literals import LINE_PREFIX
+from brain_sync.format.redaction.looks import has_harmless_name
+from brain_sync.format.redaction.names import Meaning, meaning_of
+from brain_sync.format.redaction.values import Bar, Span, clears, words
+
+SETTING = "setting"  # the kind of a value that stands in a secret file, and may be no secret itself
+
+_SCANNED_CHARS = 4_000  # of a command
+_SECRET_FILE = re.compile(
+    r"(?:.*\.)?env(?:rc|\.(?!example|sample|template|dist|[jt]s\Z|py\Z|rs\Z|go\Z)[\w.-]+)?(?<!\Aenv)"
+    r"|.*\.(?:key|pem|tfvars)|\.(?:netrc|pgpass|npmrc|pypirc|htpasswd)|id_(?:rsa|dsa|ecdsa|ed25519)"
+)
+_SETTINGS_EXTENSIONS = ("", "txt", "json", "yaml", "yml", "toml", "ini", "conf", "cfg", "properties")
+_COMMAND_BREAK = re.compile(r"[;|&\n()`]")
+_QUOTED = re.compile(r"\"(?:[^\"\\]|\\.)*+\"|'[^']*+'", re.DOTALL)
+_UP_TO_DOCUMENT = re.compile(r"(<<[^\n]*).*", re.DOTALL)
+_VARIABLE = re.compile(r"\$\{?\w+")
+_PRINTS_SECRET = re.compile(
+    r"\s*(?:op (?:read|item)|pass \w|bw get|vault (?:kv|read)|openssl rand|sops |gpg .*(?:-d|--decrypt)|wg gen|pwgen"
+    r"|heroku config|aws ssm get-|(?:printenv|env)\s*\Z)"
+)
+_SHOWS_FILES = (
+    "cat",
+    "head",
+    "tail",
+    "less",
+    "more",
+    "bat",
+    "sed",
+    "awk",
+    "nl",
+    "jq",
+    "yq",
+    "base64",
+    "grep",
+    "rg",
+)
+_WRITES_FILE = re.compile(r"(?:>|\btee(?: -a)?) *([^\s<>]+)")
+# Their arguments are about code: `rg token` or `go test ./secrets` prints no secret.
+_ABOUT_CODE = frozenset(
+    """grep rg ag find fd ls cd wc git go cargo pytest npm pnpm yarn bun make sed awk for if then
+    else do test mkdir rm cp mv #""".split()  # noqa: SIM905
+)
+
+_PROMPT = re.compile(r"[$%❯] (?P<command>[a-z][^\n]*)")
+_VALUE = r"[\"']?(?P<value>[^\s\"'=]{3,4096}+={0,2})[\"']?,?[ \t\r]{0,40}$"
+_ALONE = re.compile(rf"^{LINE_PREFIX}[ \t]{{0,40}}{_VALUE}", re.MULTILINE)
+_ASSIGNED = re.compile(rf"(?:= ?|: ){_VALUE}", re.MULTILINE)
+_LAST_COLUMN = re.compile(rf"(?:\t|  ){_VALUE}", re.MULTILINE)
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether its name says that it holds secrets, as `.env` and `secrets/db.txt` do, and `token.go` does not."""
+    *folders, name = path.replace("\\", "/").lower().split("/")
+    if _SECRET_FILE.fullmatch(name):
+        return True
+    stem, _, extension = name.lstrip(".").partition(".")
+    if extension.rpartition(".")[2] not in _SETTINGS_EXTENSIONS:
+        return False
+    return _names_secret(stem) or folders[-1:] in (["secrets"], [".secrets"])
+
+
+def reveals_secret(command: str) -> bool:
+    """Whether a shell command says that it prints a secret, or writes one to a file."""
+    before_document = _UP_TO_DOCUMENT.sub(r"\1", command[:_SCANNED_CHARS])
+    unquoted = _QUOTED.sub(_as_one_word, before_document)
+    if any(map(is_secret_file, _WRITES_FILE.findall(unquoted))):
+        return True
+    return any(map(_prints_secret, _COMMAND_BREAK.split(unquoted)))
+
+
+def revealed_secrets(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
+    """In what such a call printed, every value that is not plainly a word or a number."""
+    end = len(text) if end is None else end
+    is_one_line = "\n" not in text[start:end].strip()
+    for pattern, bar, kind in (
+        (_ALONE, Bar.LITERAL if is_one_line else Bar.UNUSUAL, "secret"),
+        (_ASSIGNED, Bar.UNUSUAL, SETTING),
+        (_LAST_COLUMN, Bar.RANDOM, SETTING),
+    ):
+        for found in pattern.finditer(text, start, end):
+            if clears(found["value"], bar) and not has_harmless_name(text, found.start("value")):
+                yield Span(*found.span("value"), kind)
+
+
+def secrets_in_pasted_terminal(text: str) -> Iterator[Span]:
+    """What follows each prompt whose command prints a secret, up to the next prompt."""
+    has_prompt = "$ " in text or "% " in text or "❯ " in text
+    prompts = list(_PROMPT.finditer(text)) if has_prompt else []
+    ends = [*(prompt.start() for prompt in prompts[1:]), len(text)]
+    for prompt, end in zip(prompts, ends, strict=False):
+        if reveals_secret(prompt["command"]):
+            yield from revealed_secrets(text, prompt.end(), end)
+
+
+def _as_one_word(quoted: re.Match[str]) -> str:
+    """Of a message or a pattern, only the variables say anything about what will be printed."""
+    inside = quoted[0][1:-1]
+    if " " in inside or _COMMAND_BREAK.search(inside):
+        return "…" + "".join(_VARIABLE.findall(inside))
+    return inside
+
+
+def _prints_secret(simple_command: str) -> bool:
+    given = [word for word in simple_command.split() if word != "sudo"]
+    if not given:
+        return False
+    program, *arguments = given
+    if _PRINTS_SECRET.match(simple_command):
+        return True
+    operands = [argument for argument in arguments if not argument.startswith("-") and "=" not in argument]
+    if program in _SHOWS_FILES:
+        files = operands[1:] if program in ("grep", "rg", "sed", "awk") else operands
+        return any(map(is_secret_file, files))
+    if program in ("echo", "printf"):
+        return any(map(_names_secret, _VARIABLE.findall(simple_command)))
+    if program in _ABOUT_CODE:
+        return False
+    return any(
+        _names_secret(operand) for operand in operands[:3] if "/" not in operand and "." not in operand
+    )
+
+
+def _names_secret(name: str) -> bool:
+    if len(name) > 80:
+        return False
+    is_plural = not {"secrets", "passwords"}.isdisjoint(words(name))
+    return is_plural or (meaning_of(name) or Meaning.HINT) > Meaning.HINT
