@@ -53,6 +53,7 @@ class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
     folder_maps: dict[str, FolderMap] = {}
     hints: dict[str, bool] = {}  # by endpoint: the choice made in `setup`. With none, there are no hints.
     agreed: dict[str, list[str]] = {}  # by endpoint: what was published or named to `setup`; `*` for all
+    declined_local: bool = False  # `brain local` offered to connect the agents, and the answer was no
 
     def __post_init__(self) -> None:
         """The first release kept exclusions and maps in the job, where the next job lost them."""
@@ -65,6 +66,17 @@ class Config(Struct, rename="camel", omit_defaults=True, kw_only=True):
     def agree(self, endpoint: str, repositories: Iterable[str]) -> None:
         """Note that text from these repositories may go to this Brain, as hints need."""
         self.agreed[endpoint] = sorted({*self.agreed.get(endpoint, ()), *repositories})
+
+    def agreed_with(self, endpoint: str) -> tuple[str, ...]:
+        """The repositories, or `host/org/*`, that this machine has agreed to publish to this Brain."""
+        names = set(self.agreed.get(endpoint, ()))
+        for job in (self.last_job, self.scheduled_job):
+            if job and job.endpoint == endpoint:
+                # A publish of `host/org/*` was agreed to only for the repositories in its preview.
+                names.update(name for name in job.repositories if not name.endswith("*"))
+                if job.machine:
+                    names.add("*")
+        return tuple(sorted(names))
 
 
 def load_config() -> Config:

@@ -39,14 +39,31 @@ def test_each_way_of_not_connecting_is_explained(doctor, brain, monkeypatch):
     assert "needs a token" in doctor()["handshake"]
 
 
+def test_an_agent_is_vouched_for_only_once_it_has_run_its_hooks(doctor, cli, brain, me):
+    setup = ["setup", "--yes", "--endpoint", brain.url, "--host", "opencode"]
+    hook = ["hook", "--via", "opencode", "--wait", 50]
+    cli(*setup)
+    assert doctor()["OpenCode"].startswith("untested")
+    me.run(*hook)
+    assert doctor()["OpenCode"].startswith("ok: has the server and plugin. Hook at start: worked")
+    me.token = "wrong"
+    me.run(*hook)
+    assert doctor()["OpenCode"].startswith("warning: has the server and plugin. Hook at start: failed")
+    cli(*setup, "--hook-wait", 3)
+    assert doctor()["OpenCode"].startswith("untested")
+
+
 def test_broken_wiring_and_a_stopped_timer_are_found(doctor, cli, brain, home, programs):
     programs.mock("systemctl")
     (home / ".cursor").mkdir()
     assert doctor()["Cursor"].startswith("warning")
     cli("setup", "--yes", "--endpoint", brain.url, "--repository", "github.com/acme/ill")
     checks = doctor()
-    assert all(checks[name].startswith("ok") for name in ("Cursor", "timer", "publishing"))
+    assert all(checks[name].startswith("ok") for name in ("hints", "timer", "publishing"))
     hooks = home / ".cursor" / "hooks.json"
+    hooks.write_text(hooks.read_text().replace("postToolUseFailure", "stop"))
+    assert "has no postToolUseFailure hook" in doctor()["Cursor"]
+    cli("setup", "--yes", "--endpoint", brain.url)
     hooks.write_text(hooks.read_text().replace("/brain-sync hook", "/gone/brain-sync hook"))
     programs.mock("systemctl", "echo inactive; exit 3")
     checks = doctor()

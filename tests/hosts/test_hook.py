@@ -3,20 +3,25 @@ import os
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brain_sync.hosts.briefing import hook_output, render
-from brain_sync.hosts.hook_state import last_problem
+from brain_sync.format import protocol
+from brain_sync.hosts.events import Event, read_event
+from brain_sync.hosts.hook import Hook
+from brain_sync.hosts.hook_state import last_runs
+from brain_sync.hosts.output import render
 from brain_sync.version import __version__
 from tests.support.servers import program
 from tests.support.waiting import eventually, free_port
 
 
 def brief(brain, via="claude-code", **event):
-    return hook_output(["--via", via, f"--endpoint={brain.url}"], json.dumps(event, default=str).encode())
+    sent = json.loads(json.dumps(event, default=str))
+    return Hook(["--via", via, f"--endpoint={brain.url}"]).answer(read_event(sent))
 
 
 @pytest.fixture
@@ -33,9 +38,26 @@ def test_an_agent_is_briefed_on_its_repository_and_branch(brain, checkout):
     assert "Paint the shed" not in context
 
 
-def test_a_new_branch_starts_from_what_the_repository_knows(brain, checkout):
-    subprocess.run(["git", "-C", checkout, "switch", "--quiet", "--create", "fresh"], check=True)
-    assert "Drain the backlog" in brief(brain, cwd=checkout)
+def test_a_new_branch_gets_the_short_manual_and_not_someone_else_s_last_session(brain, me, ben):
+    project = "github.com/acme/fresh"
+    ben.chat(
+        "Repaint the gazebo", "The gazebo is green now.", cwd=ben.checkout("fresh", f"https://{project}")
+    )
+    ben.publish(brain, "--repository", project)
+    brain.caller("ben").call("remember", project=project, kind="rule", text="Use patch bumps until 1.0.")
+    cwd = me.checkout("fresh", f"https://{project}")
+    me.git(cwd, "switch", "--quiet", "--create", "flaky-test")
+    said = brief(brain, cwd=cwd)
+    assert "patch bumps" in said
+    assert "gazebo" not in said
+
+
+def test_a_publisher_of_another_protocol_is_told_how_to_upgrade(brain, checkout, monkeypatch):
+    older = SimpleNamespace(**vars(protocol) | {"PROTOCOL": protocol.PROTOCOL - 1})
+    monkeypatch.setattr("brain_sync.client.connection.protocol", older)
+    said = json.loads(brief(brain, cwd=checkout))
+    assert "uv tool install" in said["systemMessage"]
+    assert "uv tool install" in said["hookSpecificOutput"]["additionalContext"]
 
 
 def test_cursor_is_briefed_once_though_it_runs_two_hooks(brain, checkout, home):
@@ -50,7 +72,7 @@ def test_the_calling_session_is_left_out(brain, me):
     session = me.chat("Rename the gizmo table", "Renamed it.", cwd=cwd)
     me.publish(brain, "--repository", "github.com/acme/own")
     assert "gizmo" in brief(brain, cwd=cwd, session_id="another")
-    assert brief(brain, cwd=cwd, session_id=session) == ""
+    assert "gizmo" not in brief(brain, cwd=cwd, session_id=session)
 
 
 def test_a_repository_that_brain_does_not_take_gets_nothing(brain, me):
@@ -59,10 +81,10 @@ def test_a_repository_that_brain_does_not_take_gets_nothing(brain, me):
 
 @given(st.lists(st.sampled_from(["</brain-briefing>", "</ BRAIN-briefing", "<", "😀" * 3000, '"\n' * 3000])))
 def test_no_text_closes_the_tag_or_passes_the_limit(parts):
-    output = render("".join(parts), for_cursor=True)
+    output = render("".join(parts), "brain-briefing", Event(), "claude-code")
     assert len(output.encode("utf-16-le")) < 20_000
     assert output.lower().replace(" ", "").count("</brain-briefing") == 1
-    assert len(render("".join(parts), for_cursor=False, in_bytes=True).encode()) < 10_000
+    assert len(render("".join(parts), "brain-briefing", Event(), "codex").encode()) < 10_000
 
 
 def test_codex_gets_a_briefing_that_fits_its_limit_in_bytes_without_a_cut(brain, me):
@@ -105,7 +127,7 @@ def test_a_server_that_never_answers_is_given_up_on(me):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         url = f"http://127.0.0.1:{mute.getsockname()[1]}"
         done = me.run("hook", "--endpoint", url)
-        eventually(lambda: "no answer" in last_problem() or not me.run("hook", "--endpoint", url))
+        eventually(lambda: "no answer" in str(last_runs("other")) or not me.run("hook", "--endpoint", url))
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 

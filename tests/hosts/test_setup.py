@@ -4,10 +4,12 @@ import tomllib
 
 import pytest
 
+from brain_sync.cli.setup import offer_to_connect
 from brain_sync.config import load_config
 from brain_sync.hosts.wiring import jsonc
 from brain_sync.hosts.wiring.catalog import known_hosts
 from brain_sync.hosts.wiring.documents import Document
+from brain_sync.local import announcing_local
 from tests.support.waiting import eventually
 
 THEIRS = {
@@ -35,14 +37,14 @@ def setup(cli, brain, home):
 
 
 @pytest.mark.parametrize("token", ["", "sesame"])
-def test_all_nine_hosts_are_wired_once_and_then_put_back(setup, brain, home, monkeypatch, token):
+def test_all_hosts_are_wired_once_and_then_put_back(setup, brain, home, monkeypatch, token):
     monkeypatch.setenv("BRAIN_TOKEN", token)
     before = files(home)
     assert setup("--yes").code == 0
     wired = files(home)
-    assert (
-        sum(brain.url.encode() in text for text in wired.values()) == 9 + 5
-    )  # four files hold a hook, and one a rule
+    assert {path for path, text in wired.items() if brain.url.encode() in text} == {
+        entry.path for host in known_hosts() for entry in host.entries
+    }
     assert not any(b"sesame" in text for text in wired.values())
     assert all(word in b"".join(wired.values()) for word in (b"// last", b"# theirs", b'"date"'))
     assert {path.read_bytes() for path in home.rglob("*.brain-backup-*")} == set(before.values())
@@ -51,6 +53,38 @@ def test_all_nine_hosts_are_wired_once_and_then_put_back(setup, brain, home, mon
     assert setup("--undo", "--yes").code == 0
     assert files(home) == before
     assert not load_config().tokens
+
+
+def test_hints_are_in_the_plan_and_a_refusal_removes_their_hooks_and_holds(setup, home):
+    def events():
+        return set(json.loads((home / ".claude/settings.json").read_text())["hooks"])
+
+    assert "only from github.com/acme/api" in setup("--dry-run", "--repository", "github.com/acme/api").out
+    setup("--yes")
+    assert events() == {"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"}
+    assert "Give no hints" in setup("--yes", "--no-hints").out
+    assert events() == {"SessionStart"}
+    assert "const hints = false" in (home / ".config/opencode/plugins/brain-sync.js").read_text()
+    assert "Nothing to change" in setup("--yes").out
+
+
+def test_brain_local_offers_to_connect_the_agents_until_it_is_answered(home, monkeypatch, capsys):
+    def offer(answer):
+        monkeypatch.setattr("brain_sync.cli.setup.confirm", lambda _: answer)
+        with announcing_local(url):
+            offer_to_connect(url)
+        return capsys.readouterr().out
+
+    url = "http://127.0.0.1:4001/mcp"
+    assert offer(True) == ""
+    (home / ".claude").mkdir()
+    assert "Wired Claude Code" in offer(True)
+    assert json.loads((home / ".claude.json").read_text())["mcpServers"]["brain"]["type"] == "stdio"
+    assert load_config().agreed_with(url) == ("*",)
+    assert offer(True) == ""
+    (home / ".codex").mkdir()
+    assert "Codex" in offer(False)
+    assert offer(True) == ""
 
 
 def test_undo_keeps_what_was_added_since(setup, home):

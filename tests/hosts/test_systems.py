@@ -10,7 +10,8 @@ import pytest
 
 from brain_sync import sources
 from brain_sync.hosts import timer
-from brain_sync.hosts.briefing import render
+from brain_sync.hosts.events import Event
+from brain_sync.hosts.output import render
 from brain_sync.hosts.program import Program
 from brain_sync.hosts.schedulers import Launchd
 from brain_sync.hosts.wiring.catalog import chosen_hosts
@@ -60,7 +61,7 @@ def test_a_plain_path_is_written_as_every_shell_takes_it(windows):
 
 
 def test_a_briefing_crosses_powershell_as_ascii(windows):
-    output = render("队列", for_cursor=True)
+    output = render("队列", "brain-briefing", Event(), "cursor")
     assert output.isascii()
     assert "队列" in json.loads(output)["additional_context"]
 

@@ -4,15 +4,17 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from tests.real_clients.model import Call, Model
+from tests.support.waiting import eventually, free_port
 
-INSTALLED = Path(__file__).parents[2] / ".cache" / "clients" / "node_modules" / ".bin"
+INSTALLED = Path(__file__).parents[2] / ".cache" / "clients" / "node_modules"
 _PATIENCE = 240  # seconds. It only ends a hang.
 _KEY = "no-account"
 
@@ -22,7 +24,8 @@ class Client:
 
     host: str  # its name for `setup`
     source: str  # and for publishing
-    program: str
+    program: str  # under node_modules
+    has_mcp = True
 
     def __init__(self, laptop):
         if not (INSTALLED / self.program).exists() or not (node := shutil.which("node")):
@@ -48,6 +51,14 @@ class Client:
         """The call that writes a file."""
         raise NotImplementedError
 
+    def reading(self, path):
+        """The call that reads a file."""
+        raise NotImplementedError
+
+    def running(self, command):
+        """The call that runs a shell command."""
+        raise NotImplementedError
+
     def converse(self, folder, prompt, calls, answer):
         """Give a prompt, to which the model makes `calls` and then says `answer`. Returns the model."""
         tools = [call.tool.removeprefix("brain:") for call in calls if call.tool.startswith("brain:")]
@@ -56,10 +67,19 @@ class Client:
         return model
 
     def run(self, arguments, model, folder):
+        """Run the program to its end, and return what it printed."""
+        with self.started(arguments, model, folder, "output") as (process, output):
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_PATIENCE)
+            assert process.returncode == 0, output.read_text()
+            return output.read_text()
+
+    @contextmanager
+    def started(self, arguments, model, folder, log):
         (scratch := self.home / "tmp").mkdir(exist_ok=True)
         environment = {"HOME": str(self.home), "PATH": self._path, "TMPDIR": str(scratch), "LANG": "C.UTF-8"}
         environment |= {"HTTPS_PROXY": model.url, "HTTP_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
-        with (scratch / "output").open("w+") as output:
+        with (scratch / log).open("w") as output:
             process = subprocess.Popen(
                 [INSTALLED / self.program, *arguments],
                 cwd=folder,
@@ -69,13 +89,12 @@ class Client:
                 stderr=output,
                 start_new_session=True,
             )
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_PATIENCE)
+        try:
+            yield process, scratch / log
+        finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)  # with the children that it left
-            output.seek(0)
-            assert process.wait() == 0, output.read()
-            return output.read()
+            process.wait()
 
     def _write(self, name, content):
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +102,9 @@ class Client:
 
 
 class ClaudeCode(Client):
-    host, source, program = "claude-code", "claude", "claude"
+    host = "claude-code"
+    source = "claude"
+    program = ".bin/claude"
     server = "brain"
 
     def loading(self, tools):
@@ -93,12 +114,18 @@ class ClaudeCode(Client):
     def writing(self, path, line):
         return Call("Write", {"file_path": str(path), "content": f"{line}\n"})
 
+    def reading(self, path):
+        return Call("Read", {"file_path": str(path)})
+
+    def running(self, command):
+        return Call("Bash", {"command": command})
+
     def arguments(self, prompt, url):
         return [
             "--print",
             prompt,
             "--allowedTools",
-            f"Write,mcp__{self.server}",
+            f"Write,Bash,mcp__{self.server}",
             "--permission-mode",
             "default",
         ]
@@ -117,7 +144,8 @@ class ClaudeCode(Client):
 
 
 class Codex(Client):
-    host, source, program = "codex", "codex", "codex"
+    host = source = "codex"
+    program = ".bin/codex"
 
     def prepare(self):
         settings = [
@@ -130,6 +158,12 @@ class Codex(Client):
     def writing(self, path, line):
         patch = f"*** Begin Patch\n*** Add File: {path.name}\n+{line}\n*** End Patch"
         return Call("exec_command", {"cmd": f"apply_patch <<'END'\n{patch}\nEND"})
+
+    def reading(self, path):
+        return self.running(f"sed -n 1,200p {path.name}")
+
+    def running(self, command):
+        return Call("exec_command", {"cmd": command, "login": False})
 
     def arguments(self, prompt, url):
         settings = [
@@ -146,7 +180,8 @@ class Codex(Client):
 
 
 class Gemini(Client):
-    host, source, program = "gemini", "gemini", "gemini"
+    host = source = "gemini"
+    program = ".bin/gemini"
 
     def prepare(self):
         settings = {
@@ -162,6 +197,12 @@ class Gemini(Client):
     def writing(self, path, line):
         return Call("write_file", {"file_path": str(path), "content": f"{line}\n"})
 
+    def reading(self, path):
+        return Call("read_file", {"file_path": str(path)})
+
+    def running(self, command):
+        return Call("run_shell_command", {"command": command})
+
     def arguments(self, prompt, url):
         return ["--model", "gemini-2.5-flash", "--approval-mode", "yolo", "--prompt", prompt]
 
@@ -170,7 +211,8 @@ class Gemini(Client):
 
 
 class OpenCode(Client):
-    host, source, program = "opencode", "opencode", "opencode"
+    host = source = "opencode"
+    program = "opencode-ai/bin/opencode.exe"  # both generations claim .bin/opencode
 
     def prepare(self):
         self._write(".config/opencode/opencode.json", {"autoupdate": False, "share": "disabled"})
@@ -181,6 +223,12 @@ class OpenCode(Client):
 
     def writing(self, path, line):
         return Call("write", {"filePath": str(path), "content": f"{line}\n"})
+
+    def reading(self, path):
+        return Call("read", {"filePath": str(path)})
+
+    def running(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
 
     def arguments(self, prompt, url):
         return ["run", "--model", "scripted/model", prompt]
@@ -193,3 +241,83 @@ class OpenCode(Client):
         return {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {
             "OPENCODE_CONFIG_CONTENT": json.dumps(settings)
         }
+
+
+class OpenCode2(OpenCode):
+    program = "@opencode/cli/bin/opencode.exe"
+
+    def writing(self, path, line):
+        return Call("write", {"path": str(path), "content": f"{line}\n"})
+
+    def reading(self, path):
+        return Call("read", {"path": str(path)})
+
+    def running(self, command):
+        return Call("shell", {"command": command})
+
+    def arguments(self, prompt, url):
+        return ["run", "--auto", "--model", "scripted/model", prompt]
+
+    def variables(self, url):
+        return super().variables(url) | {"OPENCODE_DISABLE_FREE_MODELS": "1", "OPENCODE_PASSWORD": _KEY}
+
+    def run(self, arguments, model, folder):
+        """Against a server of its own, or it would start one that outlives the test."""
+        port = free_port()
+        serving = ["serve", "--hostname", "127.0.0.1", "--port", str(port), "--print-logs"]
+        with self.started(serving, model, folder, "server"):
+            eventually(lambda: _is_listening(port), _PATIENCE)
+            return super().run([*arguments, "--server", f"http://127.0.0.1:{port}"], model, folder)
+
+
+class Copilot(Client):
+    host = source = "copilot"
+    program = ".bin/copilot"
+
+    def writing(self, path, line):
+        return Call("create", {"path": str(path), "file_text": f"{line}\n"})
+
+    def reading(self, path):
+        return Call("view", {"path": str(path)})
+
+    def running(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def arguments(self, prompt, url):
+        return ["--no-auto-update", "--allow-all-tools", "--prompt", prompt]
+
+    def variables(self, url):
+        return {
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_OFFLINE": "true",
+        }
+
+
+class Pi(Client):
+    host = source = "pi"
+    program = ".bin/pi"
+    has_mcp = False
+
+    def writing(self, path, line):
+        return Call("write", {"path": str(path), "content": f"{line}\n"})
+
+    def reading(self, path):
+        return Call("read", {"path": str(path)})
+
+    def running(self, command):
+        return Call("bash", {"command": command})
+
+    def arguments(self, prompt, url):
+        provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": _KEY}
+        provider["models"] = [{"id": "model"}]
+        self._write(".pi/agent/models.json", {"providers": {"scripted": provider}})
+        return ["--provider", "scripted", "--model", "model", "--print", prompt]
+
+    def variables(self, url):
+        return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

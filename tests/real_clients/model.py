@@ -78,6 +78,28 @@ class OpenAI:
         ]
 
 
+class OpenAIChat:
+    @staticmethod
+    def tools(request):
+        functions = (tool["function"] for tool in request.get("tools", []) if "function" in tool)
+        return {function["name"]: {"name": function["name"]} for function in functions}
+
+    @staticmethod
+    def results(request):
+        return [message for message in request["messages"] if message["role"] == "tool"]
+
+    @staticmethod
+    def events(number, text, tool, arguments):
+        delta = {"role": "assistant", "content": text}
+        if tool:
+            function = tool | {"arguments": json.dumps(arguments)}
+            call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+            delta = {"role": "assistant", "tool_calls": [call]}
+        chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "model": "scripted"}
+        ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if tool else "stop"}
+        return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [ending]}]
+
+
 class Google:
     @staticmethod
     def tools(request):
@@ -96,7 +118,12 @@ class Google:
         return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
-_APIS = {"/messages": Anthropic, "/responses": OpenAI, ":streamGenerateContent": Google}
+_APIS = {
+    "/messages": Anthropic,
+    "/responses": OpenAI,
+    "/chat/completions": OpenAIChat,
+    ":streamGenerateContent": Google,
+}
 
 
 class Model(ThreadingHTTPServer):
@@ -119,7 +146,7 @@ class Model(ThreadingHTTPServer):
         self.server_close()
 
     def reply(self, api, request):
-        tools = {re.sub(".*brain_+", "brain:", name): tool for name, tool in api.tools(request).items()}
+        tools = {re.sub(".*brain[-_]+", "brain:", name): tool for name, tool in api.tools(request).items()}
         (self.prompts if tools else self.asides).append(json.dumps(request, ensure_ascii=False))
         if not tools:
             return api.events("aside", "A scripted session", None, None)

@@ -21,11 +21,12 @@ def doctor(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
     """
     from brain_sync.hosts.doctor import examine  # it loads the editors of other programs' files
 
-    config, checks = load_config(), []
+    config = load_config()
+    checks = []
     for check in examine(find_endpoint(endpoint, config), config):
         checks.append(check)
         if not as_json:
-            say(f"{check.status:<9}{check.name:<16}{check.detail}")
+            say(f"{check.status:<10}{check.name:<16}{check.detail}")
     healthy = all(check.status != "failed" for check in checks)
     if as_json:
         print_json({"ok": healthy, "checks": checks})
@@ -39,7 +40,7 @@ def hook(
     ] = "other",
     wait: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for Brain.")] = WAIT,
 ) -> None:
-    """Brief an agent as it starts: read its hook's JSON on stdin, and print where work stopped.
+    """Serve an agent's hook: read its JSON on stdin, and print a briefing at a start, or a hint later on.
 
     It always exits 0, and prints nothing if there is nothing to tell or no answer in time.
     """

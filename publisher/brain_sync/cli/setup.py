@@ -9,21 +9,19 @@ import typer
 from brain_sync.cli.options import EndpointOption, RepositoriesOption, YesOption, make_job
 from brain_sync.cli.publishing import Publish
 from brain_sync.cli.scheduling import EVERY, MachineOption, filters_before, keep_publishing
-from brain_sync.client.tools import Client
-from brain_sync.config import Job, config_path, editing_config, load_config
+from brain_sync.cli.wiring import Connecting, plan_undo
+from brain_sync.client.connection import Connection
+from brain_sync.config import Job, editing_config, load_config
 from brain_sync.endpoint import Endpoint, chosen_url, find_endpoint
 from brain_sync.format.errors import BrainError
 from brain_sync.format.replies import Access
 from brain_sync.hosts.hook import WAIT
-from brain_sync.hosts.program import OUR_PLACES, carried, lasting_program
-from brain_sync.hosts.timer import Timer, remove_timer, usable_scheduler
+from brain_sync.hosts.program import lasting_program
+from brain_sync.hosts.timer import Timer, usable_scheduler
 from brain_sync.hosts.wiring.catalog import chosen_hosts, known_hosts
-from brain_sync.hosts.wiring.changes import Change, plan_unwiring, plan_wiring
-from brain_sync.hosts.wiring.entries import Link
 from brain_sync.terminal import ask, confirm, say, warn
 
 _DRY_RUN = "\nA dry run: nothing was changed or sent."
-_BACKUPS = "A file that was changed has its backup beside it, named *.brain-backup-*."
 
 
 def setup(
@@ -33,20 +31,27 @@ def setup(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Only this one: claude-code, codex, cursor, claude-desktop, vscode, gemini, opencode, "
-            "windsurf or zed. Repeatable. Default: all that are installed.",
+            help="Only this one: claude-code, codex, copilot, cursor, gemini, opencode, pi, claude-desktop, "
+            "vscode, windsurf or zed. Repeatable. Default: all that are installed.",
         ),
     ] = None,
     repository: RepositoriesOption = None,
     machine: MachineOption = None,
     no_schedule: Annotated[bool, typer.Option("--no-schedule", help="Install no timer.")] = False,
+    hints: Annotated[
+        bool | None,
+        typer.Option(
+            "--hints/--no-hints",
+            help="Whether hooks ask Brain about prompts, failed commands and files. Default: as before, or yes.",
+        ),
+    ] = None,
     undo: Annotated[
         bool, typer.Option("--undo", help="Remove the wiring, the timer, and the saved address and tokens.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: YesOption = False,
     hook_wait: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0.5, max=55, help="How long a start hook waits for Brain.")
+        float, typer.Option(metavar="SECONDS", min=0.5, max=55, help="How long a hook waits for Brain.")
     ] = WAIT,
 ) -> None:
     """Connect this machine's agents to Brain, then offer a first publish and a schedule.
@@ -60,32 +65,73 @@ def setup(
     config = load_config()
     if not chosen_url(endpoint, config) and not yes and sys.stdin.isatty():
         endpoint = ask("Your Brain's address, such as https://brain.example.ts.net/mcp:")
-    server, named = find_endpoint(endpoint, config), bool(repository) or machine is not None
+    server = find_endpoint(endpoint, config)
     job = make_job(
         config, endpoint=server.url, repository=repository, machine=machine, **filters_before(context)
     )
+    is_named = bool(repository) or machine is not None
+    named = job.repositories if repository else ()
+    if server.is_local or (machine is not None and not repository):
+        named = ("*",)
     access = None if dry_run else _identify(server)
-    problems = _wire(server, host or [], hook_wait, dry_run=dry_run, yes=yes)
+
+    connecting = Connecting(server, chosen_hosts(host or []), named, hints, hook_wait)
+    plan = connecting.plan()
+    plan.show()
+    if not connecting.hosts:
+        say("No agent that Brain knows was found. Name one with --host, or give yours the address above.")
     if dry_run:
-        then = f"\nThen it would publish{'' if no_schedule else ' and schedule'} the scope that you named."
-        say(then * named + _DRY_RUN)
-    elif wanted := job if named else not yes and _offer(job, access):
-        _publish(wanted, schedule=not no_schedule, yes=yes)
-    elif not config.scheduled_job:
+        if is_named:
+            say(f"\nThen it would publish{'' if no_schedule else ' and schedule'} the scope that you named.")
+        say(_DRY_RUN)
+        _require_none(plan.refused, "Not set up")
+        return
+    failed = connecting.carry_out(plan) if plan.is_agreed(yes=yes) else plan.refused
+
+    if is_named:
+        _publish(job, schedule=not no_schedule, yes=yes)
+    elif not yes and (offered := _offer(job, access)):
+        _publish(offered, schedule=not no_schedule, yes=False)
+    elif not config.scheduled_job and not server.is_local:
         say(
             "\nNo chats were published. `brain-sync --repository NAME` does that, and `schedule` keeps it up."
         )
-    if problems:
-        raise BrainError(f"Not set up: {', '.join(problems)}. The reasons are above.")
-    if not dry_run:
-        say("`brain-sync doctor` tests all this, and `brain-sync setup --undo` takes it back.")
+    _require_none(failed, "Not set up")
+    say("`brain-sync doctor` tests all this, and `brain-sync setup --undo` takes it back.")
+
+
+def offer_to_connect(url: str) -> None:
+    """For `brain local` at a terminal: offer to connect the agents that are found.
+
+    It is silent if they are connected already, if they use another Brain, or if the answer was once no.
+    """
+    config = load_config()
+    server = Endpoint(url)
+    if config.declined_local or chosen_url(None, config) != server.url:
+        return
+    try:
+        connecting = Connecting(server, chosen_hosts([]), named=("*",))
+        plan = connecting.plan()
+        if not any(change.make for change in plan.changes):
+            return
+        say("\nThese agents can be connected now:")
+        plan.show()
+        if confirm("Connect them?"):
+            connecting.carry_out(plan)
+            return
+    except BrainError as error:  # the server goes on all the same
+        warn(f"No agent was connected. {error}")
+        return
+    with editing_config() as config:
+        config.declined_local = True
+    say("You will not be asked again. `brain-sync setup` connects them at any time.")
 
 
 def _identify(server: Endpoint) -> Access | None:
     """A laptop can be wired while it is off the network."""
     try:
-        with Client(server.url, token=server.token, timeout=10) as brain:
-            access = brain.access()
+        with Connection(server, timeout=10) as connection:
+            access = connection.hello().access
     except BrainError as error:
         warn(f"Warning: {error} Agents can be wired all the same.\n")
         return None
@@ -93,83 +139,22 @@ def _identify(server: Endpoint) -> Access | None:
     return access
 
 
-def _wire(server: Endpoint, keys: list[str], hook_wait: float, *, dry_run: bool, yes: bool) -> list[str]:
-    """The hosts that could not be wired."""
-    hosts, program, config = chosen_hosts(keys), lasting_program(), load_config()
-    link = Link(server.url, bool(server.token), program.command, carried(OUR_PLACES), hook_wait)
-    changes = [change for host in hosts for change in plan_wiring(host, link)]
-    is_saved = (config.endpoint, config.tokens.get(server.url, "")) == (server.url, server.token)
-    ours = [] if is_saved else [f"Save {server.url}{' and its token' * link.has_token} in {config_path()}"]
-    ours += program.plan if hosts else []
-    _show(ours, changes)
-    if not hosts:
-        say("No agent that Brain knows was found. Name one with --host, or give yours the address above.")
-    if dry_run or not _agreed(ours, changes, yes=yes):
-        return _refused(changes)
-    if hosts:
-        program.ensure()
-    with editing_config() as config:
-        config.endpoint = server.url
-        config.tokens |= {server.url: server.token} if server.token else {}
-    problems = _make(changes)
-    if wired := [host for host in hosts if host.name not in problems]:
-        say(f"\nWired {', '.join(host.name for host in wired)}. Restart any that is running.")
-        say("\n".join([*filter(None, (host.afterwards for host in wired)), _BACKUPS]))
-    return problems
-
-
 def _undo(keys: list[str], *, dry_run: bool, yes: bool) -> None:
     """With hosts named, only their wiring."""
-    config = load_config()
-    changes = [
-        change for host in (chosen_hosts(keys) if keys else known_hosts()) for change in plan_unwiring(host)
-    ]
-    ours = ["Remove the timer"] if config.scheduled_job and not keys else []
-    ours += ["Forget the saved address and tokens"] if (config.endpoint or config.tokens) and not keys else []
-    _show(ours, changes)
-    problems = _refused(changes)
+    plan = plan_undo(chosen_hosts(keys) if keys else known_hosts(), everything=not keys)
+    plan.show()
+    failed = plan.refused
     if dry_run:
         say(_DRY_RUN)
-    elif _agreed(ours, changes, yes=yes):
-        problems = _make(changes)
-        if ours:
-            remove_timer()
-            with editing_config() as config:
-                config.endpoint, config.tokens = "", {}
+    elif plan.is_agreed(yes=yes):
+        failed = plan.carry_out()
         say("\nThe backups stay, and so does what was published: `brain-sync forget` takes that back.")
-    if problems:
-        raise BrainError(f"Not undone: {', '.join(problems)}. The reasons are above.")
+    _require_none(failed, "Not undone")
 
 
-def _show(ours: list[str], changes: list[Change]) -> None:
-    for line in (*ours, *(f"{change.host.name}: {change.summary}" for change in changes)):
-        say(f"- {line}")
-
-
-def _agreed(ours: list[str], changes: list[Change], *, yes: bool) -> bool:
-    """False if there is nothing to agree to."""
-    if not ours and not any(change.make for change in changes):
-        say("Nothing to change.")
-        return False
-    if not yes and not confirm("Go ahead?"):
-        raise BrainError("Nothing was changed.")
-    return True
-
-
-def _refused(changes: list[Change]) -> list[str]:
-    return [change.host.name for change in changes if change.refused]
-
-
-def _make(changes: list[Change]) -> list[str]:
-    problems = _refused(changes)
-    for change in changes:
-        try:
-            if change.make:
-                change.make()
-        except (BrainError, OSError) as error:
-            warn(f"{change.host.name}: {error}")
-            problems.append(change.host.name)
-    return list(dict.fromkeys(problems))
+def _require_none(failed: list[str], verdict: str) -> None:
+    if failed:
+        raise BrainError(f"{verdict}: {', '.join(failed)}. The reasons are above.")
 
 
 def _offer(job: Job, access: Access | None) -> Job | None:

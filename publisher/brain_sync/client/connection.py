@@ -11,12 +11,13 @@ from brain_sync.client import rpc
 from brain_sync.client.network import UNREACHABLE, http_client, proxy_for, within
 from brain_sync.client.servers import note_hello
 from brain_sync.endpoint import Endpoint
-from brain_sync.format import protocol
+from brain_sync.format import protocol, times
 from brain_sync.format.errors import (
     BrainError,
     InvalidError,
     LimitError,
     NotFoundError,
+    OutdatedError,
     RefusedError,
     UnavailableError,
 )
@@ -29,8 +30,10 @@ _ERRORS = {
     403: RefusedError,
     404: NotFoundError,
     413: LimitError,
+    426: OutdatedError,
     429: UnavailableError,
 }
+_HOOK_HEADER = "Brain-Hook"
 _JSON = {"Content-Type": "application/json", "Accept": "application/json"}
 _CONNECTING = 10  # seconds
 _GREETING = 15  # seconds. A hello costs the server nothing, so a slow one means a broken route.
@@ -48,16 +51,17 @@ class _Problem(msgspec.Struct):
 class Connection:
     """Threads may share it. It follows no redirect, and `timeout` bounds the whole of each call."""
 
-    def __init__(
-        self, endpoint: Endpoint, timeout: float = 60, headers: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float = 60, *, hook: str = "") -> None:
+        """`hook` names the moment that a hook asks about, which tells the audit that nobody chose to ask."""
         self.endpoint = endpoint
         self._timeout = timeout
         self._proxy = proxy_for(endpoint.url)
         self._http = http_client(endpoint.url, self._proxy)
         self._http.headers["User-Agent"] = f"brain-sync/{__version__}"
         self._http.headers[protocol.PROTOCOL_HEADER] = str(protocol.PROTOCOL)
-        self._http.headers.update({**endpoint.headers, **(headers or {})})
+        self._http.headers.update(endpoint.headers)
+        if hook:
+            self._http.headers[_HOOK_HEADER] = hook
 
     def hello(self) -> protocol.Hello:
         """Learn the server's terms, and keep them for when it is out of reach."""
@@ -73,7 +77,8 @@ class Connection:
         meta: Mapping[str, object] | None = None,
     ) -> T:
         """Call a tool, and read its structured result as `reply`."""
-        return self.ask(rpc.MCP, rpc.tool_call(tool, arguments, meta or {}), rpc.Answer).reply(reply)
+        call = rpc.tool_call(tool, arguments, {rpc.TIME_ZONE: times.zone_name(), **(meta or {})})
+        return self.ask(rpc.MCP, call, rpc.Answer).reply(reply)
 
     def ask(self, path: str, question: object, answer: type[T], **options: Any) -> T:
         """POST JSON, and read the reply as `answer`."""

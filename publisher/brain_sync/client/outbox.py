@@ -109,10 +109,11 @@ def waiting(url: str) -> list[Waiting]:
     return [_summary(path, path in bound_here) for path in _files()]
 
 
-def bound_elsewhere(url: str) -> list[Path]:
-    """The files of the writes that a sync to `url` would leave waiting."""
+def stranded(url: str) -> list[Path]:
+    """The files of writes that wait for another address, unless that one is known to be another Brain."""
     bound_here = set(_files_for(url, last_hello(url)))
-    return [path for path in _files() if path not in bound_here]
+    elsewhere = [path for path in _files() if path not in bound_here]
+    return [path for path in elsewhere if not _brain_of(path)]
 
 
 def readdress(paths: Sequence[Path], url: str) -> None:
@@ -198,8 +199,15 @@ def _files() -> list[Path]:
 def _files_for(url: str, hello: Hello | None) -> Iterator[Path]:
     folders = {_folder(spelling) for spelling in spellings(url)} if url else set()
     for path in _files():
-        if path.parent in folders:
+        if path.parent in folders or (hello and hello.brain_id and _brain_of(path) == hello.brain_id):
             yield path
+
+
+def _brain_of(path: Path) -> str:
+    """The id of the Brain that last answered at the address for which this write waits, if one ever did."""
+    write = _load(path)
+    hello = write and last_hello(write.endpoint)
+    return hello.brain_id if hello else ""
 
 
 def _folder(url: str) -> Path:

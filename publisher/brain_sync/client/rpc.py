@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 MCP = "/mcp"
 SESSION = "brain/session"  # in `_meta`: the calling session, which `resume` leaves out
+RELATED_ONLY = "brain/relatedOnly"  # asks `resume` for no work but the caller's and the branch's
+TIME_ZONE = "brain/timeZone"
 RECORDED_AT = "brain/recordedAt"
 WRITE_ID = "brain/writeId"  # the server stores a write once, however often it arrives
 

@@ -1,98 +1,69 @@
-"""What a start hook tells an agent: where work on its repository stopped."""
+"""What a start hook tells an agent: where its work stopped, or else the repository's short manual."""
 
-import json
-import re
-import sys
-from collections.abc import Mapping
-from pathlib import Path
-
-import msgspec
+from collections.abc import Callable
 
 from brain_sync.client import rpc
 from brain_sync.client.connection import Connection
 from brain_sync.config import load_config
 from brain_sync.endpoint import find_endpoint
-from brain_sync.format import protocol
-from brain_sync.format.errors import InvalidError, RefusedError
+from brain_sync.format.errors import InvalidError, OutdatedError, RefusedError
 from brain_sync.format.replies import Briefing, Signal
-from brain_sync.format.text import printable
-from brain_sync.hosts.hook import hook_options, parse_event
-from brain_sync.hosts.hook_state import claim
+from brain_sync.format.text import NOTICE
+from brain_sync.hosts.events import Event
+from brain_sync.hosts.hook_state import claim_start
+from brain_sync.hosts.output import render, size_for
 from brain_sync.hosts.place import Place
 
-_BUDGET = 2000  # tokens
-_LIMIT = 10_000  # Claude Code puts more characters than this in a file, and Codex cuts at as many bytes
-_ROOM = 9_000  # what that leaves for the briefing itself
-_TAG = re.compile(r"<(?=[\s/]*+brain-briefing)", re.IGNORECASE)
-_CUT = "\n[Cut short. Brain's `resume` tool has the rest.]"
+_RESUME_BUDGET = 2000  # tokens
+_MANUAL_BUDGET = 700
+_ROOM = 9_000  # what an agent's limit leaves for the briefing itself
 
 
-class _Event(msgspec.Struct):
-    """A host's input. Cursor sends the last two, and the others the first two."""
-
-    session_id: str | None = None
-    cwd: str | None = None
-    conversation_id: str | None = None
-    workspace_roots: list[str] | None = None
-
-    @property
-    def folders(self) -> list[str]:
-        if self.workspace_roots is not None:  # Cursor starts a hook in its own folder
-            return [re.sub(r"^/(?=[A-Za-z]:)", "", root) for root in self.workspace_roots]
-        return [self.cwd or str(Path.cwd())]
-
-
-def hook_output(arguments: list[str], stdin: bytes) -> str:
-    """What to print for the host, which is nothing when there is nothing to tell."""
-    options, event = hook_options(arguments), msgspec.convert(parse_event(stdin), _Event)
-    session, via = event.conversation_id or event.session_id or "", options.get("--via", "other")
-    endpoint = find_endpoint(options.get("--endpoint"), load_config())
-    if session and not claim(f"{endpoint.url} {session}", via):
+def start_output(event: Event, via: str, address: str | None) -> str:
+    """What to print as a session starts, which is nothing when there is nothing to tell."""
+    endpoint = find_endpoint(address, load_config())
+    if event.session and not claim_start(f"{endpoint.url} {event.session}", via):
         return ""
-    in_bytes = via not in (
-        "claude-code",
-        "plugin",
-    )  # the stricter limit, unless the host is known to allow more
-    with Connection(endpoint) as connection:
-        text = _briefing(connection, event.folders, session, in_bytes)
-    for_cursor = via == "cursor" or event.workspace_roots is not None
-    return text and render(text, for_cursor=for_cursor, in_bytes=in_bytes)
+    try:
+        with Connection(endpoint, hook="start") as connection:
+            text = _briefing(connection, event, via)
+    except OutdatedError as error:  # the timer fails in the same way, where nobody sees it
+        warning = f"Brain gets no chats from this machine, and gives it no briefings. {error}"
+        text = f"{NOTICE}\nThe user may not know this yet: {warning}"
+        return render(text, "brain-briefing", event, via, warning=warning)
+    return text and render(text, "brain-briefing", event, via)
 
 
-def _briefing(connection: Connection, folders: list[str], session: str, in_bytes: bool) -> str:
-    hello = connection.request("GET", protocol.HELLO, protocol.Hello)
-    for place in map(Place.of, folders):
+def _briefing(connection: Connection, event: Event, via: str) -> str:
+    hello = connection.hello()
+    for place in map(Place.of, event.folders):
         try:
-            arguments = {"project": place.project(hello), "branch": place.branch}
+            project = place.project(hello)
         except (InvalidError, RefusedError):  # most folders are none of this Brain's business
             continue
-        text = _resume(connection, arguments | {"budget": _BUDGET}, session)
-        if (size := _size(text, in_bytes)) > _ROOM:  # the server knows what matters least, and a cut does not
-            text = _resume(connection, arguments | {"budget": len(text) // 4 * _ROOM // size}, session)
-        return text
+        return _related_work_or_manual(connection, project, place.branch, event.session, via)
     return ""
 
 
-def _resume(connection: Connection, arguments: Mapping[str, object], session: str) -> str:
-    call = rpc.tool_call("resume", arguments, {rpc.SESSION: session})
-    briefing = connection.ask(rpc.MCP, call, rpc.Answer).reply(Briefing)
-    return "" if Signal.NO_RECORD in briefing.signals else briefing.markdown
+def _related_work_or_manual(connection: Connection, project: str, branch: str, session: str, via: str) -> str:
+    meta = {rpc.SESSION: session, rpc.RELATED_ONLY: True}
+
+    def resume(budget: int) -> Briefing:
+        arguments = {"project": project, "branch": branch, "budget": budget}
+        return connection.call("resume", arguments, Briefing, meta)
+
+    def manual(budget: int) -> Briefing:
+        return connection.call("manual", {"project": project, "budget": budget}, Briefing, meta)
+
+    return _fitted(resume, _RESUME_BUDGET, via) or _fitted(manual, _MANUAL_BUDGET, via)
 
 
-def render(markdown: str, *, for_cursor: bool, in_bytes: bool = False) -> str:
-    """The host's JSON, with the briefing inside a tag that its text cannot close."""
-    text, ending = _TAG.sub("&lt;", printable(markdown)), ""
-    while True:
-        context = f"<brain-briefing>\n{text}{ending}\n</brain-briefing>"
-        claude = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
-        output = {"additional_context": context} if for_cursor else claude
-        if _size(json.dumps(output, ensure_ascii=False), in_bytes) < _LIMIT:
-            return json.dumps(
-                output, ensure_ascii=sys.platform == "win32"
-            )  # PowerShell garbles all but ASCII
-        text, ending = text[: min(len(text) * 19 // 20, _LIMIT)], _CUT
-
-
-def _size(text: str, in_bytes: bool) -> int:
-    """In bytes, or else in characters as JavaScript counts them."""
-    return len(text.encode()) if in_bytes else len(text.encode("utf-16-le")) // 2
+def _fitted(ask: Callable[[int], Briefing], budget: int, via: str) -> str:
+    """Asked for again if it is too large: the server knows what matters least, and a cut does not."""
+    briefing = ask(budget)
+    if Signal.NO_RECORD in briefing.signals:
+        return ""
+    size = size_for(via, briefing.markdown)
+    if size > _ROOM:
+        briefing = ask(len(briefing.markdown) // 4 * _ROOM // size)
+    return briefing.markdown

@@ -19,11 +19,12 @@ from brain_sync.format import times
 from brain_sync.format.errors import BrainError, RefusedError
 from brain_sync.format.repositories import PROBE
 from brain_sync.format.text import count
-from brain_sync.hosts.hook_state import last_problem
+from brain_sync.hosts.hook_state import last_runs
 from brain_sync.hosts.schedulers import scheduler
 from brain_sync.hosts.timer import missing_part
 from brain_sync.hosts.wiring.catalog import Host, chosen_hosts
 from brain_sync.hosts.wiring.documents import Document
+from brain_sync.hosts.wiring.entries import Hooks
 from brain_sync.publish import state
 from brain_sync.version import __version__
 
@@ -32,12 +33,13 @@ _PROTECTED = (
     " (macOS keeps background jobs out of Documents, Desktop and Downloads. Move the checkout, "
     "or run `brain-sync --watch` in a terminal in place of the timer)"
 )
+_MOMENTS = ("start", "prompt", "failure", "file")
 _ROUND_TRIP = ("handshake", "identity", "checkpoint", "resume", "clean-up")
 
 
 class Check(Struct):
     name: str
-    status: Literal["ok", "warning", "failed", "skipped"]
+    status: Literal["ok", "warning", "failed", "skipped", "untested"]
     detail: str
 
 
@@ -55,14 +57,14 @@ class _Handshake(Struct):
 
 
 def examine(endpoint: Endpoint, config: Config) -> Iterator[Check]:
+    """Each check as it is made. Only what has been seen to work is "ok"."""
     done = 0
     for check in _round_trip(endpoint):
         done += 1
         yield check
     yield from (Check(name, "skipped", "an earlier step failed") for name in _ROUND_TRIP[done:])
     yield from _wiring(endpoint, config)
-    if problem := last_problem():
-        yield Check("start hook", "warning", f"its last run gave no briefing, at {problem}")
+    yield _hints(endpoint.url, config)
     yield _timer(endpoint.url, config)
     yield _last_success(endpoint.url, config)
 
@@ -80,7 +82,8 @@ def _round_trip(endpoint: Endpoint) -> Iterator[Check]:
         if handshake.status == "failed":
             return
         try:
-            access = brain.access()
+            with Connection(endpoint, _PATIENCE) as connection:  # unlike a tool, this checks the protocol
+                access = connection.hello().access
         except BrainError as error:
             yield Check("identity", "failed", str(error))
             return
@@ -146,24 +149,67 @@ def _wiring(endpoint: Endpoint, config: Config) -> Iterator[Check]:
 
 
 def _host(host: Host, endpoint: Endpoint, config: Config) -> Check:
+    has_hints = bool(config.hints.get(endpoint.url))
     if host.has_plugin:
-        if not shutil.which("brain-sync"):
-            return Check(
-                host.name, "warning", "has Brain's plugin, whose start hook needs brain-sync on PATH"
-            )
-        return Check(host.name, "ok", "has Brain's plugin")
-    for entry in host.entries:
-        document = Document.read(entry.path, entry.syntax)
-        if endpoint.url not in json.dumps(entry.found(document), ensure_ascii=False, default=str):
-            return Check(
-                host.name, "warning", f"has no {entry.label} for this Brain. Run `brain-sync setup`."
-            )
-        for program in entry.programs(document):
-            if not shutil.which(program):
-                raise BrainError(f"its {entry.label} runs {program}, which is gone. Run `brain-sync setup`.")
+        return _hooks(host.name, "plugin", "has Brain's plugin", has_hints)
+    if lack := _lack(host, endpoint.url, has_hints):
+        return Check(host.name, "warning", f"has no {lack} for this Brain. Run `brain-sync setup`.")
     if endpoint.token and endpoint.token != config.tokens.get(endpoint.url):
         return Check(host.name, "warning", "does not get this shell's token. `brain-sync setup` saves it.")
-    return Check(host.name, "ok", f"has the {' and '.join(entry.label for entry in host.entries)}")
+    wiring = f"has the {' and '.join(entry.label for entry in host.entries)}"
+    if not host.has_hooks:
+        return Check(host.name, "untested", f"{wiring}. Ask it to call Brain's `access` tool.")
+    check = _hooks(host.name, host.key, wiring, has_hints)
+    if check.status == "untested" and host.afterwards:
+        check.detail += f" {host.afterwards}"
+    return check
+
+
+def _lack(host: Host, url: str, has_hints: bool) -> str:
+    """What its files should have, and do not. Raises BrainError if they name a program that is gone."""
+    for entry in host.entries:
+        document = Document.read(entry.path, entry.syntax)
+        if url not in json.dumps(entry.found(document), ensure_ascii=False, default=str):
+            return entry.label
+        if isinstance(entry, Hooks) and (events := entry.missing(document, has_hints=has_hints)):
+            return f"{' or '.join(events)} hook"
+        for program in entry.programs(document):
+            if not shutil.which(program):
+                raise BrainError(f"{program}, run by its {entry.label}, is gone. Run `brain-sync setup`.")
+    return ""
+
+
+def _hooks(name: str, via: str, wiring: str, has_hints: bool) -> Check:
+    """By what the agent itself has run. A file can be right, and its agent still refuse to load it."""
+    runs = last_runs(via)
+    if not runs:
+        needs = " They need brain-sync on PATH." if via == "plugin" and not shutil.which("brain-sync") else ""
+        advice = "Start a session in it, and run this again."
+        return Check(name, "untested", f"{wiring}, but it has run none of Brain's hooks yet.{needs} {advice}")
+    now = times.now()
+    moments = _MOMENTS if has_hints else _MOMENTS[:1]
+    reports = []
+    for moment in moments:
+        run = runs.get(moment)
+        if not run:
+            reports.append(f"{moment}: not seen yet")
+        elif run.problem:
+            reports.append(f"{moment}: failed {times.age(run.at, now)} ({run.problem})")
+        else:
+            reports.append(f"{moment}: worked {times.age(run.at, now)}")
+    has_failed = any(runs[moment].problem for moment in moments if moment in runs)
+    return Check(name, "warning" if has_failed else "ok", f"{wiring}. Hook at {'; '.join(reports)}")
+
+
+def _hints(url: str, config: Config) -> Check:
+    if not config.hints.get(url):
+        return Check("hints", "skipped", "off. `brain-sync setup --hints` turns them on.")
+    if config.paused:
+        return Check("hints", "warning", "paused with publishing. `brain-sync pause --off` carries on.")
+    scope = config.agreed_with(url)
+    if not scope:
+        return Check("hints", "warning", "on, but for no repository. Name one with `setup --repository`.")
+    return Check("hints", "ok", f"agreed for {'every folder' if '*' in scope else ', '.join(scope)}")
 
 
 def _timer(url: str, config: Config) -> Check:

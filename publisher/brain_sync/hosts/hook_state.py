@@ -1,26 +1,75 @@
-"""What start hooks leave on disk: which one has briefed a session, and why the last one failed."""
+"""What hooks leave on disk: what each session has been told, and how each hook's last run went.
+
+None of it holds a session's text. Hooks run side by side, so a claim is a file that only one of them can make.
+"""
 
 import hashlib
+import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from brain_sync.config import replacing, state_dir
-from brain_sync.format import times
+from brain_sync.folders import state_dir
 
 _SAME_START = 10  # seconds
+_SESSION_LIFE = 30 * 24 * 3600  # seconds without a new mark
+_REST = 60  # seconds
+_LATE_BEFORE_REST = 2  # one late answer may only be a laptop waking up
 
 
-def claim(session: str, via: str) -> bool:
+class Marks:
+    """What has happened in one session, as a set of keys and a list of folders."""
+
+    def __init__(self, session: str) -> None:
+        self._folder = _sessions() / _file_name(session)
+
+    def __contains__(self, key: str) -> bool:
+        return self._path(key).exists()
+
+    def claim(self, key: str) -> bool:
+        """Add a key. False if it was there."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self._path(key).touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
+
+    def release(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
+
+    def note_folder(self, folder: str) -> None:
+        """Keep a folder's path, for `folders` to give back."""
+        if self.claim(f"folder {folder}"):
+            with (self._folder / "folders").open("ab") as file:
+                file.write(os.fsencode(folder) + b"\0")
+
+    def folders(self) -> list[str]:
+        try:
+            noted = (self._folder / "folders").read_bytes()
+        except FileNotFoundError:
+            return []
+        return [os.fsdecode(folder) for folder in noted.split(b"\0") if folder]
+
+    def _path(self, key: str) -> Path:
+        return self._folder / _file_name(key)
+
+
+def claim_start(session: str, via: str) -> bool:
     """Whether this hook should brief the session: not if another one just has.
 
     Cursor also runs Claude Code's hooks, and Claude Code may have both the plugin's and `setup`'s.
     """
     folder = state_dir() / "briefed"
-    marker = folder / hashlib.sha256(session.encode(errors="replace")).hexdigest()
+    marker = folder / _file_name(session)
     with suppress(OSError):  # with nowhere to write, two briefings are better than none
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _sweep(folder)
+        for old in _older_than(_SAME_START, folder):
+            old.unlink(missing_ok=True)
+        for old in _older_than(_SESSION_LIFE, _sessions()):
+            shutil.rmtree(old, ignore_errors=True)
         try:
             with marker.open("x", encoding="utf-8") as file:
                 file.write(via)
@@ -29,26 +78,68 @@ def claim(session: str, via: str) -> bool:
     return True
 
 
-def _sweep(folder: Path) -> None:
-    for marker in folder.iterdir():
-        with suppress(FileNotFoundError):  # the other hook is sweeping too
-            if time.time() - marker.stat().st_mtime > _SAME_START:
-                marker.unlink()
+class LastRun(NamedTuple):
+    at: int  # milliseconds
+    problem: str  # empty if it worked
 
 
-def note_problem(problem: str) -> None:
-    """An empty one means success."""
-    if not problem:
-        _problem_file().unlink(missing_ok=True)
+def note_run(via: str, moment: str, problem: str) -> None:
+    """Keep how a hook's run went, for `doctor`."""
+    _runs(via).mkdir(mode=0o700, parents=True, exist_ok=True)
+    (_runs(via) / moment).write_text(problem, encoding="utf-8", errors="replace")
+
+
+def last_runs(via: str) -> dict[str, LastRun]:
+    """By moment: start, prompt, failure or file."""
+    return {
+        path.name: LastRun(int(path.stat().st_mtime * 1000), path.read_text("utf-8", "replace"))
+        for path in _runs(via).glob("*")
+    }
+
+
+def forget_runs(via: str) -> None:
+    """What an agent did with its old wiring says nothing of the new."""
+    shutil.rmtree(_runs(via), ignore_errors=True)
+
+
+def note_pace(*, was_late: bool) -> None:
+    """Count the requests in a row that passed their deadline."""
+    if not was_late:
+        _lateness().unlink(missing_ok=True)
         return
-    with replacing(_problem_file()) as file:
-        file.write(f"{times.iso(times.now())}: {problem}".encode(errors="replace"))
+    with _lateness().open("ab") as tally:
+        tally.write(b".")
 
 
-def last_problem() -> str:
-    path = _problem_file()
-    return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+def is_resting() -> bool:
+    """Whether hints are held off for a while, as a server that hangs would delay every one of them."""
+    try:
+        tally = _lateness().stat()
+    except FileNotFoundError:
+        return False
+    return tally.st_size >= _LATE_BEFORE_REST and time.time() - tally.st_mtime < _REST
 
 
-def _problem_file() -> Path:
-    return state_dir() / "hook-problem.txt"
+def _older_than(seconds: float, folder: Path) -> list[Path]:
+    old = []
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):  # another hook is sweeping too
+            if time.time() - path.stat().st_mtime > seconds:
+                old.append(path)
+    return old
+
+
+def _file_name(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def _sessions() -> Path:
+    return state_dir() / "hooks" / "sessions"
+
+
+def _runs(via: str) -> Path:
+    return state_dir() / "hooks" / "runs" / _file_name(via)
+
+
+def _lateness() -> Path:
+    return state_dir() / "hooks" / "late"

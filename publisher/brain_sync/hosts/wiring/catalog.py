@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -12,7 +13,9 @@ from string import Template
 from brain_sync.format.errors import InvalidError
 from brain_sync.hosts.program import place_from
 from brain_sync.hosts.wiring.documents import Document
-from brain_sync.hosts.wiring.entries import Entry, Json, Link, OwnFile, ServerEntry, StartHook
+from brain_sync.hosts.wiring.entries import Entry, HookEvent, Hooks, Json, Link, OwnFile, ServerEntry
+
+_EVERY_START = HookEvent("SessionStart", "startup|resume|clear|compact")
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,12 @@ class Host:
         return bool(self.program and shutil.which(self.program))
 
     @property
+    def has_hooks(self) -> bool:
+        return not all(isinstance(entry, ServerEntry) for entry in self.entries)
+
+    @property
     def has_plugin(self) -> bool:
-        """Brain's plugin brings its own server and hook. A second entry would list every tool twice."""
+        """Brain's plugin brings its own server and hooks. A second entry would list every tool twice."""
         if self.key != "claude-code":
             return False
         plugins = Document.read(self.folder / "settings.json", "json").get(("enabledPlugins",), dict)
@@ -40,8 +47,10 @@ class Host:
 
 
 def known_hosts() -> list[Host]:
-    makers = (_claude_code, _codex, _cursor, _claude_desktop, _vs_code, _gemini, _opencode, _windsurf, _zed)
-    return [make() for make in makers]
+    """All of them, with their files where this environment puts them."""
+    agents = (_claude_code, _codex, _copilot, _cursor, _gemini, _opencode, _pi)
+    others = (_claude_desktop, _vs_code, _windsurf, _zed)
+    return [make() for make in (*agents, *others)]
 
 
 def chosen_hosts(keys: list[str]) -> list[Host]:
@@ -57,27 +66,59 @@ def _claude_code() -> Host:
     moved = place_from("CLAUDE_CONFIG_DIR")
     folder = moved or Path.home() / ".claude"
     server = ServerEntry((moved or Path.home()) / ".claude.json", "json", "mcpServers", _typed)
-    hook = StartHook(folder / "settings.json", "claude-code", windows_shell="bash")
-    return Host("claude-code", "Claude Code", folder, "claude", (server, hook))
+    hints = (
+        HookEvent("UserPromptSubmit"),
+        HookEvent("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit"),
+        HookEvent("PostToolUseFailure", "Bash|PowerShell"),
+    )
+    hooks = Hooks(folder / "settings.json", "claude-code", _EVERY_START, hints, _group, windows_shell="bash")
+    return Host("claude-code", "Claude Code", folder, "claude", (server, hooks))
 
 
 def _codex() -> Host:
     folder = place_from("CODEX_HOME") or Path.home() / ".codex"
     server = ServerEntry(folder / "config.toml", "toml", "mcp_servers", _at("url"))
+    hints = (HookEvent("UserPromptSubmit"), HookEvent("PostToolUse", "Bash|apply_patch"))
+    hooks = Hooks(folder / "hooks.json", "codex", _EVERY_START, hints, _group)
     trust = "Codex runs a new or changed hook only once you trust it in /hooks."
-    return Host("codex", "Codex", folder, "codex", (server, StartHook(folder / "hooks.json", "codex")), trust)
+    return Host("codex", "Codex", folder, "codex", (server, hooks), trust)
+
+
+def _copilot() -> Host:
+    """Given these names for its events, it sends them in Claude Code's shape."""
+
+    def entry(link: Link) -> Json:
+        return _typed(link) | {"tools": ["*"]}
+
+    def item(command: str, seconds: int, matcher: str) -> Json:
+        return {"type": "command", "command": command, "timeoutSec": seconds} | _matching(matcher)
+
+    folder = place_from("COPILOT_HOME") or Path.home() / ".copilot"
+    server = ServerEntry(folder / "mcp-config.json", "json", "mcpServers", entry)
+    hints = (HookEvent("UserPromptSubmit"), HookEvent("PostToolUse", "Bash|Read|Edit|Write"))
+    path = folder / "hooks" / "brain-sync.json"
+    hooks = Hooks(path, "copilot", HookEvent("SessionStart"), hints, item, is_versioned=True)
+    return Host("copilot", "Copilot CLI", folder, "copilot", (server, hooks))
 
 
 def _cursor() -> Host:
     """Its editor can drop what a start hook says, so a rule has the agent ask for itself."""
+
+    def item(command: str, seconds: int, matcher: str) -> Json:
+        return {"command": command, "timeout": seconds} | _matching(matcher)
+
     folder = Path.home() / ".cursor"
     server = ServerEntry(folder / "mcp.json", "jsonc", "mcpServers", _at("url"))
     rule = OwnFile(
         folder / "rules" / "brain-sync.mdc", "rule", lambda link: _filled("cursor-rule.mdc", url=link.url)
     )
-    return Host(
-        "cursor", "Cursor", folder, "cursor", (server, StartHook(folder / "hooks.json", "cursor"), rule)
+    hints = (
+        HookEvent("beforeSubmitPrompt"),
+        HookEvent("postToolUse", "Shell|Read|Write"),
+        HookEvent("postToolUseFailure", "Shell"),
     )
+    hooks = Hooks(folder / "hooks.json", "cursor", HookEvent("sessionStart"), hints, item, is_versioned=True)
+    return Host("cursor", "Cursor", folder, "cursor", (server, hooks, rule))
 
 
 def _claude_desktop() -> Host:
@@ -97,35 +138,45 @@ def _vs_code() -> Host:
 
 def _gemini() -> Host:
     def entry(link: Link) -> Json:
-        return _stdio(link) if link.has_token else _typed(link)
+        return _stdio(link) if link.is_bridged else _typed(link)
+
+    def item(command: str, seconds: int, matcher: str) -> Json:
+        hook = {"type": "command", "command": command, "timeout": seconds * 1000, "name": "brain"}
+        return _matching(matcher) | {"hooks": [hook]}
 
     folder = (place_from("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
     server = ServerEntry(folder / "settings.json", "jsonc", "mcpServers", entry)
-    hook = StartHook(server.path, "gemini", syntax=server.syntax)
+    start = HookEvent("SessionStart")  # its matcher would be one exact word
+    hints = (
+        HookEvent("BeforeAgent"),
+        HookEvent("AfterTool", "^(run_shell_command|read_file|write_file|replace)$"),
+    )
+    hooks = Hooks(server.path, "gemini", start, hints, item, syntax=server.syntax)
     trust = "Gemini CLI connects only in folders that you have trusted."
-    return Host("gemini", "Gemini CLI", folder, "gemini", (server, hook), trust)
+    return Host("gemini", "Gemini CLI", folder, "gemini", (server, hooks), trust)
 
 
 def _opencode() -> Host:
     def entry(link: Link) -> Json:
-        if not link.has_token:
+        if not link.is_bridged:
             return {"type": "remote", "url": link.url, "oauth": False}
         environment = {"environment": link.environment} if link.environment else {}
         return {"type": "local", "command": link.bridge} | environment
 
-    def plugin(link: Link) -> str:
-        values = {
-            "command": link.hook("opencode"),
-            "environment": link.environment,
-            "seconds": link.hook_timeout,
-        }
-        return _filled("opencode-plugin.js", **{name: json.dumps(value) for name, value in values.items()})
-
     folder = _xdg_config() / "opencode"
     paths = [folder / "opencode.json", folder / "opencode.jsonc"]
     path = next(filter(Path.exists, paths), paths[-1])  # OpenCode itself starts a .jsonc
-    hook = OwnFile(folder / "plugins" / "brain-sync.js", "start hook", plugin)
-    return Host("opencode", "OpenCode", folder, "opencode", (ServerEntry(path, "jsonc", "mcp", entry), hook))
+    plugin = OwnFile(folder / "plugins" / "brain-sync.js", "plugin", partial(_script, "opencode"))
+    return Host(
+        "opencode", "OpenCode", folder, "opencode", (ServerEntry(path, "jsonc", "mcp", entry), plugin)
+    )
+
+
+def _pi() -> Host:
+    """It has no MCP. Its agent can run brain-sync's own commands."""
+    folder = place_from("PI_CODING_AGENT_DIR") or Path.home() / ".pi" / "agent"
+    extension = OwnFile(folder / "extensions" / "brain-sync.js", "extension", partial(_script, "pi"))
+    return Host("pi", "Pi", folder, "", (extension,))  # other programs are called `pi` too
 
 
 def _windsurf() -> Host:
@@ -147,11 +198,32 @@ def _stdio(link: Link) -> Json:
 
 
 def _typed(link: Link) -> Json:
-    return {"type": "stdio"} | _stdio(link) if link.has_token else {"type": "http", "url": link.url}
+    return {"type": "stdio"} | _stdio(link) if link.is_bridged else {"type": "http", "url": link.url}
 
 
 def _at(key: str) -> Callable[[Link], Json]:
-    return lambda link: _stdio(link) if link.has_token else {key: link.url}
+    return lambda link: _stdio(link) if link.is_bridged else {key: link.url}
+
+
+def _group(command: str, seconds: int, matcher: str) -> Json:
+    return _matching(matcher) | {"hooks": [{"type": "command", "command": command, "timeout": seconds}]}
+
+
+def _matching(matcher: str) -> Json:
+    return {"matcher": matcher} if matcher else {}
+
+
+def _script(host: str, link: Link) -> str:
+    """For an agent whose hooks are JavaScript: the part that runs brain-sync, and then the agent's own."""
+    shared = _filled(
+        "hook.js",
+        command=json.dumps(link.hook(host)),
+        environment=json.dumps(link.environment),
+        seconds=json.dumps(link.hook_timeout),
+        hints=json.dumps(link.has_hints),
+    )
+    own = _filled(f"{host}.js")
+    return f"{shared}\n{own}"
 
 
 def _filled(template: str, **values: str) -> str:

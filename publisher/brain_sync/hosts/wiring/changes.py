@@ -8,6 +8,7 @@ from pathlib import Path
 
 from brain_sync.config import editing_config, load_config
 from brain_sync.format.errors import BrainError
+from brain_sync.hosts.hook_state import forget_runs
 from brain_sync.hosts.wiring.catalog import Host
 from brain_sync.hosts.wiring.documents import Document
 from brain_sync.hosts.wiring.entries import Entry, Link
@@ -39,7 +40,7 @@ def _planned(host: Host, changes: Iterator[Change]) -> list[Change]:
 
 def _wiring(host: Host, link: Link) -> Iterator[Change]:
     if host.has_plugin:
-        yield Change(host, "has Brain's plugin, which brings its own server and start hook")
+        yield Change(host, "has Brain's plugin, which brings its own server and hooks")
         return
     for path, entries in _by_file(host).items():
         document = _read(entries)
@@ -48,7 +49,7 @@ def _wiring(host: Host, link: Link) -> Iterator[Change]:
             continue
         _added(due, document, link)  # so that an edit that cannot be proven is refused in the plan
         verb = "replace" if any(entry.found(document) for entry in due) else "add"
-        yield Change(host, f"{verb} the {_labels(due)} in {path}", partial(_wire, due, link))
+        yield Change(host, f"{verb} the {_labels(due)} in {path}", partial(_wire, host, due, link))
 
 
 def _unwiring(host: Host) -> Iterator[Change]:
@@ -86,12 +87,14 @@ def _removed(entries: list[Entry], document: Document, original: Document) -> Do
     return document
 
 
-def _wire(entries: list[Entry], link: Link) -> None:
+def _wire(host: Host, entries: list[Entry], link: Link) -> None:
     document = _read(entries)  # again: the host may have written since the plan
-    wired, backup = _added(entries, document, link), document.back_up()
+    wired = _added(entries, document, link)
+    backup = document.back_up()
     with editing_config() as config:
         config.originals.setdefault(str(document.path), backup)
     wired.write(over=document)
+    forget_runs(host.key)
 
 
 def _unwire(entries: list[Entry]) -> None:

@@ -1,4 +1,4 @@
-"""What Brain adds to a host's settings: a server entry, a start hook, or a whole file."""
+"""What Brain adds to a host's settings: a server entry, its hooks, or a whole file."""
 
 import json
 import math
@@ -7,11 +7,12 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from brain_sync.hosts.hook import WAIT
 from brain_sync.hosts.program import Shell, shell_line
 from brain_sync.hosts.wiring.documents import Document, Syntax
+from brain_sync.hosts.wiring.jsonc import Keys
 
 NAME = "brain"
 
@@ -36,10 +37,12 @@ class Link:
     """How hosts are to reach Brain."""
 
     url: str
-    has_token: bool  # then they go through the bridge, and the token stays in brain-sync's private file
+    # The bridge keeps a token in brain-sync's private file, and sends nothing to a `brain local` that has stopped.
+    is_bridged: bool
     program: tuple[str, ...]
     environment: dict[str, str]
     hook_wait: float = WAIT
+    has_hints: bool = False
 
     @property
     def bridge(self) -> list[str]:
@@ -105,65 +108,97 @@ class ServerEntry:
         return [str(command[0] if isinstance(command, list) else command) for command in commands]
 
 
+class HookEvent(NamedTuple):
+    name: str
+    matcher: str = ""  # a pattern of the tools, or the kinds of start, for which it fires
+
+
 @dataclass(frozen=True)
-class StartHook:
+class Hooks:
+    """Brain's one command, under each event that it serves."""
+
     path: Path
     host: str
+    start: HookEvent
+    hints: tuple[HookEvent, ...]
+    item: Callable[[str, int, str], Json]  # as this host spells a command, its seconds and its matcher
     windows_shell: Shell = "powershell"
     syntax: Syntax = "json"
+    is_versioned: bool = False  # the file must begin with `"version": 1`
 
-    label = "start hook"
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        return ("hooks", "sessionStart" if self.host == "cursor" else "SessionStart")
+    label = "hooks"
 
     def found(self, document: Document) -> list[Json]:
-        return [hook for _, hook in self._ours(document)]
+        return [hook for event in self._events for _, hook in _ours(document, event)]
 
     def is_current(self, document: Document, link: Link) -> bool:
-        return [hook["command"] for hook in self.found(document)] == [self._line(link)]
+        return not self._outdated(document, link)
 
     def added(self, document: Document, link: Link) -> Document:
-        document, hook = self._without(document), {"command": self._line(link), "timeout": link.hook_timeout}
-        if self.host == "gemini":  # its matcher is one exact word, and its timeout is in milliseconds
-            hook = {
-                "hooks": [{"type": "command"} | hook | {"name": NAME, "timeout": link.hook_timeout * 1000}]
-            }
-        elif self.host != "cursor":
-            hook = {"matcher": "startup|resume|clear|compact", "hooks": [{"type": "command"} | hook]}
-        elif document.get(("version",)) is None:
+        """A hook that is current stays where it is, since Codex asks again about one that has moved."""
+        if self.is_versioned and document.get(("version",)) is None:
             document = document.put(("version",), 1)
-        return document.put((*self.keys, len(document.get(self.keys, list) or [])), hook)
+        for event in self._outdated(document, link):
+            keys = ("hooks", event.name)
+            document = _without_ours(document, event)
+            if self._is_wanted(event, link):
+                item = self.item(self._line(link), link.hook_timeout, event.matcher)
+                document = document.put((*keys, len(document.get(keys, list) or [])), item)
+            elif not document.get(keys):
+                document = document.remove(keys)
+        return document
 
     def removed(self, document: Document, original: Document) -> Document:
-        document = _pruned(self._without(document), original, self.keys)
-        is_ours = document.get(()) == {"version": 1} and original.get(("version",)) is None
-        return document.remove(("version",)) if is_ours else document
+        for event in self._events:
+            document = _pruned(_without_ours(document, event), original, ("hooks", event.name))
+        is_version_ours = document.get(()) == {"version": 1} and original.get(("version",)) is None
+        return document.remove(("version",)) if is_version_ours else document
 
     def programs(self, document: Document) -> list[str]:
         lines = (shlex.split(hook["command"]) for hook in self.found(document))
         return [next((word for word in words if not re.match(r"[A-Z_]+=|&$", word)), "") for words in lines]
 
+    def missing(self, document: Document, *, has_hints: bool) -> list[str]:
+        """The events that should have Brain's hook, and lack it."""
+        wanted = self._events if has_hints else (self.start,)
+        return [event.name for event in wanted if not _ours(document, event)]
+
+    @property
+    def _events(self) -> tuple[HookEvent, ...]:
+        return (self.start, *self.hints)
+
+    def _is_wanted(self, event: HookEvent, link: Link) -> bool:
+        return link.has_hints or event == self.start
+
+    def _outdated(self, document: Document, link: Link) -> list[HookEvent]:
+        outdated = []
+        for event in self._events:
+            wanted = [self._line(link)] if self._is_wanted(event, link) else []
+            if [hook["command"] for _, hook in _ours(document, event)] != wanted:
+                outdated.append(event)
+        return outdated
+
     def _line(self, link: Link) -> str:
         return shell_line(link.hook(self.host), link.environment, self.windows_shell)
 
-    def _without(self, document: Document) -> Document:
-        for keys, _ in reversed(self._ours(document)):
-            document = document.remove((*self.keys, *keys))
-        return document
 
-    def _ours(self, document: Document) -> list[tuple[tuple[str | int, ...], Json]]:
-        """Each with what to remove: its whole group, unless someone has put another hook there."""
-        ours: list[tuple[tuple[str | int, ...], Json]] = []
-        for number, item in enumerate(document.get(self.keys, list) or []):
-            hooks = (
-                item["hooks"] if isinstance(item, dict) and isinstance(item.get("hooks"), list) else [item]
-            )
-            for inner, hook in enumerate(hooks):
-                if isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command"))):
-                    ours.append(((number,) if len(hooks) == 1 else (number, "hooks", inner), hook))
-        return ours
+def _ours(document: Document, event: HookEvent) -> list[tuple[Keys, Json]]:
+    """Brain's hooks, each with what to remove: its whole group, unless someone has put another hook there."""
+    ours: list[tuple[Keys, Json]] = []
+    for number, item in enumerate(document.get(("hooks", event.name), list) or []):
+        is_group = isinstance(item, dict) and isinstance(item.get("hooks"), list)
+        hooks = item["hooks"] if is_group else [item]
+        for inner, hook in enumerate(hooks):
+            if isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command"))):
+                within = () if len(hooks) == 1 else ("hooks", inner)
+                ours.append((("hooks", event.name, number, *within), hook))
+    return ours
+
+
+def _without_ours(document: Document, event: HookEvent) -> Document:
+    for keys, _ in reversed(_ours(document, event)):
+        document = document.remove(keys)
+    return document
 
 
 @dataclass(frozen=True)
@@ -191,7 +226,7 @@ class OwnFile:
         return [json.loads(command)[0] for command in _COMMAND_LINE.findall(document.text)]
 
 
-Entry = ServerEntry | StartHook | OwnFile
+Entry = ServerEntry | Hooks | OwnFile
 
 
 def _pruned(document: Document, original: Document, keys: tuple[str, ...]) -> Document:

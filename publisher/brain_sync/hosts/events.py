@@ -1,0 +1,138 @@
+"""What an agent tells a hook, read into one shape whichever agent it is.
+
+This runs after every tool call, so it imports only what Python has at hand.
+"""
+
+import json
+import os
+import re
+from typing import Any, NamedTuple
+
+_STARTS = ("", "sessionstart")
+_PROMPTS = ("userpromptsubmit", "beforeagent", "beforesubmitprompt")
+_AFTER_TOOLS = ("posttooluse", "aftertool")
+_AFTER_FAILURE = "posttoolusefailure"
+
+_SHELLS = ("bash", "shell", "powershell", "run_shell_command")
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
+_FOLDER_KEYS = ("workdir", "dir_path", "working_directory", "cwd")
+_PATCH_KEYS = ("command", "patchText", "input")
+
+# Kept as text: `re` compiles each on first use, and most events need few.
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)"
+_GEMINI_STATUS = r"(?m)^Exit Code: (-?\d+)\s*$"
+_COPILOT_STATUS = r"<[^<>\n]{0,80} exit code (-?\d+)>\s*\Z"
+
+
+class Run(NamedTuple):
+    """A shell command that has ended."""
+
+    command: str
+    output: str
+    failed: bool | None  # None where the agent does not say, as in Codex
+
+
+class Event(NamedTuple):
+    name: str = ""  # as the agent spells it
+    session: str = ""
+    subagent: str = ""
+    folders: tuple[str, ...] = ()  # where the agent works. Cursor may have several.
+    is_from_cursor: bool = False  # which also runs Claude Code's hooks
+    prompt: str = ""
+    run: Run | None = None
+    run_folder: str = ""  # where the call asked for its command to be run
+    files: tuple[str, ...] = ()  # that a tool read or wrote
+
+    @property
+    def is_start(self) -> bool:
+        return self.name.lower() in _STARTS
+
+
+def parse_json(stdin: bytes) -> dict[str, Any]:
+    """What comes before the JSON is dropped. Cursor on Windows puts one or two byte order marks there."""
+    start = stdin.find(b"{")
+    return {} if start < 0 else _fields(json.loads(stdin[start:]))
+
+
+def read_event(sent: dict[str, Any]) -> Event:
+    """A field of an unexpected type counts as absent."""
+    event = Event(
+        name=_text(sent, "hook_event_name"),
+        session=_text(sent, "conversation_id", "session_id"),
+        subagent=_text(sent, "agent_id"),
+        folders=_folders(sent),
+        is_from_cursor="workspace_roots" in sent,
+    )
+    name = event.name.lower()
+    if name in _PROMPTS:
+        return event._replace(prompt=_text(sent, "prompt"))
+    if name not in (*_AFTER_TOOLS, _AFTER_FAILURE) or sent.get("is_interrupt"):
+        return event
+
+    arguments = _fields(sent.get("tool_input"))
+    if _text(sent, "tool_name").lower() not in _SHELLS:
+        return event._replace(files=_files(sent))
+    command = _text(arguments, "command")
+    if name == _AFTER_FAILURE:
+        run = Run(command, _text(sent, "error", "error_message"), failed=True)
+    else:
+        run = _finished_run(command, sent)
+    run_folder = _text(arguments, *_FOLDER_KEYS) or _text(sent, "cwd")
+    return event._replace(run=run, run_folder=run_folder, files=_patched_files(command))
+
+
+def _folders(sent: dict[str, Any]) -> tuple[str, ...]:
+    roots = sent.get("workspace_roots")
+    if not isinstance(roots, list):
+        return (_text(sent, "cwd") or os.getcwd(),)  # noqa: PTH109 - pathlib is slow to import
+    # Cursor starts a hook in a folder of its own, and spells a Windows path as /C:/….
+    return tuple(re.sub(r"^/(?=[A-Za-z]:)", "", str(root)) for root in roots)
+
+
+def _finished_run(command: str, sent: dict[str, Any]) -> Run:
+    response = sent.get("tool_response")
+    if isinstance(response, str):  # Codex
+        return Run(command, response, failed=None)
+    if "tool_result" in sent:  # Copilot CLI
+        output = _text(_fields(sent["tool_result"]), "text_result_for_llm")
+        return Run(command, output, _has_failing_status(_COPILOT_STATUS, output))
+    if "tool_output" in sent:  # Cursor
+        response = _decoded(sent["tool_output"])
+    result = _fields(response)
+    if "llmContent" in result:  # Gemini CLI
+        output = _text(result, "llmContent")
+        return Run(command, output, _has_failing_status(_GEMINI_STATUS, output))
+    streams = [_text(result, "stdout", "output"), _text(result, "stderr")]
+    return Run(command, "\n".join(filter(None, streams)), failed=bool(result.get("exitCode")))
+
+
+def _has_failing_status(pattern: str, output: str) -> bool:
+    return any(int(status[:9]) for status in re.findall(pattern, output[-2000:]))
+
+
+def _decoded(output: object) -> object:
+    try:
+        return json.loads(output) if isinstance(output, str) else output
+    except ValueError:
+        return {"output": output}
+
+
+def _files(sent: dict[str, Any]) -> tuple[str, ...]:
+    arguments = _fields(sent.get("tool_input"))
+    if path := _text(arguments, *_PATH_KEYS):
+        return (path,)
+    return _patched_files(_text(arguments, *_PATCH_KEYS) or _text(sent, "tool_input"))
+
+
+def _patched_files(patch: str) -> tuple[str, ...]:
+    return tuple(re.findall(_PATCHED_FILE, patch)) if "*** Begin Patch" in patch else ()
+
+
+def _fields(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(fields: dict[str, Any], *names: str) -> str:
+    """The first of these fields that holds text."""
+    values = (fields.get(name) for name in names)
+    return next((value for value in values if value and isinstance(value, str)), "")
