@@ -71,6 +71,45 @@ def fill(chance, caller, repository, mark):
     return record["recordId"]
 
 
+def fill_with_sessions_that_move(chance, caller, settle):
+    """Each was filed in the open repository at some time, and it or its parent ran in the hidden one."""
+
+    def send(uuid, topic, length, **header):
+        chat = [
+            f"Fix the {topic} in {FILES[0]} {MARK}",
+            f"I tried doubling the {topic} limit, and it failed {MARK}.",
+            f"Write\nfile_path: {FILES[0]}\ncontent: {LINE}",
+            f"Done {MARK}",
+        ][:length]
+        made = session(
+            uuid, chat, **{"repository": OPEN, "title": f"Fix {MARK}", "branch": f"{MARK}fix"} | header
+        )
+        made.line.files = [FileRef(FILES[0], True, made.entries[-1].key)]
+        upload(caller, pack([made], chat)).raise_for_status()
+
+    def close(uuid):
+        closing = {"source": "claude", "uuid": uuid, "repositories": [chance.choice([HIDDEN, FORMERLY])]}
+        caller.http.post(protocol.CLOSE, json={"sessions": [closing]}).raise_for_status()
+
+    left, visited, closed, parent = (f"{MARK}moved-{number}" for number in range(4))
+    topics = chance.sample(TOPICS, 4)
+    send(left, topics[0], 2, repository=HIDDEN)
+    send(visited, topics[1], 3)
+    send(closed, topics[2], 4)
+    send(f"{parent}-early", topics[3], 4, is_subagent=True, parent_uuid=parent)
+    settle()  # so that the index has them as open
+    moves = [
+        lambda: send(left, topics[0], 4, other_repositories=chance.choice([(), (HIDDEN,)])),
+        lambda: send(visited, topics[1], 4, other_repositories=(FORMERLY,)),
+        lambda: send(visited, topics[1], 3),
+        lambda: close(closed),
+        lambda: send(parent, topics[3], 2, repository=HIDDEN),
+        lambda: send(f"{parent}-late", topics[3], 4, is_subagent=True, parent_uuid=parent),
+    ]
+    for move in chance.sample(moves, len(moves)):
+        move()
+
+
 def arguments_of(target, topic):
     """A value for any argument or parameter, by its name."""
     asked = f"Did doubling the {topic} limit fail?"
@@ -185,6 +224,7 @@ def team(request, tmp_path_factory):
         before = {who: countable(server, who) for who in ("ana", "kim")}
         fill(chance, eve, FORMERLY, MARK)
         eve.http.post(protocol.FINISHED, json={"host": "zqlaptop", "version": "1"}).raise_for_status()
+        fill_with_sessions_that_move(chance, ben, root.settle)
         record = fill(chance, ben, HIDDEN, MARK)
         ben.call("remember", project=HIDDEN, text=f"It is 7 seconds {MARK}.", supersedes=open_record)
         root.settle()
@@ -232,6 +272,19 @@ def test_asked_for_by_name_it_is_as_one_that_never_was(team, who, spelling):
 
     never = NEVER if "/" in spelling else NEVER._replace(repository="zqnowhere")
     assert replies(team.hidden._replace(repository=spelling)) == replies(never)
+
+
+@on_sqlite
+def test_a_session_that_moved_is_as_one_that_never_was(team):
+    def replies(session_id):
+        found = readings(team, "ana", Target("", session_id, "", ""), TOPICS[0])
+        return {
+            name: steady(reply.replace(session_id, "")) for name, reply in found.items() if "ession" in name
+        }
+
+    moved = team.server.caller("ben").call("read_session", sessionId=f"{MARK}moved-1")["session"]
+    assert moved["repository"] == OPEN
+    assert replies(moved["sessionId"]) == replies(NEVER.session)
 
 
 def test_the_audit_says_which_repositories_a_call_read(team):

@@ -42,8 +42,13 @@ def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, replace=False, *
         )
         for n, text in enumerate(raw)
     ]
-    header = {"repository": WIDGET, "title": texts[0][:60], "version": f"v{len(texts)}"} | header
-    session = SessionHeader(source="claude", uuid=uuid, started_at=at, ended_at=at + len(texts), **header)
+    header = {
+        "source": "claude",
+        "repository": WIDGET,
+        "title": texts[0][:60],
+        "version": f"v{len(texts)}",
+    } | header
+    session = SessionHeader(uuid=uuid, started_at=at, ended_at=at + len(texts), **header)
     line = SessionLine(session, len(refs), [FileRef(file, True, refs[-1].key) for file in files], replace)
     with path.open("wb") as file:
         write_archive(file, [ArchivedSession(line, refs)], [body_line(body_digest(t), t) for t in set(raw)])

@@ -45,8 +45,8 @@ class Metrics:
     def render(self, stats: Stats) -> bytes:
         for name, gauge in self._gauges.items():
             gauge.set(getattr(stats, name))
-        self._bytes.labels("database").set(stats.storage.database_bytes)
-        self._bytes.labels("index").set(stats.storage.index_bytes)
+        self._bytes.labels("database").set(stats.storage.database_bytes or 0)
+        self._bytes.labels("index").set(stats.storage.index_bytes or 0)
         return generate_latest(self._registry)
 
 
