@@ -103,3 +103,14 @@ def test_a_merge_is_reported_by_the_timer_when_no_session_is_new(serve, ana):
     ana.git(folder, "merge", "rowan")
     assert "Nothing new" in ana.run("--scheduled").stdout
     assert "## Merged" in server.caller("ben").call("resume", project=WIDGET)["markdown"]
+
+
+def test_a_suggested_map_is_offered_and_nothing_is_asked_about_no_sessions(serve, ana):
+    server = serve()
+    ana.chat("In an archived worktree", cwd=ana.home / "workspaces/widget/lima")
+    scope = ("--endpoint", server.url, "--repository", WIDGET)
+    declined = ana.answer("n\n", *scope)
+    assert declined.returncode == 0
+    assert "Publish" not in declined.stderr
+    assert "Published 1 session" in ana.answer("y\ny\n", *scope).stdout
+    assert f"workspaces/widget={WIDGET}" in ana.run("maps").stdout

@@ -104,3 +104,23 @@ def test_brain_s_own_traffic_does_not_leave_the_laptop(ana, tmp_path):
         *("mcp__notes__remember", OMITTED, "Bash\ncommand: brain-sync resume", OMITTED),
         *("Bash\ncommand: true", ""),
     ]
+
+
+@pytest.mark.parametrize("from_terminal", [True, False])
+def test_a_forgotten_session_s_title_leaves_the_laptop_s_state(serve, ana, from_terminal):
+    def state():
+        return "".join(path.read_text() for path in (ana.home / ".local").rglob("*.json"))
+
+    server = serve()
+    session = ana.chat("My zanzibarite diagnosis", branch="zanzibarite")
+    ana.publish(server)
+    assert "zanzibarite" in state()
+    if from_terminal:
+        ana.run("forget", session, "--yes")
+    else:
+        server.caller("ana").call("forget", sessionId=session)
+        ana.publish(server)
+    assert "zanzibarite" not in state()
+    ana.chat("My zanzibarite diagnosis", "It has grown.", session=session)
+    ana.run("--dry-run", "--repository", WIDGET)
+    assert "zanzibarite" not in state()

@@ -1,10 +1,12 @@
 """The commands that keep running: `brain-sync --watch` and `brain local`."""
 
+import json
 import re
 import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from itertools import pairwise
 
 import httpx
 
@@ -157,3 +159,59 @@ def test_a_watcher_sends_only_what_was_added_unless_the_server_lost_the_rest(ser
         shutil.rmtree(server.data)
         server.start()
         grow("damson")
+
+
+def test_a_watcher_withdraws_a_session_that_moves_out_of_scope_and_takes_up_a_new_pattern(
+    serve, ana, tmp_path
+):
+    patterns = tmp_path / "patterns"
+    patterns.write_text("# none yet\n")
+    server = serve(redact_patterns_file=patterns)
+    reader = server.caller("ben")
+    session = ana.chat("Plan the footer")
+    ana.chat("Find the footer", session=session, agent="a1b2c3")
+    diary = ana.checkout("diary", "https://github.com/ana/diary")
+    with running(
+        ana, "brain-sync", "--endpoint", server.url, "--repository", WIDGET, "--watch", "--yes"
+    ) as says:
+        says("Watching")
+        assert len(reader.sessions()) == 2
+        ana.move(session, diary, "Dear diary")
+        says("Withdrew 2 sessions")
+        assert not reader.sessions()
+
+        patterns.write_text("customer = CUST-\\d{6}\n")
+        eventually(lambda: "CUST" in reader.http.get("/sync/hello").text)
+        ana.chat("Refund CUST-123456")
+        [found] = eventually(reader.sessions)
+        assert reader.texts(found) == ["Refund [REDACTED:customer]"]
+        kept = [path for path in (ana.home / ".local").rglob("*.spool") if b"123456" in path.read_bytes()]
+        assert not kept
+
+
+def test_turns_that_are_rewound_while_watching_are_marked_as_undone(serve, ana):
+    server = serve()
+    reader = server.caller("ben")
+    turns = ["Add a cache", "Added.", "Move it to Redis", "Moved."]
+    session = ana.chat(*turns)
+    path = ana.transcript(session)
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    for earlier, record in pairwise(records):
+        record["parentUuid"] = earlier["uuid"]
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+    def say_after(parent, text):
+        message = {"role": "user", "content": text}
+        record = records[0] | {"uuid": text, "parentUuid": parent, "message": message}
+        with path.open("a") as file:
+            file.write(json.dumps(record | {"timestamp": "2026-03-04T10:00:00Z"}) + "\n")
+        [found] = eventually(lambda: reader.search(f'"{text}"'))
+        entries = reader.call("read_session", sessionId=found["sessionId"])["entries"]
+        return [entry["text"] for entry in entries if entry.get("undone")]
+
+    with running(
+        ana, "brain-sync", "--endpoint", server.url, "--repository", WIDGET, "--watch", "--yes"
+    ) as says:
+        says("Watching")
+        assert say_after(records[-1]["uuid"], "Test Redis") == []
+        assert say_after(records[1]["uuid"], "Write the changelog") == [*turns[2:], "Test Redis"]

@@ -1,30 +1,23 @@
-"""Days on a reader's calendar."""
+"""How this machine names its time zone."""
+
+import os
+import subprocess
+import sys
 
 import pytest
 
-from brain_sync.format import times
-from brain_sync.format.errors import InvalidError
-
-WINTER_NIGHT = times.parse("2026-01-10T22:30:00Z", "A time")
-SUMMER_NIGHT = times.parse("2026-06-10T22:30:00Z", "A time")
-
 
 @pytest.mark.parametrize(
-    ("zone", "days"),
+    ("setting", "name"),
     [
-        (None, ["2026-01-10", "2026-06-10"]),
-        ("+09:00", ["2026-01-11", "2026-06-11"]),
-        ("Europe/Berlin +0100", ["2026-01-10", "2026-06-11"]),
-        ("Nowhere/Known +0200", ["2026-01-11", "2026-06-11"]),
+        ("KST-9", "+0900"),
+        ("Asia/Seoul", "Asia/Seoul +0900"),
+        (":/usr/share/zoneinfo/Asia/Seoul", "Asia/Seoul +0900"),
     ],
 )
-def test_a_day_is_the_reader_s(zone, days):
-    with times.reader_zone(zone):
-        assert [times.day(WINTER_NIGHT), times.day(SUMMER_NIGHT)] == days
-    assert times.day(SUMMER_NIGHT) == "2026-06-10"
-
-
-@pytest.mark.parametrize("name", ["Mars/Olympus", "../../etc/passwd", "+99:00", "Europe", "\0", "x" * 500])
-def test_an_unknown_zone_is_refused(name):
-    with pytest.raises(InvalidError, match="not a time zone"):
-        times.zone(name)
+def test_a_zone_is_named_where_it_has_a_name(setting, name):
+    code = "from brain_sync.format import times; print(times.zone_name())"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], env=os.environ | {"TZ": setting}, text=True
+    )
+    assert printed.strip() == name

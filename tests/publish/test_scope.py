@@ -237,3 +237,18 @@ def test_a_wrong_flag_gets_one_clear_line(ana, arguments, message):
     assert done.returncode == 1
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_the_preview_suggests_a_map_but_never_of_the_home_folder(ana):
+    for name in ("lima", "oslo/docs"):
+        ana.chat(name, cwd=ana.home / "workspaces/widget" / name)
+    ana.chat("above", cwd=ana.checkout().parent)
+    ana.chat("at home", cwd=ana.home)
+    ana.chat("unrelated", cwd=ana.home / "workspaces/taxes")
+    suggested = dry_run(ana)["suggestedMaps"]
+    assert suggested == [
+        {"flag": f"--map {ana.home}/workspaces/widget={WIDGET}", "sessions": 2},
+        {"flag": f"--map {ana.home}/src={WIDGET}", "sessions": 1},
+    ]
+    flags = [word for suggestion in suggested for word in suggestion["flag"].split()]
+    assert titles(dry_run(ana, *flags)) == ["above", "lima", "oslo/docs"]

@@ -99,6 +99,27 @@ class Laptop:
         path.write_text("".join(lines))
         return session
 
+    def move(self, session, folder, *turns):
+        """Claude Code's /cd, and then more turns there. Each is text, with roles alternating."""
+        [old] = self.home.glob(f".claude/projects/*/{session}.jsonl")
+        lines = old.read_text().splitlines()
+        lines.append(json.dumps({"type": "relocated", "sessionId": session, "relocatedCwd": str(folder)}))
+        for number, text in enumerate(turns):
+            role = ("user", "assistant")[number % 2]
+            record = {
+                "type": role,
+                "uuid": str(uuid.uuid4()),
+                "sessionId": session,
+                "cwd": str(folder),
+                "timestamp": f"2026-03-05T09:00:{len(lines):02}Z",
+                "message": {"role": role, "content": [{"type": "text", "text": text}]},
+            }
+            lines.append(json.dumps(record))
+        new = self.transcript(session, folder)
+        new.parent.mkdir(exist_ok=True)
+        old.write_text("\n".join(lines) + "\n")
+        old.rename(new)
+
     def transcript(self, session, cwd=None):
         slug = re.sub(r"[^A-Za-z0-9]", "-", str(cwd or self.checkout()))[-200:]
         return self.home / ".claude" / "projects" / slug / f"{session}.jsonl"

@@ -22,6 +22,7 @@ from brain_sync.cli.options import (
 from brain_sync.cli.publishing import Publish, run_scheduled, watch
 from brain_sync.config import Config, load_config
 from brain_sync.format.errors import BrainError, InvalidError
+from brain_sync.sources import NAMES
 from brain_sync.terminal import say
 from brain_sync.version import __version__
 
@@ -48,7 +49,7 @@ def publish(
     visibility: VisibilityOption = None,
     source: Annotated[
         list[str] | None,
-        typer.Option(metavar="AGENT", help="claude, codex, cursor, gemini or opencode. Repeatable."),
+        typer.Option(metavar="AGENT", help=f"One of {', '.join(NAMES)}. Repeatable."),
     ] = None,
     since: SinceOption = None,
     until: UntilOption = None,

@@ -5,17 +5,18 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from brain_sync.config import load_config
 from brain_sync.format import times
 from brain_sync.format.errors import BrainError
-from brain_sync.format.text import one_line, printable
+from brain_sync.format.text import count, one_line, printable
 from brain_sync.publish.contents import redactions, redactions_text, session_text
 from brain_sync.publish.exclusions import keep_excluded, leave_out_excluded
 from brain_sync.publish.plan import Plan, Planned
 from brain_sync.publish.preview import session_preview
-from brain_sync.terminal import ask, require_terminal, warn
+from brain_sync.publish.suggestions import Suggestion
+from brain_sync.terminal import ask, confirm, require_terminal, warn
 
 _COMMAND = re.compile(r"([a-z]*)\s*(.*)")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
@@ -30,21 +31,47 @@ def obtain_consent(plan: Plan, show_preview: Callable[[], None], *, ongoing: boo
     """Raises BrainError unless the person agrees. They may first leave sessions out of the plan."""
     require_terminal()
     review = _Review(plan, show_preview)
-    later = ", and what is added to these repositories from now on" if ongoing else ""
     while True:
-        answer = ask(
-            f"\nPublish {plan.counted}{later}?\n[y]es, [N]o, or first [l]ist, [r]ead, see [s]ecrets, [d]rop:"
-        )
-        if answer.lower() in ("y", "yes"):
+        choices = "[y]es, [N]o"
+        if plan.sessions:
+            choices += ", or first [l]ist, [r]ead, see [s]ecrets, [d]rop"
+        answer = ask(f"\n{_question(plan, ongoing)}\n{choices}:").lower()
+        if answer in ("y", "yes"):
             return
-        if answer.lower() in ("", "n", "no", "q", "quit"):
+        if answer in ("", "n", "no", "q", "quit"):
             raise BrainError("Nothing was published.")
-        review.obey(answer.lower())
+        review.obey(answer)
+
+
+def offer_maps(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
+    """Those that the person takes. Nothing is published or kept until they agree to the new preview."""
+    taken = []
+    for suggestion in suggestions:
+        sessions = count(suggestion.sessions, "skipped session")
+        if confirm(
+            f"\nTake {sessions} in {one_line(suggestion.folder, 300)} to be {suggestion.repository}'s?"
+        ):
+            taken.append(suggestion)
+    return taken
+
+
+def _question(plan: Plan, ongoing: bool) -> str:
+    things = [plan.counted] if plan.sessions else []
+    if ongoing:
+        things.append("what is added to these repositories from now on")
+    if not things and plan.has_merges:
+        things.append("which branches have merged")
+    actions = [f"publish {', and '.join(things)}"] if things else []
+    if plan.withdrawals:
+        actions.append(f"withdraw {len(plan.withdrawals):,}")
+    question = ", and ".join(actions) or "tell the server where these published sessions ran"
+    return f"{question[0].upper()}{question[1:]}?"
 
 
 class _Review:
     def __init__(self, plan: Plan, show_preview: Callable[[], None]) -> None:
-        self._plan, self._show_preview = plan, show_preview
+        self._plan = plan
+        self._show_preview = show_preview
         # Newest first. A number keeps its meaning when other sessions are dropped.
         self._numbered = dict(enumerate(reversed(plan.sessions), 1))
 
@@ -72,10 +99,8 @@ class _Review:
         repositories = {name: one_line(name.rpartition("/")[2], 20) for name in self._plan.repositories}
         width = max(map(len, repositories.values()), default=0)
         for number, session in self._kept().items():
-            day, repository = (
-                times.local_day(session.header.ended_at),
-                repositories[session.header.repository],
-            )
+            day = times.local_day(session.header.ended_at)
+            repository = repositories[session.header.repository]
             start = f"{number:>4}  {day}  {repository:<{width}}  "
             room = max(shutil.get_terminal_size().columns - len(start), 30)
             warn(start + one_line(session_preview(session).noted_title, room))
@@ -109,7 +134,8 @@ class _Review:
         return {number: session for number, session in self._numbered.items() if id(session) in kept}
 
     def _choose(self, answer: str) -> list[Planned]:
-        kept, numbers = self._kept(), set[int]()
+        kept = self._kept()
+        numbers = set[int]()
         for word in answer.replace(",", " ").split():
             found = _RANGE.fullmatch(word)
             named = {n for n in kept if int(found[1]) <= n <= int(found[2] or found[1])} if found else set()

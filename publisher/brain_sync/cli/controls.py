@@ -70,9 +70,7 @@ def status(endpoint: EndpointOption = None, as_json: JsonOption = False) -> None
         "Last failure": failed and f"{times.age(failed, now)}: {outcome.last_failure}",
         "Warning": broken or (overdue and "the timer has not succeeded for a day. Run `brain-sync doctor`."),
         "Waiting": waiting
-        and f"\n{'':14}".join(
-            [f"{count(len(waiting), 'record')}, which the next sync sends:", *map(str, waiting)]
-        ),
+        and f"\n{'':14}".join([f"{count(len(waiting), 'record')} not yet sent:", *map(str, waiting)]),
         "Excluded": ", ".join([*config.excluded_folders, *config.excluded_sessions]),
         "Mapped": ", ".join(f"{folder}={saved.repository}" for folder, saved in config.folder_maps.items()),
     }
@@ -128,6 +126,7 @@ def forget(
                 raise BrainError("Nothing was forgotten.")
             request.confirmed = ids
             reply = connection.ask(protocol.FORGET, request, ForgetReply)
+            state.note_forgotten([found.uuid for found in reply.sessions])
     if as_json:
         print_json({"forgotten": go_ahead} | msgspec.structs.asdict(reply))
     elif go_ahead:

@@ -18,10 +18,8 @@ from brain_sync.client import outbox
 from brain_sync.client.connection import Connection
 from brain_sync.config import load_config
 from brain_sync.endpoint import find_endpoint
-from brain_sync.format import protocol
 from brain_sync.format.errors import UnavailableError
 from brain_sync.format.replies import Receipt
-from brain_sync.hosts.offline import keep_for_later
 from brain_sync.terminal import say, warn
 
 _Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent that writes this, if one does.")]
@@ -97,12 +95,12 @@ def _write(
         write = outbox.Write(tool, arguments | {"branch": branch, "project": repository})
     try:
         with Connection(server) as connection:
-            hello = connection.request("GET", protocol.HELLO, protocol.Hello)
+            hello = connection.hello()
             if earlier := outbox.send_waiting(connection, hello):
                 warn(str(earlier))
             receipt = outbox.send(write, connection, hello)
     except UnavailableError as error:
-        kept = keep_for_later(server.url, write)
+        kept = outbox.keep(server.url, write)
         warn(str(error))
         if as_json:
             print_json({"outcome": "kept", "note": kept})

@@ -25,6 +25,7 @@ from brain_sync.format import times
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.replies import SearchReply
 from brain_sync.format.text import NOTICE, one_line
+from brain_sync.sources import NAMES
 from brain_sync.terminal import say
 
 _Person = Annotated[str, typer.Option(metavar="LOGIN", help="Only this person's work.")]
@@ -41,9 +42,7 @@ def search(
     person: _Person = "",
     agent: Annotated[
         str,
-        typer.Option(
-            "--source", metavar="AGENT", help="claude, codex, cursor, gemini, opencode or document."
-        ),
+        typer.Option("--source", metavar="AGENT", help=f"{', '.join(NAMES)} or document."),
     ] = "",
     branch: Annotated[str, typer.Option(metavar="NAME", help="Only this branch. Default: all.")] = "",
     file: Annotated[str, typer.Option(metavar="PATH", help="Only sessions that read or edited it.")] = "",

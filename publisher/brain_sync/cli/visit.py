@@ -54,7 +54,7 @@ def visiting(endpoint: str | None, named: list[str] | None, *, anywhere: bool = 
     """With `anywhere`, a folder that this Brain does not cover gives no project, rather than an error."""
     found, (repository, place) = find_endpoint(endpoint, load_config()), whereabouts(named)
     with Connection(found) as connection:
-        hello = connection.request("GET", protocol.HELLO, protocol.Hello)
+        hello = connection.hello()
     try:
         project = place.project(hello) if repository is None else repository
     except (InvalidError, RefusedError):

@@ -2,10 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta
 
 from brain_sync.format.errors import InvalidError
 
@@ -17,7 +14,6 @@ LATEST = 253_402_300_799_000  # the end of the year 9999, where `datetime` stops
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_reader_zone: ContextVar[tzinfo] = ContextVar("reader_zone", default=UTC)
 
 
 def now() -> int:
@@ -38,30 +34,7 @@ def iso(moment: int) -> str:
 
 
 def day(moment: int) -> str:
-    """The date in UTC, or inside `reader_zone` on the reader's calendar."""
-    return _within_calendar(moment).astimezone(_reader_zone.get()).date().isoformat()
-
-
-@contextmanager
-def reader_zone(name: str | None) -> Iterator[None]:
-    """Inside this block, `day` gives dates in the named zone. With no name, it gives them in UTC."""
-    token = _reader_zone.set(zone(name) if name else UTC)
-    try:
-        yield
-    finally:
-        _reader_zone.reset(token)
-
-
-def zone(name: str) -> tzinfo:
-    """The zone with an IANA name, an offset from UTC, or both as `zone_name` gives them."""
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError  # slow to import, and hooks do without
-
-    for spelling in name.split()[:2]:
-        with suppress(ValueError, OSError, ZoneInfoNotFoundError):
-            if spelling.startswith(("+", "-")):
-                return datetime.strptime(spelling, "%z").tzinfo or UTC
-            return ZoneInfo(spelling)
-    raise InvalidError(f"{name[:60]!r} is not a time zone. Write it like Asia/Seoul or +09:00.")
+    return to_datetime(moment).date().isoformat()
 
 
 def zone_name() -> str:
@@ -112,12 +85,7 @@ def local_time(moment: int) -> str:
 
 
 def _local(moment: int) -> datetime:
-    return _within_calendar(max(moment, DAY)).astimezone()  # Windows knows no zone before 1970
-
-
-def _within_calendar(moment: int) -> datetime:
-    """Early enough that no zone puts it past the year 9999."""
-    return to_datetime(min(moment, LATEST - DAY))
+    return to_datetime(min(max(moment, DAY), LATEST - DAY)).astimezone()
 
 
 def _is_date(text: str) -> bool:

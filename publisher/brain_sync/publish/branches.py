@@ -7,9 +7,9 @@ from brain_sync.format.protocol import MAX_MERGES, BranchReport, MergedBranch
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.text import one_line
 from brain_sync.publish import state
-from brain_sync.publish.checkouts import GitError, UntrustedError
+from brain_sync.publish.checkouts import GitError, UntrustedError, is_inside
 from brain_sync.publish.merges import Branches, find_merges
-from brain_sync.publish.placing import Basis, Placer, is_inside
+from brain_sync.publish.placing import Basis, Placer
 from brain_sync.publish.plan import Plan
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from msgspec import Struct
 
@@ -48,6 +48,15 @@ def checkout_root(folder: str) -> str | None:
     """The top of the checkout or worktree that holds an existing folder."""
     path = Path(folder).resolve()
     return next((str(top) for top in (path, *path.parents) if _has_git(top)), None)
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies beneath it, as written or with links followed."""
+    if not path or not folder or "\0" in path:
+        return False
+    return any(
+        PurePath(spell(path)).is_relative_to(spell(folder)) for spell in (os.path.normpath, os.path.realpath)
+    )
 
 
 def _has_git(folder: Path) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from brain_sync.format import times
+from brain_sync.format.bodies import Body
 from brain_sync.format.redaction import MARK
 from brain_sync.format.sessions import EntryRef
 from brain_sync.format.text import one_line
@@ -22,7 +23,7 @@ class Redaction(msgspec.Struct):
     line: str
 
 
-class _Body(msgspec.Struct):
+class _BodyLine(msgspec.Struct):
     text: str
 
 
@@ -30,14 +31,22 @@ def session_text(plan: Plan, session: Planned) -> str:
     """The text is indented, so that none of it can pass for a heading."""
     plan.spool([session])
     header = session.header
-    lines = [header.title, f"{header.uuid}  {header.repository}  {header.branch}".rstrip()]
+    lines = [header.title, f"{header.uuid}  {', '.join(header.repositories)}  {header.branch}".rstrip()]
     if session.spooled and session.spooled.files:
         lines.append(f"Files: {', '.join(dict.fromkeys(file.path for file in session.spooled.files))}")
-    for ref, text in _entries(session):
+    for ref, body in _entries(session):
         moment = f"{times.local_day(ref.at)} {times.local_time(ref.at)}"
-        lines += ["", f"{ref.role} {ref.tool}".rstrip() + f", {moment}"]
-        lines += [f"    {line}" for line in text.splitlines()]
+        lines += ["", f"{ref.role} {ref.tool}".rstrip() + f", {moment}" + ", undone" * ref.undone]
+        lines += [f"    {line}" for part in _parts(body) for line in part.splitlines()]
     return "\n".join(lines)
+
+
+def _parts(body: Body) -> list[str]:
+    """The text, and whatever its command and edits say that the text does not."""
+    structure = [body.command]
+    for edit in body.edits:
+        structure += [edit.path, edit.old, edit.new]
+    return [body.text, *(part for part in structure if part not in body.text)]
 
 
 def redactions(plan: Plan, sessions: Sequence[Planned]) -> list[Redaction]:
@@ -47,8 +56,8 @@ def redactions(plan: Plan, sessions: Sequence[Planned]) -> list[Redaction]:
     return [
         Redaction(session.header.uuid, session.header.title, ref.role, kind, line)
         for session in marked
-        for ref, text in _entries(session)
-        for kind, line in _marks(text)
+        for ref, body in _entries(session)
+        for kind, line in _marks(body.text)
     ]
 
 
@@ -63,12 +72,13 @@ def redactions_text(found: Sequence[Redaction], numbers: Mapping[str, str] | Non
     return "\n".join(lines) or "No secret was found."
 
 
-def _entries(session: Planned) -> Iterator[tuple[EntryRef, str]]:
+def _entries(session: Planned) -> Iterator[tuple[EntryRef, Body]]:
     if not (spooled := session.spooled):  # its file has gone since the preview, and it will not be sent
         return
     with SpoolReader() as spool:
         for entry in spool.entries(spooled, session.header.started_at):
-            yield entry.ref, msgspec.json.decode(spool.read(spooled.file, entry.line), type=_Body).text
+            line = msgspec.json.decode(spool.read(spooled.file, entry.line), type=_BodyLine)
+            yield entry.ref, Body.parse(line.text)
 
 
 def _marks(text: str) -> Iterator[tuple[str, str]]:

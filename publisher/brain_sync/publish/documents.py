@@ -169,10 +169,10 @@ def _planned(path: Path, text: str, checkout: Checkout, repository: str, prepare
     entries = (Entry(Role.SUMMARY, section, id=str(number)) for number, section in enumerate(sections(text)))
     # It is dated afterwards, so that its version does not change when the file is only touched.
     chat = Chat(_id(path, checkout), None, events=entries, started_at=1, ended_at=1)
-    measure, spooled, _ = preparer.prepare(chat, DOCUMENT, _VERSION, checkout.root)
+    measure, spooled, _ = preparer.prepare(chat, DOCUMENT, _VERSION)
     assert measure  # the text is not blank
     changed_at = min(max(path.stat().st_mtime_ns // 1_000_000, 1), times.now())
-    title = preparer.label(path.relative_to(checkout.root).as_posix())
+    title = preparer.texts.label(path.relative_to(checkout.root).as_posix())
     header = structs.replace(measure.header, title=title, started_at=changed_at, ended_at=changed_at)
     return Planned(
         filed(header, repository),

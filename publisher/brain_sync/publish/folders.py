@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from pathlib import Path
@@ -19,7 +20,8 @@ from brain_sync.publish.checkouts import (
     worktrees,
 )
 
-_WORKTREE_FOLDERS = ("worktrees", ".worktrees", ".trees")  # where agents make them, inside the checkout
+WORKTREE_FOLDERS = ("worktrees", ".worktrees", ".trees")  # where agents make them, inside the checkout
+_DEEPEST = 200  # folders in a path; a transcript can hold anything
 
 
 class Known(Enum):
@@ -45,6 +47,10 @@ class Folders:
         self._before = remembered
         self.remembered = dict(remembered)  # by folder; it grows as folders are seen
         self._seen = _by_session(sightings)
+        self._folders_of: dict[str, set[str]] = defaultdict(set)
+        for folder, uuid in self._seen:
+            self._folders_of[uuid].add(folder)
+        self._roots: dict[str, str] = {}
         self.newly_seen: dict[tuple[str, str], Checkout] = {}
         self.failures: dict[str, str] = {}  # why a folder that may be there cannot be asked
         self._today: dict[str, Checkout | None] = {}
@@ -66,7 +72,22 @@ class Folders:
         is_above = earlier and earlier.root != cwd and self.today(earlier.root)
         return earlier, Known.FROM_ABOVE if is_above else Known.BEFORE_REMOVAL
 
-    def settle(self, cwd: str, uuids: tuple[str, str], started_at: int | None) -> None:
+    def seen_in(self, uuid: str) -> set[str]:
+        """The folders in which earlier syncs saw a session."""
+        return self._folders_of.get(uuid, set())
+
+    def root_above(self, path: str) -> str:
+        """The top of the nearest checkout that holds this path, or that is known to have. Git is not asked."""
+        folder = os.path.dirname(path)  # noqa: PTH120 (several times faster, and asked of every file)
+        if folder == path or not os.path.isabs(folder) or folder.count(os.sep) > _DEEPEST:  # noqa: PTH117
+            return ""
+        if folder not in self._roots:
+            known = self.remembered.get(folder)
+            is_root = bool(known and known.main and known.root == folder) or os.path.lexists(f"{folder}/.git")
+            self._roots[folder] = folder if is_root else self.root_above(folder)
+        return self._roots[folder]
+
+    def settle(self, cwd: str, uuids: tuple[str, ...], started_at: int | None) -> None:
         """Bind a session to its checkout for good."""
         checkout, _ = self.checkout_of(cwd, uuids)
         if checkout and (cwd, uuids[0]) not in self._seen:
@@ -155,8 +176,8 @@ def _continues(earlier: Checkout, today: Checkout) -> bool:
 def _within(checkout: Checkout, gone: Path) -> Checkout:
     """What a folder that lay inside a checkout was. It is empty if that may have been a repository of its own."""
     parts = gone.relative_to(checkout.root).parts if gone.is_relative_to(checkout.root) else ()
-    if any(part in _WORKTREE_FOLDERS for part in parts[:-1]):
-        first = next(depth for depth, part in enumerate(parts, 2) if part in _WORKTREE_FOLDERS)
+    if any(part in WORKTREE_FOLDERS for part in parts[:-1]):
+        first = next(depth for depth, part in enumerate(parts, 2) if part in WORKTREE_FOLDERS)
         # The session may have begun in a subfolder of the worktree, which the checkout will have too.
         depth = next(n for n in range(first, len(parts) + 1) if Path(checkout.root, *parts[n:]).is_dir())
         return structs.replace(checkout, root=str(Path(checkout.root, *parts[:depth])))

@@ -7,13 +7,11 @@ from msgspec import Struct
 
 from brain_sync.config import Job
 from brain_sync.format import times
-from brain_sync.format.aliases import Aliases
 from brain_sync.format.protocol import Hello
 from brain_sync.format.redaction import Redactor
-from brain_sync.format.repositories import Scope
-from brain_sync.format.sessions import DOCUMENT
 from brain_sync.format.text import count, one_line, size
 from brain_sync.publish.archives import total_secrets
+from brain_sync.publish.audiences import readers_of, restricted_among
 from brain_sync.publish.placing import Basis
 from brain_sync.publish.plan import Plan, Planned
 
@@ -38,6 +36,7 @@ class RepositoryPreview(_Json):
     first_at: str
     last_at: str
     indirect: list[Indirect]
+    also_ran_here: int = 0  # sessions of other repositories, which only this one's readers will see
     readers: list[str] | None = None  # who alone, beside admins, can read it; None if it is not restricted
 
 
@@ -45,6 +44,11 @@ class Skipped(_Json):
     reason: str
     sessions: int
     where: dict[str, int]
+
+
+class SuggestedMap(_Json):
+    flag: str
+    sessions: int
 
 
 class SessionPreview(_Json):
@@ -82,51 +86,91 @@ class Preview(_Json):
     filters: list[str] = []
     merged_branches: dict[str, list[str]] = {}  # by repository
     failures: dict[str, str] = {}
+    is_documents: bool = False
+    suggested_maps: list[SuggestedMap] = []
+    # Of what is already published. Each counts by the place or the repository that is the cause.
+    withdrawn: dict[str, int] = {}
+    closed: dict[str, int] = {}
+    widened: dict[str, int] = {}
 
     def __str__(self) -> str:
         return "\n".join(f"{label:<14}{text}" for label, text in self._rows())
 
+    @property
+    def _noun(self) -> str:
+        return "document" if self.is_documents else "session"
+
     def _rows(self) -> Iterator[tuple[str, str]]:
-        noun = "document" if DOCUMENT in self.sources else "session"
-        yield (
-            "Scope",
-            ", ".join(self.scope) or ("the files named" if noun == "document" else "everything"),
-        )
-        if self.filters:
-            yield "Filters", ", ".join(self.filters)
-        for number, repository in enumerate(self.repositories):
-            dates = " to ".join(dict.fromkeys(map(_day, (repository.first_at, repository.last_at))))
-            yield (
-                "" if number else "Repositories",
-                f"{_line(repository.name)}: {count(repository.sessions, noun)}, {dates}",
-            )
-            for indirect in repository.indirect[:_MOST_NAMED]:
-                yield "", f"  {indirect.sessions:,} in {_line(indirect.folder)}, {indirect.basis}"
-            if more := repository.indirect[_MOST_NAMED:]:
-                ways = "; ".join(dict.fromkeys(indirect.basis for indirect in more))
-                yield "", f"  and {count(len(more), 'more folder')}, {ways} (--json lists them)"
-        yield "Sources", _tally(self.sources) or "none"
+        sections = {
+            "Scope": [", ".join(self.scope) or ("the files named" if self.is_documents else "everything")],
+            "Filters": [", ".join(self.filters)] if self.filters else [],
+            "Repositories": [
+                line for repository in self.repositories for line in self._described(repository)
+            ],
+            "Sources": [_tally(self.sources) or "none"],
+            f"{self._noun.capitalize()}s": [self._amount()],
+            "Secrets": [self._secrets()],
+            "Branches": self._branches(),
+            "Visible to": [self._audience(), *self._exceptions()],
+            "Widens": self._widened(),
+            "Closes": self._closed(),
+            "Withdraws": self._withdrawn(),
+            "Skipped": self._left_behind(),
+            "Suggested": self._suggestions(),
+        }
+        for label, lines in sections.items():
+            for number, line in enumerate(lines):
+                yield "" if number else label, line
+
+    def _described(self, repository: RepositoryPreview) -> Iterator[str]:
+        dates = " to ".join(dict.fromkeys(map(_day, (repository.first_at, repository.last_at))))
+        amounts = [count(repository.sessions, self._noun)] if repository.sessions else []
+        if repository.also_ran_here:
+            amounts.append(f"{repository.also_ran_here:,} of another repository that also ran here")
+        yield f"{_line(repository.name)}: {' and '.join(amounts)}, {dates}"
+        for indirect in repository.indirect[:_MOST_NAMED]:
+            yield f"  {indirect.sessions:,} in {_line(indirect.folder)}, {indirect.basis}"
+        if more := repository.indirect[_MOST_NAMED:]:
+            ways = "; ".join(dict.fromkeys(indirect.basis for indirect in more))
+            yield f"  and {count(len(more), 'more folder')}, {ways} (--json lists them)"
+
+    def _amount(self) -> str:
         subagents = f" ({count(self.subagents, 'subagent')})" if self.subagents else ""
-        yield (
-            f"{noun.capitalize()}s",
-            f"{self.sessions:,}{subagents}, {count(self.entries, 'entry', 'entries')}, {size(self.bytes)}",
-        )
-        yield (
-            "Secrets",
-            f"{sum(self.secrets.values()):,} removed: {_tally(self.secrets)}"
-            if self.secrets
-            else "none found",
-        )
-        for number, (name, branches) in enumerate(self.merged_branches.items()):
-            merged = count(len(branches), "merged branch", "merged branches")
-            yield "" if number else "Branches", f"{_line(name)}: the names and dates of {merged}"
-        yield "Visible to", self._audience()
+        return f"{self.sessions:,}{subagents}, {count(self.entries, 'entry', 'entries')}, {size(self.bytes)}"
+
+    def _secrets(self) -> str:
+        if not self.secrets:
+            return "none found"
+        return f"{sum(self.secrets.values()):,} removed: {_tally(self.secrets)}"
+
+    def _branches(self) -> Iterator[str]:
+        for name, branches in self.merged_branches.items():
+            yield f"{_line(name)}: the names and dates of {count(len(branches), 'merged branch', 'merged branches')}"
+
+    def _exceptions(self) -> Iterator[str]:
         for repository in self.repositories:
             if repository.readers is not None:
                 readers = f"{', '.join(repository.readers)} and " if repository.readers else ""
-                yield "", f"  except {_line(repository.name)}: only {_line(readers + 'admins', 2000)}"
-        for number, line in enumerate(self._left_behind()):
-            yield "" if number else "Skipped", line
+                yield f"  except {_line(repository.name)}: only {_line(readers + 'admins', 2000)}"
+
+    def _widened(self) -> Iterator[str]:
+        for name, number in self.widened.items():
+            yield f"{count(number, 'published ' + self._noun)}: will be seen by people who may not read {_line(name)}"
+
+    def _closed(self) -> Iterator[str]:
+        for name, number in self.closed.items():
+            yield f"{count(number, 'published session')}: also ran in {_line(name)}, so only its readers keep access"
+
+    def _withdrawn(self) -> Iterator[str]:
+        for because, number in self.withdrawn.items():
+            if self.is_documents:
+                yield f"{_line(because)}, which has left the folder"
+            else:
+                yield f"{count(number, 'published session')}: also ran in {_line(because)}, which is not in scope"
+
+    def _suggestions(self) -> Iterator[str]:
+        for suggested in self.suggested_maps[:_MOST_NAMED]:
+            yield f"{_line(suggested.flag, 2000)} would take {count(suggested.sessions, 'skipped session')}"
 
     def _audience(self) -> str:
         if not self.visibility_checked:
@@ -150,7 +194,9 @@ def preview(plan: Plan, job: Job, hello: Hello | None) -> Preview:
     redact = Redactor().redact  # folders' names are shown, and end up in logs
     by_repository: dict[str, list[Planned]] = {name: [] for name in plan.repositories}
     for session in plan.sessions:
-        by_repository[session.header.repository].append(session)
+        for name in session.header.repositories:
+            by_repository[name].append(session)
+    narrowed_by = [name for closing in plan.narrowings.values() for name in closing.repositories]
     return Preview(
         endpoint=job.endpoint,
         person=job.machine or (hello.access.actor if hello else ""),
@@ -173,6 +219,11 @@ def preview(plan: Plan, job: Job, hello: Hello | None) -> Preview:
         filters=list(_filters(job)),
         merged_branches=_merged_branches(plan),
         failures={redact(where): redact(why) for where, why in plan.failures.items()},
+        is_documents=plan.is_documents,
+        suggested_maps=[SuggestedMap(redact(guess.flag), guess.sessions) for guess in plan.suggestions],
+        withdrawn=dict(Counter(redact(withdrawal.because) for withdrawal in plan.withdrawals.values())),
+        closed=dict(Counter(restricted_among(narrowed_by, hello))) if hello else {},
+        widened=dict(Counter(name for names in plan.widenings.values() for name in names)),
     )
 
 
@@ -203,21 +254,19 @@ def session_line(session: SessionPreview) -> str:
 def _repository(
     name: str, sessions: list[Planned], redact: Callable[[str], str], hello: Hello | None
 ) -> RepositoryPreview:
-    indirect = Counter((s.folder, s.basis) for s in sessions if s.basis not in (Basis.ORIGIN, Basis.FOLDER))
+    """`sessions` are all that ran there, whether or not they belong to it."""
+    own = [session for session in sessions if session.header.repository == name]
+    plain = (Basis.ORIGIN, Basis.FOLDER)
+    indirect = Counter((session.folder, session.basis) for session in own if session.basis not in plain)
     return RepositoryPreview(
         name=name,
-        sessions=len(sessions),
+        sessions=len(own),
         first_at=times.iso(min(session.header.started_at for session in sessions)),
         last_at=times.iso(max(session.header.ended_at for session in sessions)),
         indirect=[Indirect(redact(folder), basis, number) for (folder, basis), number in indirect.items()],
-        readers=_readers(name, hello) if hello else None,
+        also_ran_here=len(sessions) - len(own),
+        readers=readers_of(name, hello) if hello else None,
     )
-
-
-def _readers(repository: str, hello: Hello) -> list[str] | None:
-    current = Aliases(hello.repository_aliases).current(repository)
-    rules = [pattern for pattern in hello.readers if current in Scope((pattern,))]
-    return hello.readers[max(rules, key=lambda rule: (rule == current, len(rule)))] if rules else None
 
 
 def _filters(job: Job) -> Iterator[str]:
@@ -238,7 +287,7 @@ def _filters(job: Job) -> Iterator[str]:
 def _merged_branches(plan: Plan) -> dict[str, list[str]]:
     names: dict[str, set[str]] = defaultdict(set)  # a repository may have several clones
     for report in plan.branches:
-        names[report.repository].update(merge.branch for merge in report.merged)
+        names[report.repository].update(merge.branch for merge in report.merged if merge.stands)
     return {repository: sorted(branches) for repository, branches in names.items() if branches}
 
 

@@ -12,11 +12,13 @@ from brain_sync.format.errors import BrainError
 from brain_sync.format.processes import worker_pool
 from brain_sync.format.redaction import Redactor
 from brain_sync.format.repositories import repository_name
+from brain_sync.publish.paths import Paths
 from brain_sync.publish.placing import Placer
-from brain_sync.publish.preparing import Bodies, Cutoff, Preparer, Progress, client_id
+from brain_sync.publish.preparing import Cutoff, Preparer, Progress, client_id, skip_rest
 from brain_sync.publish.spool import Spooled, SpoolWriter
 from brain_sync.publish.state import Seen, SeenChat
-from brain_sync.sources.base import Chat, Damage, Transcript
+from brain_sync.publish.texts import Remembered
+from brain_sync.sources.base import Chat, Damage, Place, Transcript
 
 _WORTH_A_POOL = 64  # transcripts; starting workers costs as much as reading a few dozen
 _MOST_WORKERS = 8
@@ -28,6 +30,7 @@ class Task(NamedTuple):
     reader_version: int
     transcript: Transcript
     stamp: str
+    needs_places: bool = False  # even of a chat that begins out of scope
 
 
 @dataclass
@@ -41,7 +44,7 @@ class Reading:
 class Resumable:
     """What lets transcripts be read again cheaply, into the same spool and by the same process."""
 
-    bodies: Bodies = field(default_factory=dict)
+    bodies: Remembered = field(default_factory=dict)
     progress: dict[str, Progress] = field(default_factory=dict)  # by transcript, the latest last
 
 
@@ -54,52 +57,78 @@ class Reader:
         folder: Path,
         resumable: Resumable | None = None,
     ) -> None:
-        self._placer, self._resumable = placer, resumable
+        self._placer = placer
+        self._resumable = resumable
         self._preparer = Preparer(
             redactor, SpoolWriter(folder), cutoff, resumable.bodies if resumable else None
         )
 
     def read(self, task: Task) -> Reading:
-        reading, damage = Reading(Seen(task.stamp, [], {})), Damage()
-        kept = self._resumable.progress if self._resumable else {}
-        earlier = kept.pop(task.transcript.key, Progress())
+        """A failure is reported in the reading, so that it does not cost the other transcripts."""
+        reading = Reading(Seen(task.stamp, [], {}))
+        damage = Damage()
         try:
-            bookmark = earlier.bookmark if earlier.bookmark and earlier.bookmark.holds() else None
-            progress = Progress(session=earlier.session if bookmark else None)
-            for chat in (bookmark or task.transcript).read(damage):
-                is_followed = self._resumable and not reading.seen.chats
-                reading.seen.chats.append(
-                    self._read_chat(task, chat, reading, progress if is_followed else None)
-                )
-            if progress.bookmark:
-                kept[task.transcript.key] = progress
-            if len(kept) > _MOST_FOLLOWED:
-                del kept[next(iter(kept))]
+            self._read_chats(task, reading, damage)
         except BrainError:
             raise
-        except Exception as error:  # noqa: BLE001 (it is reported, and must not cost the other transcripts)
+        except Exception as error:  # noqa: BLE001
             reading.failure = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"[:200]
         self._preparer.spool.flush()
         reading.seen.damage = dict(damage)
         return reading
 
-    def _read_chat(self, task: Task, chat: Chat, reading: Reading, progress: Progress | None) -> SeenChat:
-        origin = _without_credentials(chat.origin)
-        seen = SeenChat(client_id(chat.uuid), chat.cwd, origin, chat.is_subagent, client_id(chat.parent_uuid))
-        placement = self._placer.place(chat.cwd, origin, seen.uuid, seen.parent_uuid)
+    def _read_chats(self, task: Task, reading: Reading, damage: Damage) -> None:
+        kept = self._resumable.progress if self._resumable else {}
+        earlier = kept.pop(task.transcript.key, Progress())
+        bookmark = earlier.bookmark if earlier.bookmark and earlier.bookmark.holds() else None
+        progress = Progress(tally=earlier.tally if bookmark else None)
+        for chat in (bookmark or task.transcript).read(damage):
+            is_followed = self._resumable and not reading.seen.chats  # a bookmark is in the first chat
+            self._read_chat(task, chat, reading, progress if is_followed else None)
+        if progress.bookmark:
+            kept[task.transcript.key] = progress
+        if len(kept) > _MOST_FOLLOWED:
+            del kept[next(iter(kept))]
+
+    def _read_chat(self, task: Task, chat: Chat, reading: Reading, progress: Progress | None) -> None:
+        seen = SeenChat(
+            client_id(chat.uuid),
+            chat.cwd,
+            _without_credentials(chat.origin) or None,
+            chat.is_subagent,
+            client_id(chat.parent_uuid),
+            forked_from=client_id(chat.forked_from),
+        )
+        reading.seen.chats.append(seen)  # first, so that its subagents wait if the rest cannot be read
+        placement = self._placer.place(seen.cwd, seen.origin, *seen.uuids)
         if placement and placement.in_scope:
+            paths = Paths(placement.root, placement.repository, self._placer)
+            prepared = self._preparer.prepare(chat, task.source, task.reader_version, paths, progress)
             seen.read = True
-            seen.measure, spooled, seen.held_from = self._preparer.prepare(
-                chat, task.source, task.reader_version, placement.root, progress
-            )
-            if spooled:
-                reading.spooled[seen.uuid] = spooled
-        return seen
+            seen.measure = prepared.measure
+            seen.held_from = prepared.held_from
+            seen.other_checkouts = paths.other_checkouts
+            if prepared.spooled:
+                reading.spooled[seen.uuid] = prepared.spooled
+        elif task.needs_places:
+            skip_rest(chat)
+        else:
+            return
+        seen.places = _places(chat)
 
 
-def _without_credentials(origin: str | None) -> str | None:
+def _places(chat: Chat) -> list[Place]:
+    """A folder's saved origin holds for every mention of that folder."""
+    places = {Place(place.folder, _without_credentials(place.origin)) for place in chat.places}
+    with_origin = {place.folder for place in places if place.origin}
+    return sorted(place for place in places if place.origin or place.folder not in {"", *with_origin})
+
+
+def _without_credentials(origin: str | None) -> str:
     name = repository_name(origin) if origin and ":" in origin else None
-    return name and f"{'https' if (origin or '').startswith('http') else 'ssh'}://{name}"
+    if not origin or not name:
+        return ""
+    return f"https://{name}" if origin.startswith("http") else f"ssh://{name}"
 
 
 def read_all(

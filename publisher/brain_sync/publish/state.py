@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Collection
 from typing import Generic, TypeVar
 
 import msgspec
@@ -9,11 +10,11 @@ from msgspec import Struct
 
 from brain_sync.config import replacing, state_dir
 from brain_sync.format import times
-from brain_sync.format.protocol import Hello
 from brain_sync.publish.checkouts import Checkout
 from brain_sync.publish.folders import Sighting
 from brain_sync.publish.merges import Branches
 from brain_sync.publish.preparing import Measure
+from brain_sync.sources.base import Place
 
 logger = logging.getLogger(__name__)
 
@@ -21,14 +22,41 @@ T = TypeVar("T")
 
 
 class SeenChat(Struct, array_like=True):
+    """One session of a transcript."""
+
     uuid: str
     cwd: str | None
     origin: str | None  # with no credentials
     is_subagent: bool
     parent_uuid: str
-    read: bool = False  # False if it was out of scope, and so only its start was looked at
+    read: bool = False  # False if it began out of scope, and so was not prepared
     measure: Measure | None = None
     held_from: int | None = None
+    forked_from: str = ""
+    places: list[Place] | None = None  # None unless it was read to its end
+    other_checkouts: dict[str, str] = {}  # that its files lie in, each with the repository that it was given
+
+    @property
+    def uuids(self) -> tuple[str, str]:
+        """Its own id and its parent's, by which earlier syncs know its checkout."""
+        return self.uuid, self.parent_uuid
+
+    @property
+    def sources(self) -> list[str]:
+        """The sessions whose text it shares: its parent, and what it was forked from."""
+        return [uuid for uuid in (self.parent_uuid, self.forked_from) if uuid]
+
+    @property
+    def start(self) -> Place:
+        """Where it began."""
+        return Place(self.cwd or "", self.origin or "")
+
+    @property
+    def all_places(self) -> list[Place]:
+        """Each place that it is known to have run in."""
+        if self.places is not None:
+            return self.places
+        return [self.start] if any(self.start) else []
 
 
 class Seen(Struct, array_like=True):
@@ -73,11 +101,32 @@ TRANSCRIPTS = _File("transcripts.json", dict[str, Seen])  # by transcript key
 CHECKOUTS = _File("checkouts.json", dict[str, Checkout])  # by working directory
 SIGHTINGS = _File("sightings.json", dict[str, list[Sighting]])  # by working directory
 BRANCHES = _File("branches.json", dict[str, Branches])  # by checkout
-SERVERS = _File("servers.json", dict[str, Hello])  # by endpoint: a dry run uses its patterns and aliases
 OUTCOMES = _File("outcomes.json", dict[str, Outcome])  # by endpoint
+FORGOTTEN = _File("forgotten.json", dict[str, int])  # by uuid: when this machine heard of it
+
+
+def save_transcripts(seen: dict[str, Seen]) -> None:
+    """Save what was read, without the title or the branch of any session that has been forgotten."""
+    forgotten = FORGOTTEN.load()
+    for transcript in seen.values():
+        for chat in transcript.chats:
+            if chat.measure and chat.uuid in forgotten:
+                chat.measure.header.title = "(forgotten)"
+                chat.measure.header.branch = ""
+    TRANSCRIPTS.save(seen)
+
+
+def note_forgotten(uuids: Collection[str]) -> None:
+    """Drop the words that this machine's state has of these sessions, now and whenever they are read again."""
+    known = FORGOTTEN.load() if uuids else {}
+    new = [uuid for uuid in uuids if uuid not in known]
+    if new:
+        FORGOTTEN.save(known | dict.fromkeys(new, times.now()))
+        save_transcripts(TRANSCRIPTS.load())
 
 
 def note_outcome(endpoint: str, failure: str = "") -> None:
+    """Record a success, or with `failure` what went wrong."""
     outcomes = OUTCOMES.load()
     outcome = outcomes.setdefault(endpoint, Outcome())
     if failure:

@@ -1,8 +1,10 @@
 """One job against one server: the checks that come first, and a sync that needs nobody to be asked."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -16,17 +18,18 @@ from brain_sync.format.errors import BrainError, RefusedError
 from brain_sync.format.protocol import Hello
 from brain_sync.format.repositories import Scope
 from brain_sync.publish import state
+from brain_sync.publish.audiences import StoredSessions
 from brain_sync.publish.following import Follower
 from brain_sync.publish.plan import Plan
 from brain_sync.publish.spool import spool_folder
 from brain_sync.publish.state import Seen
 from brain_sync.publish.survey import Survey
-from brain_sync.publish.uploading import Result, Uploader
+from brain_sync.publish.uploading import Result, Uploader, as_owner
 
 
 def greet(connection: Connection, job: Job) -> Hello:
     """Learn the server's terms, and refuse a job that they rule out. This reveals nothing about any session."""
-    hello = connection.request("GET", protocol.HELLO, Hello)
+    hello = connection.hello()
     access = hello.access
     if access.access_level == "read":
         raise RefusedError(
@@ -41,15 +44,20 @@ def greet(connection: Connection, job: Job) -> Hello:
             f"This Brain's visibility is {access.visibility!r}, not {job.visibility!r}. Nothing was published. "
             f"If that audience is right, run brain-sync again with --visibility {access.visibility!r}."
         )
-    servers = state.SERVERS.load()
-    if servers.get(job.endpoint) != hello:
-        state.SERVERS.save(servers | {job.endpoint: hello})
     return hello
+
+
+def stored_sessions(connection: Connection, job: Job, source: str = "") -> StoredSessions:
+    """The publisher's own sessions that the server has. Asking reveals nothing about this machine."""
+    params = as_owner(job.machine) | ({"source": source} if source else {})
+    listing = connection.request("GET", protocol.STORED, protocol.StoredSessions, params=params)
+    return {(session.source, session.uuid): session for session in listing.sessions}
 
 
 def require_accepted(repositories: list[str], hello: Hello) -> None:
     """A pattern passes if it has anything in common with what the server takes."""
-    accepted, aliases = Scope(tuple(hello.access.allowed_repositories)), Aliases(hello.repository_aliases)
+    accepted = Scope(tuple(hello.access.allowed_repositories))
+    aliases = Aliases(hello.repository_aliases)
     for name in repositories:
         covers = any(known in Scope((name,)) for known in (*accepted.patterns, *aliases.renames))
         if aliases.current(name) not in accepted and not covers:
@@ -59,10 +67,15 @@ def require_accepted(repositories: list[str], hello: Hello) -> None:
             )
 
 
+def agreed_repositories(job: Job, plan: Plan) -> list[str]:
+    """Those that the person named in full, or saw in the preview. A pattern agrees to no others."""
+    named = [name for name in job.repositories if not name.endswith("*")]
+    return list(dict.fromkeys([*named, *plan.repositories]))
+
+
 def standing(job: Job, plan: Plan, hello: Hello) -> Job:
     """The job as it may be repeated unasked: for the audience and the repositories that were previewed."""
-    named = [name for name in job.repositories if not name.endswith("*")]
-    repositories = job.repositories if job.machine else tuple(dict.fromkeys([*named, *plan.repositories]))
+    repositories = job.repositories if job.machine else tuple(agreed_repositories(job, plan))
     if not repositories and not job.machine:
         raise BrainError(
             "No session is in those repositories yet, so there is nothing to agree to. "
@@ -85,30 +98,47 @@ def send(
 ) -> Result:
     """Call it only with consent. A repository that the server refuses goes in the plan's `failures`."""
     uploader = Uploader(connection, hello, job.machine, spool)
+    uploader.close([withdrawal.request for withdrawal in plan.withdrawals.values()])
+    narrowings = list(plan.narrowings.values())
     try:
-        results = [uploader.publish(plan, republish=republish, quiet=quiet)]
+        uploader.close(narrowings)
+        uploader.publish(plan, republish=republish, quiet=quiet)
     except RefusedError:
         # A server does not say which repositories of an organization are closed to this person, until asked.
-        if len(plan.repositories) < 2:
+        if len(plan.repositories) < 2 and not narrowings:
             raise
-        results = []
-        for repository in plan.repositories:
-            sessions = [session for session in plan.sessions if session.header.repository == repository]
-            with _noting_refusal(plan, repository):
-                part = dataclasses.replace(plan, sessions=sessions)
-                results.append(uploader.publish(part, republish=republish, quiet=quiet))
+        for closing in narrowings:
+            _narrow_or_withdraw(uploader, closing)
+        for repositories, part in _by_repositories(plan).items():
+            with _noting_refusal(plan, ", ".join(repositories)):
+                uploader.publish(part, republish=republish, quiet=quiet)
     for report in plan.branches:
         with _noting_refusal(plan, report.repository):
             connection.ask(protocol.BRANCHES, report, type(None))
-    return Result(*map(sum, zip(*map(msgspec.structs.astuple, results), strict=True)))
+    return uploader.result
+
+
+def _narrow_or_withdraw(uploader: Uploader, closing: protocol.Closing) -> None:
+    """A session that ran where its owner may not publish cannot stay published."""
+    try:
+        uploader.close([closing])
+    except RefusedError:
+        uploader.close([protocol.Closing(closing.source, closing.uuid, withdraw=True)])
+
+
+def _by_repositories(plan: Plan) -> dict[tuple[str, ...], Plan]:
+    parts: dict[tuple[str, ...], Plan] = defaultdict(lambda: dataclasses.replace(plan, sessions=[]))
+    for session in plan.sessions:
+        parts[session.header.repositories].sessions.append(session)
+    return parts
 
 
 @contextmanager
-def _noting_refusal(plan: Plan, repository: str) -> Iterator[None]:
+def _noting_refusal(plan: Plan, where: str) -> Iterator[None]:
     try:
         yield
     except RefusedError as error:
-        plan.failures.setdefault(repository, str(error))
+        plan.failures.setdefault(where, str(error))
 
 
 def sync_unattended(
@@ -132,15 +162,18 @@ def sync_unattended(
         if not only_changed and (delivery := outbox.send_waiting(connection, hello)):
             on_news(str(delivery))
         resumable = follower.resumable if follower else None
-        survey = Survey(job, load_config(), hello, spool, seen, quiet=True, resumable=resumable)
+        stored = partial(stored_sessions, connection, job)
+        survey = Survey(
+            job, load_config(), hello, spool, seen, stored=stored, quiet=True, resumable=resumable
+        )
         plan = survey.plan(only_changed=only_changed)
-        if only_changed and not plan.sessions:
+        if only_changed and not (plan.sessions or plan.withdrawals or plan.narrowings):
             return plan, Result()
         if follower:
             follower.trim(plan, connection, job, spool)
         result = send(connection, hello, job, plan, spool, quiet=True)
         if not only_changed:
-            state.TRANSCRIPTS.save(seen)
+            state.save_transcripts(seen)
     # A look at a few files cannot tell that an earlier failure is over.
     if plan.failure or not only_changed:
         state.note_outcome(job.endpoint, plan.failure)

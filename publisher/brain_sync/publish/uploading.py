@@ -15,6 +15,8 @@ from brain_sync.format import protocol
 from brain_sync.format.archive import write_archive
 from brain_sync.format.errors import UnavailableError
 from brain_sync.format.text import count, size
+from brain_sync.publish import state
+from brain_sync.publish.audiences import restricted_among
 from brain_sync.publish.parts import Part, split
 from brain_sync.publish.plan import Plan, Planned
 from brain_sync.publish.progress import progress_bar
@@ -27,40 +29,76 @@ _UPLOAD_TIMEOUT = 900  # the reply comes once the archive is stored, which may q
 
 
 class Result(Struct, rename="camel"):
+    """What a sync did."""
+
     sessions: int = 0  # new or changed
     entries: int = 0  # new
     unchanged: int = 0
     forgotten: int = 0
     bytes_sent: int = 0
     refused: int = 0
+    closed: int = 0  # published earlier, and now seen by fewer people
+    withdrawn: int = 0
+
+    @property
+    def has_news(self) -> bool:
+        """Whether anything changed on the server."""
+        return bool(self.sessions or self.closed or self.withdrawn)
 
     def __str__(self) -> str:
-        text = "Nothing new to publish."
+        sentences = ["Nothing new to publish."]
         if self.sessions:
-            text = (
-                f"Published {count(self.sessions, 'session')} with {count(self.entries, 'new entry', 'new entries')}"
-                f" ({size(self.bytes_sent)} sent)."
-            )
-        if self.unchanged:
-            text += f" {count(self.unchanged, 'session')} already up to date."
-        if self.forgotten:
-            text += f" {count(self.forgotten, 'session')} left out: forgotten or expired."
-        if self.refused:
-            text += f" {count(self.refused, 'session')} left out: stored where you may no longer write."
-        return text
+            entries = count(self.entries, "new entry", "new entries")
+            sentences = [
+                f"Published {count(self.sessions, 'session')} with {entries} ({size(self.bytes_sent)} sent)."
+            ]
+        others = (
+            (self.unchanged, "{} already up to date."),
+            (self.forgotten, "{} left out: forgotten or expired."),
+            (self.refused, "{} left out: stored where you may no longer write."),
+            (self.closed, "Closed {} to all who may not read a restricted repository that it also ran in."),
+            (self.withdrawn, "Withdrew {} that also ran outside your scope. The team can no longer read it."),
+        )
+        sentences += [text.format(count(number, "session")) for number, text in others if number]
+        return " ".join(sentences)
+
+
+def as_owner(machine: str) -> dict[str, str]:
+    """The query that tells a personal server whose sessions a request is about."""
+    return {"machine": machine} if machine else {}
 
 
 class Uploader:
-    def __init__(self, connection: Connection, hello: protocol.Hello, machine: str, scratch: Path) -> None:
-        self._connection, self._hello, self._scratch = connection, hello, scratch
-        self._params = {"machine": machine} if machine else {}
+    """`result` adds up all that it has done."""
 
-    def publish(self, plan: Plan, *, republish: bool = False, quiet: bool = False) -> Result:
+    def __init__(self, connection: Connection, hello: protocol.Hello, machine: str, scratch: Path) -> None:
+        self._connection = connection
+        self._hello = hello
+        self._scratch = scratch
+        self._params = as_owner(machine)
+        self.result = Result()
+
+    def close(self, closings: Sequence[protocol.Closing]) -> None:
+        """Narrow the audience of published sessions, or withdraw them."""
+        restricted = {
+            closing.uuid for closing in closings if restricted_among(closing.repositories, self._hello)
+        }
+        for start in range(0, len(closings), protocol.MAX_ASKED):
+            request = protocol.CloseRequest(list(closings[start : start + protocol.MAX_ASKED]))
+            closed = self._connection.ask(protocol.CLOSE, request, protocol.Closed, params=self._params)
+            self.result.closed += len(restricted.intersection(closed.narrowed))
+            self.result.withdrawn += len(closed.withdrawn)
+
+    def publish(self, plan: Plan, *, republish: bool = False, quiet: bool = False) -> None:
         """Returns once everything is durably stored."""
-        states = list(zip(plan.sessions, self._states(plan.sessions), strict=True))
-        forgotten = [session for session, state in states if state == "forgotten"]
-        wanted = [s for s, state in states if state == "missing" or (state == "current" and republish)]
-        result = Result(forgotten=len(forgotten), unchanged=len(states) - len(forgotten) - len(wanted))
+        forgotten = []
+        wanted = []
+        for session, stored in zip(plan.sessions, self._states(plan.sessions), strict=True):
+            if stored == "forgotten":
+                forgotten.append(session)
+            elif stored == "missing" or republish:
+                wanted.append(session)
+        state.note_forgotten([session.header.uuid for session in forgotten])
         originals = _copied_by(wanted, forgotten)
         plan.spool([*originals, *wanted])
         total = sum(session.entries for session in wanted)
@@ -68,26 +106,32 @@ class Uploader:
             for original in originals:
                 self._name_entries(original, spool)
             for part in split(wanted, spool, self._hello, replace=republish):
-                stored = self._send_patiently(part, spool, republish, result)
-                slices = sum(not session.line.session.version for session in part.sessions)
-                result.sessions += max(stored.sessions - slices, 0)
-                result.entries += stored.entries
-                result.forgotten += stored.forgotten
-                result.refused += stored.refused
+                self._count(part, self._send_patiently(part, spool, republish))
                 advance(part.entries)
+        self.result.forgotten += len(forgotten)
+        self.result.unchanged += len(plan.sessions) - len(forgotten) - len(wanted)
         report = protocol.Finished(socket.gethostname()[:100], __version__)
         self._connection.ask(protocol.FINISHED, report, type(None), params=self._params)
-        return result
+
+    def _count(self, part: Part, stored: protocol.Uploaded) -> None:
+        early_slices = sum(not session.line.session.version for session in part.sessions)
+        self.result.sessions += max(stored.sessions - early_slices, 0)
+        self.result.entries += stored.entries
+        self.result.forgotten += stored.forgotten
+        self.result.refused += stored.refused
 
     def _states(self, sessions: Sequence[Planned]) -> Iterator[str]:
         for start in range(0, len(sessions), protocol.MAX_ASKED):
             headers = [session.header for session in sessions[start : start + protocol.MAX_ASKED]]
-            question = protocol.SessionsQuestion(
-                [protocol.SessionVersion(h.source, h.uuid, h.version, h.parent_uuid) for h in headers]
-            )
-            yield from self._connection.ask(
+            versions = [
+                protocol.SessionVersion(header.source, header.uuid, header.version, header.parent_uuid)
+                for header in headers
+            ]
+            question = protocol.SessionsQuestion(versions)
+            answer = self._connection.ask(
                 protocol.MISSING_SESSIONS, question, protocol.SessionsAnswer, params=self._params
-            ).states
+            )
+            yield from answer.states
 
     def _name_entries(self, forgotten: Planned, spool: SpoolReader) -> None:
         header = forgotten.header
@@ -96,17 +140,15 @@ class Uploader:
             named = protocol.ForgottenEntries(header.source, header.uuid, some)
             self._connection.ask(protocol.FORGOTTEN_ENTRIES, named, type(None), params=self._params)
 
-    def _send_patiently(
-        self, part: Part, spool: SpoolReader, republish: bool, result: Result
-    ) -> protocol.Uploaded:
+    def _send_patiently(self, part: Part, spool: SpoolReader, republish: bool) -> protocol.Uploaded:
         for pause in _RETRY_SECONDS:
             try:
-                return self._send(part, spool, republish, result)
+                return self._send(part, spool, republish)
             except UnavailableError:
                 time.sleep(pause)  # the last attempt's error is the one reported
-        return self._send(part, spool, republish, result)
+        return self._send(part, spool, republish)
 
-    def _send(self, part: Part, spool: SpoolReader, republish: bool, result: Result) -> protocol.Uploaded:
+    def _send(self, part: Part, spool: SpoolReader, republish: bool) -> protocol.Uploaded:
         missing = list(part.bodies)
         if not republish:  # then the stored text is about to go, and the server's patterns must see it afresh
             question = protocol.Digests(missing)
@@ -132,7 +174,7 @@ class Uploader:
                 },
                 timeout=_UPLOAD_TIMEOUT,
             )
-        result.bytes_sent += length
+        self.result.bytes_sent += length
         return stored
 
 

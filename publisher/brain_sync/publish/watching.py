@@ -30,10 +30,14 @@ class Watcher:
         on_result: Callable[[Result], None],
         on_news: Callable[[str], None],
     ) -> None:
-        self._connection, self._job, self._on_result, self._on_news = connection, job, on_result, on_news
+        self._connection = connection
+        self._job = job
+        self._on_result = on_result
+        self._on_news = on_news
         self._seen = state.TRANSCRIPTS.load()
         self._follower = Follower()
-        self._full_sync_at, self._release_at = 0, times.LATEST
+        self._full_sync_at = 0
+        self._release_at = times.LATEST  # when the first message that `--delay` holds back is due
         self._trouble = ""  # what stops all publishing
         self._failure = ""  # what stops only one folder's
 
@@ -70,14 +74,13 @@ class Watcher:
         self._failure = plan.failure or ("" if full else self._failure)
         if full:
             self._full_sync_at = now + _FULL_SYNC_EVERY
-        held = (
-            (chat.held_from for seen in self._seen.values() for chat in seen.chats) if self._job.delay else ()
-        )
-        self._release_at = min((at + self._job.delay for at in held if at), default=times.LATEST)
+        if self._job.delay:
+            held = [chat.held_from for seen in self._seen.values() for chat in seen.chats if chat.held_from]
+            self._release_at = min(held, default=times.LATEST) + self._job.delay
         if self._trouble:
             self._on_news("Publishing again.")
             self._trouble = ""
-        if result.sessions:
+        if result.has_news:
             self._on_result(result)
 
     def _report(self, trouble: str) -> None:
