@@ -9,6 +9,11 @@ from brain_sync.format.errors import InvalidError
 
 LOCAL = "local:"  # names a folder with no origin; only a personal server takes these
 PROBE = "doctor.invalid/probe"  # always allowed for records, which only their author then sees
+# Work goes on in these after they merge, so a merge closes nothing that was written on them.
+LASTING_BRANCHES = (
+    *("main", "master", "trunk", "develop", "development", "dev", "next", "integration"),
+    *("staging", "stage", "qa", "uat", "preprod", "production", "prod", "release", "stable", "beta", "canary"),
+)
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?::\d*)?[:/]+(?P<path>.+)")
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]{2,})(?::\d+/|:/*|/+)(?P<path>.+)")

@@ -14,7 +14,9 @@ from brain_sync.publish.plan import Plan
 
 
 def plan_branches(plan: Plan, placer: Placer, redactor: Redactor, excluded_folders: Iterable[str]) -> None:
-    earlier, found = state.BRANCHES.load(), dict[str, Branches]()
+    """Add a report to the plan for each checkout in scope that this machine is known to have."""
+    earlier = state.BRANCHES.load()
+    found: dict[str, Branches] = {}
     for root in sorted({checkout.main for checkout in placer.folders.remembered.values()}):
         if any(is_inside(root, folder) for folder in excluded_folders):
             continue
@@ -41,5 +43,5 @@ def _report(repository: str, branches: Branches, redactor: Redactor) -> BranchRe
         return one_line(redactor.redact(name), 250)  # as in a session's header
 
     latest = sorted(branches.merged.items(), key=lambda pair: pair[1].at)[-MAX_MERGES:]
-    merged = [MergedBranch(label(name), merge.at) for name, merge in latest]
+    merged = [MergedBranch(label(name), merge.at, merge.stands) for name, merge in latest]
     return BranchReport(repository, label(branches.default), merged)

@@ -185,6 +185,7 @@ class _Session:
         self._chat = chat
         self._paths = paths
         self._tally = tally
+        self._read_at = times.now()
         self._tool_names: dict[str, str] = {}  # as they are published
 
     def add(self, entry: Entry) -> None:
@@ -241,6 +242,7 @@ class _Session:
         files = self._files()
         tally.digest.update(msgspec.msgpack.encode([header, files]))
         header.version = tally.digest.hexdigest()[:32]
+        header.read_at = self._read_at
         measure = Measure(header, len(tally.keys), tally.bytes, dict(tally.secrets))
         return measure, Spooled(str(self._preparer.spool.path), tally.batches, files)
 
@@ -295,6 +297,8 @@ class _Session:
         for ref, body in tally.waiting:
             if tally.traffic.includes(ref.role, ref.tool, body.text, ref.call):
                 body = Body(fact_of(ref.role, ref.tool, body.text))
+                # A message that had a briefing cut out of it is ordinary now.
+                ref.is_traffic = ref.role is Role.TOOL_CALL or body.text == OMITTED
             if body.text != OMITTED:
                 tally.opening.add(ref.role, body.text)
             spooled = self._texts.add(body)

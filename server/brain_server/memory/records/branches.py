@@ -27,13 +27,17 @@ class Places:
     """As publishers had reported the branches by one position of the log. Each repository is read once."""
 
     def __init__(self, branches_of: Callable[[str], Branches], version: Hashable) -> None:
-        self.branches_of, self.version = cache(branches_of), version
+        self.branches_of = cache(branches_of)
+        self.version = version
 
     def at(self, project: str, branch: str, moment: int = LATEST) -> Place:
         """The life that a branch was in at that moment, or is in now."""
-        if branch in _USUAL_TRUNKS or branch == (known := self.branches_of(project)).default:
+        if branch in _USUAL_TRUNKS:
             return Place("")
-        later = (one.at for one in known.merges if one.branch == branch and one.at >= moment)
+        known = self.branches_of(project)
+        if branch == known.default:
+            return Place("")
+        later = (merge.at for merge in known.merges if merge.branch == branch and merge.at >= moment)
         return Place(branch, min(later, default=None))
 
     def of(self, record: StoredRecord) -> Place:
@@ -50,5 +54,6 @@ class Places:
         """Whether it tells of the work there. Any record does for no branch, and one that names none for all."""
         if not branch or not record.content.branch:
             return True
-        written, asked = self.of(record), self.at(record.project, branch)
+        written = self.of(record)
+        asked = self.at(record.project, branch)
         return written == asked or (not asked.branch and not written.is_unmerged)
