@@ -95,6 +95,7 @@ def test_each_refusal_is_one_message_and_publishes_nothing(serve, ana):
     # Not even a hash left the laptop.
     assert {request["name"] for request in server.caller("root").call("admin_requests")["requests"]} <= {
         "/sync/hello",
+        "/sync/stored",
         "other",
     }
 

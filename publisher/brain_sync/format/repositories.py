@@ -12,7 +12,19 @@ PROBE = "doctor.invalid/probe"  # always allowed for records, which only their a
 # Work goes on in these after they merge, so a merge closes nothing that was written on them.
 LASTING_BRANCHES = (
     *("main", "master", "trunk", "develop", "development", "dev", "next", "integration"),
-    *("staging", "stage", "qa", "uat", "preprod", "production", "prod", "release", "stable", "beta", "canary"),
+    *(
+        "staging",
+        "stage",
+        "qa",
+        "uat",
+        "preprod",
+        "production",
+        "prod",
+        "release",
+        "stable",
+        "beta",
+        "canary",
+    ),
 )
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?::\d*)?[:/]+(?P<path>.+)")

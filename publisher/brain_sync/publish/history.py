@@ -88,7 +88,9 @@ class History:
 
     def work(self, tip: str) -> Work:
         """What a branch that ends at `tip` has, and the default branch lacks."""
-        own = {commit.sha: commit for commit in _log(self.root, f"-{_MOST_OWN_COMMITS}", f"{self.head}..{tip}")}
+        own = {
+            commit.sha: commit for commit in _log(self.root, f"-{_MOST_OWN_COMMITS}", f"{self.head}..{tip}")
+        }
         bases = [parent for commit in own.values() for parent in commit.parents if parent not in own]
         if not bases or len(own) == _MOST_OWN_COMMITS:
             return Work()  # an old merge, or a history of its own

@@ -53,7 +53,13 @@ class Reverts:
         for commit in history.commits.values():
             if found := _REQUEST_IN_SUBJECT.search(commit.subject):
                 requests[found[1] or found[2]] = commit.sha
-        wanted = ("--fixed-strings", "--grep=This reverts ", "--grep=Reverts ", f"-{MOST_COMMITS}", history.head)
+        wanted = (
+            "--fixed-strings",
+            "--grep=This reverts ",
+            "--grep=Reverts ",
+            f"-{MOST_COMMITS}",
+            history.head,
+        )
         for sha, message in log_lines(history.root, "%H %b", *wanted):
             for reverted in _REVERTED_COMMIT.findall(message):
                 yield reverted, sha
@@ -61,7 +67,7 @@ class Reverts:
                 yield requests.get(number, ""), sha
 
     def _by_change(self) -> Iterator[tuple[str, str]]:
-        latest = {}  # the commit that last made each set of changes
+        latest: dict[frozenset[tuple[str, ...]], str] = {}  # the commit that last made each set of changes
         for sha, changes in self._history.changes.items():
             opposite = frozenset((change.path, change.after, change.before) for change in changes)
             if changes and opposite in latest:

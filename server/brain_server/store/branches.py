@@ -26,7 +26,9 @@ class Branches(NamedTuple):
     """What is known of one repository's branches."""
 
     default: str  # empty until a publisher has said
-    merges: list[Merge]  # that stand, oldest first; a name that was used again is here each time that it merged
+    merges: list[
+        Merge
+    ]  # that stand, oldest first; a name that was used again is here each time that it merged
 
 
 class _Reported(NamedTuple):
