@@ -56,7 +56,7 @@ def with_manifest(files, **changes):
 @pytest.mark.parametrize(("codec", "mebibytes"), [("deflate", 64), ("zstd", 1024)])
 def test_a_bomb_with_no_line_break_is_refused(usual, name, codec, mebibytes):
     bomb = zipped(members() | {name: repeat(b"0" * MIB, mebibytes)}, codec)
-    assert "limit of 8 MiB" in refusal(usual, bomb, 413)
+    assert "limit of 20 MiB" in refusal(usual, bomb, 413)
 
 
 @pytest.mark.parametrize("codec", ["deflate", "zstd"])
@@ -133,7 +133,7 @@ def test_what_is_not_a_whole_zip_is_refused(usual, data):
 
 
 def test_an_archive_from_a_newer_format_asks_for_an_upgrade(usual):
-    assert "Upgrade" in refusal(usual, zipped(with_manifest(members(), version=3)))
+    assert "Upgrade" in refusal(usual, zipped(with_manifest(members(), version=99)))
 
 
 def test_one_wrong_hash_keeps_out_the_sound_sessions_too(usual):
@@ -169,6 +169,13 @@ def test_one_session_out_of_scope_keeps_out_the_whole_archive(usual, repository)
     assert "does not take" in refusal(usual, data, 403)
 
 
+def test_every_repository_that_a_session_ran_in_must_be_in_scope(usual):
+    data = archive(GOOD, plain=True, other_repositories=("github.com/acme/other",))
+    assert "does not take" in refusal(usual, data, 403)
+    hiding = with_manifest(members(data), repositories=["github.com/acme/widget"])
+    assert "does not name" in refusal(usual, zipped(hiding))
+
+
 def test_a_manifest_cannot_hide_a_repository(usual):
     files = members(archive(GOOD, plain=True, repository="github.com/acme/other"))
     data = zipped(with_manifest(files, repositories=["github.com/acme/widget"]))
@@ -189,9 +196,9 @@ def test_the_oddest_valid_fields_are_stored_on_either_database(server):
         return "".join(chr(chance.randrange(0x20000, 0x2A000)) for _ in range(length))
 
     labels = dict.fromkeys(("title", "branch", "model", "parent_uuid", "forked_from"), wide(300))
-    odd = session(wide(300), ["nul \0 inside", ""], **labels)
+    odd = session(wide(300), ["inside \0 a nul", ""], **labels)
     odd.line.files, odd.entries[0].tool = [FileRef(wide(1000), True, 0)], "nul\0tool"
-    response = upload(ana, pack([odd], ["nul \0 inside", ""]))
+    response = upload(ana, pack([odd], ["inside \0 a nul", ""]))
     assert response.is_success, response.text
     ana.settle()
     assert len(ana.search("inside", file=odd.line.files[0].path)) == 1

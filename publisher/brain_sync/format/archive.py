@@ -106,6 +106,11 @@ def body_line(digest: str, text: bytes) -> bytes:
     return msgspec.json.encode(_BodyLine(digest, text.decode())) + b"\n"
 
 
+def body_in(line: bytes) -> str:
+    """The joined body in what `body_line` made."""
+    return msgspec.json.decode(line, type=_BodyLine).text
+
+
 def write_archive(
     target: IO[bytes],
     sessions: Iterable[ArchivedSession],

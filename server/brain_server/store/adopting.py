@@ -1,7 +1,7 @@
 """Taking in tombstones, retractions and records from another copy of a store. What either copy erased stays erased."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from enum import Enum, auto
 
 import msgspec
@@ -13,7 +13,7 @@ from brain_server.store.database import chunks, insert_rows
 from brain_server.store.forgetting import Identity
 from brain_server.store.forks import add_marks
 from brain_server.store.quotations import is_founded
-from brain_server.store.records import Content, StoredRecord
+from brain_server.store.records import StoredRecord
 from brain_server.store.retractions import adopt_retraction, all_retractions
 from brain_server.store.schema import records, sessions, tombstones, write_ids
 from brain_server.store.titles import title_after
@@ -88,10 +88,18 @@ def adopt_scrubbed_titles(store: Store, titles: Mapping[str, str]) -> int:
     return adopted
 
 
+def without_links_to(missing: Container[str], record: StoredRecord) -> StoredRecord:
+    """The record, no longer superseding one whose public id is among the `missing`."""
+    if record.content.supersedes not in missing:
+        return record
+    return msgspec.structs.replace(record, content=msgspec.structs.replace(record.content, supersedes=""))
+
+
 def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Adopted]:
     """A record that is stored already keeps its own status, so an old copy undoes no `forget`."""
     outcomes: Counter[Adopted] = Counter()
     to_erase = []
+    left_out: set[str] = set()  # lessons whose words this store does not have
     for some in chunks(incoming, _PER_WRITE):
         asked = records.c.public_id.in_([record.public_id for record in some])
         with store.log.write() as write:
@@ -103,12 +111,10 @@ def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Ado
                 row = stored.get(record.public_id)
                 quotation = record.content.quotation
                 if not row and quotation and not is_founded(write.connection, quotation):
-                    # Its tombstone is kept, since other records may supersede it.
-                    erased = msgspec.structs.replace(record, content=Content(), forgotten=True, erased=True)
-                    store.records.add(write, erased)
+                    left_out.add(record.public_id)
                     outcomes[Adopted.STAYS_ERASED] += 1
                 elif not row:
-                    store.records.add(write, record)
+                    store.records.add(write, without_links_to(left_out, record))
                     outcomes[Adopted.ADDED] += 1
                 elif record.erased and not row.erased:
                     to_erase.append(row.id)

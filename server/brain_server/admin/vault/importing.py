@@ -133,8 +133,11 @@ def _store_sessions(
 ) -> Uploaded:
     owner = batch[0].owner
     states = store.merging.states(owner, [recast(line, SessionVersion) for line in batch])
+    # A session can have been closed to more readers with no change to its version.
     wanted = [
-        line for line, state in zip(batch, states, strict=True) if state != "current" or not line.version
+        line
+        for line, state in zip(batch, states, strict=True)
+        if state != "current" or not line.version or line.other_repositories
     ]
     while True:
         censor = Censor(settings, store)
@@ -178,6 +181,9 @@ def _apply_edits(store: Store, checked: Checked, censor: Censor, editor: str, re
     }
     for edit in checked.edits:
         if edit.new_id in records:
+            continue
+        if edit.record_id not in records:  # a lesson whose session is not here
+            report.unused_edits.append(edit.path)
             continue
         original = latest = records[edit.record_id]
         # The page may have been edited and imported before, or the memory replaced in Brain meanwhile.
