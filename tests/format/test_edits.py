@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain_sync.format.edits import Edit, edits_in, listing
+from brain_sync.format.edits import Edit
+from brain_sync.format.flattened import command_in, edits_in, listing
 from brain_sync.format.sessions import Role
 from brain_sync.sources._render import call_text
 
@@ -37,8 +38,10 @@ def test_an_edit_is_read_back_from_its_text_whatever_the_order_of_its_arguments(
     lookalike = "name: b" if keys[0] == "path" else "path: /b"  # a line with the tool's own key is ambiguous
     lines = st.sampled_from(["x = 1", "", "  y: 2", lookalike, "description: d", "*** End Patch", "é\r"])
     old, new = ("\n".join([*data.draw(st.lists(lines, max_size=4)), "end"]) for _ in range(2))
-    edit = Edit("/w/my app.py", old if keys[1] else "", new)
-    arguments = [(key, value) for key, value in zip(keys, edit, strict=True) if key] + list(extra.items())
+    edit = Edit(
+        "/w/my app.py", old if keys[1] else "", new, "write" if "write" in tool.lower() else "replace"
+    )
+    arguments = [(key, value) for key, value in zip(keys, edit[:3], strict=True) if key] + list(extra.items())
     assert edits(tool, dict(data.draw(st.permutations(arguments)))) == [edit]
 
 
@@ -78,11 +81,11 @@ def test_a_patch_names_the_files_that_it_adds_moves_and_deletes():
         "*** Add File: n\n+x\n+\n+y\n*** Delete File: d\n*** Update File: a\n*** Move to: b\n@@\n-1\n@@\n+2"
     )
     assert edits("apply_patch", patch) == [
-        ("n", "", "x\n\ny"),
-        ("d", "", ""),
-        ("a", "", ""),
-        ("b", "1", ""),
-        ("b", "", "2"),
+        Edit("n", "", "x\n\ny", "write"),
+        Edit("d", "", "", "delete"),
+        Edit("a", "", "", "delete"),
+        Edit("b", "1", ""),
+        Edit("b", "", "2"),
     ]
 
 
@@ -101,7 +104,8 @@ def test_a_patch_names_the_files_that_it_adds_moves_and_deletes():
 )
 def test_a_heredoc_is_an_edit_if_it_is_written_to_a_file(command, path):
     body = "x = 1\ncat > inner <<X"
-    expected = [Edit(path, "", body)] if path else []
+    kind = "replace" if ">>" in command or "tee -a" in command else "write"
+    expected = [Edit(path, "", body, kind)] if path else []
     assert edits("Bash", {"command": f"{command}\n{body}\nEOF", "description": "Write"}) == expected
 
 
@@ -121,3 +125,16 @@ def test_a_result_holds_only_the_edits_that_its_reader_listed():
 
 def test_added_lines_leave_out_what_was_only_moved_or_indented():
     assert Edit("a", "a = 1\nb", "b\n\n    a=1\r\n  c\r\nb").added_lines() == ["  c", "b"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("Bash", {"command": "make \\\n  all", "description": "Build", "timeout": 5}),
+        ("exec_command", {"workdir": "/w", "cmd": "make \\\n  all", "yield_time_ms": 9}),
+        ("exec", 'text(await tools.exec_command({cmd:"make \\\n  all","workdir":"/w"}))'),
+    ],
+)
+def test_a_command_is_read_back_from_its_text(tool, arguments):
+    assert command_in(Role.TOOL_CALL, tool, call_text(tool, arguments)) == "make \\\n  all"
+    assert command_in(Role.TOOL_CALL, "Write", "Write\ncommand: make") == ""

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from brain_server.api.mcp import TOOLS as SERVED
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import NOTICE
-from brain_sync.format.traffic import OMITTED, TOOLS, Traffic, fact_of, has_signs
+from brain_sync.format.traffic import OMITTED, TOOLS, Traffic, fact_of, has_signs, kept_command
 
 CALL, RESULT = Role.TOOL_CALL, Role.TOOL_RESULT
 BRIEFING = f"<brain-briefing>\n{NOTICE}\nA private plan\n</brain-briefing>"
@@ -16,7 +16,7 @@ def kept(*entries):
     traffic = Traffic()
     for entry in entries:
         traffic.learn(*entry[:3])
-    return [fact_of(*entry[:3]) if traffic.includes(*entry) else entry[2] for entry in entries]
+    return [traffic.kept(*entry).text for entry in entries]
 
 
 def test_every_tool_that_the_server_has_is_known():
@@ -80,11 +80,74 @@ def test_a_command_keeps_only_its_name_and_loses_its_output(text):
         ("Bash", "command: cd ~/src/brain-sync && pytest"),
         ("Bash", "command: uv run pytest publisher/brain_sync"),
         ("Bash", "command: uv tool install brain-sync"),
+        ("Bash", "command: cat > start.md <<'EOF'\nbrain-sync setup\nEOF"),
+        ("Bash", 'command: git commit -m "Explain it\n\nbrain-sync setup is new"'),
+        ("Bash", "command: grep -E 'uv|brain-sync ' README.md"),
         ("Write", "content: Run this:\nbrain-sync setup"),
     ],
 )
 def test_naming_the_command_is_not_running_it(tool, text):
     assert kept((CALL, tool, text), (RESULT, tool, "output")) == [text, "output"]
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [
+        ("pytest -q; brain-sync note 'private; really'", "pytest -q; brain-sync note"),
+        ("brain-sync note private && pytest", "brain-sync note && pytest"),
+        ("brain-sync note - <<E\nprivate\nE\npytest", "brain-sync note\npytest"),
+        ("make\necho private | uvx brain-sync note -", "make\nbrain-sync note"),
+    ],
+)
+def test_work_beside_a_write_is_kept_with_its_output(command, left):
+    assert kept_command(command) == left
+    for tool, shape in [("Bash", "Bash\ncommand: {}\ndescription: Test"), ("exec", 'tools.a({{cmd:"{}"}})')]:
+        entries = [(CALL, tool, shape.format(command), 1), (RESULT, tool, "FAILED\nStored: r_1", 1)]
+        assert kept(*entries) == [shape.format(left), "FAILED\nStored: r_1"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "printed", "left"),
+    [
+        ("note a", "Stored: r_1\nClose to it:\nprivate", f"FAILED\nStored: r_1\n{OMITTED}"),
+        ("resume", f"# Resume private\n{NOTICE}\nprivate", f"FAILED\n{OMITTED}"),
+        ("resume", "[cut by the client] private", OMITTED),
+        ("resume | tail -1", "private", OMITTED),
+        ("note a | tail -1", "private", OMITTED),
+        ("note a --json", '{"close": "private"}', OMITTED),
+        ("blame a.py", f"private\n{NOTICE}", OMITTED),
+    ],
+)
+def test_shared_output_is_kept_only_as_far_as_it_is_certainly_not_brains(ours, printed, left):
+    call = (CALL, "Bash", f"Bash\ncommand: pytest; brain-sync {ours}", 1)
+    assert kept(call, (RESULT, "Bash", f"FAILED\n{printed}", 1))[1] == left
+
+
+def test_work_that_was_kept_beside_a_command_is_not_traffic():
+    traffic = Traffic()
+    assert not traffic.includes(CALL, "Bash", "Bash\ncommand: pytest; brain-sync resume", 1)
+    assert not traffic.includes(RESULT, "Bash", f"FAILED\n{OMITTED}", 1)
+    assert fact_of(CALL, "Bash", "Bash\ncommand: pytest; brain-sync note private").endswith(
+        "; brain-sync note"
+    )
+
+
+def test_a_command_that_the_person_typed_is_a_call_too():
+    entries = [(Role.USER, "", "!brain-sync why private.py", 1), (RESULT, "Bash", "private", 1)]
+    assert kept(*entries) == ["!brain-sync why", OMITTED]
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        f"\n\n<brain-hint>\n{NOTICE}\nprivate\n</brain-hint>",
+        f"\n\n<hook_context>&lt;brain-hint&gt;\n{NOTICE}\nprivate\n&lt;/brain-hint&gt;</hook_context>",
+        f'\n\nTool "bash" succeeded. Additional guidance from postToolUse hooks:\n<brain-hint>\n{NOTICE}\npriv',
+    ],
+)
+@pytest.mark.parametrize("tool", ["bash", "mcp__wiki__search"])
+def test_a_hint_is_cut_from_a_result_whose_own_output_stays(tool, added):
+    assert kept((CALL, tool, "make", 1), (RESULT, tool, f"No rule{added}", 1)) == ["make", "No rule"]
 
 
 def test_a_script_that_calls_a_tool_is_a_call():

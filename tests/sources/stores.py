@@ -35,6 +35,25 @@ class Read:
     def outcomes(self):
         return [(entry.call, entry.status) for entry in self.entries if entry.role == "tool_result"]
 
+    @property
+    def undone(self):
+        return [entry.text for entry in self.entries if entry.undone]
+
+    @property
+    def edits(self):
+        return [edit for entry in self.entries for edit in entry.edits]
+
+    @property
+    def folders(self):
+        return {place.folder for place in self.chat.places}
+
+    @property
+    def runs(self):
+        """The command, exit code and status of each result that answers a command."""
+        commands = {entry.call: entry.command for entry in self.entries if entry.command}
+        results = [entry for entry in self.entries if entry.role == "tool_result" and entry.call in commands]
+        return [(commands[result.call], result.exit_code, result.status) for result in results]
+
     def texts(self, role):
         return [entry.text for entry in self.entries if entry.role == role]
 

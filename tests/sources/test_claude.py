@@ -1,7 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from brain_sync.format.edits import Edit
 from brain_sync.sources import claude
 from brain_sync.sources.base import Damage, Touch
 from tests.sources.stores import jsonl, read_all, read_one, write
@@ -205,10 +207,13 @@ def test_the_reason_for_a_rejection_is_the_persons(session, wording):
     assert read.touches == []
 
 
-def test_answers_to_a_question_are_the_persons(session):
+def test_an_answer_is_the_persons_and_keeps_its_question(session):
+    options = [{"label": "Blue", "description": "Like the gate"}, {"label": "Red"}, {"label": "Green"}]
+    asked = call("t1", "AskUserQuestion", questions=[{"question": "Which?", "options": options}])
     answered = result("r1", "t1", 'User has answered: "Which?"="Blue"', {"answers": {"Which?": "Blue"}})
-    read = session(reply("a1", call("t1", "AskUserQuestion")), answered)
-    assert [pair for pair in read.said if "Blue" in pair[1]] == [("user", "Blue")]
+    *_, notice, answer = session(reply("a1", asked), answered).entries
+    assert (notice.text, answer.role, answer.tool) == ("The user answered.", "user", "answer")
+    assert answer.text == "Asked: Which?\nAnswered: Blue\nBlue means: Like the gate\nTurned down: Red; Green"
 
 
 def test_spilled_output_is_read_only_from_the_sessions_own_folder(session, project, home):
@@ -288,10 +293,13 @@ def test_a_fork_keeps_its_prefix_under_the_originals_ids(project):
     assert [sessions[uuid].chat.forked_from for uuid in ("s1", "s2", "s3")] == [None, "s1", "s1"]
 
 
-def test_a_session_that_was_moved_belongs_to_its_new_folder(project):
+def test_a_session_that_moved_ran_in_every_folder_that_it_names(project):
     moved = {"type": "relocated", "relocatedCwd": "/w/new"}
-    write(project.with_name("-w-new") / "s1.jsonl", user("u1", "Go"), moved)
-    assert read_one().chat.cwd == "/w/new"
+    later = [reply("a1", call("t1", "Bash", command="cd ../peek && ls"), cwd="/w/visit")]
+    write(project.with_name("-w-new") / "s1.jsonl", user("u1", "Go"), moved, *later)
+    chat = read_one().chat
+    assert chat.cwd == "/w/app"
+    assert {place.folder for place in chat.places} == {"/w/app", "/w/new", "/w/visit", "/w/peek"}
 
 
 def test_copies_of_a_session_are_read_once(project):
@@ -429,3 +437,105 @@ def test_a_subagent_is_traced_to_its_call_and_titled_by_it(project):
     write(project / "agent-x.jsonl", user("u1", "Look", isSidechain=True), reply("a2", "Seen"))
     chat = read_all()["x@s1"].chat
     assert (chat.parent_call, chat.title) == ("c1", "Gate survey")
+
+
+def chained(*records):
+    """Each follows the one before, unless it names its parent. They are a second apart."""
+    parents = [None, *(record["uuid"] for record in records)]
+    return [
+        {"parentUuid": parents[n], **record, "timestamp": f"2026-03-04T09:00:{n:02}.000Z"}
+        for n, record in enumerate(records)
+    ]
+
+
+REDIS = [
+    user("u2", "Use Redis"),
+    reply("a2", call("t1", "Write", file_path="redis.py", content="x")),
+    result("r2", "t1", "Written"),
+]
+
+
+def test_a_rewound_branch_is_undone_and_edits_no_file(session):
+    hook = record("attachment", "h1", parentUuid="a1")
+    read = session(
+        *chained(user("u1", "Cache it"), reply("a1", "Cached"), *REDIS, hook, user("u3", "Log it"))
+    )
+    assert [entry.undone for entry in read.entries] == [False, False, True, True, True, False]
+    assert read.touches == [Touch("/w/app/redis.py", edited=False)]
+
+
+def test_the_first_prompt_can_be_rewound_and_a_branch_can_be_taken_up_again(session):
+    records = [*REDIS, user("u3", "Use a dict", parentUuid=None), reply("a3", "Done")]
+    assert session(*chained(*records)).undone[0] == "Use Redis"
+    assert session(*chained(*records, user("u4", "Go on", parentUuid="r2"))).undone == ["Use a dict", "Done"]
+
+
+def test_parallel_calls_notices_and_lost_links_undo_nothing(session):
+    calls = [reply(f"a{n}", call(f"t{n}", "Read"), message="m") for n in (1, 2)]
+    results = [{**result(f"r{n}", f"t{n}", "Text"), "parentUuid": f"a{n}"} for n in (1, 2)]
+    notice = user("n1", "[Request interrupted by user]", parentUuid="a2")
+    later = [user("u2", "More", parentUuid="r2"), user("u3", "Again", parentUuid="lost")]
+    assert session(*chained(user("u1", "Go"), *calls, *results, notice, *later)).undone == []
+
+
+def test_a_rewind_ends_a_bookmark(project):
+    records = chained(
+        user("u1", "Go"), reply("a1", "Gone"), user("u2", "Redis"), user("u3", "No", parentUuid="a1")
+    )
+    path = write(project / "s1.jsonl", records[0])
+    bookmarks = []
+    (transcript,) = claude.discover(Damage())
+    chat = next(transcript.read(Damage()))
+    chat.on_bookmark = bookmarks.append
+    assert len(list(chat.events)) == 1
+    write(path, *records[:3])
+    assert bookmarks[0].holds()
+    write(path, *records)
+    assert not bookmarks[0].holds()
+
+
+def test_a_result_that_was_written_early_follows_its_call(session):
+    prompt, asked, answered = REDIS
+    read = session(prompt, answered, reply("a0", "Writing"), asked, result("r9", "lost", "Orphan"))
+    assert [role for role, _ in read.said] == ["user", "assistant", "tool_call", "tool_result", "tool_result"]
+    assert read.touches == [Touch("/w/app/redis.py", edited=True)]
+
+
+def test_edits_are_exact_whatever_their_text_looks_like(session):
+    old = 'a\nnew_string: {"b\\n": 1}\n'
+    pairs = [{"old_string": old, "new_string": "c"}, {"old_string": "d", "new_string": ""}]
+    read = session(reply("a1", call("t1", "MultiEdit", file_path="a.py", edits=pairs)))
+    assert read.edits == [Edit("/w/app/a.py", old, "c"), Edit("/w/app/a.py", "d", "")]
+
+
+def test_commands_have_their_exit_codes_even_in_the_background(session):
+    read = session(
+        reply("a1", call("t1", "Bash", command="make"), call("t2", "Bash", command="ls")),
+        result("r1", "t1", "Exit code 2\nNo rule", is_error=True),
+        result("r2", "t2", "Exit code 1 is a file here"),
+        reply("a2", call("t3", "Bash", command="npm test")),
+        result("r3", "t3", "Started", {"backgroundTaskId": "b1"}),
+        reply("a3", call("t4", "TaskOutput", task_id="b1")),
+        result("r4", "t4", "<status>failed</status>\n<exit_code>1</exit_code>"),
+    )
+    assert read.runs == [
+        ("make", 2, "failed"),
+        ("ls", 0, ""),
+        ("npm test", None, ""),
+        ("npm test", 1, "failed"),
+    ]
+
+
+def test_a_command_that_the_person_typed_is_a_run(session):
+    output = user("u2", "<bash-stdout>2 failed</bash-stdout><bash-stderr>Oh</bash-stderr>")
+    read = session(user("u1", "<bash-input>npm test</bash-input>"), output)
+    assert read.said == [("user", "!npm test"), ("tool_result", "2 failed\nOh")]
+    assert (read.runs, read.ids) == ([("npm test", None, "")], ["u1:0", "u2:0"])
+
+
+def test_a_hook_that_stops_a_turn_is_not_the_person(session):
+    assert session(user("u1", "Go"), user("u2", "Operation stopped by hook: no")).texts("user") == ["Go"]
+
+
+def test_memory_files_lie_beside_the_checkouts_chats(project):
+    assert project / "memory" in claude.memory_folders(Path("/w/app"))

@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 import zstandard
 
+from brain_sync.format.edits import Edit
 from brain_sync.sources import codex
-from brain_sync.sources.base import Damage, Touch
+from brain_sync.sources.base import Damage, Place, Touch
 from tests.sources.stores import jsonl, read_all, read_one, read_transcript, write
 
 A, B, C = (f"019cb813-5280-7000-8000-00000000000{n}" for n in "abc")
@@ -283,9 +284,10 @@ def test_a_chain_of_bases_is_followed_through_reverts_and_archives(rollout):
     fork = meta(C, forked_from_id=A, history_base={"thread_id": B, "end_ordinal_exclusive": 10})
     rollout(C, *numbered([fork, *turn("three")], 10))
     assert {uuid: read.texts("user") for uuid, read in read_all().items()} == {
-        A: ["Ask one", "Ask two", "Ask later"],
+        A: ["Ask one", "Ask undone", "Ask two", "Ask later"],
         C: ["Ask one", "Ask two", "Ask three"],
     }
+    assert read_all()[A].undone == ["Ask undone", "Did undone"]
 
 
 def test_a_base_without_ordinals_is_cut_by_bytes_and_a_circle_ends(rollout):
@@ -375,9 +377,109 @@ def test_an_answer_to_a_question_is_the_persons(rollout):
     output = json.dumps({"answers": {"oil": {"answers": ["Linseed", "user_note: thinly"]}}})
     call = item("function_call", name="request_user_input", call_id="c1", arguments="{}")
     rollout(A, meta(), call, item("function_call_output", call_id="c1", output=output))
-    assert read_one().texts("user") == ["Linseed\nthinly"]
+    assert read_one().texts("user") == ["Answered: Linseed\nAnswered: thinly"]
 
 
 def test_an_imported_chat_is_a_session_once_it_is_continued(rollout):
     rollout(A, meta(), *turn("external-import-turn-1"), *turn("own"))
     assert len(read_one().texts("user")) == 2
+
+
+def exchange(call_id, name, arguments, output, *between):
+    if isinstance(arguments, str):
+        call = item("custom_tool_call", name=name, call_id=call_id, input=arguments)
+    else:
+        call = item("function_call", name=name, call_id=call_id, arguments=json.dumps(arguments))
+    return [call, *between, item("function_call_output", call_id=call_id, output=output)]
+
+
+def test_a_rollback_undoes_the_last_turns_that_still_stand(rollout):
+    back = event("thread_rolled_back", num_turns=1)
+    context = message("user", "<environment_context>x</environment_context>")
+    rollout(A, meta(), *turn("one"), *turn("two"), *turn("three"), context, back, back, *turn("four"))
+    assert read_one().undone == ["Ask two", "Did two", "Ask three", "Did three"]
+
+
+def test_a_polls_failure_belongs_to_its_command(rollout):
+    started = exchange("c1", "exec_command", {"cmd": "make"}, "Process running with session ID 7\nOutput:\n")
+    polled = exchange("c2", "write_stdin", {"session_id": 7}, "Process exited with code 2\nOutput:\nNo rule")
+    rollout(A, meta(), *started, *polled)
+    assert read_one().runs == [("make", None, ""), ("make", 2, "failed")]
+
+
+@pytest.mark.parametrize(
+    ("printing", "printed", "exit_code"),
+    [
+        ("text(r)", '{"chunk_id":"a","wall_time_seconds":0.2,"exit_code":101,"output":""}', 101),
+        ("text(r)", '{"chunk_id":"a","wall_time_seconds":0.2,"exit_code":0,"output":"exit_code: 1"}', 0),
+        ("text(`EXIT=${r.exit_code}`)", "EXIT=1", 1),
+        ("text(r.output)", '{"exit_code":1} EXIT=1', None),
+    ],
+)
+def test_a_scripts_command_ends_as_the_script_reports(rollout, printing, printed, exit_code):
+    script = f'const r = await tools.exec_command({{cmd:"echo \\"a\\"",workdir:"/w/lib"}}); {printing}'
+    rollout(A, meta(), *exchange("c", "exec", script, f"Script completed\nOutput:\n{printed}"))
+    read = read_one()
+    assert read.runs == [('echo "a"', exit_code, "failed" if exit_code else "")]
+    assert read.folders == {"/w/app", "/w/lib"}
+
+
+def test_a_script_is_followed_through_its_waits_and_polls(rollout):
+    whole = '{"chunk_id":"a","wall_time_seconds":1,%s}'
+    rollout(
+        A,
+        meta(),
+        *exchange(
+            "c1", "exec", "text(await tools.exec_command({cmd:'make'}))", "Script running with cell ID 4"
+        ),
+        *exchange("c2", "wait", {"cell_id": "4"}, whole % '"session_id":7'),
+        *exchange("c3", "exec", "text(await tools.write_stdin({session_id:7}))", whole % '"exit_code":2'),
+    )
+    assert read_one().runs == [("make", None, ""), ("make", None, ""), ("make", 2, "failed")]
+
+
+def test_a_scripts_patch_counts_although_the_script_then_fails(rollout):
+    changes = {"/w/a.py": {"type": "update", "unified_diff": "@@\n-a\n+b\n"}}
+    patched = event("patch_apply_end", call_id="exec-1", success=True, changes=changes)
+    rollout(A, meta(), *exchange("c", "exec", "await tools.apply_patch(p); boom()", "Script failed", patched))
+    (_, result) = read_one().entries
+    assert (result.status, result.edits) == ("failed", (Edit("/w/a.py", "a", "b"),))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status"),
+    [({"Ok": {"isError": True}}, "failed"), ({"Err": "down"}, "failed"), ({"Ok": {}}, "")],
+)
+def test_an_mcp_call_ends_as_its_event_says(rollout, outcome, status):
+    ended = event("mcp_tool_call_end", call_id="c", result=outcome)
+    rollout(A, meta(), *exchange("c", "mcp__forge__open", {}, "403", ended))
+    assert read_one().outcomes == [("c", status)]
+
+
+def test_directives_name_the_branch_and_are_not_shown(rollout):
+    directives = (
+        '::git-stage{cwd="/w/app"} ::git-create-pr{cwd="/w/app" branch="oil" url="https://x/1" isDraft=false}'
+    )
+    elsewhere = '::git-push{cwd="/w/lib" branch="other"}'
+    rollout(A, meta(), message("assistant", f"Opened.\n\n{directives}\n{elsewhere}"))
+    read = read_one()
+    assert (read.chat.branch, read.texts("assistant")) == ("oil", ["Opened.\n\nhttps://x/1"])
+
+
+def test_later_turns_and_headers_add_places(rollout):
+    again = meta(cwd="/w/pay", git={"repository_url": "https://me:pw@host/a/pay.git"})
+    rollout(A, meta(), *turn("one"), line("turn_context", {"cwd": "/w/diary"}), again)
+    assert read_one().chat.places == {
+        Place("/w/app"),
+        Place("/w/diary"),
+        Place("/w/pay", "https://host/a/pay.git"),
+    }
+
+
+def test_a_command_that_the_person_typed_is_a_run(rollout):
+    notice = (
+        "<user_shell_command>\n<command>\nmake\n</command>\n<result>\nExit code: 2\nOutput:\nNo\n</result>"
+    )
+    rollout(A, meta(), message("user", notice))
+    read = read_one()
+    assert (read.texts("user"), read.runs) == (["!make"], [("make", 2, "failed")])

@@ -1,8 +1,10 @@
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
+from brain_sync.sources import gemini
 from brain_sync.sources.base import Touch
 from tests.sources.stores import read_all, read_one, write
 
@@ -57,7 +59,8 @@ def test_the_home_can_be_moved(session, home, monkeypatch):
 def test_a_rewind_undoes_turns_unless_its_target_is_unknown(session):
     prompts = [message(name, "user", name) for name in ("one", "two", "three")]
     session(*prompts, {"$rewindTo": "two"}, {"$rewindTo": "lost"}, message("m4", "user", "one"))
-    assert read_one().texts("user") == ["one", "one"]
+    assert read_one().texts("user") == ["one", "two", "three", "one"]
+    assert read_one().undone == ["two", "three"]
 
 
 @pytest.mark.parametrize("as_patch", [True, False])
@@ -120,5 +123,66 @@ def test_a_plan_is_a_summary_if_it_is_approved(session, output, last):
 
 
 def test_an_answer_to_a_question_is_the_persons(session):
-    session(tool("ask_user", {}, {"output": json.dumps({"answers": {"0": "Linseed"}})}))
-    assert read_one().texts("user") == ["Linseed"]
+    session(
+        tool(
+            "ask_user",
+            {"questions": [{"question": "Which oil?"}]},
+            {"output": json.dumps({"answers": {"0": "Linseed"}})},
+        )
+    )
+    assert read_one().texts("user") == ["Asked: Which oil?\nAnswered: Linseed"]
+
+
+def test_a_subagent_with_its_parents_id_is_a_session_of_its_own(session):
+    session(message("m1", "user", "Go"))
+    name = "session-2026-03-04T09-01-0a1b2c3d"
+    session(
+        message("s1", "user", "List them"),
+        message("s2", "gemini", "Two"),
+        name=f"{name}.jsonl",
+        header=HEADER | {"kind": "subagent"},
+    )
+    assert {uuid: (read.chat.parent_uuid, read.texts("user")) for uuid, read in read_all().items()} == {
+        "0a1b2c3d-1": (None, ["Go"]),
+        f"{name}@0a1b2c3d-1": ("0a1b2c3d-1", []),
+    }
+
+
+@pytest.mark.parametrize(
+    ("notices", "fields", "is_hook"),
+    [
+        ([], {"timestamp": "2026-03-04T09:00:00.030Z"}, True),
+        ([], {"displayContent": "Go"}, True),
+        ([message("w", "warning", "Agent execution blocked: Lint it")], {}, True),
+        ([], {"timestamp": "2026-03-04T09:00:01.000Z"}, False),
+    ],
+)
+def test_a_hooks_feedback_is_not_the_person(session, notices, fields, is_hook):
+    session(
+        message("m1", "user", "Go"),
+        message("m2", "gemini", "Gone"),
+        *notices,
+        message("m3", "user", "Lint it", **fields),
+    )
+    last = read_one().entries[-1]
+    assert (last.role, last.text, last.id) == ("system" if is_hook else "user", "Lint it", "m3:user")
+
+
+def test_commands_have_their_exit_codes_and_no_hooks_text(session):
+    output = "Output: No rule\nExit Code: 2\n\n<hook_context>" + "advice " * 200 + "</hook_context>"
+    typed = "I ran the following shell command:\n```sh\nls\n```\n\nThis produced the following result:\n```\na\n```"
+    ran = tool("run_shell_command", {"command": "make", "dir_path": "/w/lib"}, {"output": output})
+    session(ran, message("m2", "user", typed), {"$set": {"directories": ["/w/pay"]}})
+    read = read_one()
+    assert read.runs == [("make", 2, "failed"), ("ls", None, "")]
+    assert read.texts("tool_result") == ["Output: No rule\nExit Code: 2", "a"]
+    assert read.folders >= {"/w/lib", "/w/pay"}
+
+
+def test_the_folder_of_the_macos_sandbox_is_read(session, home):
+    session(message("m1", "user", "Go"))
+    write(home / ".gemini/tmp/app/.project_root", b"/w/app")
+    (home / ".cache").mkdir()
+    moved = (home / ".gemini").rename(home / ".cache/.gemini")
+    assert read_one().chat.cwd == "/w/app"
+    assert gemini.memory_folders(Path("/w/app")) == [moved / "tmp/app/memory"]

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from brain_sync.format.edits import edits_in
+from brain_sync.format.flattened import edits_in
 from brain_sync.format.sessions import Role
 from brain_sync.format.titles import Opening
 from brain_sync.sources._events import conversation
 from brain_sync.sources._render import result_text
-from brain_sync.sources.base import Entry
+from brain_sync.sources.base import Chat, Entry
 from brain_sync.sources.claude import _prompts as claude_prompts
 from brain_sync.sources.claude._refusals import outcome
 from brain_sync.sources.codex import _prompts as codex_prompts
@@ -57,6 +57,9 @@ def test_a_long_run_is_read_like_any_text(piece):
         assert len(words(text)) <= len(text)
     assert outcome(text, "Bash", "2.0.5").status == "failed"
     assert (
-        Tools().call({"type": "custom_tool_call", "name": "exec", "input": text}, None, None).tool == "exec"
+        Tools(Chat("", None))
+        .call({"type": "custom_tool_call", "name": "exec", "input": text}, None, None)
+        .tool
+        == "exec"
     )
     assert list(text_messages(["assistant:", "[Thinking]", *text.split("\n")]))[-1]["role"] == "assistant"

@@ -87,3 +87,87 @@ def test_the_database_can_be_named(home, monkeypatch):
     monkeypatch.setenv("OPENCODE_DB", str(moved))
     assert "ses_two" in read_all()
     assert moved.parent in opencode.folders()
+
+
+def messages_of(database, session):
+    query = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
+    return [name for (name,) in database.execute(query, [session])]
+
+
+def test_undo_marks_the_turns_from_the_message_that_it_names(database):
+    before = {found.stamp for found in opencode.discover(Damage())}
+    first_undone = messages_of(database, "ses_one")[1]
+    database.execute("ALTER TABLE session ADD COLUMN revert")
+    database.execute(
+        "UPDATE session SET revert = ? WHERE id = 'ses_one'", [json.dumps({"messageID": first_undone})]
+    )
+    read = read_all()["ses_one"]
+    assert {entry.undone for entry in read.entries if entry.role == "user"} == {False}
+    assert read.texts("assistant")[0] in read.undone
+    assert not any(touch.edited for touch in read.touches)
+    assert read.chat.erases_undone
+    assert len({found.stamp for found in opencode.discover(Damage())} - before) == 1
+
+
+def add_reply(database, name, **part):
+    database.execute(
+        "INSERT OR REPLACE INTO message (id, session_id, time_created, time_updated, data) "
+        "VALUES (?, 'ses_one', 1900000000000, 1900000000000, '{\"role\": \"assistant\"}')",
+        [name],
+    )
+    database.execute(
+        "INSERT OR REPLACE INTO part (id, message_id, session_id, time_updated, data) "
+        "VALUES (?, ?, 'ses_one', 1, ?)",
+        [name, name, json.dumps({"type": "text", **part})],
+    )
+
+
+def test_a_reply_that_is_still_arriving_waits_and_one_that_never_ended_loses_its_last_line(database):
+    whole = read_all()["ses_one"].texts("assistant")
+    add_reply(database, "msg_y", text="The key:\nghp_half", time={"start": 1900000000000})
+    assert read_all()["ses_one"].texts("assistant") == whole
+    add_reply(database, "msg_z", text="Done", time={"start": 1900000000000, "end": 1900000000001})
+    assert read_all()["ses_one"].texts("assistant") == [*whole, "The key:", "Done"]
+
+
+def add_rows(database, *rows):
+    for seq, (kind, data) in enumerate(rows, 100):
+        database.execute(
+            "INSERT INTO session_message (id, session_id, type, seq, time_created, time_updated, data) "
+            "VALUES (?, 'ses_two', ?, ?, 1900000000000, 1900000000000, ?)",
+            [f"msg_{seq}", kind, seq, json.dumps(data)],
+        )
+
+
+def test_version_2_moves_runs_commands_and_streams(database):
+    state = {
+        "status": "completed",
+        "input": {"command": "make", "workdir": "/w/lib"},
+        "metadata": {"exit": 3},
+    }
+    content = [
+        {"type": "tool", "id": "t9", "name": "shell", "state": state},
+        {"type": "text", "text": "ghp_half"},
+    ]
+    moved = {"location": {"directory": "/w/open"}, "previous": {"location": {"directory": "/w/pay"}}}
+    add_rows(
+        database, ("location-switched", moved), ("assistant", {"time": {"created": 1}, "content": content})
+    )
+    read = read_all()["ses_two"]
+    assert (read.chat.cwd, read.folders) == ("/w/pay", {"/w/pay", "/w/open", "/w/lib"})
+    assert read.runs[-1] == ("make", 3, "failed")
+    assert "ghp_half" not in read.texts("assistant")
+
+
+@pytest.mark.parametrize(
+    ("saved", "typed"),
+    [
+        ('"Oil the \\"old\\" hinge"', 'Oil the "old" hinge'),
+        ('"Oil it"\n', "Oil it"),
+        ('"Explain this"\nPiped in', "Explain this\nPiped in"),
+        ('"Oil it" means "grease it"', '"Oil it" means "grease it"'),
+    ],
+)
+def test_the_quotes_of_opencode_run_are_removed(database, saved, typed):
+    add_rows(database, ("user", {"text": saved}))
+    assert read_all()["ses_two"].texts("user")[-1] == typed

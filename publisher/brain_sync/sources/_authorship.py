@@ -28,6 +28,7 @@ _MAX_BLOCKS = 20
 _NOTICE = re.compile(
     r"The user (?:wants to clarify these questions|has indicated they have provided enough answers)"
     r"|Tool loaded\.\Z|Unknown (?:skill|slash command): \S{1,100}\Z|Another Claude session sent a message"
+    r"|Operation stopped by hook\b"
     r"|[^\n]{0,100} while you were working[^\n]{0,80} Please continue from where you left off\.?\Z"
 )
 _TASK_KEYS = frozenset({"task_id", "task_type", "taskId", "taskType", "tool_use_id", "description"})
@@ -38,7 +39,7 @@ def attributed(events: Iterable[Entry | Touch]) -> Iterator[Entry | Touch]:
     """The events, with only a person's words left in the role `user`."""
     seen: set[str] = set()
     for event in events:
-        if not isinstance(event, Entry) or event.role is not Role.USER:
+        if not isinstance(event, Entry) or event.role is not Role.USER or event.command:
             yield event
             continue
         added, words = _split_wrapper(event.text)

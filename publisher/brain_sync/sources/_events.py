@@ -4,10 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from brain_sync.format.edits import edits_in
 from brain_sync.format.sessions import Role
 from brain_sync.sources._authorship import attributed
-from brain_sync.sources._paths import absolute
 from brain_sync.sources._plans import with_plans
 from brain_sync.sources.base import Entry, Touch
 
@@ -28,13 +26,16 @@ def conversation(events: Iterable[Event]) -> Iterator[Event]:
 
 
 def corrected(events: Iterable[Event]) -> Iterator[Event]:
-    return with_plans(attributed(events))
+    """The events after the rules that every agent shares."""
+    return _without_undone_edits(with_plans(attributed(events)))
 
 
-def edits_made(entry: Entry, cwd: str | None) -> list[Touch]:
-    """The files that a call edits if it succeeds, or that a result lists as edited."""
-    paths = (absolute(edit.path, cwd) for edit in edits_in(entry.role, entry.tool, entry.text))
-    return [Touch(path, edited=True) for path in dict.fromkeys(paths)]
+def marked_undone(events: Iterable[Event], undone: bool) -> Iterator[Event]:
+    """The events of one message, which the person may have taken back."""
+    for event in events:
+        if isinstance(event, Entry):
+            event.undone = undone
+        yield event
 
 
 def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:
@@ -51,6 +52,17 @@ def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:
             if calls[call] > 1:
                 event.call = f"{call}#{calls[call]}"
         yield event
+
+
+def _without_undone_edits(events: Iterable[Event]) -> Iterator[Event]:
+    """A file that only an undone turn edited counts as read."""
+    is_undone = False
+    for event in events:
+        if isinstance(event, Entry):
+            is_undone = event.undone
+            yield event
+        else:
+            yield Touch(event.path, edited=False) if is_undone else event
 
 
 def _is_turn(entry: Entry) -> bool:

@@ -68,11 +68,15 @@ class GrowingFile:
         self.damage = Damage()
 
     def records(self) -> Iterator[Record]:
+        for line in self.lines():
+            yield from line_records(line, self.damage)
+
+    def lines(self) -> Iterator[bytes]:
         with self._path.open("rb", buffering=BUFFER_BYTES) as stream:
             stream.seek(self._offset)
             for line in lines(stream, self.damage):
                 self.is_torn = self.is_torn or not line.endswith(b"\n")
-                yield from line_records(line, self.damage)
+                yield line
             self._offset = stream.tell()
             self._ending = self._before_offset(stream)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-BRIEFING = "brain-briefing"  # Brain's own start hook injects this
+BRIEFING = "brain-(?:briefing|hint)"  # Brain's own hooks inject these
 
 
 class Tags:

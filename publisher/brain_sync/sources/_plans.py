@@ -52,7 +52,7 @@ def carried_plan(prompt: Entry) -> Iterator[Entry]:
     plan, _, feedback = prompt.text[lead.end() if lead else 0 :].partition(_FEEDBACK)
     yield _as_plan(prompt, plan.partition(_END)[0].strip() or prompt.text)
     if feedback := feedback.strip():
-        yield Entry(Role.USER, feedback, prompt.at, f"{prompt.id or prompt.at}:said")
+        yield Entry(Role.USER, feedback, prompt.at, f"{prompt.id or prompt.at}:said", undone=prompt.undone)
 
 
 def _answer(prompt: Entry, proposal: Entry | None) -> Iterator[Entry]:

@@ -1,18 +1,21 @@
 """Turning one Claude Code session's records into entries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from copy import copy
 from pathlib import Path
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._events import Event
+from brain_sync.sources._calls import describe
+from brain_sync.sources._events import Event, marked_undone
+from brain_sync.sources._markup import inside
 from brain_sync.sources._plans import carried_plan
 from brain_sync.sources._render import block_text, message_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, moment, string
 from brain_sync.sources.base import Chat, Entry
+from brain_sync.sources.claude._order import CallsFirst
 from brain_sync.sources.claude._prompts import human_words, is_from_client
 from brain_sync.sources.claude._queue import Queue
-from brain_sync.sources.claude._tools import Tools
+from brain_sync.sources.claude._tools import TOOLS, Tools
 
 _MAX_HELD = 100
 _RECAP = "This session is being continued from a previous conversation"
@@ -21,9 +24,14 @@ _RECAP = "This session is being continued from a previous conversation"
 class Session:
     """Reads in file order: `parentUuid` branches, dangles and loops, and times run backwards."""
 
-    def __init__(self, chat: Chat, spill_folder: Path) -> None:
+    def __init__(self, chat: Chat, spill_folder: Path, undone: Container[str] = ()) -> None:
+        """`undone` holds the uuids of the records that were rewound."""
         self._chat = chat
-        self._tools = Tools(spill_folder)
+        self._undone = undone
+        self._is_undone = False  # as the last record that had a uuid was
+        self._typed_run = ""  # the `call` of a `!` command whose output is yet to come
+        self._order = CallsFirst()
+        self._tools = Tools(chat, spill_folder)
         self._queue = Queue()
         self._reply = _Reply()
         self._repeats = _Repeats()
@@ -36,18 +44,33 @@ class Session:
 
     def settled_events(self, records: Iterable[Record]) -> Iterator[Event]:
         """Those that no later record can change. It may be called again with the records that follow."""
-        for record in records:
-            self._describe(record)
-            if record.get("type") == "assistant":
-                yield from self._reply.turn_to(string(record, "message", "id"))
-            yield from self._reply.hold(self._repeats.new(record, list(self._convert(record))))
+        for record in self._order.ordered(records):
+            yield from self._events_of(record)
+
+    @property
+    def can_carry_on(self) -> bool:
+        """Whether more records may be read after `closing_events`."""
+        return not self._order.held
 
     def closing_events(self) -> Iterator[Event]:
         """The rest, if the session ends here. They are copies, in case it does not."""
+        for record in self._order.held:
+            yield from self._events_of(record)
         yield from map(copy, (*self._reply.held, *self._queue.leftovers()))
         self._chat.title = self._title()
 
+    def _events_of(self, record: Record) -> Iterator[Event]:
+        self._describe(record)
+        if uuid := string(record, "uuid"):
+            self._is_undone = uuid in self._undone
+        if record.get("type") == "assistant":
+            yield from self._reply.turn_to(string(record, "message", "id"))
+        events = list(marked_undone(self._convert(record), self._is_undone))
+        yield from self._reply.hold(self._repeats.new(record, events))
+
     def _describe(self, record: Record) -> None:
+        self._chat.ran_in(string(record, "cwd"))
+        self._chat.ran_in(string(record, "relocatedCwd"))
         if (branch := string(record, "gitBranch")) not in ("", "HEAD"):
             self._chat.branch = branch
         match record.get("type"):
@@ -117,11 +140,29 @@ class Session:
             yield from carried_plan(entry)
             return
         elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(saved)):
-            entry.role, entry.text = Role.USER, words
+            entry.role = Role.USER
+            entry.text = words
+            if text.startswith("<bash-input>"):
+                self._note_run(entry, string(record, "cwd"))
             if entry.id not in self._repeats.entry_ids:
                 yield from self._queue.deliver(entry, attached=False)
             return
+        elif self._typed_run and text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            self._note_output(entry)
         yield entry
+
+    def _note_run(self, entry: Entry, cwd: str) -> None:
+        entry.call = self._typed_run = f"run:{entry.id or entry.at}"
+        describe(entry, TOOLS["Bash"], {"command": entry.text.removeprefix("!")}, self._chat, cwd)
+
+    def _note_output(self, entry: Entry) -> None:
+        """The client does not save the exit status of a command that the person typed."""
+        entry.recast(Role.TOOL_RESULT)
+        streams = (inside(tag, entry.text) for tag in ("bash-stdout", "bash-stderr"))
+        entry.text = "\n".join(filter(None, streams))
+        entry.tool = "Bash"
+        entry.call = self._typed_run
+        self._typed_run = ""
 
     def _attached_prompt(self, record: Record, at: int | None) -> Iterator[Entry]:
         attachment = mapping(record, "attachment")
@@ -173,6 +214,9 @@ class _Reply:
             if (earlier.role, earlier_call_id) == (entry.role, call_id):
                 shorter, longer = sorted((earlier.text, entry.text), key=len)
                 if call_id or longer.startswith(shorter):
+                    if longer is entry.text:
+                        earlier.command = entry.command
+                        earlier.edits = entry.edits
                     earlier.text = longer
                     return True
         return False

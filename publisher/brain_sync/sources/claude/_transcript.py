@@ -8,10 +8,11 @@ from pathlib import Path
 
 from brain_sync.sources._disk import WholeFile
 from brain_sync.sources._events import Event, conversation, corrected
-from brain_sync.sources._json import GrowingFile, decode, file_records, lines, sidecar
+from brain_sync.sources._json import GrowingFile, file_records, sidecar
 from brain_sync.sources._render import message_text
 from brain_sync.sources._values import Record, blocks, dig, string
 from brain_sync.sources.base import Chat, Damage, Entry
+from brain_sync.sources.claude._rewinds import Rewinds
 from brain_sync.sources.claude._session import Session
 from brain_sync.sources.claude._spawns import find_spawn
 
@@ -45,7 +46,7 @@ class SessionFile(WholeFile):
         origin = head.forked_from or head.session_id
         chat = Chat(
             path.stem,
-            _moved_to(path, head.cwd) or head.cwd or None,
+            head.cwd or None,
             forked_from=origin if origin not in ("", path.stem) else None,
         )
         return _TopLevel(path, chat, self.file.modified_at).read(damage)
@@ -76,13 +77,19 @@ class _TopLevel:
     """The reading of a session's own file. Once it has reached the end, it is a `Bookmark`."""
 
     def __init__(self, path: Path, chat: Chat, modified_at: int) -> None:
-        self._file, self._folder = GrowingFile(path), path.with_suffix("")
-        self._chat, self._modified_at = chat, modified_at
-        self._session, self._sidechains = Session(chat, self._folder / "tool-results"), _Sidechains()
+        self._file = GrowingFile(path)
+        self._folder = path.with_suffix("")
+        self._chat = chat
+        self._modified_at = modified_at
+        self._rewinds = Rewinds(path)
+        self._undone: set[str] = set()
+        self._session = Session(chat, self._folder / "tool-results", self._undone)
+        self._sidechains = _Sidechains()
         self._last_given: Event | None = None
 
     def holds(self) -> bool:
-        return self._file.has_only_grown()
+        """A rewind changes entries that were already given."""
+        return self._file.has_only_grown() and self._rewinds.undone() == self._undone
 
     def read(self, damage: Damage) -> Iterator[Chat]:
         chat = self._chat
@@ -94,6 +101,8 @@ class _TopLevel:
             yield _filled_subagent(child, _unless_warm_up(records), self._folder, self._modified_at)
 
     def _events(self, damage: Damage) -> Iterator[Event]:
+        if not self._last_given:
+            self._undone.update(self._rewinds.undone())
         for event in (corrected if self._last_given else conversation)(self._uncorrected()):
             self._last_given = event
             yield event
@@ -105,7 +114,7 @@ class _TopLevel:
         for event in self._session.settled_events(self._sidechains.set_aside(self._file.records())):
             yield event
         # The rules that every agent shares may be holding events back, which a bookmark would lose.
-        if self._chat.on_bookmark and event and event is self._last_given:
+        if self._chat.on_bookmark and event and event is self._last_given and self._session.can_carry_on:
             self._chat.on_bookmark(self)
         yield from self._session.closing_events()
 
@@ -175,15 +184,6 @@ def _read_head(path: Path, damage: Damage) -> _Head | None:
 def project_name(folder: str) -> str:
     """The name under `projects` that the client gives a working folder."""
     return re.sub(r"[^A-Za-z0-9]", "-", folder)
-
-
-def _moved_to(path: Path, cwd: str) -> str:
-    """Where `/cd` last took the session. It also moves the file, so others need not be read through."""
-    if path.parent.name == project_name(cwd):
-        return ""
-    with path.open("rb") as stream:
-        moves = [decode(line) for line in lines(stream, Damage()) if b'"relocatedCwd"' in line]
-    return next(filter(None, (string(move, "relocatedCwd") for move in reversed(moves))), "")
 
 
 def _agent_uuid(agent: str, session: str) -> str:

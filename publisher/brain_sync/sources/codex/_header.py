@@ -62,7 +62,7 @@ def read_header(rollout: Rollout) -> Header:
         thread_id=string(meta, "id") or rollout.thread_id,
         started_at=moment(meta.get("timestamp")),
         cwd=string(meta, "cwd"),
-        origin=_USERINFO.sub("", string(meta, "git", "repository_url")),
+        origin=origin_of(meta),
         branch=string(meta, "git", "branch"),
         model=string(meta, "model"),
         is_subagent=is_subagent,
@@ -74,6 +74,11 @@ def read_header(rollout: Rollout) -> Header:
         copies_parent=second is not None and second.kind == "session_meta",
         task=_task(string(meta, "agent_path") or string(source, "subagent", "thread_spawn", "agent_path")),
     )
+
+
+def origin_of(meta: Record) -> str:
+    """The Git remote in a `session_meta`, without any credentials."""
+    return _USERINFO.sub("", string(meta, "git", "repository_url"))
 
 
 def find_cwd(rollout: Rollout) -> str:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._markup import BRIEFING, Tags
+from brain_sync.sources._calls import ended, typed_run
+from brain_sync.sources._events import Event, marked_undone
+from brain_sync.sources._markup import BRIEFING, Tags, inside
 from brain_sync.sources._render import block_text, placeholder
 from brain_sync.sources._values import blocks, strings
 from brain_sync.sources.base import Damage, Entry
 from brain_sync.sources.codex._rollouts import Line
+from brain_sync.sources.codex._tools import stated_exit_code
 
 # Standing context is the same in every session, and would bury their own words in a search.
 _STANDING = re.compile(
@@ -36,6 +39,14 @@ def is_standing_context(text: str) -> bool:
 
 def is_injected(text: str) -> bool:
     return is_standing_context(text) or _NOTICE.match(text) is not None
+
+
+def is_prompt(line: Line) -> bool:
+    """Whether the line opens a turn, as a rollback counts them."""
+    if line.kind != "response_item" or line.payload.get("role") != "user":
+        return False
+    texts = map(block_text, blocks(line.payload.get("content")))
+    return not any(is_injected(text) or text.startswith(_RECAP) for text in texts)
 
 
 def is_own_title(title: str) -> bool:
@@ -77,7 +88,7 @@ class Prompts:
         self.last_summary = ""
         self.first_prompt = ""
 
-    def add(self, line: Line) -> Iterator[Entry]:
+    def add(self, line: Line) -> Iterator[Event]:
         content = blocks(line.payload.get("content"))
         kinds = strings(line.payload, "internal_chat_message_metadata_passthrough", "content_item_kinds")
         if len(kinds) != len(content):
@@ -104,14 +115,14 @@ class Prompts:
             if block.human is None and not is_injected(block.text) and not _SUSPECT.match(block.text):
                 block.human = True
 
-    def release(self, *, at_end: bool = False) -> Iterator[Entry]:
+    def release(self, *, at_end: bool = False) -> Iterator[Event]:
         if not self._held:
             return
         held, self._held = self._held, []
         # A missing twin proves nothing if it may be yet to come, or was on a damaged line.
         twin_due = self._has_twins and not at_end and self._damage.total() == self._damage_before
         for message in held:
-            yield from self._entries(message, twin_due)
+            yield from marked_undone(self._entries(message, twin_due), message.line.undone)
 
     def _entries(self, message: _Message, twin_due: bool) -> Iterator[Entry]:
         typed, at = [], message.line.at
@@ -119,6 +130,8 @@ class Prompts:
             if block.text.startswith(_RECAP) and not block.human:
                 if block.text != self.last_summary:
                     yield Entry(Role.SUMMARY, block.text, at)
+            elif block.text.startswith("<user_shell_command>"):
+                yield from _typed_run(block.text, at)
             elif _is_human(block, message.line, twin_due):
                 typed.append(request(block.text))
             elif not is_standing_context(block.text):
@@ -127,6 +140,20 @@ class Prompts:
             text = "\n".join(filter(None, typed + message.media))
             self.first_prompt = self.first_prompt or text
             yield Entry(Role.SYSTEM if self._from_agent else Role.USER, text, at)
+
+
+def _typed_run(notice: str, at: int | None) -> Iterator[Entry]:
+    """A `!` command and its output, which the client saves as one notice."""
+    output = Entry(Role.SYSTEM, notice, at)
+    if command := inside("command", notice):
+        run = typed_run(command, at, f"run:{at}")
+        yield run
+        output.recast(Role.TOOL_RESULT)
+        output.text = inside("result", notice) or notice
+        output.tool = "shell"
+        output.call = run.call
+        ended(output, stated_exit_code(output.text))
+    yield output
 
 
 def _confirm(parts: list[_Block], twin: str) -> bool:
@@ -138,8 +165,6 @@ def _confirm(parts: list[_Block], twin: str) -> bool:
 
 
 def _is_human(block: _Block, line: Line, twin_due: bool) -> bool:
-    if block.text.startswith("<user_shell_command>"):  # mostly the command's output
-        return False
     if block.human is not None:
         return block.human
     return not (twin_due or is_injected(block.text) or (not line.bare and _SUSPECT.match(block.text)))

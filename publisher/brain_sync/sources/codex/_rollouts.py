@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -31,6 +31,7 @@ class Line(NamedTuple):
     ordinal: int | None = None
     offset: int = 0  # where it starts, in decompressed bytes
     bare: bool = False  # from a generation that wrote no events
+    undone: bool = False
 
 
 class Rollout(NamedTuple):
@@ -39,6 +40,12 @@ class Rollout(NamedTuple):
     thread_id: str
     rollout_id: str  # the thread's id, except in the file that a revert starts
     archived: bool
+
+    def mentions(self, word: bytes) -> bool:
+        """Whether any line has the word. Much quicker than reading them."""
+        with suppress(zstandard.ZstdError), _opened(self.file.path) as stream:  # `lines` counts the damage
+            return any(word in line for line in lines(stream, Damage()))
+        return True
 
     def lines(self, damage: Damage) -> Iterator[Line]:
         if self.name.endswith(".json"):

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from brain_sync.format import shell
+from brain_sync.format.edits import Edit
+from brain_sync.format.patches import diff_edits
 from brain_sync.format.sessions import Role, Status
 from brain_sync.sidechat import FORMAT
+from brain_sync.sources import _calls
 from brain_sync.sources._disk import WholeFile
 from brain_sync.sources._events import Event, conversation
 from brain_sync.sources._json import file_records
-from brain_sync.sources._paths import absolute
 from brain_sync.sources._render import call_text, message_text, plain, result_text
-from brain_sync.sources._values import Record, dig, mapping, mappings, moment, string, strings
-from brain_sync.sources.base import Chat, Damage, Entry, Touch
+from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string, strings
+from brain_sync.sources.base import Chat, Damage, Entry
 from brain_sync.sources.codex._prompts import is_injected, request
 
 # For each kind of item that is a tool's work: the fields of its call.
@@ -38,11 +41,11 @@ class SideChat(WholeFile):
             branch=string(header, "branch") or None,
             model=string(header, "model") or None,
         )
-        chat.events = conversation(_events(file_records(self.file.path, damage), chat.cwd))
+        chat.events = conversation(_events(file_records(self.file.path, damage), chat))
         yield chat
 
 
-def _events(records: Iterable[Record], cwd: str | None) -> Iterator[Event]:
+def _events(records: Iterable[Record], chat: Chat) -> Iterator[Event]:
     seen = set()
     for record in records:
         item = mapping(record, "item")
@@ -51,14 +54,14 @@ def _events(records: Iterable[Record], cwd: str | None) -> Iterator[Event]:
         if name and name in seen:
             continue
         seen.add(name)
-        for event in _item_events(item, cwd):
+        for event in _item_events(item, chat):
             if isinstance(event, Entry):
                 event.at, event.id = moment(record.get("at")), f"{name}:{event.role}" if name else None
                 event.call = name if event.tool else ""
             yield event
 
 
-def _item_events(item: Record, cwd: str | None) -> Iterator[Event]:
+def _item_events(item: Record, chat: Chat) -> Iterator[Event]:
     match kind := string(item, "type"):
         case "userMessage":
             text = message_text(item.get("content"))
@@ -77,15 +80,34 @@ def _item_events(item: Record, cwd: str | None) -> Iterator[Event]:
             )
         case _ if kind in _ARGUMENTS:
             arguments = {field: item.get(field) for field in _ARGUMENTS[kind]}
-            yield from _tool_entries(
-                string(item, "tool") or kind, arguments, item.get("aggregatedOutput"), item
-            )
-            if string(item, "status") in ("", "completed"):
-                paths = (string(change, "path") for change in mappings(item, "changes"))
-                yield from (Touch(absolute(path, cwd), edited=True) for path in paths if path)
+            name = string(item, "tool") or kind
+            call, result = _tool_entries(name, arguments, item.get("aggregatedOutput"), item)
+            touches = _calls.describe(call, _action, item, chat, chat.cwd)
+            yield call
+            yield result
+            if string(item, "status") in ("", "completed") and not result.status:
+                yield from touches
 
 
-def _tool_entries(name: str, arguments: object, output: object, item: Record) -> Iterator[Entry]:
-    status = _STATUSES.get(string(item, "status"), "failed" if item.get("exitCode") else "")
-    yield Entry(Role.TOOL_CALL, call_text(name, arguments), tool=name)
-    yield Entry(Role.TOOL_RESULT, result_text(output), tool=name, status=status)
+def _tool_entries(name: str, arguments: object, output: object, item: Record) -> tuple[Entry, Entry]:
+    result = Entry(Role.TOOL_RESULT, result_text(output), tool=name)
+    result.status = _STATUSES.get(string(item, "status"), "failed" if dig(item, "result", "isError") else "")
+    _calls.ended(result, integer(item, "exitCode"))
+    return Entry(Role.TOOL_CALL, call_text(name, arguments), tool=name), result
+
+
+def _action(item: object) -> _calls.Action:
+    """A command is saved with the shell that ran it. The `diff` of a new file is its content."""
+    line = string(item, "command")
+    first = next(shell.commands(line), shell.Command())
+    edits: list[Edit] = []
+    for change in mappings(item, "changes"):
+        path = string(change, "path")
+        match string(change, "kind", "type") or string(change, "kind"):
+            case "add":
+                edits.append(Edit(path, "", string(change, "diff"), "write"))
+            case "delete":
+                edits.append(Edit(path, "", "", "delete"))
+            case _:
+                edits += diff_edits(path, string(change, "diff"))
+    return _calls.Action(shell.script_in(first.words) or line, string(item, "cwd"), tuple(edits))

@@ -8,11 +8,11 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from brain_sync.sources._events import Event, conversation, with_unique_ids
-from brain_sync.sources._values import string
+from brain_sync.sources._values import integer, string
 from brain_sync.sources.base import Chat, Damage
 from brain_sync.sources.codex._catalog import Listing
 from brain_sync.sources.codex._header import Base, Header, find_cwd, read_header
-from brain_sync.sources.codex._prompts import is_own_title
+from brain_sync.sources.codex._prompts import is_own_title, is_prompt
 from brain_sync.sources.codex._rollouts import Line, Rollout, rollouts
 from brain_sync.sources.codex._session import Session
 
@@ -66,11 +66,14 @@ class Thread:
             branch=header.branch or self.listing.git_branch or None,
             model=header.model or None,
         )
+        chat.ran_in(self.listing.cwd, self.listing.git_origin_url)
         chat.events = self._events(chat, header, damage)
         yield chat
 
     def _events(self, chat: Chat, header: Header, damage: Damage) -> Iterator[Event]:
-        lines: Iterable[Line] = self._history(self.current, header, damage)
+        undone = self._rolled_back(header)
+        history = enumerate(self._history(self.current, header, damage))
+        lines: Iterable[Line] = (line._replace(undone=True) if n in undone else line for n, line in history)
         if header.is_subagent:
             lines = self._own_work(lines, header)
         yield from conversation(with_unique_ids(Session(chat, damage).events(lines)))
@@ -80,8 +83,28 @@ class Thread:
     def _history(self, rollout: Rollout, header: Header, damage: Damage) -> Iterator[Line]:
         """The rollout's lines, after those of the bases that it refers to."""
         for earlier, base in reversed(self._bases(rollout, header)):
-            yield from takewhile(base.holds, earlier.lines(damage))
+            if earlier.thread_id != rollout.thread_id:  # a fork's origin, which goes on by itself
+                yield from takewhile(base.holds, earlier.lines(damage))
+                continue
+            for line in earlier.lines(damage):
+                yield line._replace(undone=not base.holds(line))
         yield from rollout.lines(damage)
+
+    def _rolled_back(self, header: Header) -> set[int]:
+        """The places in the history of the lines that a later `thread_rolled_back` takes back."""
+        if not header.base and not self.current.mentions(b"thread_rolled_back"):
+            return set()
+        undone: set[int] = set()
+        prompts: list[int] = []  # of the turns that stand
+        for place, line in enumerate(self._history(self.current, header, Damage())):
+            if is_prompt(line) and not line.undone:
+                prompts.append(place)
+            elif line.payload.get("type") == "thread_rolled_back":
+                turns = max(integer(line.payload, "num_turns") or 0, 0)
+                if turns and prompts:
+                    undone.update(range(prompts[-turns:][0], place))
+                    del prompts[-turns:]
+        return undone
 
     def _bases(self, rollout: Rollout, header: Header) -> list[tuple[Rollout, Base]]:
         if not header.base:

@@ -2,14 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
+from brain_sync.format.edits import Edit
+from brain_sync.format.patches import diff_edits
 from brain_sync.format.sessions import Role, Status
-from brain_sync.sources._events import Event, edits_made
-from brain_sync.sources._json import decode, unpacked
+from brain_sync.sources import _calls
+from brain_sync.sources._events import Event
+from brain_sync.sources._json import unpacked
 from brain_sync.sources._paths import absolute, from_uri
-from brain_sync.sources._render import call_text, result_text
+from brain_sync.sources._questions import ANSWERED, answers_text, said_in
+from brain_sync.sources._render import call_text, message_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, string, strings
-from brain_sync.sources.base import Entry, Touch
+from brain_sync.sources.base import Chat, Entry, Touch
+from brain_sync.sources.codex._scripts import Script
+
+_SHELL = _calls.runs(("cmd", "command"), folder=("workdir", "working_directory"))
+TOOLS = {
+    **dict.fromkeys(("exec_command", "shell", "shell_command", "local_shell", "container.exec"), _SHELL),
+    "apply_patch": _calls.patches(),
+}
 
 # Where each kind of call keeps its arguments. Picking them leaves out a generated image's base64.
 CALLS = {
@@ -32,68 +44,152 @@ _FAILURE = re.compile(
     r"Script failed|apply_patch verification failed|(?:exec_command|write_stdin|tool call) (?:failed|error)"
     r"|failed (?:to|in sandbox)|execution error|unsupported call|command timed out"
 )
-_LITERAL = re.compile(r'(?<!\\)"(?:[^"\\\n]|\\.)*+"?')
-_SCRIPTED_MCP_CALL = re.compile(r"\btools\.(mcp__\w{1,200})\(")
+_RUNNING = re.compile(r"^(Process|Script) running with (?:session|cell) ID (\w{1,40})$", re.MULTILINE)
+
+
+@dataclass(slots=True)
+class _Call:
+    tool: str = ""
+    command: str = ""
+    touches: list[Touch] = field(default_factory=list)  # if it succeeds
+    edits: tuple[Edit, ...] = ()  # kept only for a shell, where a later command may be what fails
+    questions: list[Record] = field(default_factory=list)
+    script: Script | None = None
+    # What events report before the result comes.
+    has_failed: bool = False
+    exit_codes: list[int] = field(default_factory=list)
+    changes: list[Edit] = field(default_factory=list)
 
 
 class Tools:
-    def __init__(self) -> None:
-        self._calls: dict[str, tuple[str, list[Touch]]] = {}  # by id: the tool, and the files it would edit
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        self._calls: dict[str, _Call] = {}  # those that have no result yet, by id
+        self._processes: dict[str, str] = {}  # commands that outlasted their call, by id
+        self._cells: dict[str, _Call] = {}  # scripts that did
+        self._script: _Call | None = None  # the one that is running
 
     def call(self, item: Record, cwd: str | None, at: int | None) -> Entry:
-        kind, call_id = string(item, "type"), _call_id(item)
-        name, arguments = _name(item), unpacked(item.get(CALLS[kind]))
-        tool = name
-        if name == "exec":
-            # A script, whose commands and patches are string literals.
-            called = set(_SCRIPTED_MCP_CALL.findall(string(arguments)))
-            tool = called.pop() if len(called) == 1 else name
-            arguments = _LITERAL.sub(_unescaped, arguments) if isinstance(arguments, str) else arguments
-        text = call_text(name, _readable(arguments))
-        entry = Entry(Role.TOOL_CALL, text, at, _id("call", call_id), tool, call_id)
-        # A script can go on after a patch fails, so its files are taken from `FileChange` items.
-        self._calls[call_id] = (
-            tool,
-            [] if name == "exec" and "apply_patch" in text else edits_made(entry, cwd),
-        )
+        name = _name(item)
+        call_id = _call_id(item)
+        arguments = unpacked(item.get(CALLS[string(item, "type")]))
+        entry = Entry(Role.TOOL_CALL, "", at, _id("call", call_id), name, call_id)
+        if name == "exec" and isinstance(arguments, str):
+            call = self._script = self._script_call(entry, Script(arguments), cwd)
+        elif name == "wait" and (cell := self._cells.pop(string(arguments, "cell_id"), None)):
+            entry.text = call_text(name, arguments)
+            entry.command = cell.command
+            call = self._script = cell
+        else:
+            call = self._plain_call(entry, arguments, cwd)
+        call.tool = entry.tool
+        call.command = entry.command
+        self._calls[call_id] = call
         return entry
 
     def result(self, item: Record, at: int | None) -> Iterator[Event]:
         call_id = _call_id(item)
-        tool, edits = self._calls.get(call_id, ("", []))
-        output, exit_code = item.get("output", item.get("tools")), None
-        if "metadata" in (wrapper := mapping(unpacked(output))) and "output" in wrapper:
-            output, exit_code = wrapper["output"], integer(wrapper, "metadata", "exit_code")
-        text = _output_text(output)
-        if exit_code:
-            text = f"Exit code: {exit_code}\n{text}"
-        status = "" if exit_code == 0 else _status(text, tool)
-        said = _answers(unpacked(output)) if tool == "request_user_input" else ""
-        yield Entry(
-            Role.TOOL_RESULT,
-            "The user answered." if said else text,
-            at,
-            _id("result", call_id),
-            tool,
-            call_id,
-            status,
-        )
+        call = self._calls.pop(call_id, None) or _Call()
+        output = item.get("output", item.get("tools"))
+        entry = Entry(Role.TOOL_RESULT, "", at, _id("result", call_id), call.tool, call_id)
+        _read_output(entry, output)
+        self._note_running(entry.text, call)
+        if call.script:
+            self._end_script(entry, call, call.script, message_text(output))
+        if call.has_failed and not entry.status:
+            entry.status = "failed"
+        call.has_failed = False
+        is_patched_anyway = entry.status and call.edits and _PATCH_APPLIED.search(entry.text)
+        if is_patched_anyway:
+            entry.edits = call.edits
+        said = _answers(call.questions, unpacked(output)) if call.tool == "request_user_input" else ""
         if said:
-            yield Entry(Role.USER, said, at, f"said:{call_id}")
-        if not status or (edits and _PATCH_APPLIED.search(text)):  # a later command may be what failed
-            yield from edits
+            entry.text = ANSWERED
+        yield entry
+        if said:
+            yield said_in(entry, said, f"said:{call_id}")
+        if is_patched_anyway or not entry.status:
+            yield from call.touches
+
+    def report(self, event: Record, cwd: str | None) -> Iterator[Touch]:
+        """Take in an event about a finished patch, command or MCP call, and yield the files that it names."""
+        # The calls inside a script have ids of their own.
+        call = self._calls.get(_call_id(event)) or self._script or _Call()
+        cwd = from_uri(string(event, "cwd")) or cwd
+        if "command" in event:
+            self._chat.ran_in(cwd)
+        if (exit_code := integer(event, "exit_code")) is not None:
+            call.exit_codes.append(exit_code)
+        if _reports_failure(event):
+            call.has_failed = True
+            return
+        changes = _calls.placed(_changes(mapping(event, "changes")), cwd)
+        call.changes += changes
+        yield from _calls.edited(changes)
+        for command in mappings(event, "parsed_cmd"):
+            if command.get("type") == "read" and (path := string(command, "path")):
+                yield Touch(absolute(path, cwd), edited=False)
+
+    def _plain_call(self, entry: Entry, arguments: object, cwd: str | None) -> _Call:
+        entry.text = call_text(entry.tool, _readable(arguments))
+        is_by_word = strings(arguments, "command")[:1] == ["apply_patch"]
+        tool = _SHELL if is_by_word else TOOLS.get(entry.tool)
+        touches = _calls.describe(entry, tool, arguments, self._chat, cwd)
+        edits = entry.edits if entry.command else ()
+        if entry.tool == "write_stdin":
+            entry.command = self._processes.get(str(dig(arguments, "session_id")), "")
+        return _Call(touches=touches, edits=edits, questions=mappings(arguments, "questions"))
+
+    def _script_call(self, entry: Entry, script: Script, cwd: str | None) -> _Call:
+        """A script can go on after a patch fails, so its patches are taken from the events about them."""
+        entry.text = call_text(entry.tool, script.readable)
+        entry.tool = script.only_mcp_tool or entry.tool
+        call = _Call(script=script)
+        for arguments in script.commands():
+            call.touches += _calls.describe(entry, _SHELL, arguments, self._chat, cwd)
+        polled = (self._processes.get(str(process), "") for process in script.polled)
+        entry.command = entry.command or next(filter(None, polled), "")
+        return call
+
+    def _note_running(self, text: str, call: _Call) -> None:
+        """A later call waits on it, and its result is this command's."""
+        running = _RUNNING.search(text.partition("\nOutput:\n")[0])
+        if running and running[1] == "Script":
+            self._cells[running[2]] = call
+        elif running:
+            self._processes[running[2]] = call.command
+        elif call is self._script:
+            self._script = None
+
+    def _end_script(self, result: Entry, call: _Call, script: Script, output: str) -> None:
+        reported = script.reported(output)
+        for process in reported.running:
+            self._processes.setdefault(str(process), call.command)
+        codes = call.exit_codes + reported.exit_codes
+        if any(codes) or (codes and not reported.running):
+            _calls.ended(result, next(filter(None, codes), 0))
+        result.edits = tuple(call.changes)
+        call.exit_codes.clear()
+        call.changes.clear()
 
 
-def reported_touches(event: Record, cwd: str | None) -> Iterator[Touch]:
-    """The files named by an event about a finished patch or command."""
-    if event.get("success") is False or string(event, "status") not in ("", "completed"):
-        return
-    for path, change in mapping(event, "changes").items():
-        for changed in filter(None, (path, string(change, "move_path"))):
-            yield Touch(absolute(changed, cwd), edited=True)
-    for command in mappings(event, "parsed_cmd"):
-        if command.get("type") == "read" and (path := string(command, "path")):
-            yield Touch(absolute(path, from_uri(string(event, "cwd")) or cwd), edited=False)
+def _reports_failure(event: Record) -> bool:
+    result = mapping(event, "result")
+    outcome = mapping(result, "Ok") or result
+    is_error = "Err" in result or outcome.get("isError") or outcome.get("is_error") or event.get("error")
+    return bool(is_error) or event.get("success") is False or string(event, "status") not in ("", "completed")
+
+
+def _changes(changes: Record) -> Iterator[Edit]:
+    for path, change in changes.items():
+        moved_to = string(change, "move_path")
+        kind = string(change, "type")
+        if kind == "delete" or moved_to:
+            yield Edit(path, "", "", "delete")
+        if kind == "add":
+            yield Edit(path, "", string(change, "content"), "write")
+        elif kind != "delete":
+            yield from diff_edits(moved_to or path, string(change, "unified_diff"))
 
 
 def _call_id(item: Record) -> str:
@@ -110,10 +206,20 @@ def _name(item: Record) -> str:
     return f"{namespace}__{name.lstrip('_')}" if namespace and not name.startswith(namespace) else name
 
 
-def _unescaped(literal: re.Match[str]) -> str:
-    """A secret that follows an escaped newline would look like the end of a longer word."""
-    text = decode(literal[0])
-    return f'"{text}"' if isinstance(text, str) else literal[0]
+def _read_output(result: Entry, output: object) -> None:
+    """Give a result its text, exit code and status."""
+    wrapper = mapping(unpacked(output))
+    if "metadata" in wrapper and "output" in wrapper:
+        result.text = _output_text(wrapper["output"])
+        result.exit_code = integer(wrapper, "metadata", "exit_code")
+        if result.exit_code:
+            result.text = f"Exit code: {result.exit_code}\n{result.text}"
+    else:
+        result.text = _output_text(output)
+    if result.exit_code is None:
+        result.exit_code = stated_exit_code(result.text)
+    if result.exit_code != 0:
+        result.status = _status(result)
 
 
 def _output_text(output: object) -> str:
@@ -124,21 +230,29 @@ def _output_text(output: object) -> str:
     return result_text(output)
 
 
-def _status(text: str, tool: str) -> Status:
-    """Codex saves no flag. Only its own words count: those before a command's output, or in place of it."""
+def stated_exit_code(text: str) -> int | None:
+    """Only Codex's own words count: those before a command's output, or in place of it."""
     head, has_output, output = text.partition("\nOutput:\n")
-    code = (_EXIT_CODE.search(head) or _EXIT_CODE.match(output)) if has_output else _EXIT_CODE.match(head)
-    if code and not int(code[1]):
-        return ""
+    stated = (_EXIT_CODE.search(head) or _EXIT_CODE.match(output)) if has_output else _EXIT_CODE.match(head)
+    return int(stated[1]) if stated else None
+
+
+def _status(result: Entry) -> Status:
+    """Codex saves no flag."""
+    head, _, output = result.text.partition("\nOutput:\n")
     if _REFUSAL.search(output[:300] if head.startswith("Script failed") else head[:300].partition("\n")[0]):
         return "refused"
-    is_unpatched = tool == "apply_patch" and not _PATCH_APPLIED.search(text)
-    return "failed" if code or is_unpatched or _FAILURE.match(head) else ""
+    is_unpatched = result.tool == "apply_patch" and not _PATCH_APPLIED.search(result.text)
+    return "failed" if result.exit_code or is_unpatched or _FAILURE.match(head) else ""
 
 
-def _answers(output: object) -> str:
-    answers = (strings(answer, "answers") for answer in mapping(output, "answers").values())
-    return "\n".join(line.removeprefix("user_note: ") for answer in answers for line in answer)
+def _answers(questions: list[Record], output: object) -> str:
+    by_id = {string(question, "id"): question for question in questions}
+    answers = []
+    for question_id, answer in mapping(output, "answers").items():
+        said = [line.removeprefix("user_note: ") for line in strings(answer, "answers")]
+        answers.append((by_id.get(question_id, {}), said))
+    return answers_text(answers)
 
 
 def _readable(arguments: object) -> object:

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from brain_sync.format.sessions import Role, Status
+from brain_sync.sources._calls import ended
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode, unpacked
 from brain_sync.sources._markup import BRIEFING, Tags
 from brain_sync.sources._render import call_text, result_text
-from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string
+from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string, strings
 from brain_sync.sources.base import Chat, Entry, Touch
 from brain_sync.sources.cursor._locations import location
 from brain_sync.sources.cursor._messages import model_name, named_by_text
-from brain_sync.sources.cursor._tools import qualified_name, touches
+from brain_sync.sources.cursor._tools import describe, qualified_name
 
 _ADDED = Tags("system_reminder", BRIEFING)
 _UNDER_WAY = ("loading", "running", "pending")
@@ -23,6 +24,7 @@ class Bubbles:
         self._chat = chat
         self._composer = composer
         self._inline_calls = _inline_calls(composer)
+        self._unfinished = _unfinished_bubbles(composer)
         self._tried_to_edit: set[str] = set()
 
     def events(self, bubbles: Iterable[Record]) -> Iterator[Event]:
@@ -48,6 +50,8 @@ class Bubbles:
             yield Entry(Role.USER if typed else Role.SYSTEM, text)
 
     def _reply(self, bubble: Record, name: str) -> Iterator[Event]:
+        if name in self._unfinished:  # it can end with half a secret, which nothing would recognise
+            bubble = {"toolFormerData": bubble.get("toolFormerData")}
         others = (string(block, "text") for block in mappings(bubble, "allThinkingBlocks"))
         if thought := string(bubble, "thinking", "text") or "\n\n".join(filter(None, others)):
             yield Entry(Role.THINKING, thought)
@@ -71,18 +75,28 @@ class Bubbles:
         from_app = {key: value for key, value in mapping(params).items() if key != "repositoryInfo"}
         text = call_text(name, mapping(raw) or from_app or raw or params)
         entry = Entry(Role.TOOL_CALL, text, tool=tool, call=string(call, "toolCallId") or bubble_id)
-        touched = touches(entry, self._chat.cwd, raw, params)
+        touched = describe(entry, self._chat, raw, params)
         self._tried_to_edit.update(touch.path for touch in touched if touch.edited)
         call_id = entry.call
         yield entry
         if status in _UNDER_WAY:
             return
         outcomes = (result_text(unpacked(call.get(part))) for part in ("result", "error"))
-        outcome, ending = "\n".join(filter(None, outcomes)), _ending(call)
-        if outcome or status or ending:
-            yield Entry(Role.TOOL_RESULT, outcome, tool=tool, call=call_id, status=ending)
-        if not ending:
+        result = Entry(Role.TOOL_RESULT, "\n".join(filter(None, outcomes)), tool=tool, call=call_id)
+        result.status = _ending(call)
+        ended(result, integer(unpacked(call.get("result")), "exitCode"))
+        if result.text or status or result.status:
+            yield result
+        if not result.status:
             yield from touched
+
+
+def _unfinished_bubbles(composer: Record) -> list[str]:
+    """Those that the model is still writing."""
+    if composer.get("status") != "generating":
+        return []
+    last = mappings(composer, "fullConversationHeadersOnly")[-1:]
+    return strings(composer, "generatingBubbleIds") + [string(head, "bubbleId") for head in last]
 
 
 def _ending(call: Record) -> Status:
@@ -93,7 +107,7 @@ def _ending(call: Record) -> Status:
         or dig(result, "rejected")
     ):
         return "refused"
-    return "failed" if status not in ("", "completed") or integer(result, "exitCode") else ""
+    return "failed" if status not in ("", "completed") else ""
 
 
 def _time(bubble: Record) -> int | None:

@@ -59,9 +59,10 @@ class Composer:
             if not any(map(data.get, ("fullConversationHeadersOnly", "conversation", "conversationState"))):
                 return
             parent = self.head.parent or self._parent(state, self.chat_id, data) or clues.parent
+            folders = roots(self._inherited_place(state, data, parent))
             chat = Chat(
                 self.chat_id,
-                self._folder(state, data, parent, clues),
+                self._folder(state, data, folders, clues),
                 is_subagent=bool(parent) or self._is_child(data),
                 parent_uuid=parent or None,
                 started_at=moment(data.get("createdAt")),
@@ -70,6 +71,8 @@ class Composer:
                 model=model_name(string(data, "modelConfig", "modelName")),
                 parent_call=string(data, "subagentInfo", "toolCallId") or None,
             )
+            for folder in folders:
+                chat.ran_in(folder)
             chat.events = self._events(state, data, chat, damage)
             yield chat
 
@@ -100,15 +103,19 @@ class Composer:
     def _is_child(self, data: Record) -> bool:
         return self.head.is_subagent or head_of(data).is_subagent or self.chat_id.startswith(TASK_PREFIX)
 
-    def _folder(self, state: State, data: Record, parent: str, clues: Clues) -> str | None:
-        paths = touched_paths(Bubbles(Chat("", None), data).events(self._bubbles(state, data, Damage())))
+    def _inherited_place(self, state: State, data: Record, parent: str) -> str:
+        """Its own workspace, or that of its nearest ancestor that has one."""
         place = self._place(self.chat_id, data)
         for _ in range(_MAX_ANCESTORS):
             if place or not parent:
                 break
             above = state.record(COMPOSER + parent)
             place, parent = self._place(parent, above), self._parent(state, parent, above)
-        if folders := roots(place):
+        return place
+
+    def _folder(self, state: State, data: Record, folders: list[str], clues: Clues) -> str | None:
+        paths = touched_paths(Bubbles(Chat("", None), data).events(self._bubbles(state, data, Damage())))
+        if folders:
             return busiest(folders, paths)
         hints = (string(bubble, "workspaceProjectDir") for bubble in self._bubbles(state, data, Damage()))
         hint = next(filter(None, hints), "")

@@ -4,17 +4,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from brain_sync.format.sessions import Role, Status, entry_key
+from brain_sync.sources._calls import ended
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._render import block_text, call_text, placeholder, result_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, mappings, string
 from brain_sync.sources.base import Chat, Entry, Touch
 from brain_sync.sources.cursor._prompts import human_words, sent_at
-from brain_sync.sources.cursor._tools import qualified_name, touches
+from brain_sync.sources.cursor._tools import describe, qualified_name
 
 _SUMMARY = "[Previous conversation summary]:"
 _OMITTED = "[REDACTED]"
-_FAILURE = re.compile(r"Error|Exit code: -?[1-9]")
+_EXIT_CODE = re.compile(r"Exit code: (-?\d{1,10})\b")
 _REFUSAL = re.compile(r"Rejected|(?:The )?[Uu]ser (?:rejected|denied|cancell?ed|skipped|chose to skip)")
 
 
@@ -100,7 +101,7 @@ class Messages:
         arguments = unpacked(arguments)
         tool = qualified_name(name or "tool", arguments)
         call = Entry(Role.TOOL_CALL, call_text(name or "tool", arguments), tool=tool, call=call_id)
-        touched = touches(call, self._chat.cwd, arguments)
+        touched = describe(call, self._chat, arguments)
         yield call
         if call_id:
             self._calls[call_id] = tool, touched
@@ -111,11 +112,14 @@ class Messages:
         call_id = string(block, "toolCallId") or string(block, "tool_call_id")
         tool, touched = self._calls.get(call_id, (string(block, "toolName"), []))
         text = result_text(block.get("result", block.get("output")))
-        status: Status = "failed" if block.get("isError") or _FAILURE.match(text) else ""
+        status: Status = "failed" if block.get("isError") or text.startswith("Error") else ""
         if _REFUSAL.match(text):
             status = "refused"
-        yield Entry(Role.TOOL_RESULT, text, None, call_id and f"result:{call_id}", tool, call_id, status)
-        if not status:
+        result = Entry(Role.TOOL_RESULT, text, None, call_id and f"result:{call_id}", tool, call_id, status)
+        if exited := _EXIT_CODE.match(text):
+            ended(result, int(exited[1]))
+        yield result
+        if not result.status:
             yield from touched
 
 

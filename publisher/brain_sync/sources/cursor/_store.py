@@ -62,6 +62,7 @@ class Store:
                 model=model_name(string(meta, "lastUsedModel")),
                 parent_call=string(meta, "subagentInfo", "toolCallId") or None,
             )
+            chat.ran_in(string(meta, "workspacePath"))
             chat.events = _events(database, tree, chat, damage)
             yield chat
 

@@ -1,17 +1,24 @@
 """Cursor's tools, whose names differ between the editor, the CLI and their versions."""
 
-from brain_sync.sources._events import edits_made
-from brain_sync.sources._paths import absolute
-from brain_sync.sources._values import mappings, string
-from brain_sync.sources.base import Entry, Touch
+from brain_sync.sources import _calls
+from brain_sync.sources._values import mapping, mappings, string
+from brain_sync.sources.base import Chat, Entry, Touch
 
+_PATH = ("path", "file_path", "target_file", "relativeWorkspacePath", "targetFile", "target_notebook")
+_NEW = ("new_string", "newString", "code_edit", "streamingContent")
+_EDITORS = ("edit", "editfile", "searchreplace", "strreplace", "multistrreplace", "multiedit", "editnotebook")
+_SHELLS = ("shell", "bash", "runterminalcmd", "runterminalcommand")
 # Without case, underscores or a version.
-_EDITING = ("edit", "editfile", "searchreplace", "strreplace", "multistrreplace", "multiedit", "write")
-_EDITS = {
-    **dict.fromkeys((*_EDITING, "applypatch", "delete", "deletefile", "editnotebook"), True),
-    **dict.fromkeys(("read", "readfile"), False),
+TOOLS = {
+    **dict.fromkeys(_SHELLS, _calls.runs(folder=("working_directory", "cwd"))),
+    **dict.fromkeys(
+        _EDITORS, _calls.replaces(_PATH, ("old_string", "oldString"), _NEW, ("edits", "replacements"))
+    ),
+    **dict.fromkeys(("read", "readfile"), _calls.reads(_PATH)),
+    **dict.fromkeys(("delete", "deletefile"), _calls.deletes(_PATH)),
+    "write": _calls.writes(_PATH, ("contents", "content")),
+    "applypatch": _calls.patches(),
 }
-_PATH_KEYS = ("path", "file_path", "target_file", "relativeWorkspacePath", "targetFile", "target_notebook")
 
 
 def qualified_name(name: str, *arguments: object) -> str:
@@ -26,9 +33,9 @@ def qualified_name(name: str, *arguments: object) -> str:
     return name
 
 
-def touches(call: Entry, cwd: str | None, *arguments: object) -> list[Touch]:
-    """The files that a call reads or edits. The editor has the arguments twice, and its text has one set."""
-    edited = _EDITS.get(call.tool.lower().removesuffix("_v2").replace("_", ""))
-    paths = [] if edited is None else [string(given, key) for given in arguments for key in _PATH_KEYS]
-    named = [Touch(absolute(path, cwd), bool(edited)) for path in paths if path]
-    return list(dict.fromkeys(named + edits_made(call, cwd)))
+def describe(call: Entry, chat: Chat, arguments: object, from_app: object = None) -> list[Touch]:
+    """As `_calls.describe`. The editor has the arguments twice: as the model gave them, and as it took them."""
+    tool = TOOLS.get(call.tool.lower().removesuffix("_v2").replace("_", ""))
+    if not isinstance(arguments, str):
+        arguments = mapping(from_app) | mapping(arguments)
+    return _calls.describe(call, tool, arguments or from_app, chat, chat.cwd)

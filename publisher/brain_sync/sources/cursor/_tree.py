@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 
-from brain_sync.format.sessions import Role, Status
+from brain_sync.format.sessions import Role
+from brain_sync.sources._calls import ended
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode
 from brain_sync.sources._paths import from_uri
@@ -13,7 +14,7 @@ from brain_sync.sources.base import Chat, Damage, Entry
 from brain_sync.sources.cursor._messages import Messages, is_summary, named_by_text, summary_message
 from brain_sync.sources.cursor._prompts import human_words
 from brain_sync.sources.cursor._protobuf import Proto
-from brain_sync.sources.cursor._tools import touches
+from brain_sync.sources.cursor._tools import describe
 
 # By the field that holds a call: the tool, and the name of its first argument.
 _TOOLS = {
@@ -62,6 +63,8 @@ class Tree:
         return self._root.child(_Root.REPOSITORIES).text(2) or None
 
     def events(self, chat: Chat) -> Iterator[Event]:
+        for folder in self.folders:
+            chat.ran_in(folder)
         if self._root.repeated(_Root.TURNS) and not self._has_all_messages():
             yield from named_by_text(self._turn_events(chat))
         else:
@@ -117,9 +120,7 @@ class Tree:
         for turn in map(self._proto, self._root.repeated(_Root.TURNS)):
             agent, shell, at = turn.child(1), turn.child(2), next(times, None)
             if shell.fields:
-                output = self._proto(shell.data(2))
-                yield Entry(Role.USER, f"!{self._proto(shell.data(1)).text(1)}", at)
-                yield Entry(Role.TOOL_RESULT, _joined(output.text(1), output.text(2)), at, tool="Shell")
+                yield from self._typed_run(shell, at)
                 continue
             prompt = self._proto(agent.data(1))
             text = self._blob(prompt.data(18)).decode(errors="replace") or prompt.text(1)
@@ -127,12 +128,21 @@ class Tree:
                 Role.SYSTEM if chat.is_subagent or prompt.integer(5) else Role.USER, human_words(text), at
             )
             for step in map(self._proto, agent.repeated(2)):
-                yield from _step_events(step, chat.cwd)
+                yield from _step_events(step, chat)
         if summary := self._proto(self._root.data(_Root.SUMMARY)).text(1):
             yield Entry(Role.SUMMARY, summary)
 
+    def _typed_run(self, turn: Proto, at: int | None) -> Iterator[Entry]:
+        command = self._proto(turn.data(1)).text(1)
+        output = self._proto(turn.data(2))
+        call = f"run:{turn.data(2).hex()}"
+        yield Entry(Role.USER, f"!{command}", at, call=call, command=command)
+        result = Entry(Role.TOOL_RESULT, _joined(output.text(1), output.text(2)), at, tool="Shell", call=call)
+        ended(result, output.integer(3))
+        yield result
 
-def _step_events(step: Proto, cwd: str | None) -> Iterator[Event]:
+
+def _step_events(step: Proto, chat: Chat) -> Iterator[Event]:
     if text := step.child(1).text(1):
         yield Entry(Role.ASSISTANT, text)
     if text := step.child(3).text(1):
@@ -153,16 +163,26 @@ def _step_events(step: Proto, cwd: str | None) -> Iterator[Event]:
     entry = Entry(
         Role.TOOL_CALL, call_text(name, shown), moment(call.integer(_CALL_START)), None, name, call_id
     )
+    touches = describe(entry, chat, arguments)
     yield entry
     if outcome.fields:
-        ended = outcome.child(1) if 1 in outcome.fields else outcome.child(2)
-        output = _joined(ended.text(5), ended.text(6)) if name == "Shell" else ""
-        text, at = output or _joined(*map(plain, _strings(ended))), moment(call.integer(_CALL_END))
-        succeeded = 1 in outcome.fields and not (name == "Shell" and ended.integer(3))
-        status: Status = "" if succeeded else "failed"
-        yield Entry(Role.TOOL_RESULT, text, at, call_id and f"result:{call_id}", name, call_id, status)
-        if succeeded:
-            yield from touches(entry, cwd, arguments)
+        result = _result(entry, outcome, moment(call.integer(_CALL_END)))
+        yield result
+        if not result.status:
+            yield from touches
+
+
+def _result(call: Entry, outcome: Proto, at: int | None) -> Entry:
+    """Its first field holds a success, and its second a failure."""
+    succeeded = 1 in outcome.fields
+    report = outcome.child(1 if succeeded else 2)
+    result = Entry(Role.TOOL_RESULT, "", at, call.call and f"result:{call.call}", call.tool, call.call)
+    result.status = "" if succeeded else "failed"
+    if call.tool == "Shell":
+        result.text = _joined(report.text(5), report.text(6))
+        ended(result, report.integer(3) or (0 if succeeded else None))
+    result.text = result.text or _joined(*map(plain, _strings(report)))
+    return result
 
 
 def _strings(message: Proto, depth: int = 0) -> Iterator[str]:

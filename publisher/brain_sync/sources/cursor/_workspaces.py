@@ -41,8 +41,11 @@ class Tab:
         with reading(self.path) as database:
             tab = next((tab for tab in _tabs(State(database)) if tab["tabId"] == self.chat_id), {})
         at = moment(tab.get("lastSendTime"))
-        cwd = next(iter(roots(self.location)), None)
+        folders = roots(self.location)
+        cwd = next(iter(folders), None)
         chat = Chat(self.chat_id, cwd, started_at=at, ended_at=at, title=string(tab, "chatTitle") or None)
+        for folder in folders:
+            chat.ran_in(folder)
         chat.events = Bubbles(chat, {}).events(mappings(tab, "bubbles"))
         yield chat
 

@@ -2,24 +2,26 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import dropwhile
 
 from brain_sync.sources._values import Record, dig, mapping, mappings, string, strings
-from brain_sync.sources.gemini._messages import spoken
+from brain_sync.sources.gemini._parts import spoken
 
 
 class History:
-    """Keeps what the client only shortens or drops to make room, and drops what the person rewinds."""
+    """Keeps what the client only shortens or drops to make room, and notes what the person rewinds."""
 
     def __init__(self) -> None:
         self.messages: dict[str, Record] = {}
+        self.undone: set[str] = set()
         self.summary = ""
+        self.folders: set[str] = set()  # those that were added to its workspace
 
     def apply(self, record: Record) -> None:
         if name := string(record, "id"):
             self.messages[name] = record
         elif (target := string(record, "$rewindTo")) in self.messages:
-            while self.messages.popitem()[0] != target:
-                pass
+            self.undone.update(dropwhile(lambda name: name != target, self.messages))
         elif removed := set(strings(record, "$patch", "removeIds")) & self.messages.keys():
             names = list(self.messages)
             last = max(place for place, name in enumerate(names) if name in removed)
@@ -29,6 +31,7 @@ class History:
 
     def _describe(self, facts: Record) -> None:
         self.summary = string(facts, "summary") or self.summary
+        self.folders.update(strings(facts, "directories"))
         if not isinstance(dig(facts, "messages"), list):
             return
         listed = {

@@ -1,19 +1,16 @@
 """Turning Gemini CLI's messages into entries."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
-from brain_sync.format.edits import edits_in
-from brain_sync.format.paths import same_file
-from brain_sync.format.sessions import Role, Status
-from brain_sync.sources._events import Event, edits_made
-from brain_sync.sources._json import unpacked
+from brain_sync.format.sessions import Role
+from brain_sync.sources._calls import ended, typed_run
+from brain_sync.sources._events import Event, marked_undone
 from brain_sync.sources._markup import BRIEFING, Tags, inside
-from brain_sync.sources._paths import absolute
-from brain_sync.sources._plans import PLAN
-from brain_sync.sources._render import call_text, plain, result_text
-from brain_sync.sources._values import Record, blocks, dig, mapping, mappings, moment, string
-from brain_sync.sources.base import Chat, Entry, Touch
+from brain_sync.sources._values import Record, blocks, mapping, mappings, moment, string
+from brain_sync.sources.base import Chat, Entry
+from brain_sync.sources.gemini._parts import placeholder, spoken
+from brain_sync.sources.gemini._tools import SHELL, Tools
 
 _ADDED = Tags("session_context", "hook_context", BRIEFING)
 _REFERENCES = ("--- Content from referenced files ---", "--- End of content ---")
@@ -25,49 +22,58 @@ _NOTICES = (
 )
 # The client puts these in the model's mouth.
 _STOCK_REPLIES = ("Got it. Thanks for the", "[The previous response was interrupted")
-_REFUSAL = re.compile(
-    r"\[Operation Cancelled\]|Tool execution [^\n]{0,200}denied|Plan rejected\.|User dismissed"
-)
-_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
-_FEEDBACK, _AFTER_FEEDBACK = "Plan rejected. User feedback:", "\n\nThe plan is stored at:"
-_SCHEDULING = "wait_for_previous"  # an argument that the client adds to every tool
 _UNDER_WAY = ("validating", "scheduled", "executing", "awaiting_approval")
-
-
-def spoken(content: object) -> str:
-    """The text of a message's parts, without its thoughts."""
-    return "\n".join(
-        filter(None, (string(part, "text") for part in blocks(content) if not part.get("thought")))
-    )
+_WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*((?:\n {1,4}- .{1,4096})++)")
+_TYPED_RUN = re.compile(
+    r"I ran the following shell command:\n```sh\n(.{1,10000}?)\n```\n\nThis produced the following result:\n```\n",
+    re.DOTALL,
+)
+_EXITED = re.compile(r"Command exited with code (\d{1,10})\.")
+_BLOCKED = "Agent execution blocked:"
+_QUICKER_THAN_TYPING_MS = 500
 
 
 class Messages:
     """A call and its result are in `toolCalls`. They count as parts of a message only if they are not."""
 
-    def __init__(self, chat: Chat, messages: list[Record]) -> None:
-        self._chat, self._messages = chat, messages
+    def __init__(self, chat: Chat, messages: list[Record], undone: Container[str]) -> None:
+        self._chat = chat
+        self._messages = messages
+        self._undone = undone
+        self._tools = Tools(chat)
+        self._hooks = _HookFeedback()
         calls = [call for message in messages for call in mappings(message, "toolCalls")]
         self._called = {string(call, "id") for call in calls}
         self._answered = {string(call, "id") for call in calls if _has_ended(call)}
-        self._calls: dict[str, tuple[Entry, list[Touch]]] = {}
-        self._plans: dict[str, str] = {}  # Markdown files as they were last written, by path
 
     def events(self) -> Iterator[Event]:
         for message in self._messages:
-            name, at = string(message, "id"), moment(message.get("timestamp"))
-            for role, text in self._said(message):
-                if text.strip():
-                    yield Entry(role, text, at, f"{name}:{role}" if name else None)
-            for part in blocks(message.get("content")):
-                yield from self._part(part, at)
-            for call in mappings(message, "toolCalls"):
-                yield self._call(call, at)
-                if _has_ended(call):
-                    yield from self._result(call, moment(call.get("timestamp")) or at)
+            yield from marked_undone(self._message(message), string(message, "id") in self._undone)
+
+    def _message(self, message: Record) -> Iterator[Event]:
+        name = string(message, "id")
+        at = moment(message.get("timestamp"))
+        for role, text in self._said(message):
+            if text.strip():
+                entry = Entry(role, text, at, f"{name}:{role}" if name else None)
+                if self._hooks.wrote(entry, message):
+                    entry.text = _ADDED.removed(spoken(message.get("content")))
+                    entry.recast(Role.SYSTEM)
+                yield from _with_typed_run(entry)
+        for part in blocks(message.get("content")):
+            yield from self._part(part, at)
+        for call in mappings(message, "toolCalls"):
+            yield self._tools.call(call, at)
+            if _has_ended(call):
+                yield from self._tools.result(call, moment(call.get("timestamp")) or at)
 
     def _said(self, message: Record) -> Iterator[tuple[Role, str]]:
-        content, kind = message.get("content"), message.get("type")
+        content = message.get("content")
+        kind = message.get("type")
         text = spoken(content)
+        if workspace := _WORKSPACE.search(inside("session_context", text)):
+            for line in workspace[1].strip().split("\n"):
+                self._chat.ran_in(line.strip().removeprefix("- "))
         if kind == "gemini":
             self._chat.model = string(message, "model") or self._chat.model
             yield Role.THINKING, _thinking(message)
@@ -80,7 +86,7 @@ class Messages:
             yield Role.SYSTEM, text
         elif not any("functionResponse" in part for part in blocks(content)):
             words = _without_references(_ADDED.removed(spoken(message.get("displayContent")) or text))
-            media = filter(None, map(_placeholder, blocks(content)))
+            media = filter(None, map(placeholder, blocks(content)))
             if self._chat.is_subagent:  # the client's own agents get their task inside a standing prompt
                 self._chat.title = self._chat.title or inside("objective", words) or None
             yield (
@@ -90,53 +96,57 @@ class Messages:
 
     def _part(self, part: Record, at: int | None) -> Iterator[Event]:
         if (call := mapping(part, "functionCall")) and _is_first(call, self._called):
-            yield self._call(call, at)
+            yield self._tools.call(call, at)
         elif (answer := mapping(part, "functionResponse")) and _is_first(answer, self._answered):
-            yield from self._result({**answer, "result": part}, at)
-
-    def _call(self, call: Record, at: int | None) -> Entry:
-        name, call_id = string(call, "name") or "tool", string(call, "id")
-        arguments = {key: value for key, value in mapping(call, "args").items() if key != _SCHEDULING}
-        entry = Entry(Role.TOOL_CALL, call_text(name, arguments), at, _id("call", call_id), name, call_id)
-        touches = edits_made(entry, self._chat.cwd)
-        path = string(arguments, "file_path") or string(arguments, "absolute_path")
-        if name == "read_file" and path:
-            touches.append(Touch(absolute(path, self._chat.cwd), edited=False))
-        self._calls[call_id] = entry, touches
-        return entry
-
-    def _result(self, call: Record, at: int | None) -> Iterator[Event]:
-        name, call_id = string(call, "name") or "tool", string(call, "id")
-        text, is_error = _output(call)
-        entry = Entry(Role.TOOL_RESULT, text, at, _id("result", call_id), name, call_id)
-        entry.status = _status(name, text, "error" if is_error else "", string(call, "status"))
-        said = ""
-        if text.startswith(_FEEDBACK):
-            entry.text, said = "Plan rejected.", text.removeprefix(_FEEDBACK).partition(_AFTER_FEEDBACK)[0]
-        elif name == "ask_user" and (answers := mapping(unpacked(_raw_output(call)), "answers")):
-            entry.text, said = "The user answered.", "\n".join(map(plain, answers.values()))
-        yield entry
-        if said:
-            yield Entry(Role.USER, said.strip(), at, _id("said", call_id))
-        if not entry.status and call_id in self._calls:
-            asked, touches = self._calls[call_id]
-            yield from touches
-            yield from self._follow_plans(asked, entry)
-
-    def _follow_plans(self, call: Entry, result: Entry) -> Iterator[Entry]:
-        """A plan is a file, which the agent writes and revises before it asks for approval."""
-        for path, old, new in edits_in(call.role, call.tool, call.text):
-            if path.endswith(".md") and "plans" in path:
-                self._plans[path] = self._plans.get(path, "").replace(old, new, 1) if old else new
-        if call.tool == "exit_plan_mode":
-            approved = result.text.partition("is stored at: ")[2].partition("\n")[0]
-            plans = [text for path, text in self._plans.items() if same_file(path, approved)]
-            if plans:
-                yield Entry(Role.SUMMARY, plans[-1], result.at, _id("plan", call.call), PLAN)
+            yield from self._tools.result({**answer, "result": part}, at)
 
 
-def _id(part: str, call_id: str) -> str | None:
-    return f"{part}:{call_id}" if call_id else None
+class _HookFeedback:
+    """A hook that sends the agent back to work has its reason saved as a prompt, with no mark on it."""
+
+    def __init__(self) -> None:
+        self._previous = Entry(Role.SYSTEM, "")
+        self._follows_reply = False
+        self._last_prompt = ""
+        self._is_interactive = False
+
+    def wrote(self, entry: Entry, message: Record) -> bool:
+        """Call it with each entry of text, in order."""
+        is_feedback = entry.role is Role.USER and self._follows_reply and self._is_feedback(entry, message)
+        if entry.role is Role.USER and not is_feedback:
+            self._is_interactive = bool(self._last_prompt)
+            self._last_prompt = entry.text
+        if entry.role is not Role.SYSTEM:
+            self._follows_reply = entry.role is Role.ASSISTANT and not message.get("toolCalls")
+        self._previous = Entry(entry.role, entry.text, entry.at)
+        return is_feedback
+
+    def _is_feedback(self, entry: Entry, message: Record) -> bool:
+        previous = self._previous
+        pause = (entry.at or 0) - (previous.at or 0)
+        is_instant = 0 < pause < _QUICKER_THAN_TYPING_MS
+        if previous.role is Role.SYSTEM and previous.text.startswith(_BLOCKED):
+            return is_instant or entry.text in previous.text
+        # It is shown as the prompt that began the turn. A slash command is shown unlike its content too.
+        is_disguised = entry.text == self._last_prompt and entry.text not in spoken(message.get("content"))
+        if is_disguised and message.get("displayContent") and not entry.text.startswith("/"):
+            return True
+        # Without a terminal there is only the timing. In one, a prompt that was queued comes as quickly.
+        return is_instant and not self._is_interactive
+
+
+def _with_typed_run(entry: Entry) -> Iterator[Entry]:
+    """The client saves a `!` command and its output as one notice."""
+    if entry.role is Role.SYSTEM and (found := _TYPED_RUN.match(entry.text)):
+        run = typed_run(found[1], entry.at, f"run:{entry.id or entry.at}")
+        yield run
+        entry.recast(Role.TOOL_RESULT)
+        entry.text = entry.text[found.end() :].removesuffix("\n```")
+        entry.tool = SHELL
+        entry.call = run.call
+        exited = _EXITED.match(entry.text)
+        ended(entry, int(exited[1]) if exited else None)
+    yield entry
 
 
 def _is_first(part: Record, seen: set[str]) -> bool:
@@ -165,38 +175,3 @@ def _without_references(prompt: str) -> str:
     start, end = _REFERENCES
     words, found, rest = prompt.partition(start)
     return f"{words.strip()}\n{rest.rpartition(end)[2] if found and end in rest else ''}".strip()
-
-
-def _placeholder(part: Record) -> str:
-    if not (data := mapping(part, "inlineData") or mapping(part, "fileData")):
-        return ""
-    kind = string(data, "mimeType").partition("/")[0]
-    return f"[{kind}]" if kind in ("image", "audio") else "[document]"
-
-
-def _responses(call: Record) -> list[Record]:
-    """A call's `result` can hold the answers to the calls that ran beside it too."""
-    found = [mapping(part, "functionResponse") for part in blocks(call.get("result"))]
-    own = [answer for answer in found if answer and answer.get("id") == call.get("id")]
-    return own or list(filter(None, found))
-
-
-def _raw_output(call: Record) -> object:
-    return next((dig(answer, "response", "output") for answer in _responses(call)), None)
-
-
-def _output(call: Record) -> tuple[str, bool]:
-    """The text of a call's result, and whether it is an error."""
-    answers = [mapping(answer, "response") for answer in _responses(call)]
-    texts = [result_text(answer.get("error") or answer.get("output", answer)) for answer in answers]
-    parts = blocks(call.get("result"))
-    texts += [spoken(parts), *map(_placeholder, parts)]
-    shown = "" if answers else string(call, "resultDisplay")
-    return "\n".join(filter(None, texts)) or shown, any(answer.get("error") for answer in answers)
-
-
-def _status(tool: str, text: str, *states: str) -> Status:
-    if "cancelled" in states or _REFUSAL.match(text):
-        return "refused"
-    has_exit_code = tool == "run_shell_command" and _EXIT_CODE.search(text[-500:])
-    return "failed" if "error" in states or has_exit_code else ""

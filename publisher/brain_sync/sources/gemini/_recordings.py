@@ -60,8 +60,14 @@ class Recordings:
                 (record for record in recording.records(Damage()) if string(record, "sessionId")), {}
             )
             uuid = string(header, "sessionId") or recording.path.stem
+            parent = recording.parent
+            if header.get("kind") == "subagent" and not parent:
+                # Some versions save it beside its parent, and under its parent's id.
+                parent = uuid
+            if parent == uuid:
+                uuid = f"{recording.path.stem}@{uuid}"
             headers.setdefault(uuid, header)
-            sessions.setdefault(uuid, {})[recording.path.stem] = recording
+            sessions.setdefault(uuid, {})[recording.path.stem] = recording._replace(parent=parent)
         for uuid, by_name in sessions.items():
             yield self._chat(uuid, headers[uuid], [by_name[name] for name in sorted(by_name)], damage)
 
@@ -71,7 +77,7 @@ class Recordings:
         chat = Chat(
             uuid,
             first.root or root_with_hash(string(header, "projectHash"), self.known_roots, records),
-            is_subagent=bool(first.parent) or header.get("kind") == "subagent",
+            is_subagent=bool(first.parent),
             parent_uuid=first.parent or None,
             started_at=moment(header.get("startTime")) or first.file.modified_at,
         )
@@ -82,7 +88,11 @@ class Recordings:
 def _events(chat: Chat, files: list[Recording], damage: Damage) -> Iterator[Event]:
     history = History()
     for recording in files:
+        chat.ran_in(recording.root)
         for record in recording.records(damage):
             history.apply(record)
     chat.title = history.summary or None
-    yield from conversation(with_unique_ids(Messages(chat, list(history.messages.values())).events()))
+    for folder in history.folders:
+        chat.ran_in(folder)
+    messages = Messages(chat, list(history.messages.values()), history.undone)
+    yield from conversation(with_unique_ids(messages.events()))

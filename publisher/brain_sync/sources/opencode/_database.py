@@ -21,7 +21,7 @@ from brain_sync.sources.opencode._session import Head
 
 # Each table of sessions with a table of their messages, the best first. Late 1.x has the last pair too.
 _LAYOUTS = (("session_v2", "session_message"), ("session", "message"), ("session", "session_message"))
-_HEAD = ("directory", "title", "parent_id", "fork_session_id", "time_created")
+_HEAD = ("directory", "title", "parent_id", "fork_session_id", "revert", "time_created")
 _RECENT_SESSIONS = 20
 
 
@@ -67,8 +67,11 @@ def _sessions(path: Path, _version: str) -> list[DatabaseSession]:
             )
             for name, archived, *facts, created in database.execute(f"SELECT {wanted} FROM {sessions}"):
                 if stamp := stamps.get(text(name)):
-                    directory, title, parent, forked_from = map(text, facts)
-                    head = Head(directory, title, parent, forked_from, moment(created))
+                    directory, title, parent, forked_from, revert = map(text, facts)
+                    undone_from = string(decode(revert), "messageID")
+                    head = Head(directory, title, parent, forked_from, moment(created), undone_from)
+                    if messages == "session_message":
+                        head = head._replace(directory=_first_folder(database, text(name)) or directory)
                     stamp += f":{zlib.crc32(ascii(head).encode())}"
                     found.append(DatabaseSession(text(name), path, messages, stamp, bool(archived), head))
     return found
@@ -87,6 +90,16 @@ def _stamps(database: sqlite3.Connection, messages: str, has_parts: bool) -> dic
             newest = database.execute("SELECT max(time_updated) FROM part WHERE session_id = ?", [text(name)])
             stamps[text(name)] += f":{newest.fetchall()}"
     return stamps
+
+
+def _first_folder(database: sqlite3.Connection, session: str) -> str:
+    """Where a session began, if it has moved. Its own row names the folder that it is in now."""
+    query = (
+        "SELECT data FROM session_message WHERE session_id = ? AND type = 'location-switched' "
+        "ORDER BY time_created LIMIT 1"
+    )
+    moves = database.execute(query, [session]).fetchall()
+    return string(decode(moves[0][0]), "previous", "location", "directory") if moves else ""
 
 
 def _columns(database: sqlite3.Connection, table: str) -> set[str]:

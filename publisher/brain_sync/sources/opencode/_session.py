@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple, Protocol
 
-from brain_sync.sources._events import conversation, with_unique_ids
+from brain_sync.sources._events import Event, conversation, with_unique_ids
 from brain_sync.sources.base import Chat, Damage
 from brain_sync.sources.opencode._messages import Message, events
 
@@ -22,6 +22,9 @@ class Head(NamedTuple):
     parent: str
     forked_from: str
     created_at: int | None
+    undone_from: (
+        str  # the first message that `/undo` took back. The next prompt deletes it and those after it.
+    )
 
 
 class Copy(Protocol):
@@ -71,8 +74,14 @@ class Session:
                 started_at=head.created_at,
                 title=None if _PLACEHOLDER.match(head.title) else _AGENT_NOTE.sub("", head.title) or None,
             )
-            said = conversation(with_unique_ids(events(chat, copy.messages(damage))))
+            said = _events(chat, copy, head, damage)
             if first := next(said, None):
                 chat.events = chain([first], said)
                 yield chat
                 return
+
+
+def _events(chat: Chat, copy: Copy, head: Head, damage: Damage) -> Iterator[Event]:
+    damage_before = damage.total()
+    yield from conversation(with_unique_ids(events(chat, copy.messages(damage), head.undone_from or None)))
+    chat.erases_undone = damage.total() == damage_before  # or a missing turn may only be unreadable

@@ -30,7 +30,10 @@ class TreeSession:
         info = sidecar(Path(self.key), damage)
         folders = (string(message.info, "path", "cwd") for message in self.messages(Damage()))
         directory = string(info, "directory") or next(filter(None, folders), "")
-        return Head(directory, string(info, "title"), string(info, "parentID"), "", _created(info))
+        undone_from = string(info, "revert", "messageID")
+        return Head(
+            directory, string(info, "title"), string(info, "parentID"), "", _created(info), undone_from
+        )
 
     def messages(self, damage: Damage) -> Iterator[Message]:
         infos = _records(self.storage / "message" / self.session_id, damage)

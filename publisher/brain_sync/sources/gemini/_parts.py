@@ -1,0 +1,18 @@
+"""The parts of a message, as Google's API shapes them."""
+
+from brain_sync.sources._values import Record, blocks, mapping, string
+
+
+def spoken(content: object) -> str:
+    """The text of a message's parts, without its thoughts."""
+    return "\n".join(
+        filter(None, (string(part, "text") for part in blocks(content) if not part.get("thought")))
+    )
+
+
+def placeholder(part: Record) -> str:
+    """What stands in for a part that is media, such as `[image]`."""
+    if not (data := mapping(part, "inlineData") or mapping(part, "fileData")):
+        return ""
+    kind = string(data, "mimeType").partition("/")[0]
+    return f"[{kind}]" if kind in ("image", "audio") else "[document]"
