@@ -7,8 +7,8 @@ from brain_sync.format.titles import UNTITLED, Opening, shortened
 def title(*entries, given=None, **options):
     opening = Opening()
     for entry in entries:
-        role, text = ("user", entry) if isinstance(entry, str) else entry
-        opening.add(Role(role), text)
+        role, *rest = ("user", entry) if isinstance(entry, str) else entry
+        opening.add(Role(role), *rest)
     return opening.title(given, **options)
 
 
@@ -65,11 +65,59 @@ def test_the_clients_title_counts_only_if_it_names_a_subject(given):
     assert title("Oil the hinge", given="fix-squeak") == "fix-squeak"
 
 
-def test_a_bare_command_is_explained_by_what_it_expands_to():
+def test_a_routine_request_is_explained_by_what_came_of_it():
+    replies = [
+        ("assistant", "Let me start by reading the gate."),
+        ("assistant", "Done.\nThe **gate** is sound now."),
+    ]
+    expansion = ("system", "You are an auditor. Follow these steps.")
+    assert title("/audit 12", expansion, *replies) == "audit 12: The gate is sound now."
+    assert title("q", *replies, "Thanks", ("assistant", "You are most welcome.")) == "The gate is sound now."
+    assert title("ok lets get back to main", replies[0]) == "ok lets get back to main"
+    review = "Review the code changes against the base branch 'main'. The merge base is abc1234."
     assert (
-        title("/audit 12", ("system", "You are an auditor. Check the gate.")) == "audit 12: Check the gate."
+        title(review, ("assistant", '{"findings": [{"title": "Oil the hinge"}]}')) == "Review: Oil the hinge"
     )
-    assert title("/audit", ("assistant", "The gate is sound.")) == "The gate is sound."
+
+
+def test_links_are_shown_as_people_say_them():
+    url = "https://github.com/acme/api/discussions/7#top"
+    assert (
+        title(f"is the hinge in [{url}]({url}) [rusty](http://a/b)?")
+        == "is the hinge in discussion #7 rusty?"
+    )
+
+
+def run(command):
+    return ("tool_call", "Bash", command)
+
+
+COMMIT = run("git add . && git commit -qm \"$(cat <<'E'\nOil the hinge\n\nIt squeaked.\nE\n)\"")
+
+
+@pytest.mark.parametrize(
+    ("work", "expected"),
+    [
+        ([COMMIT, run("git commit -m 'Paint the gate'")], "Oil the hinge"),
+        ([COMMIT, run("gh pr create --title 'Quiet the gate' --body x")], "Quiet the gate"),
+        (
+            [("tool_call", "mcp__forge__create_pull_request\ntitle: Quiet the gate\nbase: main")],
+            "Quiet the gate",
+        ),
+        ([run("git commit -m 'Address review feedback'"), run("git commit -m wip")], "Why does it squeak?"),
+        (
+            [run("echo git commit -m 'Paint the gate'"), run('git commit -m "$SUBJECT line"')],
+            "Why does it squeak?",
+        ),
+    ],
+)
+def test_a_pull_request_or_a_commit_names_the_session(work, expected):
+    assert title("Why does it squeak?", *work) == expected
+
+
+def test_the_clients_title_gives_way_to_a_commit_only_if_it_says_little():
+    assert title("Go", COMMIT, given="Review GitHub issue #70") == "Oil the hinge"
+    assert title("Go", COMMIT, given="Noisy garden gate") == "Noisy garden gate"
 
 
 def test_a_subagent_is_titled_by_its_task():

@@ -162,6 +162,14 @@ def test_a_script_that_calls_a_tool_is_a_call():
     ]
 
 
+@pytest.mark.parametrize(
+    "name", ["tools.brain.checkpoint", 'tools["brain"].checkpoint', "tools.brain['checkpoint']"]
+)
+def test_a_script_may_name_the_server_and_the_tool_apart(name):
+    script = (CALL, "execute", f"execute\ncode: return await {name}({{task: 'private'}})")
+    assert kept(script) == ["execute\ncommand: tools.brain.checkpoint()"]
+
+
 def test_results_that_name_no_call_are_all_dropped_while_one_of_brain_s_is_open():
     ours, other = (CALL, "Bash", "command: brain-sync resume"), (CALL, "Bash", "ls")
     results = [(RESULT, "Read", "a"), (RESULT, "Bash", "b"), (RESULT, "Bash", "c")]

@@ -136,7 +136,11 @@ _NEXT_KEY = re.compile(
 )
 _MAX_KEYS = 20
 # In a script, whose strings have lost their escapes.
-_SCRIPTED_COMMAND = re.compile(r"""\bcmd"?: ?(["'`])(.*?)(?:\1(?=\s{0,40}(?:\}|,\s{0,40}"?\w{1,40}"?:))|\Z)""", re.DOTALL)
+_SCRIPTED_COMMAND = re.compile(
+    r"""\bcmd"?: ?(["'`])(.*?)"""
+    r"""(?:\1(?=\s{0,40}\}|,\s{0,40}"?\w{1,40}"?:)|\Z)""",
+    re.DOTALL,
+)
 _ESCAPE = re.compile(r"\\([nt\\'\"`$])")
 
 
@@ -144,9 +148,9 @@ def command_spans(tool: str, text: str) -> list[Span]:
     """Where the command lines stand in the text of a call. Only a shell or a script has any."""
     if not (_SHELL.search(_bare_name(tool, text)) or text.startswith("exec\n")):
         return []
-    if "tools." in text and not text.partition("\n")[2].startswith(("command: ", "cmd: ")):
-        if scripted := [Span(*found.span(2)) for found in _SCRIPTED_COMMAND.finditer(text)]:
-            return scripted
+    is_script = "tools." in text and not _COMMAND_KEY.match(text, text.find("\n") + 1)
+    if is_script and (scripted := list(_SCRIPTED_COMMAND.finditer(text))):
+        return [Span(*found.span(2)) for found in scripted]
     if not (key := _COMMAND_KEY.search(text)):
         return []
     end = len(text)
@@ -161,7 +165,8 @@ def command_spans(tool: str, text: str) -> list[Span]:
 def _shell_edits(tool: str, text: str) -> list[Edit]:
     work = shell_work(command_in(Role.TOOL_CALL, tool, text))
     edits = work.edits
-    if not edits and "*** Begin Patch" in text and "apply_patch" in text:  # in a script, or saved word by word
+    # A patch in a script, or in a command that was saved word by word.
+    if not edits and "*** Begin Patch" in text and "apply_patch" in text:
         is_escaped = "*** Begin Patch\n" not in text
         edits = list(patch_edits(_ESCAPE.sub(_unescaped, text) if is_escaped else text))
     start = _place(text, ("workdir",), last=True)

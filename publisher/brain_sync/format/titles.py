@@ -4,8 +4,11 @@ The choice is never cut inside a line, so that it can be redacted before it is s
 """
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
+from itertools import pairwise
 
+from brain_sync.format import shell
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import one_line
 
@@ -15,6 +18,8 @@ WIDTH = 100
 _MAX_TRIES = 200  # entries of one session
 _MAX_PROMPTS = 3  # a plan that follows more is likely to be about something else
 _MAX_LINES = 60  # of one entry
+_LONGEST_LEAD = 40  # characters
+_SHORTEST_FINDING = 15  # characters; a shorter line is a heading or a "Done."
 
 _GREETING = (
     r"(?:hi|hey|hello|hiya|yo|hallo|hola|ol[aá]|oi|bonjour|salut|ciao|привет|你好|こんにちは|안녕하세요"
@@ -51,7 +56,7 @@ _FILLER = re.compile(
     r"|i|m|s|help|me|today|what|up|yes|yeah|yep|no|sure|please|pls|go|ahead|on|continue|proceed|resume|do|it"
     r"|this|that|the|a|and|now|let|lets|test|testing|ping|warmup|implement|implementation|following|plan"
     r"|context|summary|overview|analysis|goal|objective|task|your|problem|background|instructions|new|chat"
-    r"|session|conversation|greeting|from|where|we|left|off|fix|these|them|commit"
+    r"|session|conversation|greeting|from|where|we|left|off|fix|these|them|commit|[a-z]"
 )
 # Commands that work the client itself. What follows them is a setting, or the client's answer.
 _CONTROLS = re.compile(
@@ -60,14 +65,54 @@ _CONTROLS = re.compile(
 )
 
 
+# Words for the routine of the work. A request that has no others could open any session.
+_ROUTINE = re.compile(
+    r"review|address|investigate|explain|summari[sz]e|check|look|take|see|read|make|create|open|update|resolve"
+    r"|work|ship|push|pull|merge|rebase|run|get|back|start|reply|think|thoughts?|happen(?:ed|ing)?|deal|wrong"
+    r"|fail(?:s|ed|ing|ures?)?|errors?|conflicts?|lint(?:ing)?|ci|checks|tests|feedback|comments?|description"
+    r"|prs?|requests?|issues?|discussions?|github|actions|changes?|changed|code|diff|staged|latest|current|last"
+    r"|branch|main|master|base|origin|repo|repository|project|git|file|since|against|onto|to|in|of|at|for|with"
+    r"|about|is|was|did|does|be|why|so|much|keep|here|then|if|all|everything|looks|right|should|could|my"
+)
+_LINK = re.compile(r"\[([^\[\]\n]{1,500})\]\([^()\s]{1,1000}\)")
+_FORGE_URL = re.compile(
+    r"https?://[\w.-]{1,100}/(?:[\w.-]{1,100}/){2,6}?(pull|merge_request|issue|discussion|run)s?/(\d{1,20})[^\s)]{0,300}"
+)
+_FORGE_NOUNS = {
+    "pull": "PR #",
+    "merge_request": "MR !",
+    "issue": "issue #",
+    "discussion": "discussion #",
+    "run": "CI run ",
+}
+_REFERENCE = re.compile(r"https?://\S+|[\w.-]{1,100}/[\w.-]{1,100}#\d+|\b(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b")
+_FIRST_SENTENCE = re.compile(r"[^\n]{0,300}?(?=[.?!](?:\s|\Z)|\n|\Z)")
+_FINDING = re.compile(
+    r'"(?:title|overall_explanation)": ?"((?:[^"\\\n]|\\.){1,2000})"'
+)  # of a review in JSON
+
+_ANNOUNCEMENT = re.compile(
+    r"(?:Now,? )?(?:let me|let's|I['’](?:ll|m)|I (?:will|need)|here['’]s|here (?:is|are))\b", re.IGNORECASE
+)
+
+_OPENS_PULL_REQUEST = re.compile(r"create_(?:pull|merge)_request")
+_TITLE_ARGUMENT = re.compile(r"""\btitle"?: ?(?:"([^"\n]{1,300})"|([^"'`\n][^\n]{0,300}))""")
+_MESSAGE_OPTION = re.compile(r"-[a-z]{0,3}m|--message")
+_HOUSEKEEPING = re.compile(
+    r"(?:\w{1,10}: )?(?:merge (?:branch|origin|main)|revert|wip|fixup|squash|initial commit)\b", re.IGNORECASE
+)
+
+
 class _Basis(IntEnum):
     """What a title can be made from, the best first."""
 
-    REQUEST = 1  # a person's prompt, or a plan
-    RECAP = 2
-    REPLY = 3
-    COMMAND = 4
-    ASSENT = 5  # a prompt that names no subject, such as "commit it"
+    PULL_REQUEST = 1
+    COMMIT = 2
+    REQUEST = 3  # a person's prompt, or a plan
+    RECAP = 4
+    ROUTINE = 5  # a prompt or a command that could open any session, such as "review this branch"
+    REPLY = 6
+    ASSENT = 7  # a prompt that names no subject, such as "commit it"
 
 
 class Opening:
@@ -79,57 +124,99 @@ class Opening:
         self._command = ""  # a slash command whose expansion may come next
         self._plan = ""  # the heading of the first plan
         self._plan_is_early = False
-        self._tries = self._prompts = 0
+        self._reply = ""  # the agent's last word on the first thing that it was asked
+        self._has_moved_on = False
+        self._tries = 0
+        self._prompts = 0
 
-    def add(self, role: Role, text: str) -> None:
-        self._prompts += role is Role.USER and not text.startswith("/")
-        if role is Role.SUMMARY and not self._plan and text.startswith("# "):  # recaps have no such heading
-            heading = subject(text.partition("\n")[0])
-            self._plan, self._plan_is_early = heading, self._prompts <= _MAX_PROMPTS
-        if _Basis.REQUEST in self._found or self._tries >= _MAX_TRIES:
-            return
-        if role in (Role.THINKING, Role.TOOL_CALL, Role.TOOL_RESULT):
-            return
-        self._tries += 1
-        command, self._command = self._command, ""
+    def add(self, role: Role, text: str, command: str = "") -> None:
+        """Take the next entry that was not undone. `command` is its command line, if it has one."""
+        if command or role is Role.TOOL_CALL:
+            self._note_work(text, command)
         if role is Role.USER:
-            self._prompt(text.strip())
-        elif role is Role.SUMMARY:
-            self._keep(_Basis.RECAP if _BOILERPLATE.match(text) else _Basis.REQUEST, subject(text))
-        elif role is Role.ASSISTANT:
-            self._keep(_Basis.REPLY, subject(text))
-        elif not (said := subject(text)):
-            self._command = command
-        elif command:
-            self._keep(_Basis.REQUEST, f"{command}: {said}")
-        else:
-            self._instruction = self._instruction or said
+            self._prompts += not text.startswith("/")
+            self._has_moved_on = bool(self._reply)
+        if role is Role.ASSISTANT and not self._has_moved_on:
+            self._reply = text
+        if role is Role.SUMMARY and not self._plan and text.startswith("# "):  # recaps have no such heading
+            self._plan = subject(text.partition("\n")[0])
+            self._plan_is_early = self._prompts <= _MAX_PROMPTS
+        is_searching = _Basis.REQUEST not in self._found and self._tries < _MAX_TRIES
+        if is_searching and role in (Role.USER, Role.SUMMARY, Role.SYSTEM):
+            self._tries += 1
+            self._note_request(role, text)
 
     def title(self, given: str | None, *, is_subagent: bool = False) -> str:
         """The client's own title if it names a subject, else the best of the entries."""
         given = (given or "").lstrip()
-        own = "" if _COMMAND.match(given) or _TAG.match(given) else subject(given)
-        found = self._found[min(self._found)] if self._found else ""
+        own = "" if _COMMAND.match(given) or _TAG.match(given) else _readable(subject(given))
         if self._plan and _SLUG.fullmatch(own):
             return self._plan
-        if self._plan and self._plan_is_early and len(found) > WIDTH:
-            found = self._plan
-        return own or (is_subagent and self._instruction) or found or self._instruction or UNTITLED
+        named = own or (self._instruction if is_subagent else "")
+        has_work = _Basis.PULL_REQUEST in self._found or _Basis.COMMIT in self._found
+        if len(_subject_words(named)) >= (2 if has_work else 1):
+            return named
+        found = {_Basis.REPLY: _finding(self._reply)} | self._found
+        found[_Basis.ROUTINE] = named or found.get(_Basis.ROUTINE, "")
+        basis = min((basis for basis, text in found.items() if text), default=None)
+        if basis is None:
+            return self._instruction or UNTITLED
+        if basis is not _Basis.PULL_REQUEST and self._plan_tells_more(found[basis], basis):
+            return self._plan
+        if basis is _Basis.ROUTINE and found[_Basis.REPLY]:
+            return f"{_lead(found[basis])}: {found[_Basis.REPLY]}"
+        return found[basis]
+
+    def _plan_tells_more(self, text: str, basis: _Basis) -> bool:
+        """A plan covers all of the work, and a commit may be only a step of it."""
+        return bool(self._plan) and self._plan_is_early and (basis is _Basis.COMMIT or len(text) > WIDTH)
+
+    def _note_work(self, text: str, command: str) -> None:
+        if _Basis.PULL_REQUEST in self._found:
+            return
+        opens = _OPENS_PULL_REQUEST.search(text, 0, 300)
+        if opens and (argument := _TITLE_ARGUMENT.search(text, opens.end())):
+            self._keep(_Basis.PULL_REQUEST, argument[1] or argument[2])
+        if " commit" in command or " create" in command:
+            for basis, message in _messages(command):
+                line = message.strip().partition("\n")[0]
+                is_telling = " " in line and "$" not in line and not _is_routine(line)
+                if is_telling and not _HOUSEKEEPING.match(line):
+                    self._keep(basis, line)
+
+    def _note_request(self, role: Role, text: str) -> None:
+        command = self._command
+        self._command = ""
+        if role is Role.USER:
+            self._prompt(text.strip())
+        elif role is Role.SUMMARY:
+            self._keep(_Basis.RECAP if _BOILERPLATE.match(text) else _Basis.REQUEST, subject(text))
+        elif not (said := subject(text)):
+            self._command = command
+        elif not command:  # what a command expands to is the same every time
+            self._instruction = self._instruction or _readable(said)
 
     def _prompt(self, text: str) -> None:
         if text.startswith("!"):
-            self._keep(_Basis.COMMAND, text[1:].strip())
+            self._keep(_Basis.ROUTINE, text[1:].strip())
         elif not (command := _COMMAND.match(text)):
-            self._keep(_Basis.REQUEST, subject(text) or subject(_ANY_TAG.sub("", text)))
+            self._keep_request(subject(text) or subject(_ANY_TAG.sub("", text)))
             if not (_GREETS.match(text) or _BOILERPLATE.match(text)):
                 self._keep(_Basis.ASSENT, _without_preamble(text))
         elif not _CONTROLS.fullmatch(name := command[1]):
             arguments = text[command.end() :]
             if len(arguments.split(maxsplit=2)) > 2 or not arguments.isascii():
-                self._keep(_Basis.REQUEST, f"{name}: {arguments}")
+                self._keep_request(f"{name}: {arguments}")
             else:
-                self._command = f"{name} {arguments}".strip()
-                self._keep(_Basis.COMMAND, f"Run {self._command}")
+                self._command = name
+                self._keep(_Basis.ROUTINE, _readable(f"{name} {arguments}".strip()))
+
+    def _keep_request(self, text: str) -> None:
+        text = _readable(text)
+        if _is_routine(text):
+            self._keep(_Basis.ROUTINE, text)
+        elif not (self._has_moved_on and _Basis.ROUTINE in self._found):  # that would be a follow-up
+            self._keep(_Basis.REQUEST, text)
 
     def _keep(self, basis: _Basis, text: str) -> None:
         if text:
@@ -168,3 +255,58 @@ def _without_preamble(line: str) -> str:
 def _names_subject(line: str) -> bool:
     words = _WORD.findall(line[:500].lower())
     return not _BOILERPLATE.match(line) and not all(map(_FILLER.fullmatch, words))
+
+
+def _messages(command_line: str) -> Iterator[tuple[_Basis, str]]:
+    """The message of each commit that a command line makes, and the title of each pull request."""
+    for command in shell.commands(command_line):
+        match command.invocation:
+            case ["gh", "pr", "create", *options] | ["glab", "mr", "create", *options]:
+                titles = (value for option, value in pairwise(options) if option in ("--title", "-t"))
+                yield _Basis.PULL_REQUEST, next(titles, "")
+            case ["git", *options] if "commit" in options[:5]:
+                messages = (value for option, value in pairwise(options) if _MESSAGE_OPTION.fullmatch(option))
+                yield _Basis.COMMIT, next(messages, command.heredoc or "")
+
+
+def _readable(text: str) -> str:
+    """With the words of each link in place of its Markdown, and "PR #7" for the address of one."""
+    text = _LINK.sub(r"\1", text)
+    return _FORGE_URL.sub(lambda url: _FORGE_NOUNS[url[1]] + url[2], text)
+
+
+def _first_sentence(text: str) -> str:
+    sentence = _FIRST_SENTENCE.match(text)
+    return sentence[0] if sentence else text
+
+
+def _subject_words(text: str) -> list[str]:
+    """The words of its first sentence that are more than the routine of the work."""
+    words = _WORD.findall(_REFERENCE.sub("", _first_sentence(text)[:500]).lower())
+    return [word for word in words if not (_FILLER.fullmatch(word) or _ROUTINE.fullmatch(word))]
+
+
+def _is_routine(text: str) -> bool:
+    return not _subject_words(text)
+
+
+def _lead(request: str) -> str:
+    """A routine request, in few enough words to leave room for what came of it."""
+    sentence = _first_sentence(request)
+    if len(sentence) <= _LONGEST_LEAD:
+        return sentence
+    verbs = (word for word in _WORD.findall(sentence.lower()) if _ROUTINE.fullmatch(word))
+    return next(verbs, sentence).capitalize()
+
+
+def _finding(reply: str) -> str:
+    """The first line of a reply that says something about its subject."""
+    if reply.startswith("{"):
+        finding = _FINDING.search(reply)
+        return finding[1] if finding else ""
+    for line in reply.split("\n", _MAX_LINES)[:_MAX_LINES]:
+        words = _readable(subject(line)).replace("**", "")
+        is_sentence = len(words) > _SHORTEST_FINDING and not words.startswith("`") and not words.endswith(":")
+        if is_sentence and not (_is_routine(words) or _ANNOUNCEMENT.match(words)):
+            return words
+    return ""

@@ -24,7 +24,8 @@ _UNMISTAKABLE = ("before_you_try", "note_progress")
 # Clients join a server's name to its tool's in many ways: mcp__brain__search, mcp_brain_search, brain.search.
 _TOOL = re.compile(rf"(?:^|[\W_])({'|'.join(TOOLS)})\Z", re.IGNORECASE)
 _SERVER = re.compile(r"(?<![a-z])brain(?![a-z])", re.IGNORECASE)
-_SCRIPTED_CALL = re.compile(r"\btools\.(\w{1,200})\(")
+_SCRIPTED_CALL = re.compile(r"""\btools((?:\.[\w-]{1,200}|\[["'][\w-]{1,200}["']\]){1,2})\(""")
+_NAME = re.compile(r"[\w-]+")
 
 _PROGRAMS = ("brain-sync", "brain_sync")
 _SUBCOMMAND = re.compile(r"[a-z]{1,20}")
@@ -43,7 +44,7 @@ _BLOCK = re.compile(
     re.MULTILINE,
 )
 _BLOCK_END = re.compile(r"(?:<|&lt;)/brain-(?:briefing|hint)(?:>|&gt;)(?:</hook_context>)?")
-_SIGNS = (NOTICE, OMITTED, _CLOSE_RECORDS, *_PROGRAMS, "tools.")
+_SIGNS = (NOTICE, OMITTED, _CLOSE_RECORDS, *_PROGRAMS, "tools.", "tools[")
 
 
 class Kept(NamedTuple):
@@ -159,8 +160,9 @@ def _names_brain(tool: str) -> bool:
 
 def _shell_call(tool: str, text: str) -> _Call | None:
     """How a shell or a script calls Brain, if it does."""
-    if "tools." in text and tool in ("exec", "execute"):
-        for name in _SCRIPTED_CALL.findall(text):
+    if tool.startswith("exec") or text.startswith("exec\n"):
+        for path in _SCRIPTED_CALL.findall(text):
+            name = ".".join(_NAME.findall(path))
             if _server_of(name) is not None and _names_brain(name):
                 return _Call(Kept(f"{tool}\ncommand: tools.{name}()", is_only_fact=True))
     if not any(program in text for program in _PROGRAMS):
