@@ -10,13 +10,23 @@ def link(path: str, /, **parameters: object) -> str:
 
 
 def session_link(session_id: str, seq: int | None = None, **parameters: object) -> str:
-    address = link(f"/sessions/{quote(session_id, safe='')}", seq=seq, **parameters)
+    """To a session, or to the start of one of its entries."""
+    address = link(_session_path(session_id), seq=seq, **parameters)
     return address if seq is None else f"{address}#e{seq}"
+
+
+def place_link(session_id: str, seq: int, **parameters: object) -> str:
+    """To a place within an entry: the first match of `find`, the words given as `near`, or a `file`'s diff."""
+    return link(_session_path(session_id), seq=seq, **parameters) + "#here"
 
 
 def repository_link(name: str) -> str:
     # Not in the path, where a browser or proxy would tidy the `..` or `//` of a `local:` name.
     return link("/repository", name=name)
+
+
+def manual_link(repository: str) -> str:
+    return link("/manual", repository=repository)
 
 
 def why_link(repository: str, file: str) -> str:
@@ -29,3 +39,7 @@ def name_link(name: str, repository: str = "") -> str:
 
 def record_link(record_id: str) -> str:
     return f"/records/{quote(record_id, safe='')}"
+
+
+def _session_path(session_id: str) -> str:
+    return f"/sessions/{quote(session_id, safe='')}"

@@ -123,6 +123,7 @@ def every_page(server):
         "/shared/records",
         "/admin",
         "/admin/audit",
+        "/admin/helping",
         "/admin/forgotten",
         "/admin/status",
         "/%3Cscript%3Ealert(1)",

@@ -26,7 +26,7 @@ def test_a_search_leads_to_the_reader_and_on_to_forgetting(visit, team):
     expect(page.locator("mark").first).to_have_text("marzipan")
 
     page.get_by_role("link", name="Here is the marzipan draft").click()
-    expect(page).to_have_url(f"/sessions/{team.ids['regret']}?seq=1&q=marzipan#e1")
+    expect(page).to_have_url(re.compile(f"/sessions/{team.ids['regret']}.seq=1&q=marzipan"))
     expect(page.locator("#e1")).to_have_attribute("aria-current", "true")
 
     page.get_by_role("link", name="Forget this session").click()
@@ -138,7 +138,7 @@ def test_people_are_offered_only_what_they_may_do(visit, team, token, may_forget
     expect(page.get_by_role("link", name="Forget this session")).to_have_count(int(may_forget))
     expect(page.get_by_role("link", name="Admin")).to_have_count(int(is_admin))
     assert page.goto(f"/sessions/{team.ids['retry']}/forget").status == (200 if may_forget else 403)
-    for path in ("/admin", "/admin/audit", "/admin/forgotten", "/admin/status"):
+    for path in ("/admin", "/admin/audit", "/admin/helping", "/admin/forgotten", "/admin/status"):
         assert page.goto(path).status == (200 if is_admin else 403)
         expect(page.get_by_role("heading", level=1)).to_have_text("Admin" if is_admin else "Not allowed")
 

@@ -176,7 +176,7 @@ def test_an_empty_brain_shows_how_to_connect_at_its_public_address(serve):
         f"brain-sync --endpoint https://brain.example.ts.net/mcp --repository {WIDGET} --repository 'x.test/a/*'"
         in page
     )
-    assert "uv tool install git+" in page
+    assert 'uv tool install --reinstall "https://brain.example.ts.net/install/brain_sync-' in page
     assert "--bearer-token-env-var BRAIN_TOKEN" in page
 
 

@@ -15,14 +15,15 @@ from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Source
 from brain_server.store.audit import Timing
 from brain_server.store.sessions import StoredEntry
 from brain_server.web import charts
-from brain_server.web.briefings import blocks
-from brain_server.web.highlighting import LiteralMarker, QueryMarker, coloured
-from brain_server.web.markdown import rendered
+from brain_server.web.briefings import presented
+from brain_server.web.highlighting import coloured
+from brain_server.web.markdown import rendered, without_marks
+from brain_server.web.marking import LiteralMarker, QueryMarker
 from brain_server.web.reader.diffs import diffs
-from brain_server.web.reader.entries import lay_out, shown
+from brain_server.web.reader.entries import Focus, lay_out, shown
 from brain_server.web.templating import templates
 from brain_sync.format import times
-from brain_sync.format.edits import Edit
+from brain_sync.format.edits import Edit, edits_in
 from brain_sync.format.sessions import Role
 
 _TAGS = "p br hr a em strong s code pre span blockquote ul ol li h3 h4 h5 h6 table thead tbody tr th td"
@@ -99,7 +100,32 @@ def test_matches_are_marked_once_and_the_rest_is_escaped():
 def test_marking_changes_nothing_but_the_marks(text, sought):
     for marked in (LiteralMarker(sought), QueryMarker(sought)):
         assert text_of(marked(text)) == text
-        assert text_of(rendered(text, math.inf, marked)) == text_of(rendered(text, math.inf))
+        assert text_of(marked(rendered(text, math.inf))) == text_of(rendered(text, math.inf))
+
+
+@given(markdown, st.data())
+def test_any_words_that_are_shown_can_be_marked(text, data):
+    html = rendered(text, math.inf)
+    words = text_of(html).split()
+    start = data.draw(st.integers(0, len(words)))
+    sought = " ".join(words[start : start + 3])
+    marks = re.findall("<mark>(.*?)</mark>", LiteralMarker(sought or "absent")(html), re.DOTALL)
+    assert "".join(sought.split()) in "".join(text_of("".join(marks)).split())
+
+
+@pytest.mark.parametrize(
+    ("excerpt", "plain"),
+    [
+        (
+            "## Done\n**Fixed** the [pool](https://a.invalid/p), **`drain`** too",
+            "Done\nFixed the pool, `drain` too",
+        ),
+        ("…bold** was cut, and **so was…", "…bold was cut, and so was…"),
+        ("src/**/*.ts, dist/**, 2 ** 8, x**2 and `f(**kwargs)`",) * 2,
+    ],
+)
+def test_an_excerpt_loses_markdown_s_marks_and_keeps_code_s(excerpt, plain):
+    assert without_marks(excerpt) == plain
 
 
 @given(lines, lines, st.sampled_from([0, math.inf]))
@@ -119,18 +145,19 @@ def test_a_long_run_of_anything_makes_a_bounded_entry(piece, role):
     text = f"Edit\nfile_path: a.py\nold_string: b\nnew_string: {piece * (90_000 // len(piece))}"
     session = SimpleNamespace(source="claude", is_subagent=False)
     marked = LiteralMarker(piece * 3)
-    entry = shown(StoredEntry(1, 0, 0, role, 0, "Edit", 0, text), session, marked, is_linked=False)
-    lay_out([entry], marked)
+    stored = StoredEntry(1, 0, 0, role, 0, "Edit", 0, text, edits=tuple(edits_in(role, "Edit", text)))
+    entry = shown(stored, session, Focus())
+    lay_out([entry], marked, Focus())
     assert entry.is_cut
     assert len(entry.html) < 200_000
-    assert sum(len(diff.lines) for diff in entry.diffs) < 5_000
+    assert sum(len(diff.lines) for diff, _ in entry.diffs) < 5_000
     assert text_of(templates.filters["ticks"](text)).replace("`", "") == text.replace("`", "")
 
 
 def test_a_match_far_into_a_long_entry_is_in_the_part_that_is_shown():
     stored = StoredEntry(1, 0, 0, Role.TOOL_RESULT, 0, "Bash", 0, "hay " * 50_000 + "needle")
     entry = shown(
-        stored, SimpleNamespace(source="claude", is_subagent=False), QueryMarker("needles"), is_linked=True
+        stored, SimpleNamespace(source="claude", is_subagent=False), Focus(0, QueryMarker("needles"))
     )
     assert entry.text.startswith("…")
     assert entry.text.endswith("needle")
@@ -144,7 +171,7 @@ def test_a_briefing_names_each_source_once_and_leaves_out_what_only_agents_can_u
     briefing = Briefing("Digest", "", 0)
     briefing.section("Work").items += [task, own, other]
     briefing.section("").items.append(Item("Call `read_session`", kind=Kind.HINT))
-    (block,) = blocks(briefing)
+    (block,) = presented(briefing).blocks
     (quote,) = block.quotes
     assert [(one.needs_byline, one.details) for one in (quote, *quote.beneath)] == [
         (True, [Detail("on", "main")]),

@@ -1,6 +1,8 @@
 """`brain local`: a Brain of one's own, with nothing to configure."""
 
+import os
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -118,11 +120,32 @@ def _watching(brain: "Brain") -> Iterator[None]:
     thread = threading.Thread(target=watcher.run, args=(stop,), name="watcher", daemon=True)
     with announcing_local(endpoint.url):
         thread.start()
+        _offer_to_connect(endpoint.url)
         try:
             yield
         finally:
             stop.set()
             thread.join(3)  # a long first sync is simply cut short, and the next start goes on with it
+
+
+def _offer_to_connect(url: str) -> None:
+    """In a thread, since the server must answer while the question waits."""
+    from brain_sync.cli.setup import offer_to_connect
+
+    if _may_ask():
+        threading.Thread(target=offer_to_connect, args=(url,), name="offer", daemon=True).start()
+
+
+def _may_ask() -> bool:
+    """A job in the background that read the terminal would be stopped, and the server with it."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return False
+    if sys.platform == "win32":
+        return True
+    try:
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # it is not this process's controlling terminal, so reading it stops nothing
+        return True
 
 
 def _machine_name(settings: Settings) -> str:

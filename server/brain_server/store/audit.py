@@ -146,7 +146,7 @@ class AuditStore:
             starts = [scope_pattern(spelling).removesuffix("*")]
         else:
             starts = [f"{name}\n" for name in self._names.repositories_matching(spelling)]
-        lines = "\n" + requests.c.repositories + "\n"  # PROJECT
+        lines = "\n" + requests.c.repositories + "\n" + requests.c.project + "\n"
         return or_(*(lines.contains(f"\n{start}", autoescape=True) for start in starts))
 
 

@@ -6,10 +6,10 @@ from time import thread_time
 from markupsafe import Markup
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Section, Source
-from brain_server.memory.records.tasks import Progress
-from brain_server.web.highlighting import UNMARKED, Marker
+from brain_server.memory.tasks import Progress
 from brain_server.web.markdown import rendered
-from brain_sync.format import times
+from brain_server.web.marking import UNMARKED, Marker
+from brain_sync.format.replies import Signal
 
 _SECONDS = 0.3  # of CPU, for the Markdown of all its quotes
 _MARKDOWN = (Kind.MARKDOWN, Kind.CLOSING)
@@ -40,14 +40,24 @@ class Block:
         return any(source and source.repository == self.section.subject != "" for source in sources)
 
 
-def blocks(briefing: Briefing, marked: Marker = UNMARKED) -> list[Block]:
+@dataclass(frozen=True)
+class Presented:
+    blocks: list[Block]
+    signals: set[Signal]
+    partial: str  # says so, if only some of what there is was read
+
+
+def presented(briefing: Briefing, marked: Marker = UNMARKED) -> Presented:
+    """Without its empty sections, and without what only an agent can use."""
     deadline = thread_time() + _SECONDS
-    found = (_block(section, deadline, marked) for section in briefing.sections)
-    return [block for block in found if block.quotes or block.names]
+    blocks = [_block(briefing, section, deadline, marked) for section in briefing.sections]
+    filled = [block for block in blocks if block.quotes or block.names]
+    return Presented(filled, briefing.signals, briefing.partial)
 
 
-def _block(section: Section, deadline: float, marked: Marker) -> Block:
-    block, quotes = Block(section, [], []), dict[Item, Quote]()
+def _block(briefing: Briefing, section: Section, deadline: float, marked: Marker) -> Block:
+    block = Block(section, [], [])
+    quotes: dict[Item, Quote] = {}
     for item in section.items:
         if item.kind is Kind.HINT or (item.under and item.under not in quotes):
             continue
@@ -55,27 +65,33 @@ def _block(section: Section, deadline: float, marked: Marker) -> Block:
             block.names.append(item)
             continue
         above = item.under.source if item.under and item.under.source else section.source
-        needs_byline = not _is_cited(item.source, above)
-        html = rendered(item.text, deadline, marked) if item.kind in _MARKDOWN else None
+        needs_byline = not _is_cited(briefing, item.source, above)
+        html = marked(rendered(item.text, deadline)) if item.kind in _MARKDOWN else None
         quotes[item] = Quote(item, html, needs_byline, _details(item, section, above, needs_byline))
-        (quotes[item.under].beneath if item.under else block.quotes).append(quotes[item])
+        siblings = quotes[item.under].beneath if item.under else block.quotes
+        siblings.append(quotes[item])
     return block
 
 
-def _is_cited(source: Source | None, above: Source | None) -> bool:
+def _is_cited(briefing: Briefing, source: Source | None, above: Source | None) -> bool:
     """Sessions of one person on one day count as one source. Each quote's label still leads to its own."""
-    if not (source and above):
-        return not source
-    is_same_day = times.day(source.at) == times.day(above.at)
-    return source.author == above.author and (
-        source.id == above.id or (is_same_day and not source.is_record and not above.is_record)
-    )
+    if not source:
+        return True
+    if not above or source.author != above.author:
+        return False
+    if source.is_record or above.is_record:
+        return source.id == above.id
+    return source.id == above.id or briefing.day(source.at) == briefing.day(above.at)
 
 
 def _details(item: Item, section: Section, above: Source | None, needs_byline: bool) -> list[Detail]:
     if not item.source:
         return []
-    told = (*above.details, *above.extras) if above and not needs_byline else ()
+    details = list(item.source.details)
+    told: list[Detail] = []
+    if needs_byline:
+        details += item.source.extras
+    elif above:
+        told = [*above.details, *above.extras]
     named = {section.subject, item.under.text if item.under else ""} - {""}
-    details = (*item.source.details, *(item.source.extras if needs_byline else ()))
     return [detail for detail in details if detail not in told and detail.value not in named]

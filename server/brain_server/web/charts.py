@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import NamedTuple, TypeVar
 
 from brain_server.access.audit import percentile
 from brain_server.store.audit import Timing
+from brain_server.web import clock
 from brain_sync.format import times
 
 T = TypeVar("T")
@@ -44,10 +46,12 @@ class Window:
     until: int
     step: int
     steps: int
+    zone: tzinfo = UTC  # on whose clock they begin
 
     @property
     def since(self) -> int:
-        return (self.until // self.step - self.steps + 1) * self.step
+        ahead = clock.offset(self.until, self.zone)
+        return ((self.until + ahead) // self.step - self.steps + 1) * self.step - ahead
 
     @property
     def unit(self) -> str:
@@ -56,12 +60,15 @@ class Window:
 
     def split(self, items: Iterable[T], at: Callable[[T], int]) -> list[tuple[str, list[T]]]:
         """Each step's label, and the items that fall in it."""
-        groups, since = [list[T]() for _ in range(self.steps)], self.since
+        since = self.since
+        groups: list[list[T]] = [[] for _ in range(self.steps)]
         for item in items:
-            if 0 <= (step := (at(item) - since) // self.step) < self.steps:
+            step = (at(item) - since) // self.step
+            if 0 <= step < self.steps:
                 groups[step].append(item)
         pattern = "{0.day} {0:%b}" if self.step >= times.DAY else "{0.day} {0:%b %H:%M}"
-        starts = (times.to_datetime(since + step * self.step) for step in range(self.steps))
+        first = since + clock.offset(self.until, self.zone)
+        starts = (times.to_datetime(first + step * self.step) for step in range(self.steps))
         return [(pattern.format(start), group) for start, group in zip(starts, groups, strict=True)]
 
 
@@ -78,14 +85,13 @@ class Load(NamedTuple):
         return cls(len(timings), failures, percentile(durations, 0.5), percentile(durations, 0.95))
 
 
-def activity(moments: Sequence[int]) -> Chart:
+def activity(moments: Sequence[int], zone: tzinfo) -> Chart:
     """Up to the last of them: by day if they span a few weeks, and otherwise by week, for a year at most."""
     days = (max(moments) - min(moments)) // times.DAY + 2
-    window = (
-        Window(max(moments), times.DAY, max(days, 14))
-        if days <= 60
-        else Window(max(moments), 7 * times.DAY, min(days // 7 + 2, 52))
-    )
+    if days <= 60:
+        window = Window(max(moments), times.DAY, max(days, 14), zone)
+    else:
+        window = Window(max(moments), 7 * times.DAY, min(days // 7 + 2, 52), zone)
     bars = [Bar(label, len(group)) for label, group in window.split(moments, lambda moment: moment)]
     return Chart(f"Sessions per {window.unit}", ("Sessions",), bars)
 

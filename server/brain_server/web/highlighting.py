@@ -1,10 +1,8 @@
-"""Colours for code, and marks for the words that a search matched."""
+"""Colours for code."""
 
 import html
-import re
-from collections.abc import Iterable
 from functools import cache
-from itertools import groupby, islice
+from itertools import groupby
 from time import thread_time
 
 from markupsafe import Markup, escape
@@ -12,10 +10,6 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 
-from brain_server.search.excerpts import Highlighter
-from brain_server.search.query import Query
-
-_MOST_MARKS = 200  # in one text
 # Lexers are regular expressions, which cannot be interrupted. Only these are trusted with hostile text, and
 # only with this much of it. C's can backtrack for seconds, so its family borrows Java's.
 _LONGEST_CODE = 4_000
@@ -51,70 +45,21 @@ _CLASSES = {
 }
 
 
-class Marker:
-    """Called with text, it gives HTML in which what was sought is marked. This one seeks nothing."""
-
-    def spans(self, text: str) -> Iterable[tuple[int, int]]:
-        return ()
-
-    def first(self, text: str) -> int:
-        """Where the first match starts, or -1."""
-        return next((start for start, _ in self.spans(text)), -1)
-
-    def __call__(self, text: str) -> Markup:
-        pieces, done = list[str](), 0
-        for start, end in islice(self.spans(text), _MOST_MARKS):
-            if start >= done:
-                pieces += [escape(text[done:start]), f"<mark>{escape(text[start:end])}</mark>"]
-                done = end
-        return Markup("".join([*pieces, escape(text[done:])])) if pieces else escape(text)
-
-
-class QueryMarker(Marker):
-    """Seeks a query's words as search does: by stem, and inside camelCase names."""
-
-    def __init__(self, query: str) -> None:
-        self._highlighter = Highlighter(Query.parse(query))
-
-    def spans(self, text: str) -> Iterable[tuple[int, int]]:
-        return ((found.start, found.end) for found in self._highlighter.find(text))
-
-
-class LiteralMarker(Marker):
-    """Seeks text as it was typed, in any letter case."""
-
-    def __init__(self, sought: str) -> None:
-        self._pattern = re.compile(re.escape(sought), re.IGNORECASE)
-
-    def spans(self, text: str) -> Iterable[tuple[int, int]]:
-        return (match.span() for match in self._pattern.finditer(text))
-
-
-UNMARKED = Marker()
-
-
-def coloured(code: str, language: str, deadline: float, marked: Marker = UNMARKED) -> Markup:
-    """Left plain if the language is not known, the code is long, or the thread's CPU time passes `deadline`.
-
-    Code with a match is left plain too, since colours would cut the match into pieces.
-    """
+def coloured(code: str, language: str, deadline: float) -> Markup:
+    """Left plain if the language is not known, the code is long, or the thread's CPU time passes `deadline`."""
     name = _LEXER_NAMES.get(language.lower())
-    if not name or len(code) > _LONGEST_CODE or thread_time() > deadline or marked.first(code) >= 0:
-        return marked(code)
+    if not name or len(code) > _LONGEST_CODE or thread_time() > deadline:
+        return escape(code)
     pieces = []
     for kind, text in _lexer(name).get_tokens(code):
         if thread_time() > deadline:
             return escape(code)
         pieces.append((_class_of(kind), text))
-    runs = (
-        (style, "".join(text for _, text in run)) for style, run in groupby(pieces, lambda piece: piece[0])
-    )
-    return Markup(
-        "".join(
-            f'<span class="{style}">{html.escape(text)}</span>' if style else html.escape(text)
-            for style, text in runs
-        )
-    )
+    spans = []
+    for style, run in groupby(pieces, lambda piece: piece[0]):
+        escaped = html.escape("".join(text for _, text in run))
+        spans.append(f'<span class="{style}">{escaped}</span>' if style else escaped)
+    return Markup("".join(spans))
 
 
 @cache

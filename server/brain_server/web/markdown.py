@@ -11,9 +11,17 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
-from brain_server.web.highlighting import UNMARKED, Marker, coloured
+from brain_server.web.highlighting import coloured
 
 _WEB_ADDRESS = re.compile(r"https?://[^/\\]", re.IGNORECASE)
+_CODE_SPAN = re.compile(r"(`[^`\n]{1,200}`)")
+_LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^\s()\0]{1,500}\)")
+_MARKS = re.compile(
+    r"""^\#{1,6}\ | ^```\w*$  # a heading's or a fence's
+    | (?<![\w/*])\*\*(?=[^\s/*.]) | (?<![\s/*])\*\*(?![\w/*])  # bold's, which are not a glob's or a power's
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 _MOST_GROWTH = 8  # times the text, which is where a table of empty cells ends up as plain text
 _DEEPEST = 20
 _HEADINGS_DEMOTED_BY = 2  # so that the page's own outline stays on top
@@ -25,12 +33,6 @@ class _OutOfTimeError(Exception):
 
 class _Renderer(RendererHTML):
     """Each method is named for the token that it renders."""
-
-    def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return str(env["marked"](tokens[idx].content))
-
-    def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return f"<code>{env['marked'](tokens[idx].content)}</code>"
 
     def softbreak(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return "\n" if env["reflow"] else "<br>\n"
@@ -48,7 +50,7 @@ class _Renderer(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         language = next(iter(tokens[idx].info.split()), "")
-        code = coloured(tokens[idx].content, language, env["deadline"], env["marked"])
+        code = coloured(tokens[idx].content, language, env["deadline"])
         return f'<pre tabindex="0"><code>{code}</code></pre>\n'
 
     code_block = fence
@@ -99,23 +101,31 @@ _parser.inline.ruler.before("text", "clock", _watch_clock)
 _parser.block.ruler.before("table", "clock", _watch_clock, {"alt": ["paragraph", "blockquote", "list"]})
 
 
-def rendered(text: str, deadline: float, marked: Marker = UNMARKED, *, reflow: bool = False) -> Markup:
+def rendered(text: str, deadline: float, *, reflow: bool = False) -> Markup:
     """As HTML; or as plain text if that is far longer, or the thread's CPU time passes `deadline` first.
 
     In a chat, the end of a line is meant. A document is wrapped to its editor's width, and needs `reflow`.
     """
     if thread_time() > deadline:
-        return _plain(text, marked)
-    env = {"deadline": deadline, "marked": marked, "reflow": reflow}
+        return _plain(text)
+    env = {"deadline": deadline, "reflow": reflow}
     try:
         tokens = _parser.parse(text, env)
     except _OutOfTimeError:
-        return _plain(text, marked)
+        return _plain(text)
     if any(token.level >= _DEEPEST - 1 for token in tokens):  # the parser has dropped what lies deeper
-        return _plain(text, marked)
+        return _plain(text)
     html = _parser.renderer.render(tokens, _parser.options, env)
-    return Markup(html) if len(html) <= _MOST_GROWTH * len(text) + 500 else _plain(text, marked)
+    return Markup(html) if len(html) <= _MOST_GROWTH * len(text) + 500 else _plain(text)
 
 
-def _plain(text: str, marked: Marker) -> Markup:
-    return Markup('<p class="verbatim">{}</p>').format(marked(text))
+def without_marks(excerpt: str) -> str:
+    """A piece of Markdown that is too short to parse, as plain text. Code keeps its ticks and its content."""
+    code = _CODE_SPAN.findall(excerpt)
+    prose = _CODE_SPAN.sub("\0", excerpt.replace("\0", ""))
+    first, *following = _MARKS.sub("", _LINK.sub(r"\1", prose)).split("\0")
+    return first + "".join(span + words for span, words in zip(code, following, strict=False))
+
+
+def _plain(text: str) -> Markup:
+    return Markup('<p class="verbatim">{}</p>').format(text)

@@ -1,20 +1,20 @@
 """Templates, what they may call, and the headers that every page is sent with."""
 
 import hashlib
-import html
 import re
-from datetime import datetime
 from importlib.resources import files
-from typing import Any
+from typing import Any, Protocol
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from brain_server import links
-from brain_server.web.highlighting import Marker
-from brain_server.web.reader.diffs import Diff
-from brain_server.web.reader.entries import file_label, label_of
-from brain_sync.format import text, times
+from brain_server.web import clock
+from brain_server.web.markdown import without_marks
+from brain_server.web.marking import HERE, opening_of
+from brain_server.web.reader.entries import file_label
+from brain_server.web.reader.kinds import label_of
+from brain_sync.format import text
 from brain_sync.format.repositories import LOCAL
 from brain_sync.format.sessions import DOCUMENT
 from brain_sync.sources import LABELS
@@ -37,29 +37,20 @@ ASSETS = {
 
 _SOURCES = LABELS | {DOCUMENT: "Document"}
 _ALIGNED = re.compile(r"^(?:\t|  |@@ |```|\+\+\+ )", re.MULTILINE)
-_DIFF_TAGS = {"+": "ins", "-": "del"}
 _TICKED = re.compile(r"`([^`\n]{1,200})`")
 
 
-def _moment(value: int | str) -> int:
-    """The store counts milliseconds, and replies spell ISO times."""
-    return value if isinstance(value, int) else times.from_datetime(datetime.fromisoformat(value))
+class _Titled(Protocol):
+    title: str
 
 
-def _clock(moment: int) -> str:
-    hours, minutes = divmod(moment % times.DAY // times.MINUTE, 60)
-    return f"{hours:02}:{minutes:02}"
+def _title_of(session: _Titled) -> str:
+    return without_marks(session.title) or "Untitled session"
 
 
-def _dated(value: int | str, pattern: str = "{0.day} {0:%b %Y, %H:%M} UTC") -> str:
-    return pattern.format(times.to_datetime(_moment(value)))
-
-
-def _ago(value: int | str) -> Markup:
-    moment, now = _moment(value), times.now()
-    is_recent = -times.HOUR < now - moment < 30 * times.DAY
-    words = times.age(moment, now) if is_recent else _dated(moment, "{0.day} {0:%b %Y}")
-    return Markup('<time datetime="{}" title="{}">{}</time>').format(times.iso(moment), _dated(moment), words)
+def _excerpt_link(session_id: str, seq: int, excerpt: str, query: str) -> str:
+    """To where the excerpt is in its entry, with the query's words marked."""
+    return links.place_link(session_id, seq, q=query[:300], near=opening_of(without_marks(excerpt[:1000])))
 
 
 def _short_name(repository: str) -> str:
@@ -71,16 +62,6 @@ def _short_name(repository: str) -> str:
 def _ticks(sentence: str) -> Markup:
     """Text that is shown as it was written, but for `code`."""
     return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(sentence))))
-
-
-def _diff_lines(diff: Diff, marked: Marker) -> Markup:
-    """Not in a template, where a page's thousands of lines would take most of its time."""
-    rows = []
-    has_match = marked.first("\n".join(line.text for line in diff.lines)) >= 0
-    for sign, words in diff.lines:
-        tag = _DIFF_TAGS.get(sign, "span")
-        rows.append(f"<{tag}>{sign} {marked(words) if has_match else html.escape(words)}\n</{tag}>")
-    return Markup("".join(rows))
 
 
 def _duration(milliseconds: float) -> str:
@@ -109,11 +90,9 @@ templates = Environment(
 )
 templates.template_class = _Page
 templates.filters.update(
-    ago=_ago,
-    clock=_clock,
+    ago=clock.ago,
     counted=text.count,
-    dated=_dated,
-    diff_lines=_diff_lines,
+    dated=clock.dated,
     duration=_duration,
     file_label=file_label,
     number="{:,}".format,
@@ -121,15 +100,21 @@ templates.filters.update(
     short_name=_short_name,
     size=text.size,
     ticks=_ticks,
+    title_of=_title_of,
+    without_marks=without_marks,
 )
 templates.tests.update(aligned=_ALIGNED.search)  # such as code or a log, which needs a fixed width
 templates.globals.update(
-    DAY="{0.day} {0:%b %Y}",
+    DAY=clock.DAY,
+    HERE=HERE,
     SOURCES=_SOURCES,
     assets={name: _asset(name) for name in ASSETS},
+    excerpt_link=_excerpt_link,
     label_of=label_of,
     link=links.link,
+    manual_link=links.manual_link,
     name_link=links.name_link,
+    place_link=links.place_link,
     record_link=links.record_link,
     repository_link=links.repository_link,
     session_link=links.session_link,

@@ -1,27 +1,38 @@
 """What a page's route works with: who asks, what they ask for, and how to answer."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import QueryParams
 
+from brain_server.access.refusals import status_of
 from brain_server.links import link
 from brain_server.services.caller_services import Services
 from brain_server.store.sessions import Filters
+from brain_server.tools.history import history
+from brain_server.web.clock import ZONE_COOKIE, parse_typed, showing_times_in
 from brain_server.web.templating import PRIVATE_HEADERS, templates
+from brain_server.zones import zone_named
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, LimitError, NotFoundError, RefusedError
 from brain_sync.format.text import one_line, storable
 
 _MOST_DIGITS = 15
 
+Context = dict[str, object]  # what a template is given
+
 
 class Visitor:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.services = Services.of(request)
-        self.caller, self.record = self.services.caller, self.services.audit_record
+        self.caller = self.services.caller
+        self.record = self.services.audit_record
+        self.zone_cookie = request.cookies.get(ZONE_COOKIE, "")[:100]
+        self.zone = zone_named(*self.zone_cookie.split("|"))
+        self.services.zone = self.zone
 
     def text(self, name: str, most: int | None = None) -> str:
         """A query parameter, or an empty string."""
@@ -42,9 +53,10 @@ class Visitor:
 
     def period(self) -> tuple[int | None, int | None]:
         """`since` and `until`, where they are given."""
-        first, last = self.text("since"), self.text("until")
-        since = times.parse(first, "since") if first else None
-        until = times.parse(last, "until", end_of_day=True) if last else None
+        first = self.text("since")
+        last = self.text("until")
+        since = parse_typed(first, "since", self.zone) if first else None
+        until = parse_typed(last, "until", self.zone, end_of_day=True) if last else None
         if since is not None and until is not None and since > until:
             raise InvalidError(
                 f"Since ({first}) is later than Until ({last}), so nothing can lie between them. Swap the dates."
@@ -69,7 +81,7 @@ class Visitor:
     def latest_activity(self, repository: str) -> int:
         """The time of its latest session or record, or of any repository's; 0 if there is none."""
         sessions = self.services.sessions.browse(Filters(repository, include_documents=False), 1)
-        records = self.services.history(repository, limit=1).records
+        records = self.services.ask(history, repository, limit=1).records
         written = [times.parse(record.recorded_at, "recordedAt") for record in records]
         return max([*written, *(session.ended_at for session in sessions)], default=0)
 
@@ -92,8 +104,18 @@ class Visitor:
         return RedirectResponse(address, 303, PRIVATE_HEADERS)
 
     def page(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
-        html = templates.get_template(f"{template}.html").render(visitor=self, **context)
+        with showing_times_in(self.zone):
+            html = templates.get_template(f"{template}.html").render(visitor=self, **context)
         return HTMLResponse(html, status, PRIVATE_HEADERS)
+
+    def form_page(self, template: str, fill: Callable[[], Context], /, **form: object) -> HTMLResponse:
+        """A page that answers its own form. If there is no answer, the form stays, with the `problem` beside it."""
+        try:
+            return self.page(template, **{"problem": "", **form, **fill()})
+        except (InvalidError, LimitError, NotFoundError, RefusedError) as error:
+            if isinstance(error, RefusedError):
+                self.record.detail = str(error)
+            return self.page(template, status_of(error), problem=str(error), **form)
 
 
 async def _posted(request: Request) -> QueryParams:

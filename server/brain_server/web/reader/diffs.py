@@ -1,5 +1,6 @@
 """An edit as the lines that it removed and added."""
 
+import html
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -7,10 +8,14 @@ from itertools import groupby, takewhile
 from time import thread_time
 from typing import Literal, NamedTuple
 
+from markupsafe import Markup
+
 from brain_sync.format.edits import Edit
 
 _CONTEXT = 3
 _MOST_PAIRS = 40_000  # of old and new lines. At worst, matching them takes cubic time.
+_LINE_CHARS = 10  # what a line counts for beside its text, so that blank ones are not free
+_TAGS = {"+": "ins", "-": "del"}
 
 
 class Line(NamedTuple):
@@ -18,13 +23,40 @@ class Line(NamedTuple):
     text: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Diff:
     path: str
     lines: list[Line]
+    is_deletion: bool
+    added: int
+    removed: int
+    left_out: int = 0  # lines at its end that found no room
 
-    def count(self, sign: str) -> int:
-        return sum(line.sign == sign for line in self.lines)
+    @property
+    def size(self) -> int:
+        return sum(len(line.text) + _LINE_CHARS for line in self.lines)
+
+    @property
+    def html(self) -> Markup:
+        """Not made in a template, where a page's thousands of lines would take most of its time."""
+        rows = []
+        for sign, text in self.lines:
+            tag = _TAGS.get(sign, "span")
+            rows.append(f"<{tag}>{sign} {html.escape(text)}\n</{tag}>")
+        return Markup("".join(rows))
+
+    def keep(self, room: int, first_line: int = 0) -> None:
+        """Keep as many lines as fit in `room` characters, starting no later than at `first_line`."""
+        if self.size <= room:
+            return
+        kept = [Line("…")] if first_line else []
+        for position, line in enumerate(self.lines[first_line:], first_line):
+            room -= len(line.text) + _LINE_CHARS
+            if room < 0:
+                self.left_out = len(self.lines) - position
+                break
+            kept.append(line)
+        self.lines = kept
 
 
 def diffs(edits: Iterable[Edit], deadline: float, *, whole: bool) -> list[Diff]:
@@ -33,9 +65,12 @@ def diffs(edits: Iterable[Edit], deadline: float, *, whole: bool) -> list[Diff]:
     for path, of_file in groupby(edits, lambda edit: edit.path):
         lines: list[Line] = []
         for edit in of_file:
+            if lines:
+                lines.append(Line("…"))
             changed = list(_compared(_lines(edit.old), _lines(edit.new), deadline))
-            lines += [Line("…")] * bool(lines) + (changed if whole else _condensed(changed))
-        found.append(Diff(path, lines))
+            lines += changed if whole else _condensed(changed)
+        signs = [line.sign for line in lines]
+        found.append(Diff(path, lines, edit.kind == "delete", signs.count("+"), signs.count("-")))
     return found
 
 
@@ -46,17 +81,17 @@ def _lines(text: str) -> list[str]:
 def _compared(old: list[str], new: list[str], deadline: float) -> Iterator[Line]:
     head = _shared_length(old, new)
     tail = _shared_length(old[head:][::-1], new[head:][::-1])
-    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    is_affordable = len(before) * len(after) <= _MOST_PAIRS and thread_time() < deadline
-    changes = (
-        SequenceMatcher(None, before, after).get_opcodes()
-        if is_affordable
-        else [("replace", 0, len(before), 0, len(after))]
-    )
+    before = old[head : len(old) - tail]
+    after = new[head : len(new) - tail]
+    changes: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
+    if len(before) * len(after) <= _MOST_PAIRS and thread_time() < deadline:
+        changes = SequenceMatcher(None, before, after).get_opcodes()
     yield from (Line(" ", text) for text in old[:head])
     for change, old_start, old_end, new_start, new_end in changes:
-        yield from (Line(" " if change == "equal" else "-", text) for text in before[old_start:old_end])
-        if change != "equal":
+        if change == "equal":
+            yield from (Line(" ", text) for text in before[old_start:old_end])
+        else:
+            yield from (Line("-", text) for text in before[old_start:old_end])
             yield from (Line("+", text) for text in after[new_start:new_end])
     yield from (Line(" ", text) for text in old[len(old) - tail :])
 

@@ -1,19 +1,29 @@
-"""Finding text in a whole session, as a browser finds it in one page."""
+"""Finding text in a whole session as its pages show it, as a browser finds it in one page."""
 
+import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from time import thread_time
 from typing import NamedTuple
 
-from brain_server.store.sessions import Sessions, StoredSession
-from brain_server.web.highlighting import LiteralMarker
-from brain_server.web.reader.entries import speaker_of
+from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
+from brain_server.web.markdown import rendered, without_marks
+from brain_server.web.marking import LiteralMarker, shown_text
+from brain_server.web.reader import kinds
+from brain_server.web.reader.entries import ENTRY_SECONDS
 from brain_server.web.reader.scanning import scan
 from brain_sync.format.text import one_line
 
 _SECONDS = 3  # of CPU
-_LEAD_CHARS, _EXCERPT_CHARS = 24, 90
+_LEAD_CHARS = 24
+_EXCERPT_CHARS = 90
 _LISTED = 60
+_WORD = re.compile(r"[^\W_]+")
+_PLAIN_WORDS = re.compile(r"[^\W\d_](?:[^\W_]| )*")  # which are never Markdown's own marks
+_INLINE_MARKS = str.maketrans("", "", "*_`~\\[]")
+_HIDING = re.compile(
+    r"\]\(|```|~~~|&\w+;"
+)  # an address, a fence's language and an entity's name are not shown
 
 
 class Match(NamedTuple):
@@ -51,15 +61,42 @@ class Matches:
 
 
 def find(sessions: Sessions, session: StoredSession, marker: LiteralMarker, here: tuple[int, int]) -> Matches:
-    found, deadline = list[Match](), thread_time() + _SECONDS
+    """The entries that show what is sought."""
+    found: list[Match] = []
+    deadline = thread_time() + _SECONDS
     for entry in scan(sessions, session):
         if thread_time() > deadline:
             return Matches(found, here, stopped_at=entry.seq)
-        if (at := marker.first(entry.text)) >= 0:
+        text = _text_to_search(entry, session, marker)
+        at = marker.first(text)
+        if at >= 0:
             start = max(0, at - _LEAD_CHARS)
-            excerpt = "…" * bool(start) + one_line(entry.text[start : at + 1000], _EXCERPT_CHARS)
-            found.append(Match(entry.order, entry.seq, speaker_of(entry, session), excerpt))
+            excerpt = one_line(text[start : at + 1000], _EXCERPT_CHARS)
+            speaker = kinds.speaker_of(entry, session)
+            found.append(Match(entry.order, entry.seq, speaker, f"…{excerpt}" if start else excerpt))
     return Matches(found, here)
+
+
+def _text_to_search(entry: StoredEntry, session: StoredSession, marker: LiteralMarker) -> str:
+    if kinds.is_only_edits(entry):
+        parts = (part for edit in entry.edits for part in (edit.path, edit.old, edit.new))
+        return "\n".join([entry.tool, *parts])
+    if kinds.is_markdown(entry, session):
+        return _shown_of_markdown(kinds.body_of(entry), marker)
+    return entry.text
+
+
+def _shown_of_markdown(source: str, marker: LiteralMarker) -> str:
+    """As much as decides whether it has a match. Parsing is slow, so it is left for when that is in doubt."""
+    longest_word = max(_WORD.findall(marker.sought.lower()), key=len, default="")
+    if longest_word not in source.lower().translate(_INLINE_MARKS):
+        return ""
+    at = marker.first(source)
+    if at >= 0 and _PLAIN_WORDS.fullmatch(marker.sought):
+        line = source[source.rfind("\n", 0, at) + 1 :].partition("\n")[0]
+        if marker.first(line) >= 0 and not _HIDING.search(line):
+            return without_marks(line)
+    return shown_text(rendered(source, thread_time() + ENTRY_SECONDS))
 
 
 def _order(match: Match) -> tuple[int, int]:

@@ -1,16 +1,15 @@
 """One page of a session: its messages, and between them the steps, each call with its own result."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 
 from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
-from brain_server.web.highlighting import Marker
-from brain_server.web.reader.entries import Shown, lay_out, shown
+from brain_server.web.marking import Marker
+from brain_server.web.reader.entries import Focus, Shown, lay_out, shown
 from brain_server.web.reader.scanning import page_of, scan, start_of
 from brain_server.web.reader.subagents import started_by
-from brain_sync.format import times
 from brain_sync.format.sessions import Role
 
 _TOOLS_NAMED = 4
@@ -38,7 +37,10 @@ class Passage:
     """One message, or the steps between two messages."""
 
     steps: list[Step]
-    new_day: int | None = None  # its time, if the passage before it was on another day
+
+    @property
+    def first(self) -> Shown:
+        return self.steps[0].entry
 
     @property
     def is_linked(self) -> bool:
@@ -55,32 +57,50 @@ class Passage:
         return Counter(step.status for step in self.steps if step.status)
 
 
-def passages(
+@dataclass(frozen=True)
+class Stretch:
+    """Passages that were all kept, or that the person undid."""
+
+    passages: list[Passage]
+    is_undone: bool
+
+    @property
+    def is_linked(self) -> bool:
+        return any(passage.is_linked for passage in self.passages)
+
+
+def stretches(
     sessions: Sessions,
     session: StoredSession,
     page: int,
     subagents: list[StoredSession],
-    linked: int | None,
-    marker: Marker,
-) -> list[Passage]:
-    stored = _stored(sessions, session, page)
-    entries = [shown(entry, session, marker, is_linked=entry.seq == linked) for entry in stored]
+    focus: Focus,
+    marked: Marker,
+) -> list[Stretch]:
+    """All that one page shows."""
+    entries = [shown(entry, session, focus) for entry in _stored(sessions, session, page)]
     calls = [entry for entry in entries if entry.role is Role.TOOL_CALL]
     started = started_by(sessions, session, calls, subagents)
-    lay_out(entries, marker)
+    lay_out(entries, marked, focus)
     steps: dict[int, Step] = {}
     for entry in entries:
         if entry.answers in steps:
             steps[entry.answers].results.append(entry)
         else:
             steps[entry.seq] = Step(entry, subagents=started.get(entry.seq, []))
-    runs = groupby(steps.values(), lambda step: step.entry.seq if step.entry.is_message else -1)
-    return _dated([Passage(list(run)) for _, run in runs])
+    by_fate = groupby(steps.values(), lambda step: step.entry.is_undone)
+    return [Stretch(_passages(run), is_undone) for is_undone, run in by_fate]
+
+
+def _passages(steps: Iterable[Step]) -> list[Passage]:
+    runs = groupby(steps, lambda step: step.entry.seq if step.entry.is_message else -1)
+    return [Passage(list(run)) for _, run in runs]
 
 
 def _stored(sessions: Sessions, session: StoredSession, page: int) -> Iterator[StoredEntry]:
     """A result goes with its call, even where a break between pages has parted them."""
-    calls, answered = set[int](), set[int]()
+    calls: set[int] = set()
+    answered: set[int] = set()
     following = scan(sessions, session, None, start_of(sessions, session, page))
     for entry in takewhile(lambda entry: page_of(entry) == page, following):
         if entry.role is Role.TOOL_CALL:
@@ -91,12 +111,3 @@ def _stored(sessions: Sessions, session: StoredSession, page: int) -> Iterator[S
             answered.add(entry.answers)
             yield entry
     yield from sessions.results(session.id, calls - answered)
-
-
-def _dated(found: list[Passage]) -> list[Passage]:
-    day = ""
-    for passage in found:
-        first = passage.steps[0].entry
-        if first.is_message and first.at and times.day(first.at) != day:
-            day, passage.new_day = times.day(first.at), first.at
-    return found

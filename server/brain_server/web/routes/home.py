@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 
 from brain_server.access.site import base_url
 from brain_server.store.sessions import Filters
+from brain_server.tools.history import history
 from brain_server.web import connecting
 from brain_server.web.errors import PageRoute
 from brain_server.web.visitor import Visiting, Visitor
@@ -20,7 +21,7 @@ _LATEST = 200  # the sessions whose repositories count as active, so that this p
 def home(visitor: Visiting) -> Response:
     services = visitor.services
     latest = services.sessions.browse(Filters(), _LATEST)
-    records = services.history(limit=_RECORDS).records
+    records = services.ask(history, limit=_RECORDS).records
     if not latest and not records:
         return _connect_page(visitor, is_empty=True)
     active: dict[str, int] = {}

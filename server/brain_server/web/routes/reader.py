@@ -3,16 +3,16 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from brain_server.links import session_link
+from brain_server.links import place_link, session_link
 from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_server.web.errors import PageRoute
-from brain_server.web.highlighting import UNMARKED, LiteralMarker, Marker, QueryMarker
-from brain_server.web.reader.entries import description_of
+from brain_server.web.marking import UNMARKED, LiteralMarker, Marker, NearMarker, QueryMarker
+from brain_server.web.reader.entries import Focus, description_of
 from brain_server.web.reader.finding import find
-from brain_server.web.reader.outline import at_their_calls, first_said, outline
+from brain_server.web.reader.outline import at_their_diffs, first_said, outline
 from brain_server.web.reader.scanning import PAGE_ENTRIES, last_page, page_of
 from brain_server.web.reader.subagents import starting_call
-from brain_server.web.reader.transcript import passages
+from brain_server.web.reader.transcript import stretches
 from brain_server.web.templating import PRIVATE_HEADERS
 from brain_server.web.visitor import Visiting, Visitor
 from brain_sync.format.errors import NotFoundError
@@ -27,21 +27,33 @@ _MARKED_CHARS = 300
 
 @router.get("/sessions/{session}")
 def read(visitor: Visiting) -> Response:
-    sessions, session, linked = visitor.services.sessions, _session(visitor), visitor.number("seq")
+    sessions = visitor.services.sessions
+    session = _session(visitor)
+    linked = visitor.number("seq")
     pages = last_page(sessions, session)
     page, here = _place(visitor, session, linked, pages)
-    sought, query = visitor.text("find", most=_MARKED_CHARS), visitor.text("q")[:_MARKED_CHARS]
-    marker: Marker = QueryMarker(query) if query else UNMARKED
+    sought = visitor.text("find", most=_MARKED_CHARS)
+    query = visitor.text("q")[:_MARKED_CHARS]
+    steps = visitor.text("steps")
+    if not sought and visitor.text("from"):  # the find box was emptied
+        return visitor.redirect(session_link(session.public_id, visitor.number("from"), steps=steps))
+
+    marked: Marker = QueryMarker(query) if query else UNMARKED
     matches = None
     if sought:
-        marker = LiteralMarker(sought)
-        matches = find(sessions, session, marker, here)
+        marked = LiteralMarker(sought)
+        matches = find(sessions, session, marked, here)
         if matches.found and linked is None and not visitor.text("page"):
-            return visitor.redirect(session_link(session.public_id, matches.found[0].seq, find=sought))
-    parent, subagents = sessions.parents([session]).get(session.id), sessions.subagents(session)
-    edited = [touch for touch in sessions.files(session.id) if touch.edited]
+            first = matches.found[0].seq
+            return visitor.redirect(place_link(session.public_id, first, find=sought, steps=steps))
+    near = visitor.text("near")[:_MARKED_CHARS]
+    focus = Focus(linked, NearMarker(near) if near else marked, visitor.text("file"))
+
+    parent = sessions.parents([session]).get(session.id)
     call = starting_call(sessions, parent, session) if parent else None
     purpose = description_of(_entry(visitor, parent, call).text) if parent and call is not None else ""
+    subagents = sessions.subagents(session)
+    edited = [touch for touch in sessions.files(session.id) if touch.edited]
     return visitor.page(
         "session",
         session=session,
@@ -51,18 +63,18 @@ def read(visitor: Visiting) -> Response:
         starting_call=call,
         subagents=subagents[:_MOST_SUBAGENTS],
         subagent_count=len(subagents),
-        edited=at_their_calls(sessions, edited[-_MOST_FILES:]),
+        edited=at_their_diffs(sessions, edited[-_MOST_FILES:]),
         edited_count=len(edited),
         outline=outline(sessions, session, page),
-        passages=passages(sessions, session, page, subagents[:_MOST_SUBAGENTS], linked, marker),
-        marked=marker,
+        stretches=stretches(sessions, session, page, subagents[:_MOST_SUBAGENTS], focus, marked),
+        marked=marked,
         matches=matches,
         sought=sought,
         query=query,
         linked=linked,
         page=page,
         pages=pages,
-        is_unfolded=visitor.text("steps") == "open",
+        is_unfolded=steps == "open",
         may_forget=visitor.services.may_forget(session),
     )
 

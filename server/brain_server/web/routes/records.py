@@ -1,15 +1,17 @@
 """Records: reading them, putting them right, and taking them back. Only a POST from a form changes one."""
 
-from typing import get_args
+from typing import cast, get_args
 
 from fastapi import APIRouter, Response
 
 from brain_server.links import record_link
+from brain_server.memory.listing import Chain
 from brain_server.store.records import Content, StoredRecord
+from brain_server.tools.history import history
 from brain_server.web.errors import PageRoute
 from brain_server.web.visitor import Posted, Visiting, Visitor
 from brain_sync.format.errors import InvalidError
-from brain_sync.format.replies import MemoryKind, Receipt
+from brain_sync.format.replies import MemoryKind, Receipt, RecordKind
 
 router = APIRouter(route_class=PageRoute)
 
@@ -19,8 +21,12 @@ _AGENT = "browser"
 
 @router.get("/records")
 def records(visitor: Visiting) -> Response:
-    name, kind, cursor = visitor.repository(), visitor.text("kind"), visitor.text("cursor")
-    reply = visitor.services.history(name, kind=kind, limit=_LISTED, cursor=cursor)
+    name = visitor.repository()
+    kind = visitor.text("kind").lower() or "all"
+    if kind not in (*get_args(RecordKind), "all"):
+        raise InvalidError(f"kind must be one of {', '.join(get_args(RecordKind))}.")
+    wanted = cast(RecordKind, kind)
+    reply = visitor.services.ask(history, name, kind=wanted, limit=_LISTED, cursor=visitor.text("cursor"))
     return visitor.page("records", name=name, reply=reply)
 
 
@@ -48,7 +54,9 @@ def close(visitor: Visiting, form: Posted) -> Response:
     old = _to_change(visitor, "checkpoint")
     if old.kind != "checkpoint":
         raise InvalidError(f"Only a task can be closed, and this record is a {old.kind}.")
-    if not visitor.services.chain(old.public_id).is_open_task:  # a second click, or it has moved on since
+    if not visitor.services.ask(
+        Chain, old.public_id
+    ).is_open_task:  # a second click, or it has moved on since
         return visitor.redirect(record_link(old.public_id))
     state = form.get("state", "").strip()
     content = Content(task=old.content.task, state=state, branch=old.content.branch, done=True, agent=_AGENT)
@@ -99,6 +107,6 @@ def _page(visitor: Visitor, template: str) -> Response:
     return visitor.page(
         template if may_forget and not found.erased else "record",
         record=found,
-        chain=None if found.forgotten else visitor.services.chain(found.public_id),
+        chain=None if found.forgotten else visitor.services.ask(Chain, found.public_id),
         may_forget=may_forget,
     )

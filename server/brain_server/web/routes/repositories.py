@@ -3,9 +3,12 @@
 from fastapi import APIRouter, Response
 
 from brain_server.memory.briefing import Briefing, Kind
+from brain_server.memory.briefings.overview import overview
 from brain_server.store.sessions import Filters
-from brain_server.web import charts
-from brain_server.web.briefings import Block, blocks
+from brain_server.tools.digest import digest
+from brain_server.tools.resume import resume
+from brain_server.web import charts, clock
+from brain_server.web.briefings import Block, presented
 from brain_server.web.errors import PageRoute
 from brain_server.web.visitor import Visiting
 from brain_sync.format import times
@@ -26,21 +29,27 @@ def repositories(visitor: Visiting) -> Response:
         "repositories",
         names=[*tallies, *(name for name in services.names.known_repositories() if name not in tallies)],
         tallies=tallies,
-        health={one.repository: one for one in services.health()},
+        health={health.repository: health for health in services.health()},
     )
 
 
 @router.get("/repository")
 def repository(visitor: Visiting) -> Response:
-    services, name = visitor.services, visitor.repository("name")
+    services = visitor.services
+    name = visitor.repository("name")
     if not name:
         raise InvalidError("This page needs a repository, as `?name=github.com/acme/api`.")
+    latest = visitor.latest_activity(name)
+    if not latest and not services.sessions.browse(Filters(name), 1):
+        return visitor.page("repository_empty", name=name)
     # Counted back from its last activity, so that a quiet repository's page still tells what was done.
-    since = times.day(max(visitor.latest_activity(name) - _RECENT, 0))
-    resumed, digest = services.resume(name), services.digest(name, since=since)
-    handoff = [block for block in blocks(resumed) if block.section.source]
-    _leave_out_what_stands_above(digest, handoff)
-    known = blocks(services.overview(name))
+    first_day = clock.local(max((latest or times.now()) - _RECENT, times.DAY), visitor.zone).date()
+    since = clock.parse_typed(first_day.isoformat(), "since", visitor.zone)
+    resumed = presented(services.ask(resume, name))
+    handoff = [block for block in resumed.blocks if block.section.source]
+    recent = services.ask(digest, name, since=times.iso(since))
+    _leave_out_what_stands_above(recent, handoff)
+    known = presented(services.ask(overview, name)).blocks
     sessions = Filters(name, include_subagents=False)
     ends = [span.ended_at for span in services.sessions.spans(sessions)]
     return visitor.page(
@@ -49,20 +58,20 @@ def repository(visitor: Visiting) -> Response:
         since=since,
         handoff=handoff,
         signals=resumed.signals,
-        digest=blocks(digest),
+        digest=presented(recent),
         conflicts=[block for block in known if block.quotes[0].item.kind is Kind.CONFLICT],
         standing={block.section.heading: block for block in known},
-        health=next((one for one in services.health() if one.repository == name), None),
+        health=next((health for health in services.health() if health.repository == name), None),
         session_count=len(ends),
-        activity=charts.activity(ends) if ends else None,
+        activity=charts.activity(ends, visitor.zone) if ends else None,
         sessions=services.browse(sessions, _SESSIONS).sessions,
     )
 
 
-def _leave_out_what_stands_above(digest: Briefing, handoff: list[Block]) -> None:
+def _leave_out_what_stands_above(recent: Briefing, handoff: list[Block]) -> None:
     """The page has shown the leading checkpoint in full, and the conflicts."""
     shown = {source.id for block in handoff if (source := block.section.source) and source.is_record}
-    for section in digest.sections:
+    for section in recent.sections:
         section.items = [
             item
             for item in section.items

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter, Response
 
-from brain_server.access.refusals import status_of
 from brain_server.search.searcher import Search
 from brain_server.store.sessions import Filters
 from brain_server.web.errors import PageRoute
-from brain_server.web.highlighting import QueryMarker
-from brain_server.web.visitor import Visiting, Visitor
-from brain_sync.format.errors import InvalidError, LimitError
+from brain_server.web.filters import why_nothing_passes
+from brain_server.web.marking import QueryMarker
+from brain_server.web.visitor import Context, Visiting, Visitor
+from brain_sync.format.errors import InvalidError
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import one_line
 
@@ -16,35 +16,40 @@ router = APIRouter(route_class=PageRoute)
 
 _FILTERS = ("repository", "person", "source", "branch", "file", "since", "until", "roles", "includeSubagents")
 _LISTED = 30
-_FOUND, _MOST_FOUND = 10, 40
-_HITS, _MOST_HITS = 3, 20
+_FOUND = 10
+_MOST_FOUND = 40
+_HITS = 3
+_MOST_HITS = 20
 
 
 @router.get("/search")
 def search(visitor: Visiting) -> Response:
     query = visitor.text("q") or visitor.text("query")
-    visitor.record.name, visitor.record.query = "search" if query else "browse", query
-    given = {name: visitor.text(name) for name in _FILTERS} | {"roles": ",".join(_role_names(visitor))}
-    form: dict[str, object] = {"query": query, "given": given}
-    try:
-        return _results(visitor, query, form) if query else _listing(visitor, form)
-    except (InvalidError, LimitError) as error:  # shown beside the form, where it can be put right
-        return visitor.page("search", status_of(error), problem=str(error), **form)
+    visitor.record.name = "search" if query else "browse"
+    visitor.record.query = query
+    given = {name: visitor.text(name) for name in _FILTERS}
+    given["roles"] = ",".join(_role_names(visitor))
+    if query:
+        return visitor.form_page("results", lambda: _results(visitor, query), query=query, given=given)
+    return visitor.form_page("browse", lambda: _listing(visitor), query="", given=given)
 
 
-def _results(visitor: Visitor, query: str, form: dict[str, object]) -> Response:
+def _results(visitor: Visitor, query: str) -> Context:
+    filters = _filters(visitor, subagents=True)
     limit = min(visitor.number("limit") or _FOUND, _MOST_FOUND)
     hits = min(visitor.number("maxHitsPerSession") or _HITS, _MOST_HITS)
-    wanted = Search(
-        query, _filters(visitor, subagents=True), _roles(visitor), limit, hits, visitor.text("cursor")
+    reply = visitor.services.search(
+        Search(query, filters, _roles(visitor), limit, hits, visitor.text("cursor"))
     )
-    reply = visitor.services.search(wanted)
-    return visitor.page("results", reply=reply, marked=QueryMarker(query), **form)
+    reasons = [] if reply.sessions else why_nothing_passes(visitor.services.sessions, filters)
+    return {"reply": reply, "reasons": reasons, "marked": QueryMarker(query)}
 
 
-def _listing(visitor: Visitor, form: dict[str, object]) -> Response:
-    reply = visitor.services.browse(_filters(visitor, subagents=False), _LISTED, visitor.text("cursor"))
-    return visitor.page("browse", reply=reply, **form)
+def _listing(visitor: Visitor) -> Context:
+    filters = _filters(visitor, subagents=False)
+    reply = visitor.services.browse(filters, _LISTED, visitor.text("cursor"))
+    reasons = [] if reply.sessions else why_nothing_passes(visitor.services.sessions, filters)
+    return {"reply": reply, "reasons": reasons}
 
 
 def _filters(visitor: Visitor, *, subagents: bool) -> Filters:
