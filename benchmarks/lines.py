@@ -6,12 +6,11 @@ import time
 from pathlib import Path
 from statistics import quantiles
 
-from brain_server.search.documents import edit_words
 from brain_server.search.embedded.folders import disk_usage, live_generation
-from brain_server.search.embedded.keywords import EDITS, Keywords
+from brain_server.search.embedded.keywords import KeywordWriter, create_keywords
+from brain_server.search.kinds import EDITS
 from brain_server.search.places import Place
 from brain_server.store.sessions import Filters
-from brain_sync.format.edits import edits_in
 
 ASKED = 100
 
@@ -30,7 +29,9 @@ def report(link, store, index_dir, publishing_seconds):
     times, traced = [], 0
     for session, edit in _some_edits(store, sessions):
         start = time.perf_counter()
-        reply = link.call("why", project=session.repository, file=edit.path, code=edit.added_lines()[0])
+        reply = link.call(
+            "why", project=session.repository, file=edit.path, code=max(edit.new.split("\n"), key=len)
+        )
         times.append(1000 * (time.perf_counter() - start))
         traced += session.public_id in reply["markdown"]
     print(f"why for a line, p95: {quantiles(times, n=20)[18]:.1f} ms; {traced} of {len(times)} traced")
@@ -39,15 +40,17 @@ def report(link, store, index_dir, publishing_seconds):
 def _indexing_seconds(store, sessions):
     """The CPU time of building that index alone, less that of reading the entries, which is spent anyway."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a merge may still be ending
-        writer, reading = Keywords(Path(folder), EDITS, create=True).writer(), 0.0
+        create_keywords(Path(folder), EDITS)
+        writer = KeywordWriter(Path(folder), EDITS)
+        reading = 0.0
         start = time.process_time()
         for session in sessions:
             before = time.thread_time()
             entries = list(store.sessions.stream(session))
             reading += time.thread_time() - before
             for entry in entries:
-                if words := edit_words(entry):
-                    writer.add(Place(session.id, entry.seq), entry.role, entry.at, words)
+                for _, words in EDITS.documents_of(entry, None):
+                    writer.add(Place(session.id, entry.seq).row(entry.role, entry.at), words)
         writer.commit()
         return time.process_time() - start - reading
 
@@ -56,5 +59,5 @@ def _some_edits(store, sessions):
     chance = random.Random(1)
     for session in chance.sample(sessions, min(ASKED, len(sessions))):
         entries = store.sessions.stream(session)
-        if edits := [edit for entry in entries for edit in edits_in(entry.role, entry.tool, entry.text)]:
+        if edits := [edit for entry in entries for edit in entry.edits]:
             yield session, chance.choice(edits)

@@ -153,23 +153,24 @@ def report_during_import(server, laptop, queries, idle_p95):
 
 def report_vector_recall(server, store, queries):
     from brain_server.search.embedded.folders import live_generation
-    from brain_server.search.embedded.index import Index
+    from brain_server.search.embedded.index import EmbeddedIndex
     from brain_server.search.embedded.matrix import Matrix
     from brain_server.search.embedded.vectors import VectorFile
     from brain_server.search.embedding import Embedder
     from brain_server.search.filters import IndexFilter
 
     folder = server.data / "index"
-    index, matrix = Index(folder, live_generation(folder), store.sessions), Matrix()
+    index = EmbeddedIndex(folder, live_generation(folder), store.sessions)
+    index.matrix = Matrix()
     for passages in VectorFile(folder / index.generation.name).read():
-        matrix.append(passages)
+        index.matrix.append(passages)
     shares = []
     for vector in Embedder(str(server.settings["embedding_model"])).encode(queries):
-        exact = {place for place, _ in index.nearest_exactly(vector, IndexFilter(), 10)}
+        exact = {place for place, _ in index.nearest_exactly(vector, IndexFilter(()), 10)}
         shares.append(
-            len(exact & {place for place, _ in matrix.nearest(vector, IndexFilter(), 10)}) / len(exact)
+            len(exact & {place for place, _ in index.nearest(vector, IndexFilter(()), 10)}) / len(exact)
         )
-    print(f"fast vector path: {fmean(shares):.1%} of the exact top ten, among {index.vectors:,} vectors")
+    print(f"fast vector path: {fmean(shares):.1%} of the exact top ten, among {index.matrix.rows:,} vectors")
 
 
 def report_second_server(first, second, laptop):

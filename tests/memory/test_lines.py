@@ -67,8 +67,8 @@ def test_the_session_that_wrote_a_line_leads_and_those_that_changed_it_follow(be
     assert not re.search("birch|alder", told)
 
 
-def test_a_line_is_traced_after_its_file_was_renamed(ben):
-    assert "alder flag" in ben.call("why", project=WIDGET, file="app/settings.py", code=FLAG)["markdown"]
+def test_blame_gives_no_credit_for_the_same_line_in_another_file(ben):
+    assert ben.call("blame", project=WIDGET, file="app/settings.py", code=FLAG)["runs"] == []
 
 
 @pytest.mark.parametrize("code", ["MAXIMUM_UPLOAD_BYTES = 9", "}"])

@@ -5,69 +5,87 @@ import shutil
 
 import pytest
 
-from brain_server.search.documents import chapter_documents
+from brain_server.search import documents
+from brain_server.search.documents import ChapterMaker
+from brain_server.search.embedded import writing
 from brain_server.search.embedded.folders import create_generation
-from brain_server.search.embedded.index import Index
-from brain_server.search.embedded.keywords import CHAPTERS, PROSE, Keywords
+from brain_server.search.embedded.index import EmbeddedIndex
+from brain_server.search.embedded.keywords import Keywords, KeywordWriter, create_keywords
+from brain_server.search.embedded.sessions import Selection
 from brain_server.search.embedded.vectors import VectorFile
+from brain_server.search.embedding import Embedder
 from brain_server.search.filters import IndexFilter
-from brain_server.search.following import indexer
+from brain_server.search.kinds import CHAPTERS, PROSE
 from brain_server.search.places import Place
 from brain_server.search.query import Term
 from brain_server.settings import load_settings
 from brain_server.store import Store
-from brain_server.store.sessions import Filters
 from brain_sync.format.sessions import Role
 from tests.support.sessions import put
 
 
+def pelicans(keywords):
+    hits = keywords.search(keywords.any_of({Term("pelican", "pelican"): 1.0}), IndexFilter(()), 999)
+    return sorted(place for place, _ in hits)
+
+
 def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, monkeypatch):
     settings = load_settings(_env_file=None, data_dir=tmp_path)
-    monkeypatch.setattr(indexer, "_STEP_WEIGHT", 1)  # one chapter a step
+    monkeypatch.setattr(writing.FolderWriter, "most_entries", 90)
     with Store.open(settings) as store:
         generation = create_generation(settings.index_dir, store.log.head(), None)
-        worker = indexer.Indexer(settings, None)
+        worker = writing.Worker(settings, None)
         for length in (200, 300):
             put(store, "long", [f"pelican {n}" for n in range(length)])
             with monkeypatch.context() as crash:
                 crash.setattr(VectorFile, "commit", lambda *_: 1 / 0)  # after the keywords have committed
                 with pytest.raises(ZeroDivisionError):
-                    worker.advance(generation)
-            while worker.advance(generation).position < store.log.head().position:
+                    worker.advance(generation, with_vectors=False)
+            while worker.advance(generation, with_vectors=False).position < store.log.head().position:
                 pass
-        index = Index(settings.index_dir, generation, store.sessions)
-    pelican = {Term("pelican", "pelican"): 1.0}
-    assert sorted(
-        place.seq for place, _ in index.prose.search(index.prose.any_of(pelican), IndexFilter(), 999)
-    ) == list(range(300))
-    assert len(index.chapters.search(index.chapters.any_of(pelican), IndexFilter(), 999)) == 3
+        index = EmbeddedIndex(settings.index_dir, generation, store.sessions)
+    assert [place.seq for place in pelicans(index.prose)] == list(range(300))
+    assert [place.seq for place in pelicans(index.chapters)] == [0, 128, 256]
 
 
 def test_writers_are_renewed_after_many_steps_and_lose_nothing(tmp_path, monkeypatch):
     settings = load_settings(_env_file=None, data_dir=tmp_path)
-    monkeypatch.setattr(indexer, "_STEPS_PER_WRITER", 4)
+    monkeypatch.setattr(writing, "_STEPS_PER_WRITER", 4)
     with Store.open(settings) as store:
         generation = create_generation(settings.index_dir, store.log.head(), None)
-        worker = indexer.Indexer(settings, None)
+        worker = writing.Worker(settings, None)
         for length in range(1, 13):  # enough small segments to set a merge going
             put(store, "growing", [f"pelican {n}" for n in range(length)])
-            worker.advance(generation)
-        index = Index(settings.index_dir, generation, store.sessions)
-    index.prose.writer()  # which an open writer's lock would refuse
-    found = index.prose.search(index.prose.any_of({Term("pelican", "pelican"): 1.0}), IndexFilter(), 99)
-    assert sorted(place.seq for place, _ in found) == list(range(12))
+            worker.advance(generation, with_vectors=False)
+        index = EmbeddedIndex(settings.index_dir, generation, store.sessions)
+    KeywordWriter(settings.index_dir / generation.name, PROSE)  # which an open writer's lock would refuse
+    assert [place.seq for place in pelicans(index.prose)] == list(range(12))
 
 
 def test_a_chapter_that_has_grown_is_the_same_as_one_that_was_indexed_at_once(tmp_path):
     said = ["Why is drainBacklog slow? " * 500, ("tool_result", "pelican"), ("thinking", "heron"), "A lock."]
     with Store.open(load_settings(_env_file=None, data_dir=tmp_path)) as store:
         put(store, "grown", said)
-        (session,) = store.sessions.browse(Filters(), None)
-        entries = store.sessions.entries(session.id)
-    (*_, whole), (new, grown) = (chapter_documents(session, 0, first_new, entries) for first_new in (0, 3))
-    assert (grown, new.passage) == (whole, "A lock.")
+        session = store.sessions.find("grown")
+        *_, whole = ChapterMaker(store.sessions, None).chapter(session, 0, 4).documents
+        new, grown = ChapterMaker(store.sessions, None).chapter(session, 3, 4).documents
+    assert (grown, new.indexable) == (whole, "A lock.")
     assert set(CHAPTERS.analyzer.analyze(whole.indexable)) >= {"backlog", "lock"}
     assert set(CHAPTERS.analyzer.analyze(whole.indexable)).isdisjoint({"why", "pelican", "heron"})
+
+
+def test_a_text_that_repeats_is_cut_and_embedded_once(tmp_path, model, monkeypatch):
+    embedder, cut, embedded = Embedder(model), [], []
+    pieces_of, encode = documents.pieces_of, embedder.encode
+    monkeypatch.setattr(documents, "pieces_of", lambda entry: cut.append(entry.text) or pieces_of(entry))
+    monkeypatch.setattr(embedder, "encode", lambda texts: embedded.extend(texts) or encode(texts))
+    with Store.open(load_settings(_env_file=None, data_dir=tmp_path)) as store:
+        maker = ChapterMaker(store.sessions, embedder)
+        for uuid in ("first", "second"):
+            put(store, uuid, ["Go on.", ("tool_result", "ok")] * 3)
+            chapter = maker.chapter(store.sessions.find(uuid), 0, 6)
+            assert (len(chapter.documents), len(chapter.vectors)) == (7, 1)
+    assert (cut, embedded) == (["Go on.", "ok"], ["Go on."])
 
 
 def test_the_index_follows_the_model_and_survives_being_lost(serve, model, tmp_path):
@@ -132,17 +150,20 @@ def test_a_team_s_brain_learns_nothing(serve):
 
 
 def test_a_commit_that_was_killed_before_it_was_recorded_can_be_made_again(tmp_path):
-    def commit(change):
-        writer = Keywords(tmp_path, PROSE).writer()
-        change(writer)
+    def remove_the_first():
+        writer = KeywordWriter(tmp_path, PROSE)
+        writer.remove(1, 0)
         writer.commit()
 
-    Keywords(tmp_path, PROSE, create=True)
-    commit(lambda writer: [writer.add(Place(session, 0), Role.USER, 0, "pelican") for session in (1, 2)])
-    recorded = (meta := tmp_path / PROSE.name / "meta.json").read_bytes()
-    commit(lambda writer: writer.remove(1, 0))
+    create_keywords(tmp_path, PROSE)
+    writer = KeywordWriter(tmp_path, PROSE)
+    for session in (1, 2):
+        writer.add(Place(session, 0).row(Role.USER, 0), "pelican")
+    writer.commit()
+    writer.finish()
+    meta = tmp_path / PROSE.name / "meta.json"
+    recorded = meta.read_bytes()
+    remove_the_first()
     meta.write_bytes(recorded)  # its file of deletions stays behind, under the name that the next will want
-    commit(lambda writer: writer.remove(1, 0))
-    prose = Keywords(tmp_path, PROSE)
-    found = prose.search(prose.any_of({Term("pelican", "pelican"): 1.0}), IndexFilter(), 9)
-    assert [place.session for place, _ in found] == [2]
+    remove_the_first()
+    assert pelicans(Keywords(tmp_path, PROSE, lambda _: Selection())) == [Place(2, 0)]

@@ -2,11 +2,12 @@
 
 import pytest
 
-from brain_server.search.lines import is_telling
+from brain_server.search.lines import is_telling, traced
 from brain_server.search.models import Models
 from brain_server.store.forgetting import Identity
 from brain_server.store.rights import Rights
 from brain_sync.format import times
+from brain_sync.format.sessions import FileRef, entry_key
 from tests.search.indexed import indexed
 from tests.support.servers import WIDGET
 from tests.support.sessions import START, put
@@ -18,6 +19,8 @@ def retry(send):
             break
 
     log.warning("gave up after the last attempt")"""
+
+PLANNED = "if checkpointActive.Load() {"
 
 
 def call(tool, number, result="Done.", status="", **arguments):
@@ -55,6 +58,11 @@ def brain(tmp_path_factory):
             *edit("a.py", "x", "from pathlib import Path"),
             *edit("b.py", "x", "from pathlib import Path", 2),
         ],
+        "mover": call("Bash", 1, command="git mv src/retry.py lib/moved.py && make"),
+        "planner": [
+            *edit("../.claude/plans/plan.md", "x", PLANNED),
+            *edit("wal.go", "x", PLANNED, 2),
+        ],
         "parent": ["Have a helper write the parser."],
     }
     with indexed(tmp_path_factory.mktemp("brain"), Models()) as brain:
@@ -87,10 +95,16 @@ def test_each_line_goes_to_its_author_and_later_edits_follow(brain):
         ('if send(timeout="short", jitter=attempt * 0.25,):', "retry.py"),
         ("            jitter=attempt * 0.25,", "src/retry.py"),
         ("for attempt in range(MAX_ATTEMPTS):", "C:\\work\\other-checkout\\src\\retry.py"),
-        ("for attempt in range(MAX_ATTEMPTS):", "lib/backoff.py"),
+        ("for attempt in range(MAX_ATTEMPTS):", "lib/moved.py"),
+        ("for attempt in range(MAX_ATTEMPTS):", ""),
+        ("+    for attempt in range(MAX_ATTEMPTS):", "src/retry.py"),
+        ("     2→    for attempt in range(MAX_ATTEMPTS):", "src/retry.py"),
+        ("2 |     for attempt in range(MAX_ATTEMPTS):", ""),
+        ("src/retry.py:2:    for attempt in range(MAX_ATTEMPTS):", "src/retry.py"),
+        ("> 2 + for attempt in range(MAX_ATTEMPTS):", "src/retry.py"),
     ],
 )
-def test_a_line_survives_reformatting_and_a_renamed_file(brain, code, file):
+def test_a_line_survives_reformatting_pasting_and_a_recorded_move(brain, code, file):
     assert authors(brain, code, file) == [("author", [0], True)]
 
 
@@ -107,6 +121,52 @@ def test_a_line_survives_reformatting_and_a_renamed_file(brain, code, file):
 )
 def test_no_guess_is_offered(brain, code, file):
     assert authors(brain, code, file) == []
+
+
+def test_the_same_lines_in_another_file_are_a_guess_and_no_credit(brain):
+    (source,) = brain.searcher.authors(brain.view(), RETRY, "billing.py", WIDGET)
+    assert (source.session.uuid, source.wrote, source.elsewhere) == ("author", False, True)
+    assert traced(RETRY, [source]) == (0, 4)
+    assert traced(RETRY, brain.searcher.authors(brain.view(), RETRY, "src/retry.py", WIDGET)) == (4, 4)
+
+
+def test_a_line_that_a_plan_quotes_is_traced_to_the_code(brain):
+    (source,) = brain.searcher.authors(brain.view(), PLANNED, "", WIDGET)
+    assert (source.session.uuid, source.path, source.wrote) == ("planner", "/home/ana/widget/wal.go", True)
+
+
+def test_a_pasted_hunk_keeps_the_numbers_of_its_lines(brain):
+    hunk = "@@ -1,1 +1,2 @@\n def retry(send):\n+    metrics.count('retries')"
+    assert sorted(authors(brain, hunk)) == [("author", [1], True), ("tweaker", [2], True)]
+
+
+def test_a_later_session_that_removed_an_edit_s_line_is_named(brain):
+    view, author = brain.view(), brain.store.sessions.find("author")
+    entries = brain.searcher.edits(view, author, author.started_at, author.ended_at)
+    (change,) = brain.searcher.changed_later(view, entries, WIDGET)
+    assert (change.edit_seq, change.session.uuid, change.seq, change.lines) == (0, "remover", 0, 1)
+    failed = brain.store.sessions.find("failed")
+    assert brain.searcher.edits(view, failed, failed.started_at, failed.ended_at) == []
+
+
+def test_a_turn_that_is_undone_later_writes_no_lines(brain):
+    line = "cache = connect_to_redis()"
+    turns = edit("cache.py", "x", line)
+    put(brain.store, "rewound", turns, read_at=1)
+    brain.settle()
+    assert authors(brain, line, "cache.py") == [("rewound", [0], True)]
+    put(brain.store, "rewound", [(*turn, fields | {"undone": True}) for *turn, fields in turns], read_at=2)
+    assert authors(brain, line, "cache.py") == []
+
+
+def test_an_edit_from_another_repository_is_traced_for_those_who_may_see_both(brain):
+    line, api = "PAGE_LIMIT = fetch_limit()", "github.com/acme/api"
+    files = [FileRef(path="paging.py", edited=True, key=entry_key("visitor 0"), repository=WIDGET)]
+    put(brain.store, "visitor", edit("paging.py", "x", line), repository=api, files=files)
+    brain.settle()
+    assert authors(brain, line, "paging.py") == [("visitor", [0], True)]
+    for hidden in (api, WIDGET):
+        assert authors(brain, line, "paging.py", rights=Rights(hidden=frozenset({hidden}))) == []
 
 
 def test_a_file_written_whole_is_credited_with_what_is_new_in_it(brain):

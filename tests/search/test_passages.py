@@ -1,6 +1,7 @@
 """Passages for briefings, with both real models."""
 
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
@@ -10,12 +11,14 @@ from brain_server.search.following import follower
 from brain_server.search.models import Models
 from brain_server.search.places import Place, digest_of
 from brain_server.search.ranking import scores as ranking
-from brain_server.search.searcher import Search
+from brain_server.search.searcher import Search, Searcher
 from brain_server.store.forgetting import Identity
-from brain_server.store.rights import Rights
+from brain_server.store.rights import UNLIMITED, Rights
 from brain_server.store.sessions import Filters
 from brain_sync.format import times
+from brain_sync.format.errors import LimitError
 from tests.search.indexed import indexed
+from tests.support.servers import WIDGET
 from tests.support.sessions import START, put
 from tests.support.waiting import eventually
 
@@ -85,6 +88,51 @@ def test_what_is_hidden_is_neither_found_nor_in_the_way(brain):
     assert page.results[0].session.uuid in ("plan", "same-plan")
 
 
+def test_a_hidden_session_suggests_no_spelling(brain):
+    def respelled(**view):
+        return brain.searcher.search(brain.view(**view), Search("salray")).respelled
+
+    assert (respelled(), respelled(rights=OUTSIDER)) == ({"salray": "salary"}, {})
+
+
+def test_a_session_is_found_only_by_those_who_may_see_every_place_that_it_ran_in(brain, monkeypatch):
+    def holding(rights):
+        with brain.searcher.looking(brain.view(rights), Filters(WIDGET)) as look:
+            return look.index.prose.count(look.index.prose.any_word(["wombat"]), look.where)
+
+    put(brain.store, "wanderer", ["A wombat."])
+    brain.settle()
+    assert (holding(UNLIMITED), holding(OUTSIDER)) == (1, 1)
+    with monkeypatch.context() as lagging:
+        lagging.setattr(brain.follower.backend, "advance", lambda generation, **_: generation.position)
+        put(brain.store, "wanderer", ["A wombat.", "Over there."], other_repositories=[PAYROLL])
+        assert (holding(UNLIMITED), holding(OUTSIDER)) == (1, 0)
+    brain.settle()
+    assert (holding(UNLIMITED), holding(OUTSIDER)) == (1, 0)
+
+
+def test_a_fault_in_ranking_is_not_taken_for_a_damaged_index(brain, monkeypatch):
+    monkeypatch.setattr(ranking, "_scored", lambda *_: 1 / 0)
+    monkeypatch.setattr(brain.follower, "suspect", pytest.fail)
+    with pytest.raises(ZeroDivisionError):
+        passages(brain, "what was slow?")
+
+
+def test_waiting_for_a_turn_counts_against_the_limit(brain):
+    searcher = Searcher(brain.store, brain.follower, brain.follower.models, 0.05)
+    with ExitStack() as others, pytest.raises(LimitError, match="busy with other searches"):  # noqa: PT012
+        for _ in range(100):
+            others.enter_context(searcher.looking(brain.view(), Filters()))
+
+
+def test_the_encoder_finds_what_neither_words_nor_static_vectors_did(brain, monkeypatch):
+    put(brain.store, "spam", ["Emails end up in the spam folder."])
+    brain.settle()
+    monkeypatch.setattr(type(brain.follower.index), "nearest", lambda *_: [])
+    page = brain.searcher.search(brain.view(), Search("our mail is being flagged as junk"))
+    assert page.results[0].session.uuid == "spam"
+
+
 @pytest.mark.parametrize("name", ["PgBouncer", "pgbouncer", "pg bouncer"])
 def test_mentions_come_newest_first_and_a_few_from_each_session(brain, name):
     found = brain.searcher.mentions(brain.view(), name, Filters(), 10)
@@ -106,19 +154,17 @@ def test_a_passage_that_is_not_encoded_yet_keeps_its_place():
 
 def test_sentence_vectors_outlive_a_rebuild_and_go_with_their_text(brain):
     def kept(text):
-        return bool(
-            brain.follower.index.sentence_vectors.known(brain.follower.models.sentence, [digest_of(text)])
-        )
+        return bool(brain.follower.index.sentence_vectors(brain.follower.models.sentence, [digest_of(text)]))
 
     regret = "Something that should never have been published."
     put(brain.store, "regret", [regret])
     brain.settle()
     assert kept(regret)
-    generation = brain.follower.index.generation
+    generation = brain.follower.index.generation.name
     brain.store.forgetting.forget([Identity("ana@example.com", "claude", "regret")])
     erasure = brain.store.log.head().position
     eventually(lambda: brain.follower.erased_through >= erasure, 120)
-    assert brain.follower.index.generation != generation
+    assert brain.follower.index.generation.name != generation
     assert (kept(regret), kept(PLAN)) == (False, True)
 
 

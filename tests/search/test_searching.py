@@ -8,8 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from model2vec import StaticModel
 
+from brain_server.access.caller import Caller
+from brain_server.access.view import View
 from brain_server.search.embedding import Embedder
 from brain_server.search.filters import IndexFilter
+from brain_server.search.searcher import Search
 from brain_sync.format import times
 from tests.support.laptops import Laptop, tool_turns
 from tests.support.servers import Server, ToolError
@@ -23,6 +26,10 @@ SESSIONS = {
     ],
     "snake-case": ["Call flush_pending_rows before exit, on PostgreSQL."],
     "chinese": ["数据库连接池太小了", "猫がキーボードを踏んだ", "데이터베이스연결이 끊어졌습니다"],
+    "thai": ["การเชื่อมต่อฐานข้อมูลล้มเหลวเพราะรหัสผ่านหมดอายุ"],
+    "other-thai": ["ตัวอักษรบนหน้าแรกเล็กเกินไปสำหรับข้อความนี้"],
+    "russian": ["Очередь переполнилась из-за ошибки в миграции платежей"],
+    "spelling": ["Drop the reexport from the reconciliation job, and pre-warm kubernetes."],
     "commit": ["It broke in 9877e045709794be3d0377907b64ad8d16ce7a5e at the Cafe\u0301 demo."],
     "vehicle": ["The automobile would not start because its battery was flat."],
     "long-message": [
@@ -113,6 +120,11 @@ def found(server):
         ("猫", "chinese"),
         ("연결", "chinese"),
         ("9877e045709794be3d0377907b64ad8d16ce7a5e", "commit"),
+        ("ฐานข้อมูล", "thai"),
+        ("รหัสผ่าน", "thai"),
+        ("миграция", "russian"),
+        ("платежи", "russian"),
+        ("9877e04", "commit"),
         ("café", "commit"),
         ("car engine dead", "vehicle"),
         ("doctor medicine illness", "long-message"),
@@ -124,6 +136,30 @@ def found(server):
 )
 def test_the_right_session_comes_first(found, query, best):
     assert found(query)[0] == best
+
+
+@pytest.mark.parametrize(
+    ("query", "meant"),
+    [
+        ("re-export", "reexport"),
+        ("prewarm", "warm"),
+        ("reconcil", "reconciliation"),
+        ("reconcilliation", "reconciliation"),
+        ("reconciliatoin", "reconciliation"),
+        ("kuberentes", "kubernetes"),
+    ],
+)
+def test_a_word_that_no_session_has_is_tried_in_other_spellings(server, query, meant):
+    brain = server.brain
+    page = brain.searcher.search(View(brain.store, Caller("ben", "", "read")), Search(query))
+    best = page.results[0]
+    text = best.hits[0].entry.text
+    assert best.session.uuid == "spelling"
+    assert meant in [text[found.start : found.end] for found in page.highlighter.find(text)]
+
+
+def test_a_quoted_word_is_never_respelled(found):
+    assert found('"reconcil"') == found('"kuberentes"') == []
 
 
 def test_a_match_by_meaning_shows_the_part_that_matched(server):
@@ -245,7 +281,7 @@ def test_the_exact_and_the_fast_vector_search_agree(server):
         server.brain.follower.index,
         Embedder(server.settings["embedding_model"]).encode(["car trouble"])[0],
     )
-    for where in (IndexFilter(), IndexFilter().only([1, 2, 3]).without([2])):
+    for where in (IndexFilter(()), IndexFilter(()).only([1, 2, 3]).without([2])):
         exact, fast = index.nearest_exactly(vector, where, 2), index.nearest(vector, where, 2)
         assert [place for place, _ in exact] == [place for place, _ in fast] != []
 

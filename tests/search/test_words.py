@@ -7,11 +7,14 @@ from hypothesis import strategies as st
 
 from brain_server.search import words
 from brain_server.search.embedded.matrix import Matrix
+from brain_server.search.embedded.sessions import Selection
 from brain_server.search.embedded.vectors import PassageVectors
 from brain_server.search.embedding import quantize
 from brain_server.search.excerpts import Highlighter
 from brain_server.search.filters import IndexFilter
+from brain_server.search.places import Place
 from brain_server.search.query import Query
+from brain_sync.format.sessions import Role
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,8 @@ def test_text_is_indexed_alike_however_it_is_composed_and_with_each_cjk_characte
         ("analyze", "ran ANALYZE twice", "ANALYZE"),
         ("http", "the HTTPServer", "HTTP"),
         ("cafe", "the Café menu", "Café"),
+        ("платежи", "в миграции платежей", "платежей"),
+        ("ёлка", "две Ёлки", "Ёлки"),
         ("连接池", "数据库连接池太小了", "连接"),
         ('"Shares  a pool"', "it shares a\npool", "shares a\npool"),
     ],
@@ -64,11 +69,11 @@ def test_any_query_gives_an_excerpt_of_any_text(query, text):
 
 
 def test_a_session_that_is_indexed_again_and_again_takes_no_more_memory():
-    rows, matrix = np.ones((100, 8), np.int64), Matrix()
+    rows, matrix = np.array([Place(1, 0).row(Role.USER, 0)] * 100), Matrix()
     for _ in range(50):
         matrix.drop([1])
         matrix.append(PassageVectors(rows, np.ones((100, 64), np.int8)))
-    assert matrix.rows == matrix.count(IndexFilter()) == 100
+    assert matrix.rows == matrix.count(Selection()) == 100
 
 
 @pytest.mark.parametrize(
@@ -86,16 +91,32 @@ def test_a_phrase_occurs_as_whole_words_or_parts_of_a_name(phrase, text, occurs)
     assert Query.parse(f'"{phrase}"').accepts(text) is occurs
 
 
-def test_the_bit_scan_finds_the_nearest_inside_a_filter_across_blocks():
-    generator = np.random.default_rng(1)
-    vectors = generator.normal(size=(70_000, 100)).astype(np.float32)
-    rows = np.stack([np.arange(70_000) % 50 + 1, np.arange(70_000), *[np.ones(70_000, int)] * 6], 1)
-    matrix = Matrix()
-    matrix.append(PassageVectors(rows, quantize(vectors)))
-    query = vectors[69_999] / np.linalg.norm(vectors[69_999])
-    assert matrix.nearest(query, IndexFilter(), 1)[0][0].seq == 69_999
-    inside = np.flatnonzero(rows[:, 0] == 7)
-    best = inside[np.argmax(vectors[inside] @ query / np.linalg.norm(vectors[inside], axis=1))]
-    assert matrix.nearest(query, IndexFilter().only([7]), 1)[0][0].seq == best
+def test_the_bit_scans_find_the_nearest_inside_a_filter_across_blocks():
+    def nearest(selection):
+        by_static = matrix.nearest(query, IndexFilter(()), selection, 1)[0][0]
+        return by_static, matrix.nearest_by_encoder(query, IndexFilter(()), selection, 5)
+
+    vectors = np.random.default_rng(1).normal(size=(70_000, 100)).astype(np.float32)
+    places = [Place(number % 50 + 1, number, digest=number) for number in range(70_000)]
+    codes, matrix = quantize(vectors), Matrix()
+    matrix.append(PassageVectors(np.array([place.row(Role.USER, 0) for place in places]), codes))
+    query = vectors[-1] / np.linalg.norm(vectors[-1])
+    assert nearest(Selection()) == (places[-1], [])
+    while matrix.refine_newest(
+        70_000, lambda offered: {at.digest: bytes(codes[at.digest]) for at in offered}
+    ):
+        pass
+    assert nearest(Selection())[1][0] == places[-1]
+    inside = np.arange(6, 70_000, 50)
+    best = places[inside[np.argmax(vectors[inside] @ query / np.linalg.norm(vectors[inside], axis=1))]]
+    by_static, by_encoder = nearest(Selection(np.array([7]), share=0.02))
+    assert (by_static, {place.session for place in by_encoder}) == (best, {7})
     matrix.drop([50])
-    assert matrix.nearest(query, IndexFilter(), 1)[0][0].session != 50
+    by_static, by_encoder = nearest(Selection())
+    assert places[-1] not in (by_static, *by_encoder)
+
+
+@given(*[st.integers(0, 2**bits - 1) for bits in (34, 28, 30, 30, 63)], st.booleans())
+def test_a_place_comes_back_from_its_row(session, seq, start, end, digest, opens):
+    place = Place(session, seq, start, end, digest, opens)
+    assert Place.unpacked(*np.array(place.row(Role.USER, 0), np.int64)[:3].tolist()) == place

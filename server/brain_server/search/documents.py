@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from brain_server.search import words
-from brain_server.search.embedded.keywords import CHAPTERS, EDITS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
-from brain_server.search.lines import changed_lines, file_word, line_word
-from brain_server.search.places import PROSE_ROLES, Place, digest_of
+from brain_server.search.embedding import Embedder, quantize
+from brain_server.search.kinds import CHAPTERS, EDITS, KINDS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
+from brain_server.search.places import PROSE_ROLES, Place, Row, digest_of
 from brain_server.search.sentences import Span, passages
-from brain_server.store.sessions import StoredEntry, StoredSession
-from brain_sync.format.edits import edits_in
+from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
 from brain_sync.format.sessions import Role
 
 CHAPTER_ENTRIES = 128
@@ -20,84 +20,156 @@ RUN_ON_CHARS = 400
 
 _CHAPTER_CHARS_PER_ENTRY = 8_000
 _TOOL_PIECE_CHARS = 8_000
+_REMEMBERED_CHARS = 8_000_000  # of texts whose pieces are kept, in case they come again
 _RUN_ON = re.compile(rf"(?:[\W_]*+[^\W_]++){{0,{PHRASE_WORDS}}}")
+_DERIVED_KINDS = [(kind, kind.documents_of) for kind in KINDS if kind.documents_of]
+
+
+class Piece(NamedTuple):
+    """A stretch of a text, with what is indexed for it."""
+
+    start: int
+    end: int
+    indexable: str  # runs on for a few words, so that a phrase is found even where a cut goes through it
+    digest: int  # 0 for tool text
 
 
 class Document(Struct, gc=False):
     kind: DocumentKind
-    place: Place
-    role: Role
-    at: int
+    row: Row
     indexable: str
-    passage: str = ""  # the text to embed, for prose
 
 
-class FailedCall(NamedTuple):
-    """It failed or was refused, so it changed no file and its EDITS document must go."""
+@dataclass
+class Chapter:
+    """All that changes in the index for up to CHAPTER_ENTRIES entries of a session."""
 
-    session: int
-    seq: int
-
-
-def chapter_documents(
-    session: StoredSession, first: int, first_new: int, entries: list[StoredEntry]
-) -> Iterator[Document | FailedCall]:
-    """For the entries of the chapter that starts at seq `first`: those from `first_new` on, and the whole."""
-    prose: list[str] = []
-    for entry in entries:
-        is_new, is_said = entry.seq >= first_new, entry.role in PROSE_ROLES
-        if entry.is_traffic or not (is_new or is_said):
-            continue
-        if entry.role not in PROSE.roles:
-            yield from _tool_documents(entry)
-            continue
-        for start, end, indexable in pieces_of(entry):
-            if is_new:
-                text, opens = entry.text[start:end].strip(), is_said and first == 0 and not prose
-                place = Place(entry.session_id, entry.seq, start, end, digest_of(text), opens)
-                yield Document(PROSE, place, entry.role, entry.at, indexable, text)
-            if is_said and start < _CHAPTER_CHARS_PER_ENTRY:
-                prose.append(indexable)
-            elif not is_new:
-                break
-    chapter = "\n".join([words.indexable(session.title), *prose] if first == 0 else prose)
-    yield Document(CHAPTERS, Place(session.id, first), Role.SUMMARY, session.started_at, chapter)
+    documents: list[Document] = field(default_factory=list)
+    vectors: dict[int, bytes] = field(default_factory=dict)  # the static model's, by a passage's digest
+    failed_calls: list[int] = field(default_factory=list)  # indexed earlier; their EDITS documents must go
+    last_at: int = 0  # the time of its latest entry
 
 
-def _tool_documents(entry: StoredEntry) -> Iterator[Document | FailedCall]:
-    for start, end, indexable in pieces_of(entry):
-        yield Document(TOOLS, Place(entry.session_id, entry.seq, start, end), entry.role, entry.at, indexable)
-    if entry.status and entry.answers is not None:
-        yield FailedCall(entry.session_id, entry.answers)
-    if lines := edit_words(entry):
-        yield Document(EDITS, Place(entry.session_id, entry.seq), entry.role, entry.at, lines)
+class ChapterMaker:
+    """Makes documents, and cuts, hashes and embeds a text only once however often it comes."""
+
+    def __init__(self, sessions: Sessions, embedder: Embedder | None) -> None:
+        self._sessions = sessions
+        self._embedder = embedder
+        self._pieces: dict[tuple[str, bool], list[Piece]] = {}
+        self._remembered_chars = 0
+        self._vectors: dict[int, bytes] = {}
+
+    def chapter(self, session: StoredSession, first_new: int, end: int) -> Chapter:
+        """For the entries from `first_new` up to `end`, which lie in one chapter, and for that as a whole."""
+        first = chapter_start(first_new)
+        entries = self._sessions.entries(session.id, first, end - first)
+        entries = [entry for entry in entries if not entry.is_traffic]
+        chapter = Chapter()
+        self._add_text(chapter, session, entries, first_new)
+        self._add_derived(chapter, session, entries, first_new)
+        return chapter
+
+    def _add_text(
+        self, chapter: Chapter, session: StoredSession, entries: list[StoredEntry], first_new: int
+    ) -> None:
+        first = chapter_start(first_new)
+        said: list[str] = []
+        passage_texts: dict[int, str] = {}
+        for entry in entries:
+            is_new = entry.seq >= first_new
+            is_said = entry.role in PROSE_ROLES
+            if not (is_new or is_said):
+                continue
+            kind = PROSE if entry.role in PROSE.roles else TOOLS
+            for start, end, indexable, digest in self._pieces_of(entry):
+                if is_new:
+                    opens = is_said and first == 0 and not said
+                    row = Place(session.id, entry.seq, start, end, digest, opens).row(entry.role, entry.at)
+                    chapter.documents.append(Document(kind, row, indexable))
+                if is_new and digest:
+                    passage_texts[digest] = entry.text[start:end].strip()
+                if is_said and start < _CHAPTER_CHARS_PER_ENTRY:
+                    said.append(indexable)
+        if first == 0:
+            said.insert(0, words.indexable(session.title))
+        times = [entry.at for entry in entries] or [session.started_at]
+        row = Place(session.id, first).row(Role.SUMMARY, min(times))
+        chapter.documents.append(Document(CHAPTERS, row, "\n".join(said)))
+        chapter.last_at = max(times)
+        chapter.vectors = self._embedded(passage_texts)
+
+    def _add_derived(
+        self, chapter: Chapter, session: StoredSession, entries: list[StoredEntry], first_new: int
+    ) -> None:
+        new = [entry for entry in entries if entry.seq >= first_new]
+        by_seq: dict[int | None, StoredEntry] = {entry.seq: entry for entry in entries}
+        answered = {entry.answers for entry in new if entry.answers is not None}
+        earlier = [(session.id, seq) for seq in answered if seq not in by_seq]
+        by_seq |= {call.seq: call for call in self._sessions.stream_at(earlier)}
+        # A call that failed or was refused changed no file.
+        failed = {entry.answers for entry in new if entry.status and entry.answers is not None}
+        chapter.failed_calls = [seq for seq in failed if seq < first_new]
+        for entry in new:
+            for kind, documents_of in _DERIVED_KINDS:
+                if kind is EDITS and entry.seq in failed:
+                    continue
+                for digest, indexable in dict(documents_of(entry, by_seq.get(entry.answers))).items():
+                    row = Place(session.id, entry.seq, digest=digest).row(entry.role, entry.at)
+                    chapter.documents.append(Document(kind, row, indexable))
+
+    def _pieces_of(self, entry: StoredEntry) -> list[Piece]:
+        key = (entry.text, entry.role in PROSE.roles)
+        pieces = self._pieces.get(key)
+        if pieces is None:
+            if self._remembered_chars > _REMEMBERED_CHARS:
+                self._pieces.clear()
+                self._remembered_chars = 0
+            pieces = pieces_of(entry)
+            self._pieces[key] = pieces
+            self._remembered_chars += len(entry.text)
+        return pieces
+
+    def _embedded(self, texts: dict[int, str]) -> dict[int, bytes]:
+        if not self._embedder:
+            return {}
+        unseen = [digest for digest in texts if digest not in self._vectors]
+        if unseen:
+            codes = quantize(self._embedder.encode([texts[digest] for digest in unseen]))
+            # A passage in a language that this model lacks still needs a vector, to wait for the encoder.
+            codes[~codes.any(axis=1), -1] = 1
+            self._vectors.update(zip(unseen, map(bytes, codes), strict=True))
+        return {digest: self._vectors[digest] for digest in texts}
 
 
-def pieces_of(entry: StoredEntry) -> Iterator[tuple[int, int, str]]:
-    """Spans that cover the entry, each with the text to index for it.
+def chapter_start(seq: int) -> int:
+    """The first `seq` of the chapter that holds this one."""
+    return seq - seq % CHAPTER_ENTRIES
 
-    That text runs on for a few words, so that a phrase is found even where a cut goes through it.
-    """
+
+def pieces_of(entry: StoredEntry) -> list[Piece]:
+    """Pieces that cover the entry: passages of prose, or runs of lines of anything else."""
     text = entry.text
-    for start, end in passages(text) if entry.role in PROSE.roles else _runs_of_lines(text):
-        run_on = end < len(text) and _RUN_ON.match(text, end, end + RUN_ON_CHARS)
-        yield start, end, words.indexable(text[start : run_on.end() if run_on else end])
+    if entry.role not in PROSE.roles:
+        return [Piece(start, end, _indexable(text, start, end), 0) for start, end in _runs_of_lines(text)]
+    return [
+        Piece(start, end, _indexable(text, start, end), digest_of(text[start:end].strip()))
+        for start, end in passages(text)
+    ]
 
 
-def edit_words(entry: StoredEntry) -> str:
-    """A word for each file that the entry edits, and for each line that it adds or removes; else empty."""
-    found: set[str] = set()
-    for edit in edits_in(entry.role, entry.tool, entry.text):
-        added, removed = changed_lines(edit)
-        found.update(map(line_word, added | removed), [file_word(edit.path)])
-    return " ".join(found)
+def _indexable(text: str, start: int, end: int) -> str:
+    if end < len(text) and (run_on := _RUN_ON.match(text, end, end + RUN_ON_CHARS)):
+        end = run_on.end()
+    return words.indexable(text[start:end])
 
 
 def _runs_of_lines(text: str) -> Iterator[Span]:
     start = 0
     while len(text) - start > _TOOL_PIECE_CHARS:
-        window = start + _TOOL_PIECE_CHARS // 2, start + _TOOL_PIECE_CHARS
-        end = text.rfind("\n", *window) + 1 or text.rfind(" ", *window) + 1 or window[1]
+        earliest = start + _TOOL_PIECE_CHARS // 2
+        latest = start + _TOOL_PIECE_CHARS
+        end = text.rfind("\n", earliest, latest) + 1 or text.rfind(" ", earliest, latest) + 1 or latest
         yield start, end
         start = end
     if text:

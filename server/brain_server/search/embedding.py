@@ -7,17 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brain_server.search.words import CJK_RUN
+from brain_server.search.words import UNSPACED_RUN
 
 Vectors = NDArray[np.float32]
 
 # model2vec puts a model's most telling axes first. The rest would double the memory of a large Brain.
 MOST_DIMENSIONS = 256
 _MOST_TOKENS = 256  # what MiniLM was trained on
+_LETTERS_PER_PIECE = 9  # an ordinary word is one token, and one more for so many letters
 _ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 # The default models are pinned, so that nothing that is pushed to the hub later reaches a server.
 REVISIONS = {
@@ -49,6 +51,12 @@ _PAIRS = (
 )
 
 
+class _Calibration(NamedTuple):
+    unrelated: float  # the usual cosine of unrelated texts
+    scale: float  # how far above it a paraphrase lies
+    spread: float  # how widely the cosines of unrelated texts vary
+
+
 class Encoder(ABC):
     """Any model that turns texts into vectors. `name` is a hub name or a folder."""
 
@@ -58,26 +66,34 @@ class Encoder(ABC):
     def encode(self, texts: Sequence[str]) -> Vectors:
         """One unit vector for each text, so that a dot product is a cosine."""
 
+    @abstractmethod
+    def pieces(self, word: str) -> int:
+        """How many tokens the model makes of a word; 0 if it cannot read it at all."""
+
+    def knows(self, word: str) -> bool:
+        """Whether it is an ordinary word, not a name or code that the model could only spell out."""
+        pieces = self.pieces(word)
+        if UNSPACED_RUN.fullmatch(word):
+            return pieces > 0
+        return 0 < pieces <= 1 + len(word) // _LETTERS_PER_PIECE
+
     def closeness(self, cosines: Vectors) -> Vectors:
         """Cosines on a scale that suits any model: 0 for unrelated texts, 1 for a typical paraphrase."""
-        unrelated, paraphrase, _ = self._calibration
-        return (cosines - np.float32(unrelated)) / np.float32(max(paraphrase - unrelated, 1e-3))
+        return (cosines - np.float32(self._calibration.unrelated)) / np.float32(self._calibration.scale)
 
     def chance(self, texts: int) -> float:
         """The closeness that the nearest of so many unrelated texts seldom reaches."""
-        unrelated, paraphrase, spread = self._calibration
-        return (1.8 + 0.27 * math.log10(texts + 1)) * spread / max(paraphrase - unrelated, 1e-3)
+        deviations = 1.8 + 0.27 * math.log10(texts + 1)
+        return deviations * self._calibration.spread / self._calibration.scale
 
     @cached_property
-    def _calibration(self) -> tuple[float, float, float]:
-        """The cosines of unrelated texts and of paraphrases, and how widely the first are spread."""
-        first, second = (self.encode(texts) for texts in zip(*_PAIRS, strict=True))
-        cosines, paired = first @ second.T, np.eye(len(_PAIRS), dtype=bool)
-        return (
-            float(cosines[~paired].mean()),
-            float(np.median(cosines[paired])),
-            float(cosines[~paired].std()),
-        )
+    def _calibration(self) -> _Calibration:
+        originals = self.encode([pair[0] for pair in _PAIRS])
+        paraphrases = self.encode([pair[1] for pair in _PAIRS])
+        cosines = originals @ paraphrases.T
+        unrelated = cosines[~np.eye(len(_PAIRS), dtype=bool)]
+        scale = float(np.median(cosines.diagonal()) - unrelated.mean())
+        return _Calibration(float(unrelated.mean()), max(scale, 1e-3), float(unrelated.std()))
 
 
 class Embedder(Encoder):
@@ -87,7 +103,8 @@ class Embedder(Encoder):
         from huggingface_hub import snapshot_download  # these are slow to import, and often not needed
         from model2vec import StaticModel
 
-        self.name = folder = name
+        self.name = name
+        folder = name
         if not Path(name).is_dir():
             folder = snapshot_download(
                 name,
@@ -106,12 +123,11 @@ class Embedder(Encoder):
         return np.asarray(self._model.encode(list(texts), normalize=True), np.float32)
 
     def vocabulary(self) -> Sequence[str]:
+        """Every token that it has a vector for."""
         return self._model.tokens
 
-    def knows(self, word: str) -> bool:
-        """Whether it is an ordinary word, not a name or code that the model could only spell out."""
-        pieces = self._model.tokenize([word])[0]
-        return bool(pieces) and (len(pieces) <= 1 + len(word) // 9 or bool(CJK_RUN.fullmatch(word)))
+    def pieces(self, word: str) -> int:
+        return len(self._model.tokenize([word])[0])
 
 
 class SentenceEncoder(Encoder):
@@ -125,7 +141,8 @@ class SentenceEncoder(Encoder):
         self._tokenizer = Tokenizer.from_file(str(_model_file(name, ["tokenizer.json"], download)))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_TOKENS)
-        weights, options = _model_file(name, _ONNX_FILES, download), onnxruntime.SessionOptions()
+        weights = _model_file(name, _ONNX_FILES, download)
+        options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # it runs in the caller's thread, at the caller's priority
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
@@ -137,10 +154,17 @@ class SentenceEncoder(Encoder):
         # its company. On one core a batch is no faster.
         return np.array([self._encode(text) for text in texts], np.float32)
 
+    def pieces(self, word: str) -> int:
+        tokens = self._tokenizer.encode(word, add_special_tokens=False).tokens
+        if any(token in ("[UNK]", "<unk>") for token in tokens):
+            return 0
+        return len(tokens)
+
     def _encode(self, text: str) -> Vectors:
         ids = np.array([self._tokenizer.encode(text[: 16 * _MOST_TOKENS]).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vector: Vectors = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(0)
+        outputs = self._session.run(None, {name: feed[name] for name in self._inputs})
+        vector: Vectors = outputs[0][0].mean(axis=0)  # of the vectors of the text's tokens
         return vector / np.linalg.norm(vector)
 
 
@@ -161,7 +185,15 @@ def _model_file(name: str, choices: Sequence[str], download: bool) -> Path:
     raise FileNotFoundError(f"it has no {' or '.join(choices)}")
 
 
+def cosines_of(codes: Sequence[bytes], query: Vectors) -> Vectors:
+    """Between a unit vector and each of some 8-bit ones."""
+    vectors = np.frombuffer(b"".join(codes), np.int8).reshape(len(codes), len(query)).astype(np.float32)
+    cosines: Vectors = np.einsum("ij,j->i", vectors, query) / np.linalg.norm(vectors, axis=1)
+    return cosines
+
+
 def quantize(vectors: Vectors) -> NDArray[np.int8]:
+    """To 8 bits for each axis. It keeps a vector's direction, and not its length."""
     peaks = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
     codes: NDArray[np.int8] = np.rint(vectors * (127 / peaks)).astype(np.int8)
     return codes

@@ -1,6 +1,7 @@
 """The part of an entry that shows why it matched."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -8,10 +9,12 @@ from typing import NamedTuple
 from brain_server.search import words
 from brain_server.search.query import Query, Term
 
-_REST_OF_WORD = re.compile(r"(?<=[A-Z])[A-Z]+(?![a-z])|[a-zß-öø-ÿ]+")  # up to a camelCase hump
+_REST_OF_WORD = re.compile(r"(?<=[A-Z])[A-Z]+(?![a-z])|[a-zß-öø-ÿа-яёА-ЯЁ]+")  # up to a camelCase hump
 _MOST_MATCHES = 400
 _MOST_PHRASES = 20
 _LONGEST_WORD = 130
+_PHRASE_WORTH = 1_000  # more than any words are
+_SNAP_CHARS = 20  # an excerpt gives up so many to begin or end at a space
 
 
 class Found(NamedTuple):
@@ -30,10 +33,12 @@ class Highlighter:
         closest: Callable[[str], int] = lambda _: 0,
     ) -> None:
         """`closest` says where to begin quoting a text that has none of the words."""
-        self._query, self._weights, self._closest = query, weights or {}, closest
-        self._terms = {term.stem: term for term in query.terms}
+        self._query = query
+        self._weights = weights or {}
+        self._closest = closest
+        self._terms = {term.stem: term for term in (*self._weights, *query.terms)}
         # Stemming rewrites at most a word's last letter or two, so what comes before them can be sought.
-        starts = {_shared_start(term) for term in query.terms}
+        starts = {_shared_start(term) for term in self._terms.values()}
         self._starts = sorted(starts, key=len, reverse=True)[:100]
         self._known: dict[str, Term | None] = {}
 
@@ -50,7 +55,8 @@ class Highlighter:
             for _ in range(_MOST_MATCHES):
                 if position < 0:
                     break
-                if word := self._word_at(text, folded, position, position + len(start)):
+                word = self._word_at(text, folded, position, position + len(start))
+                if word:
                     found.append(word)
                 position = folded.find(start, position + len(start))
         return sorted(set(found), key=lambda match: (match.start, -match.end))
@@ -60,17 +66,26 @@ class Highlighter:
         if len(text) <= width:
             return text.strip()
         cluster = self._best_cluster(self.find(text), width * 3 // 4)
-        first, last = cluster or (near := self._closest(text), near + width)
-        start = max(0, min(first - max(0, width - (last - first)) // 3, len(text) - width))
-        if start and (space := text.find(" ", start, min(first, start + 20))) >= 0:
-            start = space + 1
+        if cluster:
+            first, last = cluster
+        else:
+            first = self._closest(text)
+            last = first + width
+        lead_in = max(0, width - (last - first)) // 3
+        start = max(0, min(first - lead_in, len(text) - width))
+        if start > 0:
+            start = max(start, text.find(" ", start, min(first, start + _SNAP_CHARS)) + 1)
         end = start + width
-        if end < len(text) and (space := text.rfind(" ", max(last, end - 20), end)) >= 0:
+        opening = "…" if start else ""
+        if end >= len(text):
+            return opening + text[start:].strip()
+        space = text.rfind(" ", max(last, end - _SNAP_CHARS), end)
+        if space >= 0:
             end = space
-        return f"{'…' if start else ''}{text[start:end].strip()}{'…' if end < len(text) else ''}"
+        return f"{opening}{text[start:end].strip()}…"
 
     def _word_at(self, text: str, folded: str, start: int, end: int) -> Found | None:
-        if not words.CJK_RUN.match(text, start):
+        if not words.UNSPACED_RUN.match(text, start):
             before = text[start - 1 : start]
             if before.isalnum() and before.isascii() and not text[start].isupper():
                 return None
@@ -79,22 +94,28 @@ class Highlighter:
         word = folded[start:end]
         if word not in self._known:
             self._known[word] = self._terms.get("".join(words.STEMMED.analyze(word)))
-        return Found(start, end, term) if (term := self._known[word]) else None
+        term = self._known[word]
+        return Found(start, end, term) if term else None
 
     def _best_cluster(self, found: list[Found], width: int) -> tuple[int, int] | None:
-        best, best_worth, end = None, 0.0, 0
-        inside: dict[Term | None, int] = {}
+        """The stretch of at most this width whose distinct words are worth most."""
+        best = None
+        best_worth = 0.0
+        end = 0
+        inside = Counter[Term | None]()
         for first in found:
             while end < len(found) and (found[end].end - first.start <= width or found[end] is first):
-                inside[found[end].term] = inside.get(found[end].term, 0) + 1
+                inside[found[end].term] += 1
                 end += 1
-            worth = sum(
-                self._weights.get(term, 1) if term else 1000 for term, count in inside.items() if count
-            )
+            worth = sum(self._worth(term) for term, count in inside.items() if count)
             if worth > best_worth:
-                best, best_worth = (first.start, found[end - 1].end), worth
+                best = (first.start, found[end - 1].end)
+                best_worth = worth
             inside[first.term] -= 1
         return best
+
+    def _worth(self, term: Term | None) -> float:
+        return self._weights.get(term, 1) if term else _PHRASE_WORTH
 
 
 def _shared_start(term: Term) -> str:
@@ -114,4 +135,7 @@ def _fold(text: str) -> str:
 
 
 def _fold_character(char: str) -> str:
-    return char if words.CJK_RUN.match(char) else ("".join(words.EXACT.analyze(char)) or char)[0]
+    if words.UNSPACED_RUN.match(char):
+        return char
+    folded = "".join(words.EXACT.analyze(words.spaced(char)))
+    return folded[:1] or char

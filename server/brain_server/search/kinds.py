@@ -1,5 +1,52 @@
-"""Has moved."""
+"""The kinds of document that an index holds. To add one, give it a `documents_of` and list it in KINDS."""
 
-from brain_server.search.embedded.keywords import KINDS
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-__all__ = ["KINDS"]
+from tantivy import TextAnalyzer
+
+from brain_server.search import words
+from brain_server.search.lines import edit_documents
+from brain_server.search.places import PROSE_ROLES
+from brain_server.search.query import Term
+from brain_server.store.sessions import StoredEntry
+from brain_sync.format.sessions import Role
+
+LAYOUT = 7  # raise it when the same store would be indexed differently
+PHRASE_WORDS = 8  # how much of a phrase is looked up; a document runs this far into the text that follows it
+
+# Takes an entry, and the call that it answers if it is a result. Gives the digest and words of each document.
+DocumentsOf = Callable[[StoredEntry, StoredEntry | None], Iterable[tuple[int, str]]]
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentKind:
+    """Each kind has its own index, so that BM25 compares a length with others of its kind."""
+
+    name: str
+    roles: frozenset[Role]
+    analyzer: TextAnalyzer
+    positions: bool = True
+    documents_of: DocumentsOf | None = None  # for a kind that is not cut from the text itself
+
+    def spelling(self, term: Term) -> str:
+        """The term as this kind's index holds it."""
+        return term.word if self.analyzer is words.EXACT else term.stem
+
+    def phrase_words(self, text: str) -> tuple[list[str], bool]:
+        """The words to look up for a phrase, and whether they must follow each other."""
+        tokens = self.analyzer.analyze(words.spaced(text))[:PHRASE_WORDS]
+        are_adjacent = len(tokens) > 1 and self.positions and not words.UNSPACED_RUN.search(text)
+        return tokens, are_adjacent
+
+
+# Passages of what people and agents said.
+PROSE = DocumentKind("prose", PROSE_ROLES | {Role.THINKING}, words.STEMMED)
+# Pieces of all the other entries.
+TOOLS = DocumentKind("tools", frozenset(Role) - PROSE.roles, words.EXACT)
+# The prose of a stretch of a session as one document, for questions whose words are spread over a talk.
+CHAPTERS = DocumentKind("chapters", PROSE.roles, words.TELLING, positions=False)
+# Entries that edit files. Their words are hashes of the files' names and of the lines that they change.
+EDITS = DocumentKind("edits", frozenset(Role), words.EXACT, positions=False, documents_of=edit_documents)
+
+KINDS = (PROSE, TOOLS, CHAPTERS, EDITS)

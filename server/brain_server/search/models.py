@@ -12,7 +12,8 @@ logger = logging.getLogger(__name__)
 
 Model = TypeVar("Model", Embedder, SentenceEncoder)
 
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5.0, 900.0
+_FIRST_RETRY_SECONDS = 5.0
+_LONGEST_RETRY_SECONDS = 900.0
 _NO_STATIC = (
     "The embedding model {name} could not be loaded ({reason}), so search uses keywords alone. Brain keeps "
     "trying. Set BRAIN_EMBEDDING_MODEL to a model2vec hub name or folder, or to none."
@@ -26,7 +27,8 @@ _NO_SENTENCE = (
 class _Loader(Generic[Model]):
     def __init__(self, kind: type[Model], name: str, complaint: str) -> None:
         self._kind: type[Model] = kind
-        self._name, self._complaint = name, complaint
+        self._name = name
+        self._complaint = complaint
         self.model: Model | None = None
         self.problem: str | None = None
         self.tried = threading.Event()  # it is loaded, is not wanted, or has failed once
@@ -48,11 +50,14 @@ class _Loader(Generic[Model]):
         wait = _FIRST_RETRY_SECONDS
         while not self.model and not stopping.is_set():
             try:
-                self.model, self.problem = self._kind(self._name, download=True), None
+                self.model = self._kind(self._name, download=True)
+                self.problem = None
             except Exception as error:  # noqa: BLE001 (the hub, its client and the file readers share no base)
-                reason = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
-                first, self.problem = not self.problem, self._complaint.format(name=self._name, reason=reason)
-                logger.log(logging.WARNING if first else logging.DEBUG, self.problem)
+                level = logging.DEBUG if self.problem else logging.WARNING  # once is enough
+                message = str(error).partition("\n")[0][:200]
+                reason = f"{type(error).__name__}: {message}"
+                self.problem = self._complaint.format(name=self._name, reason=reason)
+                logger.log(level, self.problem)
             self.tried.set()
             stopping.wait(wait if self.problem else 0)
             wait = min(2 * wait, _LONGEST_RETRY_SECONDS)
@@ -73,6 +78,7 @@ class Models:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        """The models that the settings name."""
         return cls(settings.embedding_model, settings.sentence_model)
 
     @property

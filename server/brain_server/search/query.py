@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from brain_server.search import words
@@ -38,9 +39,12 @@ class Phrase:
         return _lower(_flat(self.text))
 
     def occurs_in(self, flat: str, lower: str) -> bool:
-        wanted, start = self._wanted, -1
+        """Takes a text with single spaces, and the same in lower case."""
+        wanted = self._wanted
+        start = -1
         for _ in range(max(_MOST_OCCURRENCES // len(wanted), 10)):
-            if (start := lower.find(wanted, start + 1)) < 0:
+            start = lower.find(wanted, start + 1)
+            if start < 0:
                 break
             if _is_edge(flat, start) and _is_edge(flat, start + len(wanted)):
                 return True
@@ -58,10 +62,22 @@ def _lower(text: str) -> str:
 
 def _is_edge(text: str, offset: int) -> bool:
     """Whether a word, or a part of a camelCase name, can begin or end there."""
-    pair = text[offset - 1 : offset + 1] if offset else ""
-    if len(pair) < 2 or not (pair.isascii() and pair.isalnum()):
+    if not 0 < offset < len(text):
         return True
-    return pair[1].isupper() and (not pair[0].isupper() or text[offset + 1 : offset + 2].islower())
+    before = text[offset - 1]
+    after = text[offset]
+    pair = before + after
+    if not (pair.isascii() and pair.isalnum()):
+        return True
+    return after.isupper() and (not before.isupper() or text[offset + 1 : offset + 2].islower())
+
+
+def terms_of(text: str) -> tuple[Term, ...]:
+    """The text's words, once for each stem. Words such as "the" count only if it has no others."""
+    found = words.EXACT.analyze(f"{words.spaced(text)} {' '.join(words.name_parts(text))}")
+    telling = [word for word in found if word not in words.STOPWORDS] or found
+    by_stem = {stem: Term(word, stem) for word in telling for stem in words.STEMMED.analyze(word)[:1]}
+    return tuple(by_stem.values())
 
 
 @dataclass(frozen=True)
@@ -72,31 +88,20 @@ class Query:
 
     @classmethod
     def parse(cls, text: str, *, quotes: bool = True) -> "Query":
-        quoted = dict.fromkeys(map(str.strip, _QUOTED.findall(text) if quotes else ()))
-        phrases = tuple(map(Phrase, filter(None, quoted)))
-        found = words.EXACT.analyze(f"{words.spaced(text)} {' '.join(words.name_parts(text))}")
-        telling = [word for word in found if word not in words.STOPWORDS] or found
-        terms = {stem: Term(word, stem) for word in telling for stem in words.STEMMED.analyze(word)[:1]}
-        return cls(text, tuple(terms.values()), phrases)
+        """With `quotes` false, quotation marks mean nothing either."""
+        quoted = _QUOTED.findall(text) if quotes else []
+        phrases = dict.fromkeys(phrase.strip() for phrase in quoted if phrase.strip())
+        return cls(text, terms_of(text), tuple(map(Phrase, phrases)))
 
     def runs(self) -> list[str]:
         """Stretches worth seeking word for word: names, paths, and pieces of a longer message."""
-        tokens = (
-            []
-            if words.CJK_RUN.search(self.text)
-            else words.WORD.findall(self.text)[: _RUN_WORDS * _MOST_RUNS]
-        )
-        pieces = max(1, len(tokens) // _RUN_WORDS)
-        stretches = [
-            " ".join(tokens[n * len(tokens) // pieces : (n + 1) * len(tokens) // pieces])
-            for n in range(pieces)
-        ]
-        compounds = [" ".join(words.WORD.findall(name)) for name in _COMPOUND.findall(self.text)[:_MOST_RUNS]]
-        return [
-            run
-            for run in dict.fromkeys([*compounds, *stretches])
-            if sum(word not in words.STOPWORDS for word in run.lower().split()) > 1 or words.name_parts(run)
-        ]
+        runs = [" ".join(words.WORD.findall(name)) for name in _COMPOUND.findall(self.text)[:_MOST_RUNS]]
+        if not words.UNSPACED_RUN.search(self.text):
+            tokens = words.WORD.findall(self.text)[: _RUN_WORDS * _MOST_RUNS]
+            pieces = max(1, len(tokens) // _RUN_WORDS)
+            cuts = [number * len(tokens) // pieces for number in range(pieces + 1)]
+            runs += [" ".join(tokens[start:end]) for start, end in pairwise(cuts)]
+        return list(filter(_has_several_words, dict.fromkeys(runs)))
 
     def names(self) -> list[Term]:
         """Its words that are written as names, such as `Redis` or `WAL`."""
@@ -109,3 +114,8 @@ class Query:
         flat = _flat(text)
         lower = _lower(flat)
         return all(phrase.occurs_in(flat, lower) for phrase in self.phrases)
+
+
+def _has_several_words(run: str) -> bool:
+    telling = [word for word in run.lower().split() if word not in words.STOPWORDS]
+    return len(telling) > 1 or bool(words.name_parts(run))

@@ -18,25 +18,30 @@ _INK = re.compile(r"\S")
 
 def sentences(text: str) -> Iterator[Span]:
     """Spans that cover the text, each with the space that follows it. A line's end also ends a sentence."""
-    start, ink = 0, _INK.search(text)
+    start = 0
+    ink = _INK.search(text)
     for end in _SENTENCE_END.finditer(text):
         if ink and ink.start() < end.end():
             yield start, end.end()
-            start, ink = end.end(), _INK.search(text, end.end())
+            start = end.end()
+            ink = _INK.search(text, start)
     if ink:
         yield start, len(text)
 
 
 def passages(text: str) -> list[Span]:
     """Spans of about PASSAGE_CHARS that cover the text in whole sentences, unless one sentence is longer."""
+    if not _INK.search(text):
+        return []
     if len(text) <= _LONGEST_PASSAGE:
-        return [(0, len(text))] if _INK.search(text) else []
-    spans, start = [], 0
+        return [(0, len(text))]
+    spans = []
+    start = 0
     for first, end in _short_sentences(text):
         if end - start > PASSAGE_CHARS and first > start and len(text) - start > _LONGEST_PASSAGE:
             spans.append((start, first))
             start = first
-    return [*spans, (start, len(text))] if _INK.search(text) else []
+    return [*spans, (start, len(text))]
 
 
 def _short_sentences(text: str) -> Iterator[Span]:

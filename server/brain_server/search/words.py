@@ -8,8 +8,13 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 _LONGEST_WORD = 130  # bytes: a SHA-512 in hex still counts
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
-CJK_RUN = UNSPACED_RUN = re.compile(f"[{_CJK}]+")
-WORD = re.compile(f"[{_CJK}]+|[^\\W_{_CJK}]+")
+_THAI = "\u0e01-\u0e3a\u0e40-\u0e4e"
+# Scripts that have no spaces to split at.
+CJK_RUN = UNSPACED_RUN = re.compile(f"[{_CJK}]+|[{_THAI}]+")
+WORD = re.compile(f"{UNSPACED_RUN.pattern}|[^\\W_{_CJK}{_THAI}]+")
+_CJK_RUN = re.compile(f"[{_CJK}]+")
+_THAI_RUN = re.compile(f"[{_THAI}]+")
+_THAI_TONES = re.compile("[\u0e47-\u0e4c\u0e4e]")  # the tokenizer would split a word at each
 # Humps are sought in a text's shape, where a literal `A` lets the regex engine skip ahead quickly.
 _SHAPES = bytes(
     ord("A" if char.isupper() else "a" if char.islower() else "0" if char.isdigit() else " ")
@@ -40,10 +45,12 @@ def _analyzer(*further: Filter) -> TextAnalyzer:
     return builder.build()
 
 
+# Each stemmer leaves the other's alphabet alone.
+_STEMMERS = (Filter.stemmer("english"), Filter.stemmer("russian"))
 # Tool text is two thirds of a history and is sought by exact names and messages, so it is spared stemming.
 EXACT = _analyzer()
-STEMMED = _analyzer(Filter.stemmer("english"))
-TELLING = _analyzer(Filter.custom_stopword(list(STOPWORDS)), Filter.stemmer("english"))
+STEMMED = _analyzer(*_STEMMERS)
+TELLING = _analyzer(Filter.custom_stopword(list(STOPWORDS)), *_STEMMERS)
 
 
 def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
@@ -54,25 +61,32 @@ def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 
 
 def spaced(text: str) -> str:
-    """The text with Chinese, Japanese and Korean, which have no spaces to split at, as overlapping pairs."""
-    text = composed(text, "NFKC")
-    return CJK_RUN.sub(_pairs, text) if _cjk_characters(text) else text
+    """The text with Chinese, Japanese, Korean and Thai as short, overlapping groups of characters."""
+    if text.isascii():
+        return text
+    text = composed(text, "NFKC").replace("ё", "е").replace("Ё", "Е")  # Russian is written either way
+    if UNSPACED_RUN.search(_beyond_ascii(text)):
+        return UNSPACED_RUN.sub(_groups, text)
+    return text
 
 
 def indexable(text: str) -> str:
     """`spaced` text, followed by the parts of its camelCase names and its single CJK characters."""
     extras = name_parts(text)
     if not text.isascii():
-        text, extras = spaced(text), [*extras, *dict.fromkeys(_cjk_characters(text))]
-    return f"{text}\n{' '.join(extras)}" if extras else text
+        text = spaced(text)
+        extras += dict.fromkeys("".join(_CJK_RUN.findall(_beyond_ascii(text))))
+    if not extras:
+        return text
+    return f"{text}\n{' '.join(extras)}"
 
 
 def name_parts(text: str) -> list[str]:
     """`drain` and `Backlog`, if the text has `drainBacklog`."""
     shape = text.encode("ascii", "replace").translate(_SHAPES)
-    names = {
-        text[shape.rfind(b" ", 0, hump.start()) + 1 : hump.end()]: None for hump in _HUMP.finditer(shape)
-    }
+    names = dict.fromkeys(
+        text[shape.rfind(b" ", 0, hump.start()) + 1 : hump.end()] for hump in _HUMP.finditer(shape)
+    )
     return _PART.findall(" ".join(name for name in names if len(name) <= _LONGEST_NAME))
 
 
@@ -85,16 +99,21 @@ def spellings(name: str) -> list[str]:
     """How else a name may be written: `PgBouncer` as `pgbouncer` or `pg bouncer`, and the other way round."""
     parts = [part for word in WORD.findall(name[:_LONGEST_WORD]) for part in name_parts(word) or [word]]
     joined = "".join(parts)
-    splits = [f"{joined[:n]} {joined[n:]}" for n in range(2, len(joined) - 1)] if len(parts) == 1 else []
-    return list(dict.fromkeys([name, " ".join(parts), joined, *splits]))
+    found = [name, " ".join(parts), joined]
+    if len(parts) == 1:
+        found += [f"{joined[:cut]} {joined[cut:]}" for cut in range(2, len(joined) - 1)]
+    return list(dict.fromkeys(found))
 
 
-def _cjk_characters(text: str) -> str:
-    """Most text is ASCII with a few arrows and dashes, so the slow pattern is shown only those."""
-    beyond_ascii = text.encode(errors="ignore").translate(None, _ASCII).decode()
-    return "".join(CJK_RUN.findall(beyond_ascii))
+def _beyond_ascii(text: str) -> str:
+    """Most text is ASCII with a few arrows and dashes, so the slow patterns are shown only those."""
+    return text.encode(errors="ignore").translate(None, _ASCII).decode()
 
 
-def _pairs(run: re.Match[str]) -> str:
-    text = run[0]
-    return f" {' '.join(text[n : n + 2] for n in range(max(1, len(text) - 1)))} "
+def _groups(run: re.Match[str]) -> str:
+    """Pairs of characters. Thai has few letters, so its pairs say little and it gets threes as well."""
+    text = _THAI_TONES.sub("", run[0])
+    groups = [text[start : start + 2] for start in range(max(1, len(text) - 1))]
+    if _THAI_RUN.match(text):
+        groups += [text[start : start + 3] for start in range(len(text) - 2)]
+    return f" {' '.join(groups)} "

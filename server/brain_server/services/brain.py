@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from brain_server.access.audit import Audit
 from brain_server.access.identity import Identities
 from brain_server.memory import Memory
-from brain_server.search.backend import IndexFollower
+from brain_server.search.following.follower import Follower
 from brain_server.search.models import Models
 from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
@@ -26,7 +26,6 @@ from brain_server.services.views import Views
 from brain_server.settings import Settings
 from brain_server.store import Store, prepare_folder
 from brain_sync.format.errors import InvalidError, UnavailableError
-from brain_sync.format.redaction import Redactor
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Brain:
     store: Store
     identities: Identities
     audit: Audit
-    follower: IndexFollower
+    follower: Follower
     searcher: Searcher
     memory: Memory
     views: Views
@@ -79,11 +78,13 @@ def exclusive_folder(settings: Settings) -> Iterator[None]:
 
 @contextmanager
 def open_brain(settings: Settings) -> Iterator[Brain]:
+    """Start every part, and stop them in the opposite order afterwards."""
     identities = Identities(settings)  # first, so that a wrong file of rights or tokens stops it at once
     with ExitStack() as stack:
         stack.enter_context(exclusive_folder(settings))
         store = stack.enter_context(Store.open(settings))
-        if (mode := store.log.head().mode) != settings.mode:
+        mode = store.log.head().mode
+        if mode != settings.mode:
             raise InvalidError(
                 f"BRAIN_MODE is {settings.mode}, but this data belongs to a {mode} Brain. "
                 f"Set BRAIN_MODE={mode}, or start afresh in another BRAIN_DATA_DIR."
@@ -91,9 +92,10 @@ def open_brain(settings: Settings) -> Iterator[Brain]:
         models = stack.enter_context(closing(Models.of(settings)))
         follower = stack.enter_context(closing(open_follower(settings, store, models)))
         publishing = stack.enter_context(closing(Publishing(settings, store, follower)))
-        audit = stack.enter_context(closing(Audit(store, Redactor(settings.redact_patterns))))
+        audit = stack.enter_context(closing(Audit(store, settings)))
         searcher = Searcher(store, follower, models, settings.search_timeout_seconds)
-        memory, views = Memory(settings, store, searcher), Views(settings, store)
+        memory = Memory(settings, store, searcher)
+        views = Views(settings, store)
         upkeep = stack.enter_context(closing(Upkeep(settings, store, follower, memory, audit)))
         learning = Learning(
             store, lambda text: Censor(settings, store).text(text), enabled=mode == "personal"

@@ -7,7 +7,7 @@ from brain_server.access.caller import Caller
 from brain_server.access.view import View
 from brain_server.memory import Memory
 from brain_server.paging import REPLY_CHARS, fitting
-from brain_server.search.backend import IndexFollower
+from brain_server.search.following.follower import Follower
 from brain_server.services.upkeep import Upkeep
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -32,18 +32,26 @@ class Statistics:
         self,
         settings: Settings,
         store: Store,
-        follower: IndexFollower,
+        follower: Follower,
         memory: Memory,
         upkeep: Upkeep,
     ) -> None:
-        self._settings, self._store, self._follower = settings, store, follower
-        self._memory, self._upkeep = memory, upkeep
-        self._count_at, self._health_at = lru_cache(32)(self._count_now), lru_cache(32)(self._health_now)
+        self._settings = settings
+        self._store = store
+        self._follower = follower
+        self._memory = memory
+        self._upkeep = upkeep
+        self._count_at = lru_cache(32)(self._count_now)
+        self._health_at = lru_cache(32)(self._health_now)
 
     def stats(self, caller: Caller) -> Stats:
-        view, follower = View(self._store, caller), self._follower
+        """The counts are of what this caller may see."""
+        view = View(self._store, caller)
+        follower = self._follower
         lag = follower.lag(view)  # first, so that 0 vouches for all that is counted below
-        counted, index, sees_all = self._count(caller), follower.status(view), caller.rights.is_everything
+        counted = self._count(caller)
+        index = follower.status(view)
+        sees_all = caller.rights.is_everything
         known = {caller.actor, *(person.name for person in counted.people)}
         publishers = [
             Publisher(person=person, machine=machine, last_success_at=times.iso(at), version=version)
@@ -51,7 +59,8 @@ class Statistics:
             if sees_all or person in known
         ]
         health = self._health_at(self._store.log.head(), caller.rights, times.now() // times.MINUTE)
-        encoder, erasures = follower.models.sentence, self._upkeep.pending_erasures()
+        encoder = follower.models.sentence
+        erasures = self._upkeep.pending_erasures()
         reply = Stats(
             version=__version__,
             sessions=sum(person.sessions for person in counted.people),
@@ -64,8 +73,8 @@ class Statistics:
             # The files hold every repository, so their sizes would tell of hidden ones.
             storage=Storage(
                 database="postgresql" if self._settings.database_url else "sqlite",
-                database_bytes=self._store.database.size() if sees_all else 0,
-                index_bytes=index.size if sees_all else 0,
+                database_bytes=self._store.database.size() if sees_all else None,
+                index_bytes=index.size if sees_all else None,
             ),
             semantic_search=SemanticSearch(
                 enabled=index.has_vectors,
@@ -95,8 +104,9 @@ class Statistics:
 
     def _count_now(self, _head: Head, rights: Rights) -> _Counted:
         view = View(self._store, Caller("", "", "read", rights))
-        people, repositories = view.sessions.tallies("owner"), view.sessions.tallies("repository")
-        return _Counted(_coverage(people), _coverage(repositories), view.records.count())
+        people = _coverage(view.sessions.tallies("owner"))
+        repositories = _coverage(view.sessions.tallies("repository"))
+        return _Counted(people, repositories, view.records.count())
 
     def _health_now(self, _head: Head, rights: Rights, _minute: int) -> list[Health]:
         """It reads every session's date, and a publisher asks several times a second while it waits."""
@@ -106,10 +116,10 @@ class Statistics:
 def _coverage(tallies: list[Tally]) -> list[Coverage]:
     return [
         Coverage(
-            name=one.name,
-            sessions=one.sessions,
-            entries=one.entries,
-            last_activity_at=times.iso(one.ended_at),
+            name=tally.name,
+            sessions=tally.sessions,
+            entries=tally.entries,
+            last_activity_at=times.iso(tally.ended_at),
         )
-        for one in tallies
+        for tally in tallies
     ]

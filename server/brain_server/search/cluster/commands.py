@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from brain_server.search.cluster.catalog import Catalog, State
+from brain_server.search.backend import State
+from brain_server.search.cluster.backend import ClusterBackend
+from brain_server.search.cluster.catalog import Catalog
 from brain_server.search.cluster.connection import Cluster
-from brain_server.search.cluster.follower import ClusterFollower
+from brain_server.search.following.follower import Follower
 from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -19,23 +21,25 @@ _REQUEST_SECONDS = 60
 
 
 def rebuild(settings: Settings, store: Store) -> str | None:
-    """Returns why the new index has no vectors, if the model could not be loaded."""
+    """Build a new index. Returns why it has no vectors, if the model could not be loaded."""
     goal = store.log.latest(ChangeKind.SESSION)
     with closing(Cluster(settings, _REQUEST_SECONDS)) as cluster:
         catalog = Catalog(cluster, store.log.head().epoch)
         if catalog.load():
             catalog.request_rebuild()
         with _following(settings, store) as follower:
-            _wait(follower, lambda _: not catalog.is_rebuild_requested())
-            _wait(follower, lambda state: not state.next and state.live.position >= goal)
-            _wait(follower, lambda state: catalog.existing() == catalog.needed(state))
+            _wait(follower, catalog, lambda _: not catalog.is_rebuild_requested())
+            _wait(follower, catalog, lambda state: not state.next and state.live.position >= goal)
+            _wait(follower, catalog, lambda state: catalog.existing() == catalog.needed(state.generations))
             return follower.models.problem
 
 
 def await_erasure(settings: Settings, position: int) -> None:
     """Wait until the cluster's files hold nothing that was erased by `position`."""
-    with Store(settings) as store, _following(settings, store) as follower:
-        _wait(follower, lambda state: state.erased_through >= position)
+    with Store(settings) as store, closing(Cluster(settings, _REQUEST_SECONDS)) as cluster:
+        catalog = Catalog(cluster, store.log.head().epoch)
+        with _following(settings, store) as follower:
+            _wait(follower, catalog, lambda state: state.erased_through >= position)
 
 
 def discard(settings: Settings, epoch: str) -> None:
@@ -46,16 +50,23 @@ def discard(settings: Settings, epoch: str) -> None:
 
 
 @contextmanager
-def _following(settings: Settings, store: Store) -> Iterator[ClusterFollower]:
-    models = Models(settings.embedding_model).wait()  # sentence vectors are left to the servers
-    with closing(models), closing(ClusterFollower(settings, store, models)) as follower:
-        yield follower
+def _following(settings: Settings, store: Store) -> Iterator[Follower]:
+    with closing(
+        Models(settings.embedding_model).wait()
+    ) as models:  # sentence vectors are left to the servers
+        backend = ClusterBackend(settings, store, models)
+        with closing(Follower(store, models, backend)) as follower:
+            yield follower
 
 
-def _wait(follower: ClusterFollower, is_done: Callable[[State], bool]) -> None:
+def _wait(follower: Follower, catalog: Catalog, is_done: Callable[[State], bool]) -> None:
     sound_at = time.monotonic()
-    while not ((state := follower.read_state()) and is_done(state)):
-        if not (problem := follower.problem):
+    while True:
+        state = catalog.load()
+        if state and is_done(state):
+            return
+        problem = follower.problem
+        if not problem:
             sound_at = time.monotonic()
         elif time.monotonic() - sound_at > _STUCK_SECONDS:
             raise UnavailableError(problem)

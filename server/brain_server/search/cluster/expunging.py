@@ -43,7 +43,8 @@ def expunge(cluster: Cluster, indexes: Collection[str]) -> float:
         holding = ",".join({segment.shard.index_name for segment in doomed})
         cluster.request("POST", f"/{holding}/_forcemerge", only_expunge_deletes="true")
         _flush(cluster, path)
-        if doomed := doomed & _with_deletions(cluster, path):
+        doomed &= _with_deletions(cluster, path)
+        if doomed:
             time.sleep(_POLL_SECONDS)
     _flush(cluster, path)
     return time.monotonic() - started
@@ -57,15 +58,14 @@ def _flush(cluster: Cluster, path: str) -> None:
 
 def _has_let_go(copies: dict[_Shard, list[Json]], written: dict[_Shard, int]) -> bool:
     """A merge that is under way may have begun while the deletions were still kept."""
-    return all(
-        shard in copies
-        and all(
-            int(copy["commit"]["user_data"].get("min_retained_seq_no", 0)) > last
-            and not copy["merges"]["current"]
-            for copy in copies[shard]
-        )
-        for shard, last in written.items()
-    )
+    for shard, last_written in written.items():
+        if shard not in copies:
+            return False
+        for copy in copies[shard]:
+            first_kept = int(copy["commit"]["user_data"].get("min_retained_seq_no", 0))
+            if first_kept <= last_written or copy["merges"]["current"]:
+                return False
+    return True
 
 
 def _copies(cluster: Cluster, path: str) -> dict[_Shard, list[Json]]:

@@ -6,21 +6,12 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
-from brain_server.search.cluster.catalog import Generation
-from brain_server.search.cluster.connection import Cluster, ClusterError, Write
+from brain_server.search.backend import Generation
+from brain_server.search.cluster.catalog import sessions_of
+from brain_server.search.cluster.connection import Cluster, ClusterError, Json, Write
+from brain_server.search.filters import Labels
 from brain_server.search.places import digest_of
 from brain_server.store.sessions import StoredSession
-
-
-class Labels(Struct):
-    """What filters and rights ask of a session. Each of its documents has them."""
-
-    session: int
-    repository: str
-    owner: str
-    source: str
-    branch: str
-    is_subagent: bool
 
 
 class Refined(Struct, frozen=True):
@@ -32,7 +23,9 @@ class Refined(Struct, frozen=True):
     is_done: bool = False
 
 
-class Progress(Labels):
+class Progress(Struct):
+    session: int
+    labels: Labels
     edition: int  # while this stays the same, the session has only grown
     at: int
     last_at: int
@@ -42,24 +35,33 @@ class Progress(Labels):
 
     @classmethod
     def at_start(cls, session: StoredSession) -> Self:
-        labels = (session.id, session.repository, session.owner, session.source, session.branch)
-        edition = digest_of(repr((labels, session.is_subagent, session.title, session.revision)))
-        return cls(*labels, bool(session.is_subagent), edition, session.started_at, session.ended_at)
+        """For a session of which nothing is held. Each document has the labels, so they are in the edition."""
+        labels = Labels.of(session)
+        edition = digest_of(repr((labels, session.title, session.revision)))
+        return cls(session.id, labels, edition, session.started_at, session.ended_at)
 
-    def labels(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in Labels.__struct_fields__}
+    @classmethod
+    def of_hit(cls, hit: Json) -> Self:
+        """As it was saved."""
+        return msgspec.convert(hit["_source"], cls)
 
 
 def load_progress(cluster: Cluster, generation: Generation, sessions: Collection[int]) -> dict[int, Progress]:
+    """For those of the sessions that the generation holds something of."""
+    if not sessions:
+        return {}
     wanted = [{"_id": str(session), "routing": str(session)} for session in sessions]
-    found = (
-        cluster.request("POST", f"/{generation.sessions}/_mget", {"docs": wanted})["docs"] if wanted else []
-    )
-    if any("error" in one for one in found):
+    hits = cluster.request("POST", f"/{sessions_of(generation)}/_mget", {"docs": wanted})["docs"]
+    if any("error" in hit for hit in hits):
         raise ClusterError.because("has shards that failed")
-    return {int(one["_id"]): msgspec.convert(one["_source"], Progress) for one in found if one["found"]}
+    return {int(hit["_id"]): Progress.of_hit(hit) for hit in hits if hit["found"]}
 
 
-def save_progress(cluster: Cluster, generation: Generation, progress: Iterable[Progress]) -> None:
-    cluster.write(Write(generation.sessions, str(one.session), one.session, one) for one in progress)
-    cluster.refresh([generation.sessions])
+def save_progress(cluster: Cluster, generation: Generation, sessions: Iterable[Progress]) -> None:
+    """Write it with the labels as fields of their own, which is how filters ask for them."""
+    index = sessions_of(generation)
+    for progress in sessions:
+        document = msgspec.to_builtins(progress) | progress.labels._asdict()
+        cluster.queue(Write(index, str(progress.session), progress.session, document))
+    cluster.write(())
+    cluster.refresh([index])

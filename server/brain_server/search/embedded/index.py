@@ -1,57 +1,81 @@
 """One generation of the index, open for searching."""
 
-import time
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
-from brain_server.search.embedded.folders import Generation
-from brain_server.search.embedded.keywords import CHAPTERS, EDITS, PROSE, TOOLS, Keywords
+from msgspec.structs import replace
+
+from brain_server.search.backend import Generation, SearchIndex
+from brain_server.search.embedded.damage import reading_files
+from brain_server.search.embedded.keywords import Keywords
 from brain_server.search.embedded.matrix import Matrix
 from brain_server.search.embedded.sentence_vectors import SentenceVectors
+from brain_server.search.embedded.sessions import Selection, SessionTable
 from brain_server.search.embedded.vectors import VectorFile
-from brain_server.search.embedding import Vectors, quantize
-from brain_server.search.filters import IndexFilter, SessionTable
-from brain_server.search.following.indexer import Step
-from brain_server.search.places import Scored
+from brain_server.search.embedded.writing import Step
+from brain_server.search.embedding import SentenceEncoder, Vectors, quantize
+from brain_server.search.filters import IndexFilter
+from brain_server.search.kinds import KINDS, DocumentKind
+from brain_server.search.places import Place, Scored
 from brain_server.search.query import Term
 from brain_server.store.sessions import Filters, Sessions
 
 
-class Index:
+class EmbeddedIndex(SearchIndex):
     def __init__(self, index_dir: Path, generation: Generation, sessions: Sessions) -> None:
-        self.generation, self._folder = generation, index_dir / generation.name
-        self.prose, self.tools, self.chapters, self.edits = self._keywords = [
-            Keywords(self._folder, kind) for kind in (PROSE, TOOLS, CHAPTERS, EDITS)
-        ]
+        self._folder = index_dir / generation.name
+        self._keywords = {kind: Keywords(self._folder, kind, self.select) for kind in KINDS}
         with closing(VectorFile(self._folder)) as vectors:
-            self.position, self.vectors = vectors.followed()
-        self.sessions = SessionTable(sessions.browse(Filters(), None))
-        self.sentence_vectors = SentenceVectors(index_dir)
-        self.matrix: Matrix | None = None  # until the follower has loaded it
-        self.searched_at = 0.0
+            self.generation = replace(generation, position=vectors.followed().position)
+        self.table = SessionTable.of(sessions.browse(Filters(), None))
+        self.sentences = SentenceVectors(index_dir)
+        self.matrix: Matrix | None = None  # until the backend has loaded it
 
     def apply(self, step: Step) -> None:
-        self.sessions.update(step.sessions, step.dropped)
-        for keywords in self._keywords:
+        """Take in what the writer has committed."""
+        self.table = self.table.updated(step.sessions, step.dropped)
+        for keywords in self._keywords.values():
             keywords.reload()
         if self.matrix:
             self.matrix.drop(step.dropped)
             for passages in step.added:
                 self.matrix.append(passages)
-        self.position, self.vectors = step.position, step.vectors
+
+    def select(self, where: IndexFilter) -> Selection:
+        """The sessions that pass."""
+        return self.table.select(where)
+
+    def keywords(self, kind: DocumentKind) -> Keywords:
+        return self._keywords[kind]
+
+    def audiences(self) -> frozenset[str]:
+        return self.table.audiences
+
+    def entries(self, where: IndexFilter) -> int:
+        return self.table.entries(where)
 
     def expect(self, terms: Collection[Term]) -> None:
-        self.searched_at = time.monotonic()  # counting a term here is too quick to prepare for
+        """Counting a term here is too quick to prepare for."""
 
     def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
-        """The closest passages, scored by cosine."""
-        if not self.generation.model or not vector.any():
-            return []
-        if matrix := self.matrix:
-            return matrix.nearest(vector, where, limit)
-        return self.nearest_exactly(vector, where, limit)
+        matrix = self.matrix
+        if not matrix:
+            return self.nearest_exactly(vector, where, limit)
+        return matrix.nearest(vector, where, self.select(where), limit)
 
     def nearest_exactly(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
-        with closing(VectorFile(self._folder)) as vectors:
-            return vectors.nearest(quantize(vector[None])[0], where, limit)
+        """By reading every vector from the disk."""
+        code = quantize(vector[None])[0]
+        selection = self.select(where)
+        with reading_files(), closing(VectorFile(self._folder)) as vectors:
+            return vectors.nearest(code, where, selection, limit)
+
+    def nearest_by_encoder(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Place]:
+        matrix = self.matrix
+        if not matrix:
+            return []
+        return matrix.nearest_by_encoder(vector, where, self.select(where), limit)
+
+    def sentence_vectors(self, encoder: SentenceEncoder, digests: Collection[int]) -> dict[int, bytes]:
+        return self.sentences.known(encoder, digests)

@@ -1,101 +1,91 @@
-"""The vectors in memory. A scan of their sign bits picks candidates, which are then scored in full."""
+"""The passages' vectors in memory. A scan of their signs picks candidates, which are then scored better."""
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from brain_server.search.embedded import signs
+from brain_server.search.embedded.sessions import WIDE_SHARE, Selection
+from brain_server.search.embedded.signs import FAR, Distances, Probe, Rows, Words
 from brain_server.search.embedded.vectors import PassageVectors
 from brain_server.search.embedding import Vectors
 from brain_server.search.filters import IndexFilter
-from brain_server.search.places import Place, Scored
+from brain_server.search.places import PLACE_COLUMNS, SEQ_BITS, Place, Row, Scored
+
+Numbers = NDArray[np.intp]
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
+_STATIC_AXES = 128  # a static model's first axes are its most telling
 _RESCORED = 3_000
-_SCANNED_AXES = 128  # a model's first axes are its most telling
-_FAINT = 0.4  # of a query's axes; their signs are mostly chance, so the scan ignores them
-_FAR = np.uint8(255)
-_SAMPLE_STEP = 16
-_WIDE = 0.25  # with more of the rows than this, scanning all of them is quicker than picking them out
+_RESCORED_BY_ENCODER = 1_000
 _MOST_DROPPED = 0.25  # of a block
-
-
-def _bit_words(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    """Each row's flags for the scanned axes, 64 to a number."""
-    bits = np.zeros((len(flags), _SCANNED_AXES), bool)
-    bits[:, : flags.shape[1]] = flags[:, :_SCANNED_AXES]
-    return np.packbits(bits, axis=1).view(np.uint64)
 
 
 class _Block:
     def __init__(self, dimensions: int) -> None:
         self.size = 0  # raised only once the rows are written, so that searches need no lock
-        self.codes = np.empty((_BLOCK_ROWS, dimensions), np.int8)
-        self.signs = np.empty((_SCANNED_AXES // 64, _BLOCK_ROWS), np.uint64)
-        self.norms = np.empty(_BLOCK_ROWS, np.float32)
-        self.session, self.digest, self.at = np.empty((3, _BLOCK_ROWS), np.int64)
-        self.seq, self.start, self.end = np.empty((3, _BLOCK_ROWS), np.int32)
-        self.opens = np.empty(_BLOCK_ROWS, bool)
+        self.columns = {name: np.empty(_BLOCK_ROWS, np.int64) for name in Row._fields}
+        self.session = np.empty(_BLOCK_ROWS, np.int64)
         self.role = np.empty(_BLOCK_ROWS, np.uint8)  # 0 once the session is dropped
-        self.waiting = np.zeros(_BLOCK_ROWS, bool)  # for the sentence encoder
-        self._place: tuple[NDArray[Any], ...] = (
-            self.session,
-            self.seq,
-            self.start,
-            self.end,
-            self.digest,
-            self.opens,
-        )
+        self.codes = np.empty((_BLOCK_ROWS, dimensions), np.int8)
+        self.norms = np.empty(_BLOCK_ROWS, np.float32)
+        self.static_signs = np.empty((_STATIC_AXES // 64, _BLOCK_ROWS), np.uint64)
+        # Only the signs of the sentence encoder's vectors are in memory. The whole would take eight times more.
+        self.sentence_signs = np.zeros((signs.MOST_AXES // 64, _BLOCK_ROWS), np.uint64)
+        self.is_waiting = np.zeros(_BLOCK_ROWS, bool)  # for the sentence encoder
+        self.is_encoded = np.zeros(_BLOCK_ROWS, bool)
 
     def append(self, rows: NDArray[np.int64], codes: NDArray[np.int8]) -> None:
         part = slice(self.size, self.size + len(rows))
-        for column, values in zip((*self._place, self.role, self.at), rows.T, strict=True):
+        for column, values in zip(self.columns.values(), rows.T, strict=True):
             column[part] = values
-        self.codes[part], self.waiting[part] = codes, True
-        self.signs[:, part] = _bit_words(codes > 0).T
+        self.session[part] = self.columns["entry"][part] >> SEQ_BITS
+        self.role[part] = self.columns["role"][part]
+        self.codes[part] = codes
         self.norms[part] = np.sqrt(np.einsum("ij,ij->i", codes, codes, dtype=np.float32))
+        self.static_signs[:, part] = signs.signs_of(codes, _STATIC_AXES)
+        self.is_waiting[part] = True
         self.size = part.stop
 
     def without_dropped(self) -> "_Block":
-        kept, block = np.flatnonzero(self.role[: self.size]), _Block(self.codes.shape[1])
-        rows = np.stack([column[kept] for column in (*self._place, self.role, self.at)], 1)
-        block.append(rows, self.codes[kept])
-        block.waiting[: block.size] = self.waiting[kept]
+        kept = np.flatnonzero(self.role[: self.size])
+        block = _Block(self.codes.shape[1])
+        block.append(np.column_stack([column[kept] for column in self.columns.values()]), self.codes[kept])
+        block.sentence_signs[:, : block.size] = self.sentence_signs[:, kept]
+        block.is_waiting[: block.size] = self.is_waiting[kept]
+        block.is_encoded[: block.size] = self.is_encoded[kept]
         return block
 
-    def places(self, rows: NDArray[np.intp]) -> list[Place]:
-        return list(map(Place, *(column[rows].tolist() for column in self._place)))
+    def places(self, rows: Numbers) -> list[Place]:
+        return list(map(Place.unpacked, *(self.columns[name][rows].tolist() for name in PLACE_COLUMNS)))
 
-    def distances(
-        self, signs: NDArray[np.uint64], counted: NDArray[np.uint64], where: IndexFilter
-    ) -> NDArray[np.uint8]:
-        """On how many of the `counted` axes each row differs in sign."""
+    def distances(self, probe: Probe, stored: Words, where: IndexFilter, selection: Selection) -> Distances:
+        """FAR for the rows that the filter leaves out."""
         size = self.size
-        rows: slice | NDArray[np.intp] = slice(size)
-        if where.share < _WIDE:
-            rows = np.flatnonzero(where.admits(self.session[:size]))
-        outside = self.role[rows] & where.role_bits == 0
-        if where.share >= _WIDE and (where.sessions is not None or where.excluded):
-            outside |= ~where.admits(self.session[:size])
-        if where.timed:
-            outside |= (self.at[rows] < where.since) | (self.at[rows] > where.until)
-        near = np.zeros(len(outside), np.uint8)
-        for stored, word, mask in zip(self.signs, signs, counted, strict=True):
-            differing = stored[rows] ^ word
-            differing &= mask
-            near += np.bitwise_count(differing)
-        near |= outside.view(np.uint8) * _FAR
-        if isinstance(rows, slice):
-            return near
-        distances = np.full(size, _FAR)
-        distances[rows] = near
+        is_narrow = selection.share < WIDE_SHARE
+        rows: Rows = np.flatnonzero(selection.admits(self.session[:size])) if is_narrow else slice(size)
+        outside = self.role[rows] & sum(where.role_bits) == 0
+        if not (is_narrow or selection.is_everything):
+            outside |= ~selection.admits(self.session[rows])
+        if selection.checks_time:
+            times = self.columns["at"][rows]
+            outside |= (times < where.since) | (times > where.until)
+        distances = np.full(size, FAR)
+        distances[rows] = probe.distances(stored, rows) | outside.view(np.uint8) * FAR
         return distances
 
-    def cosines(self, rows: NDArray[np.intp], vector: Vectors) -> Vectors:
+    def cosines(self, rows: Numbers, vector: Vectors) -> Vectors:
         # einsum, because BLAS would wake its threads for a job that takes microseconds.
         dots: Vectors = np.einsum("ij,j->i", self.codes.take(rows, axis=0).astype(np.float32), vector)
         return dots / self.norms[rows]
+
+
+class _Shortlist(NamedTuple):
+    block: _Block
+    rows: Numbers
+    scores: Vectors
 
 
 class Matrix:
@@ -110,66 +100,100 @@ class Matrix:
         return sum(block.size for block in self._blocks)
 
     def append(self, passages: PassageVectors) -> None:
+        """Add passages, which then wait for the sentence encoder."""
         rows, codes = passages
         while len(rows):
-            if not (block := next((one for one in self._blocks if one.size < _BLOCK_ROWS), None)):
-                self._blocks.append(block := _Block(codes.shape[1]))
+            block = self._block_with_room(codes.shape[1])
             room = _BLOCK_ROWS - block.size
             block.append(rows[:room], codes[:room])
-            rows, codes = rows[room:], codes[room:]
+            rows = rows[room:]
+            codes = codes[room:]
 
     def drop(self, sessions: Collection[int]) -> None:
-        for number, block in enumerate(self._blocks if sessions else ()):
+        """Remove the passages of these sessions."""
+        if not sessions:
+            return
+        for number, block in enumerate(self._blocks):
             dropped = np.flatnonzero(np.isin(block.session[: block.size], list(sessions)))
-            block.role[dropped], block.waiting[dropped] = 0, False
+            block.role[dropped] = 0
+            block.is_waiting[dropped] = False
             if np.count_nonzero(block.role[: block.size]) < (1 - _MOST_DROPPED) * block.size:
                 self._blocks[number] = block.without_dropped()
 
-    def count(self, where: IndexFilter, *, waiting: bool = False) -> int:
-        """Passages in the filter's sessions: all of them, or those that wait for the sentence encoder."""
+    def count(self, selection: Selection, *, waiting: bool = False) -> int:
+        """Passages in these sessions: all of them, or those that wait for the sentence encoder."""
         total = 0
         for block in self._blocks.copy():
             size = block.size
-            counted = block.waiting[:size] if waiting else block.role[:size] > 0
-            if where.sessions is not None:
-                counted = counted & where.admits(block.session[:size])
-            total += int(np.count_nonzero(counted))
+            counted = block.is_waiting[:size] if waiting else block.role[:size] > 0
+            total += int(np.count_nonzero(counted & selection.admits(block.session[:size])))
         return total
 
-    def refine_newest(self, limit: int, refine: Callable[[list[Place]], Collection[int]]) -> bool:
-        """Offer the newest waiting passages to `refine`, which returns the digests that it has dealt with.
+    def refine_newest(self, limit: int, refine: Callable[[list[Place]], Mapping[int, bytes]]) -> bool:
+        """Offer the newest waiting passages to `refine`, and return whether there were any.
 
-        Returns whether any were waiting.
+        It gives the sentence vector of each digest that it has dealt with, or b"" if there will be none.
         """
-        waiting = [(block, np.flatnonzero(block.waiting)) for block in self._blocks]
-        if not (waiting := [(block, rows) for block, rows in waiting if len(rows)]):
+        blocks = [block for block in self._blocks if block.is_waiting.any()]
+        if not blocks:
             return False
-        block, rows = max(waiting, key=lambda pair: pair[0].at[pair[1]].max())
-        rows = rows[np.argsort(-block.at[rows], kind="stable")[:limit]]
-        block.waiting[rows[np.isin(block.digest[rows], list(refine(block.places(rows))))]] = False
+        block = max(blocks, key=lambda block: block.columns["at"][block.is_waiting].max())
+        rows = np.flatnonzero(block.is_waiting)
+        rows = rows[np.argsort(-block.columns["at"][rows], kind="stable")[:limit]]
+        codes = refine(block.places(rows))
+        digests = block.columns["digest"]
+        done = rows[np.isin(digests[rows], list(codes))]
+        encoded = [row for row in done.tolist() if codes[digests[row]]]
+        if encoded:
+            vectors = np.frombuffer(b"".join(codes[digests[row]] for row in encoded), np.int8)
+            block.sentence_signs[:, encoded] = signs.signs_of(
+                vectors.reshape(len(encoded), -1), signs.MOST_AXES
+            )
+            block.is_encoded[encoded] = True
+        block.is_waiting[done] = False
         return True
 
-    def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
-        if not (blocks := self._blocks.copy()):
+    def nearest(self, vector: Vectors, where: IndexFilter, selection: Selection, limit: int) -> list[Scored]:
+        """The closest passages by the static model, scored by cosine."""
+        blocks = self._blocks.copy()
+        if not blocks:
             return []
-        faint = np.sort(np.abs(scanned := vector[:_SCANNED_AXES]))[int(_FAINT * len(scanned))]
-        signs, counted = _bit_words(np.stack([scanned > 0, np.abs(scanned) >= faint]))
-        distances = [block.distances(signs, counted, where) for block in blocks]
-        reach = _reach(distances)
-        # The bound is for a text that repeats.
-        near = [np.flatnonzero(distance <= reach)[: 4 * _RESCORED] for distance in distances]
-        cosines = [block.cosines(rows, vector) for block, rows in zip(blocks, near, strict=True)]
-        least = np.sort(np.concatenate(cosines))[-limit:].min(initial=np.inf)
-        found: list[Scored] = []
-        for block, rows, scores in zip(blocks, near, cosines, strict=True):
-            best = np.flatnonzero(scores >= least)
-            best = best[np.argsort(-scores[best], kind="stable")[:limit]]
-            found += zip(block.places(rows[best]), scores[best].tolist(), strict=True)
-        return sorted(found, key=lambda hit: -hit[1])[:limit]
+        probe = Probe.of(vector, _STATIC_AXES)
+        distances = [block.distances(probe, block.static_signs, where, selection) for block in blocks]
+        near = zip(blocks, signs.closest(distances, _RESCORED), strict=True)
+        return _best([_Shortlist(block, rows, block.cosines(rows, vector)) for block, rows in near], limit)
+
+    def nearest_by_encoder(
+        self, vector: Vectors, where: IndexFilter, selection: Selection, limit: int
+    ) -> list[Place]:
+        """The passages whose sentence vectors agree most with this one in their signs."""
+        blocks = [block for block in self._blocks.copy() if block.is_encoded.any()]
+        if not blocks:
+            return []
+        probe = Probe.of(vector, signs.MOST_AXES)
+        distances = [block.distances(probe, block.sentence_signs, where, selection) for block in blocks]
+        for block, distance in zip(blocks, distances, strict=True):
+            distance |= (~block.is_encoded[: len(distance)]).view(np.uint8) * FAR
+        shortlists = [
+            _Shortlist(block, rows, signs.agreement(block.sentence_signs[:, rows], vector))
+            for block, rows in zip(blocks, signs.closest(distances, _RESCORED_BY_ENCODER), strict=True)
+        ]
+        return [place for place, _ in _best(shortlists, limit)]
+
+    def _block_with_room(self, dimensions: int) -> _Block:
+        for block in self._blocks:
+            if block.size < _BLOCK_ROWS:
+                return block
+        self._blocks.append(_Block(dimensions))
+        return self._blocks[-1]
 
 
-def _reach(distances: list[NDArray[np.uint8]]) -> int:
-    """The distance that takes in about as many rows as are rescored, judged from a sample."""
-    sample = np.concatenate([distance[::_SAMPLE_STEP] for distance in distances])
-    within = np.bincount(sample, minlength=_FAR)[:_FAR].cumsum()
-    return min(int(np.count_nonzero(within <= _RESCORED // _SAMPLE_STEP)), int(_FAR) - 1)
+def _best(shortlists: Sequence[_Shortlist], limit: int) -> list[Scored]:
+    every_score = np.concatenate([shortlist.scores for shortlist in shortlists])
+    least = np.sort(every_score)[-limit:].min(initial=np.inf)
+    found: list[Scored] = []
+    for block, rows, scores in shortlists:
+        best = np.flatnonzero(scores >= least)
+        best = best[np.argsort(-scores[best], kind="stable")[:limit]]
+        found += zip(block.places(rows[best]), scores[best].tolist(), strict=True)
+    return sorted(found, key=lambda hit: -hit[1])[:limit]

@@ -1,8 +1,8 @@
-"""The durable vectors, in sqlite-vec, with how far the index has got. The two commit together."""
+"""The durable static vectors, in sqlite-vec, with how far the index has got. The two commit together."""
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,35 +11,43 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 
+from brain_server.search.embedded.sessions import Selection
 from brain_server.search.filters import IndexFilter
-from brain_server.search.places import Place, Scored
+from brain_server.search.places import LAST_SEQ, PLACE_COLUMNS, SEQ_BITS, Place, Row, Scored, entry_number
 
 VECTORS_FILE = "vectors.sqlite"
 
-_TABLES = """
+_READ_AT_ONCE = 16_384
+_COLUMNS = ", ".join(Row._fields)
+_TABLES = f"""
     PRAGMA journal_mode=WAL;
     CREATE TABLE followed (position INTEGER NOT NULL, vectors INTEGER NOT NULL);
     INSERT INTO followed VALUES (0, 0);
     CREATE TABLE indexed (session INTEGER PRIMARY KEY, revision INTEGER, entries INTEGER);
-    CREATE TABLE passages (id INTEGER PRIMARY KEY, session, seq, start, end, digest, opens, role, at, checksum);
-    CREATE INDEX passages_by_session ON passages (session);
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, {_COLUMNS}, checksum);
+    CREATE INDEX passages_by_entry ON passages (entry);
 """
-_NEAREST = """
+_INSERT = f"INSERT INTO passages VALUES (?, {'?, ' * len(Row._fields)} ?)"
+_READ = f"""
+    SELECT id, {_COLUMNS}, checksum, vector
+    FROM passages CROSS JOIN vectors ON vectors.rowid = id WHERE id > ? ORDER BY id LIMIT {_READ_AT_ONCE}
+"""
+_NEAREST = f"""
     WITH nearest AS (
         SELECT rowid, distance FROM vectors
         WHERE vector MATCH vec_int8(:vector) AND k = :limit AND rowid IN (
             SELECT id FROM passages WHERE role & :roles AND at BETWEEN :since AND :until
-            AND (:sessions IS NULL OR session IN (SELECT value FROM json_each(:sessions)))
-            AND session NOT IN (SELECT value FROM json_each(:excluded))
+            AND (:sessions IS NULL OR entry >> {SEQ_BITS} IN (SELECT value FROM json_each(:sessions)))
+            AND entry >> {SEQ_BITS} NOT IN (SELECT value FROM json_each(:excluded))
         )
     )
-    SELECT session, seq, start, end, digest, opens, 1 - distance
+    SELECT {", ".join(PLACE_COLUMNS)}, 1 - distance
     FROM nearest JOIN passages ON id = nearest.rowid ORDER BY distance
 """
 
 
 class PassageVectors(NamedTuple):
-    rows: NDArray[np.int64]  # the fields of a Place, then the role's bit and the time
+    rows: NDArray[np.int64]  # with the columns of a Row
     codes: NDArray[np.int8]
 
 
@@ -48,6 +56,11 @@ class Indexed(NamedTuple):
 
     revision: int
     entries: int
+
+
+class Followed(NamedTuple):
+    position: int  # in the log
+    vectors: int  # how many the file holds
 
 
 class VectorFile:
@@ -62,90 +75,99 @@ class VectorFile:
         self._rows("PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8388608")
 
     def create(self, dimensions: int) -> None:
+        """Make the tables."""
         self._rows(_TABLES)
         self._rows(
-            f"CREATE VIRTUAL TABLE vectors USING vec0(vector int8[{dimensions or 8}] distance_metric=cosine)"
+            f"CREATE VIRTUAL TABLE vectors USING vec0(vector int8[{dimensions}] distance_metric=cosine)"
         )
 
-    def followed(self) -> tuple[int, int]:
-        """The log position that the index has reached, and how many vectors it holds."""
-        position, vectors = self._rows("SELECT position, vectors FROM followed")[0]
-        return position, vectors
+    def followed(self) -> Followed:
+        """As of the last commit."""
+        return Followed(*self._rows("SELECT position, vectors FROM followed")[0])
 
-    def indexed(self, session: int) -> Indexed | None:
-        rows = self._rows("SELECT revision, entries FROM indexed WHERE session = ?", (session,))
-        return Indexed(*rows[0]) if rows else None
+    def indexed(self, sessions: Collection[int]) -> dict[int, Indexed]:
+        """For those of the sessions that it knows."""
+        query = "SELECT * FROM indexed WHERE session IN (SELECT value FROM json_each(?))"
+        return {
+            session: Indexed(*rest) for session, *rest in self._rows(query, (json.dumps(list(sessions)),))
+        }
 
     def commit(
-        self, position: int, indexed: Mapping[int, Indexed], dropped: list[int], added: list[PassageVectors]
+        self,
+        position: int,
+        indexed: Mapping[int, Indexed],
+        dropped: Collection[int],
+        added: Sequence[PassageVectors],
     ) -> None:
+        """Drop some sessions, add vectors and move on in the log, all in one transaction."""
         with self._db:
-            count = self.followed()[1]
+            count = self.followed().vectors
             for session in dropped:
-                ids = self._rows("DELETE FROM passages WHERE session = ? RETURNING id", (session,))
-                self._db.executemany("DELETE FROM vectors WHERE rowid = ?", ids)
-                self._rows("DELETE FROM indexed WHERE session = ?", (session,))
-                count -= len(ids)
-            for rows, codes in added:
-                self._insert(rows, codes)
-                count += len(rows)
-            self._db.executemany(
-                "INSERT OR REPLACE INTO indexed VALUES (?, ?, ?)", [(s, *i) for s, i in indexed.items()]
-            )
+                count -= self._drop(session)
+            for passages in added:
+                self._insert(passages)
+                count += len(passages.rows)
+            progress = [(session, *held) for session, held in indexed.items()]
+            self._db.executemany("INSERT OR REPLACE INTO indexed VALUES (?, ?, ?)", progress)
             self._rows("UPDATE followed SET position = ?, vectors = ?", (position, count))
 
-    def read(self, batch: int = 16_384) -> Iterator[PassageVectors]:
-        """Raises ValueError if one has changed or gone, which SQLite's own check would not notice."""
-        query = """
-            SELECT id, session, seq, start, end, digest, opens, role, at, checksum, vector
-            FROM passages CROSS JOIN vectors ON vectors.rowid = id WHERE id > ? ORDER BY id LIMIT ?
-        """
-        last, expected = 0, self.followed()[1]
-        while found := self._rows(query, (last, batch)):
-            codes = np.frombuffer(b"".join(row[-1] for row in found), np.int8).reshape(len(found), -1)
-            rows = np.array([row[1:-2] for row in found], np.int64)
-            if _checksums(rows, codes) != [row[-2] for row in found]:
+    def read(self) -> Iterator[PassageVectors]:
+        """All of them. Raises ValueError if one has changed or gone, which SQLite's own check would not notice."""
+        last_id = 0
+        expected = self.followed().vectors
+        while found := self._rows(_READ, (last_id,)):
+            ids, *columns, checksums, vectors = zip(*found, strict=True)
+            codes = np.frombuffer(b"".join(vectors), np.int8).reshape(len(found), -1)
+            passages = PassageVectors(np.column_stack(columns).astype(np.int64), codes)
+            if _checksums(passages) != list(checksums):
                 raise ValueError("a vector does not match its checksum")
-            yield PassageVectors(rows, codes)
-            last, expected = found[-1][0], expected - len(found)
+            yield passages
+            last_id = ids[-1]
+            expected -= len(found)
         if expected:
             raise ValueError("vectors are missing")
 
-    def nearest(self, code: NDArray[np.int8], where: IndexFilter, limit: int) -> list[Scored]:
+    def nearest(
+        self, code: NDArray[np.int8], where: IndexFilter, selection: Selection, limit: int
+    ) -> list[Scored]:
         """The exact answer, by reading every vector."""
         values = {
             "vector": code.tobytes(),
             "limit": limit,
-            "roles": where.role_bits,
+            "roles": sum(where.role_bits),
             "since": where.since,
             "until": where.until,
-            "sessions": None if where.sessions is None else json.dumps(where.sessions.tolist()),
-            "excluded": json.dumps(list(where.excluded)),
+            "sessions": None if selection.sessions is None else json.dumps(selection.sessions.tolist()),
+            "excluded": json.dumps(list(selection.excluded)),
         }
-        return [(Place(*place), cosine) for *place, cosine in self._rows(_NEAREST, values)]
+        return [(Place.unpacked(*place), cosine) for *place, cosine in self._rows(_NEAREST, values)]
 
     def check(self) -> None:
-        if (verdict := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+        """Raises if SQLite finds the file damaged."""
+        verdict = self._rows("PRAGMA quick_check(1)")[0][0]
+        if verdict != "ok":
             raise ValueError(verdict)
 
     def close(self) -> None:
         self._db.close()
 
-    def _insert(self, rows: NDArray[np.int64], codes: NDArray[np.int8]) -> None:
+    def _drop(self, session: int) -> int:
+        entries = (entry_number(session, 0), entry_number(session, LAST_SEQ))
+        ids = self._rows("DELETE FROM passages WHERE entry BETWEEN ? AND ? RETURNING id", entries)
+        self._db.executemany("DELETE FROM vectors WHERE rowid = ?", ids)
+        self._rows("DELETE FROM indexed WHERE session = ?", (session,))
+        return len(ids)
+
+    def _insert(self, passages: PassageVectors) -> None:
         first = (self._rows("SELECT max(id) FROM passages")[0][0] or 0) + 1
-        checked = np.column_stack([rows, np.array(_checksums(rows, codes), np.int64)])
-        self._db.executemany(
-            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            ((n, *row) for n, row in enumerate(checked.tolist(), first)),
-        )
-        self._db.executemany(
-            "INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))",
-            ((n, code.tobytes()) for n, code in enumerate(codes, first)),
-        )
+        ids = range(first, first + len(passages.rows))
+        self._db.executemany(_INSERT, np.column_stack([ids, passages.rows, _checksums(passages)]).tolist())
+        vectors = zip(ids, map(bytes, passages.codes), strict=True)
+        self._db.executemany("INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))", vectors)
 
     def _rows(self, sql: str, values: Any = None) -> list[Any]:
         return self._db.execute(sql, values).fetchall()
 
 
-def _checksums(rows: NDArray[np.int64], codes: NDArray[np.int8]) -> list[int]:
-    return [zlib.crc32(joined) for joined in np.hstack([rows.view(np.int8), codes])]
+def _checksums(passages: PassageVectors) -> list[int]:
+    return [zlib.crc32(joined) for joined in np.hstack([passages.rows.view(np.int8), passages.codes])]

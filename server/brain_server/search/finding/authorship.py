@@ -1,203 +1,201 @@
-"""From lines of code to the edits that wrote them. Content survives a squash or a rebase; hashes do not."""
+"""From lines of code to the edits that wrote them. Content survives a squash or a rebase; hashes do not.
+
+Only an edit to the asked file is credited. The same lines in another file may be stock code, so that is a guess.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from brain_server.search.backend import Match, SearchIndex
 from brain_server.search.filters import IndexFilter
-from brain_server.search.lines import LineSource, bare, changed_lines, file_word, is_telling, line_word
-from brain_server.search.places import Place
-from brain_server.store.sessions import Sessions, StoredEntry
-from brain_sync.format.edits import Edit, edits_in
-from brain_sync.format.paths import file_name, same_file, segments
-from brain_sync.format.sessions import Role
+from brain_server.search.finding.changes import Change, Changes
+from brain_server.search.finding.edits import is_absolute, is_same_file
+from brain_server.search.finding.looking import Look
+from brain_server.search.lines import LineSource, bare, is_telling, traced, without_margin
+from brain_server.store.sessions import FileTouch
+from brain_sync.format.paths import file_name, segments
 
-_EDITS_OF_LINES, _EDITS_OF_FILE = 400, 40
-_EARLIER_CALLS = 12
-# Looking for a line inside longer texts takes lines times characters, so both are bounded.
-_REWRAPPED_LINES, _SEARCHED_CHARS = 300, 100_000
+Authors = dict[str, Change]  # by bare line
+
+_EDITS_OF_LINES = 400
+_EDITS_OF_FILE = 40
+_REWRAPPED_LINES = 300
+_FORMER_NAMES = 4  # that are checked
 # In bare characters: a line must be this long to be known in a file of another name, or in a longer text.
-_DISTINCTIVE, _VERY_DISTINCTIVE = 14, 40
+_DISTINCTIVE = 14
+_VERY_DISTINCTIVE = 40
+_PROSE_FILES = (".md", ".mdx", ".rst", ".txt")
 
 
-@dataclass(frozen=True, eq=False)
-class _Change:
-    """One edit to one file, with its lines bare. `added` and `removed` hold only lines that were asked about."""
+@dataclass(frozen=True)
+class AskedFile:
+    """The file that a question is about; with no `path`, any file."""
 
-    session: int
-    seq: int
-    at: int
     path: str
-    added: set[str]
-    removed: set[str]
-    old: str
-    new: str
+    touches: list[FileTouch]  # by sessions of its repository, or of another
+
+    def is_named_by(self, path: str) -> bool:
+        """Whether an edit to this path is an edit to it."""
+        if not is_same_file(self.path, path):
+            return False
+        # Where the asked path is known as it stands, `index.ts` does not also mean `src/cart/index.ts`.
+        asked = segments(self.path)
+        if is_absolute(self.path) or is_absolute(path) or len(segments(path)) <= len(asked):
+            return True
+        return not any(segments(touch.path) == asked for touch in self.touches)
 
 
-class Tracer:
-    """One question about one file."""
+def trace(look: Look, wheres: Collection[IndexFilter], file: AskedFile, code: str) -> list[LineSource]:
+    """Those who wrote the lines, whoever wrote most first; later edits of them, oldest first; then guesses."""
+    readings = dict.fromkeys([code, without_margin(code)])
+    found = [_Tracer(look, wheres, file, reading).trace() for reading in readings]
+    return max(found, key=lambda sources: (traced(code, sources).lines, bool(sources)))
 
-    def __init__(
-        self, index: SearchIndex, sessions: Sessions, where: IndexFilter, file: str, code: str
-    ) -> None:
-        self._index, self._sessions, self._where, self._file = index, sessions, where, file
-        self._lines = code.split("\n")
-        self._keys = list(map(bare, self._lines))
-        self._asked = frozenset(self._keys)
-        self._loaded: dict[Place, list[_Change]] = {}
-        self._earlier: dict[_Change, tuple[str, str]] = {}
+
+class _Tracer:
+    def __init__(self, look: Look, wheres: Collection[IndexFilter], file: AskedFile, code: str) -> None:
+        self._look = look
+        self._file = file
+        lines = code.split("\n")
+        self._lines = list(map(bare, lines))
+        self._telling = {bare(line) for line in lines if is_telling(line)}
+        self._changes = Changes(look, wheres, frozenset(self._lines))
 
     def trace(self) -> list[LineSource]:
-        """Those who wrote the lines, whoever wrote most first; then later edits of them, oldest first."""
-        keys = self._keys
-        wanted = {key for key, line in zip(keys, self._lines, strict=True) if is_telling(line)}
-        if not wanted:
-            return []
-        here = self._in_this_file(wanted)
-        first = _first_to_add(here, wanted)
-        first |= self._rewrapped(wanted - first.keys())
-        first |= self._under_another_name(wanted - first.keys(), len(wanted))
-        first = {key: change for key, change in first.items() if not self._was_there(key, change)}
-        written: dict[_Change, list[int]] = defaultdict(list)
-        for number, author in _with_trivial_lines(keys, wanted, first):
-            written[author].append(number)
-        share = Counter(change.session for change in first.values())
-        authors = sorted(written, key=lambda one: (-share[one.session], -len(written[one]), one.at))
-        later = {change: _lines_edited_again(change, keys, first) for change in here if change not in written}
-        return self._sources(
-            [*((one, written[one], True) for one in authors), *((*p, False) for p in later.items())]
-        )
+        if self._file.path:
+            here = self._in_this_file(self._changes.of_lines(self._telling, _EDITS_OF_LINES, self._file.path))
+            authors = _first_to_add(here, self._telling)
+            authors |= self._rewrapped(self._telling - authors.keys())
+            elsewhere = self._in_other_files(self._telling - authors.keys())
+            authors |= self._before_a_move(elsewhere)
+            guesses = self._likely({line: elsewhere[line] for line in elsewhere.keys() - authors.keys()})
+        else:
+            here, authors = self._in_any_file()
+            guesses = {}
+        authors = self._not_found_there(authors)
+        written = self._by_change(authors)
+        later = {change: self._edited_again(change, authors) for change in here if change not in written}
+        return [
+            *self._sources(written),
+            *(replace(source, wrote=False) for source in self._sources(later)),
+            *(
+                replace(source, wrote=False, elsewhere=True)
+                for source in self._sources(self._by_change(self._not_found_there(guesses)))
+            ),
+        ]
 
-    def _in_this_file(self, wanted: Collection[str]) -> list[_Change]:
-        match = self._index.edits.both(self._any_line(wanted), self._named_so())
-        return self._changes(match, _EDITS_OF_LINES, newest=False, of_this_file=True)
+    def _in_this_file(self, changes: Iterable[Change]) -> list[Change]:
+        return [change for change in changes if self._file.is_named_by(change.path)]
 
-    def _rewrapped(self, wanted: Iterable[str]) -> dict[str, _Change]:
+    def _latest_in_this_file(self) -> list[Change]:
+        return self._in_this_file(self._changes.of_file(self._file.path, _EDITS_OF_FILE))
+
+    def _in_any_file(self) -> tuple[list[Change], Authors]:
+        """The edits of the files that the lines were first written to. A plan that quotes code comes last."""
+        changes = self._changes.of_lines(self._telling, _EDITS_OF_LINES)
+        in_code = [change for change in changes if not change.path.lower().endswith(_PROSE_FILES)]
+        authors = _first_to_add(changes, self._telling) | _first_to_add(in_code, self._telling)
+        names = {file_name(change.path) for change in authors.values()}
+        return [change for change in changes if file_name(change.path) in names], authors
+
+    def _rewrapped(self, wanted: Iterable[str]) -> Authors:
         """Lines that a formatter has since split off a longer one, or joined from several."""
-        long = sorted(key for key in wanted if len(key) >= _DISTINCTIVE)[:_REWRAPPED_LINES]
-        changes = (
-            self._changes(self._named_so(), _EDITS_OF_FILE, newest=True, of_this_file=True) if long else []
-        )
-        first = {
-            key: next((one for one in changes if key in one.new or key in one.old), None) for key in long
-        }
-        return {key: change for key, change in first.items() if change and key not in change.old}
+        long = sorted(line for line in wanted if len(line) >= _DISTINCTIVE)[:_REWRAPPED_LINES]
+        changes = self._latest_in_this_file() if long else []
+        authors = {}
+        for line in long:
+            first = next((change for change in changes if line in change.new or line in change.old), None)
+            if first and line not in first.old:
+                authors[line] = first
+        return authors
 
-    def _under_another_name(self, wanted: Collection[str], asked: int) -> dict[str, _Change]:
-        """The file may have been renamed or moved. A line that several files were given proves nothing."""
-        most = min(_EDITS_OF_FILE * len(wanted), _EDITS_OF_LINES)
-        changes = self._changes(self._any_line(wanted), most, newest=False) if wanted else []
-        files: dict[str, set[str]] = defaultdict(set)
+    def _in_other_files(self, wanted: set[str]) -> Authors:
+        """A line that several files were given proves nothing, though a plan may have quoted it."""
+        changes = self._changes.of_lines(wanted, min(_EDITS_OF_FILE * len(wanted), _EDITS_OF_LINES))
+        if not self._file.path.lower().endswith(_PROSE_FILES):
+            changes = [change for change in changes if not change.path.lower().endswith(_PROSE_FILES)]
+        names = defaultdict(set)
         for change in changes:
-            for key in change.added.intersection(wanted):
-                files[key].add(file_name(change.path))
-        first = _first_to_add(changes, {key for key, names in files.items() if len(names) == 1})
-        held = Counter(file_name(change.path) for change in first.values())
+            for line in change.added & wanted:
+                names[line].add(file_name(change.path))
+        return _first_to_add(changes, {line for line in names if len(names[line]) == 1})
+
+    def _before_a_move(self, elsewhere: Authors) -> Authors:
+        """Those of the lines whose file a session then moved to the asked path."""
+        paths = Counter(change.path for change in elsewhere.values()).most_common(_FORMER_NAMES)
+        moved = {path for path, _ in paths if self._changes.was_moved(path, self._file.path)}
+        return {line: change for line, change in elsewhere.items() if change.path in moved}
+
+    def _likely(self, elsewhere: Authors) -> Authors:
+        """Those of the lines that are too long, or too many, to be alike by chance."""
+        if not elsewhere:
+            return {}
         # A file that sessions have edited under the asked name is less likely to have had another.
-        is_known = first and self._changes(self._named_so(), _EDITS_OF_FILE, newest=True, of_this_file=True)
-        least = dict.fromkeys(held, _VERY_DISTINCTIVE if is_known else _DISTINCTIVE)
-        least[file_name(self._file)] = _DISTINCTIVE
-        return {
-            key: change
-            for key, change in first.items()
-            if len(key) >= least[file_name(change.path)] or held[file_name(change.path)] > max(asked // 4, 1)
-        }
+        shortest = _VERY_DISTINCTIVE if self._latest_in_this_file() else _DISTINCTIVE
+        held = Counter(file_name(change.path) for change in elsewhere.values())
+        many = max(len(self._telling) // 4, 1)
+        likely = {}
+        for line, change in elsewhere.items():
+            name = file_name(change.path)
+            is_namesake = name == file_name(self._file.path) and len(line) >= _DISTINCTIVE
+            if is_namesake or len(line) >= shortest or held[name] > many:
+                likely[line] = change
+        return likely
 
-    def _was_there(self, key: str, change: _Change) -> bool:
-        """Writing a file whole seems to add every line, also those that the session had found in it."""
-        if change.old:
-            return False
-        if change not in self._earlier:
-            self._earlier[change] = self._earlier_calls(change)
-        typed, read = self._earlier[change]
-        return key in read and key not in typed
+    def _not_found_there(self, authors: Authors) -> Authors:
+        return {line: change for line, change in authors.items() if not self._changes.was_there(line, change)}
 
-    def _earlier_calls(self, change: _Change) -> tuple[str, str]:
-        """The bare text of the session's last calls that named the file, and that of their results."""
-        where = replace(self._where, roles=frozenset({Role.TOOL_CALL}), until=change.at).only(
-            [change.session]
+    def _by_change(self, authors: Authors) -> dict[Change, list[int]]:
+        """The numbers of each edit's lines. The session that wrote most comes first."""
+        numbers: dict[Change, list[int]] = defaultdict(list)
+        for number, change in self._with_trivial_lines(authors):
+            numbers[change].append(number)
+        share = Counter(change.session.id for change in authors.values())
+        order = sorted(
+            numbers, key=lambda change: (-share[change.session.id], -len(numbers[change]), change.at)
         )
-        naming = self._index.tools.phrase(file_name(change.path))
-        found = self._index.tools.in_time_order(naming, where, _EARLIER_CALLS, newest=True) if naming else []
-        seqs = {place.seq for place in found if place.seq < change.seq}
-        calls = self._sessions.stream_at([(change.session, seq) for seq in seqs])
-        results = [one for one in self._sessions.results(change.session, seqs) if one.seq < change.seq]
-        typed, read = (
-            "".join(bare(one.text) for one in some)[-_SEARCHED_CHARS:] for some in (calls, results)
-        )
-        return typed, read
+        return {change: numbers[change] for change in order}
 
-    def _any_line(self, keys: Iterable[str]) -> Match:
-        return self._index.edits.any_word(map(line_word, keys))
+    def _with_trivial_lines(self, authors: Authors) -> Iterator[tuple[int, Change]]:
+        """Each line's author. A brace or a blank goes with the line before it, if the same edit added both."""
+        previous = None
+        blanks: list[int] = []
+        for number, line in enumerate(self._lines):
+            if not line:
+                blanks.append(number)
+                continue
+            author = authors.get(line)
+            if line not in self._telling and previous and line in previous.added:
+                author = previous
+            if author:
+                if author is previous:
+                    yield from ((blank, author) for blank in blanks)
+                yield number, author
+            previous = author
+            blanks = []
 
-    def _named_so(self) -> Match:
-        return self._index.edits.any_word([file_word(self._file)])
+    def _edited_again(self, change: Change, authors: Authors) -> list[int]:
+        changed = (change.added | change.removed) & authors.keys()
+        touched = {line for line in changed if change.at > authors[line].at}
+        if not touched:
+            return []
+        return [number for number, line in enumerate(self._lines) if line in touched]
 
-    def _changes(
-        self, match: Match, limit: int, *, newest: bool, of_this_file: bool = False
-    ) -> list[_Change]:
-        """The oldest or newest edits that match, oldest first."""
-        places = self._index.edits.in_time_order(match, self._where, limit, newest=newest)
-        for entry in self._sessions.stream_at([(p.session, p.seq) for p in places if p not in self._loaded]):
-            edits = edits_in(entry.role, entry.tool, entry.text)
-            self._loaded[Place(entry.session_id, entry.seq)] = [self._change(entry, one) for one in edits]
-        changes = [change for place in places for change in self._loaded.get(place, ())]
-        changes = [change for change in changes if not of_this_file or _is_same_file(self._file, change.path)]
-        stored = self._sessions.by_ids({change.session for change in changes})
-        # A fork's copy of an edit has the original's time.
-        return sorted(
-            (change for change in changes if change.session in stored),
-            key=lambda one: (one.at, bool(stored[one.session].forked_from), one.session, one.seq),
-        )
-
-    def _change(self, entry: StoredEntry, edit: Edit) -> _Change:
-        added, removed = (lines & self._asked for lines in changed_lines(edit))
-        old, new = (bare(text)[:_SEARCHED_CHARS] for text in (edit.old, edit.new))
-        return _Change(entry.session_id, entry.seq, entry.at, edit.path, added, removed, old, new)
-
-    def _sources(self, credits: list[tuple[_Change, list[int], bool]]) -> list[LineSource]:
-        stored = self._sessions.by_ids({change.session for change, lines, _ in credits if lines})
-        parents = self._sessions.parents(list(stored.values()))
-        sources: dict[tuple[int, int, bool], LineSource] = {}
-        for change, lines, wrote in credits:
-            if lines and (session := stored.get(change.session)):
-                source = LineSource(
-                    session, change.seq, change.at, change.path, [], wrote, parents.get(session.id)
-                )
-                source = sources.get(
-                    key := (session.id, change.seq, wrote), source
-                )  # one call, several hunks
-                sources[key] = replace(source, lines=sorted({*source.lines, *lines}))
-        return list(sources.values())
+    def _sources(self, credits: Mapping[Change, list[int]]) -> list[LineSource]:
+        """One for each call, which may have made several edits."""
+        by_call: dict[tuple[int, int], list[Change]] = defaultdict(list)
+        for change, numbers in credits.items():
+            if numbers:
+                by_call[change.session.id, change.seq].append(change)
+        parents = self._look.sessions.parents([changes[0].session for changes in by_call.values()])
+        sources = []
+        for changes in by_call.values():
+            first = changes[0]
+            numbers = sorted({number for change in changes for number in credits[change]})
+            parent = parents.get(first.session.id)
+            sources.append(LineSource(first.session, first.seq, first.at, first.path, numbers, parent=parent))
+        return sources
 
 
-def _is_same_file(asked: str, edited: str) -> bool:
-    """Two absolute paths differ at the start when they are in different checkouts."""
-    is_absolute = asked.startswith(("/", "\\", "~")) or asked[1:2] == ":"
-    return same_file(asked, edited) or (is_absolute and segments(asked)[-2:] == segments(edited)[-2:])
-
-
-def _first_to_add(changes: list[_Change], keys: set[str]) -> dict[str, _Change]:
-    return {key: change for change in reversed(changes) for key in change.added & keys}
-
-
-def _lines_edited_again(change: _Change, keys: list[str], first: dict[str, _Change]) -> list[int]:
-    touched = {key for key in (change.added | change.removed) & first.keys() if change.at > first[key].at}
-    return [number for number, key in enumerate(keys) if key in touched] if touched else []
-
-
-def _with_trivial_lines(
-    keys: list[str], telling: set[str], first: dict[str, _Change]
-) -> Iterator[tuple[int, _Change]]:
-    """Each line's author. A brace goes with the line before it, if the same edit added both."""
-    author, blanks = None, list[int]()
-    for number, key in enumerate(keys):
-        if not key:
-            blanks.append(number)
-            continue
-        before = author
-        author = first.get(key) if key in telling else author if author and key in author.added else None
-        if author:
-            yield from ((line, author) for line in [*(blanks if author is before else ()), number])
-        blanks = []
+def _first_to_add(changes: list[Change], lines: set[str]) -> Authors:
+    return {line: change for change in reversed(changes) for line in change.added & lines}

@@ -1,16 +1,18 @@
-"""Gives the embedded index's passages their sentence vectors, with the encoder that also reads questions."""
+"""Runs the sentence encoder on every core that nothing else wants."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 
-from brain_server.search.embedded.sentence_vectors import SentenceVectors
-from brain_server.search.embedding import SentenceEncoder, Vectors
-from brain_server.search.places import Place, digest_of
-from brain_server.store.sessions import Sessions
+from brain_server.search.embedding import SentenceEncoder, quantize
 
 _NICENESS = 10
+_MOST_THREADS = 16  # each holds a passage's working memory
+
+THREADS = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, _MOST_THREADS)
+BATCH = 64 * THREADS  # passages to offer at a time: about what a fast machine reads before it must stop
 
 
 def _be_nice() -> None:
@@ -19,27 +21,18 @@ def _be_nice() -> None:
 
 
 # The encoder lets go of the interpreter, so it needs no process of its own, nor a second copy of the model.
-_background = ThreadPoolExecutor(1, "encoder", _be_nice)
+_background = ThreadPoolExecutor(THREADS, "encoder", _be_nice)
 
 
-def refine(
-    sessions: Sessions,
-    stored: SentenceVectors,
-    encoder: SentenceEncoder,
-    must_stop: Callable[[], bool],
-    places: list[Place],
-) -> set[int]:
-    """Encode the passages in order, and at least one. Returns the digests that have been dealt with."""
-    done = stored.known(encoder, [place.digest for place in places])
-    vectors: dict[int, Vectors] = {}
-    for place in places:
-        if place.digest not in done:
-            done.add(place.digest)
-            for entry in sessions.entries(place.session, place.seq, 1):
-                # If the text has changed since it was indexed, a later step brings the new passage.
-                if digest_of(text := entry.text[place.start : place.end].strip()) == place.digest:
-                    vectors[place.digest] = _background.submit(encoder.encode, [text]).result()[0]
-            if must_stop():
-                break
-    stored.add(encoder, vectors)
-    return done
+def encode_until(
+    must_stop: Callable[[], bool], encoder: SentenceEncoder, texts: Sequence[str]
+) -> list[bytes]:
+    """The 8-bit vectors of the first texts: at least one, and then all that begin before it must stop."""
+
+    def encode(number: int) -> bytes:
+        if number > 0 and must_stop():
+            return b""
+        return quantize(encoder.encode([texts[number]])).tobytes()
+
+    codes = list(_background.map(encode, range(len(texts))))
+    return list(takewhile(bool, codes))

@@ -34,19 +34,25 @@ class Copies:
         self._texts: dict[tuple[str, str], set[int]] = {}
 
     def left_out_of(self, results: list[Result]) -> list[Result]:
-        for result in sorted(results, key=lambda one: _lineage(one.session)):
-            session, hits, result.hits = result.session, result.hits, []
-            seen = set(self._texts.get((session.owner, session.forked_from), ()))
-            for hit in hits:
-                copy = (session.owner, hit.entry.key, hit.entry.body_id)
-                if copy not in self._originals and hit.entry.body_id not in seen:
-                    result.hits.append(hit)
-                self._originals.add(copy)
-                seen.add(hit.entry.body_id)
-            self._texts[session.owner, session.uuid] = seen
-            if result.hits and hits[0].score > 0:
-                result.score *= max(result.hits[0].score, 0) / hits[0].score
+        """The results that have a hit of their own, each scored by the best that it has left."""
+        for result in sorted(results, key=lambda result: _lineage(result.session)):
+            own = self._own_hits(result.session, result.hits)
+            if own and result.hits[0].score > 0:
+                result.score *= max(own[0].score, 0) / result.hits[0].score
+            result.hits = own
         return [result for result in results if result.hits]
+
+    def _own_hits(self, session: StoredSession, hits: list[Hit]) -> list[Hit]:
+        own = []
+        seen = set(self._texts.get((session.owner, session.forked_from), ()))
+        for hit in hits:
+            identity = (session.owner, hit.entry.key, hit.entry.body_id)
+            if identity not in self._originals and hit.entry.body_id not in seen:
+                own.append(hit)
+            self._originals.add(identity)
+            seen.add(hit.entry.body_id)
+        self._texts[session.owner, session.uuid] = seen
+        return own
 
 
 def spread_out(results: list[Result]) -> Iterator[Result]:
@@ -54,7 +60,8 @@ def spread_out(results: list[Result]) -> Iterator[Result]:
     wording = {result.session.id: _wording(result.hits[0].entry.text) for result in results}
     claims = {result.session.id: result.score for result in results}
     while results:
-        yield (pick := max(results, key=lambda result: claims[result.session.id]))
+        pick = max(results, key=lambda result: claims[result.session.id])
+        yield pick
         results = [result for result in results if result is not pick]
         for other in results:
             if _family(other.session) == _family(pick.session):
@@ -75,9 +82,6 @@ def _wording(text: str) -> frozenset[str]:
     return frozenset(words.spaced(text[:_COMPARED_CHARS]).lower().split())
 
 
-def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
-    larger = max(len(one), len(other))
-    return (
-        min(len(one), len(other)) >= _NEARLY_THE_SAME * larger
-        and len(one & other) >= _NEARLY_THE_SAME * larger
-    )
+def _alike(first: frozenset[str], second: frozenset[str]) -> bool:
+    needed = _NEARLY_THE_SAME * max(len(first), len(second))
+    return min(len(first), len(second)) >= needed and len(first & second) >= needed

@@ -1,5 +1,0 @@
-"""Has moved."""
-
-from brain_server.search.embedded.index import Index
-
-__all__ = ["Index"]
