@@ -113,3 +113,15 @@ def test_an_old_archive_does_not_roll_a_document_back(store):
     for text, read_at in (("First", 1), ("Second", 2), ("First", 1)):
         put(store, "s", [text], source="document", version=text, read_at=read_at, replace=True)
     assert stored(store, "text") == ["Second"]
+
+
+def test_only_what_an_earlier_release_read_is_parsed_for_its_structure(store):
+    calls = [turn(key, "tool_call", "Write\nfile_path: a.py\ncontent: 1", tool="Write") for key in (1, 2)]
+    put(store, "s", calls, reader_version="2")
+    put(store, "s", calls[1:], reader_version="3", read_at=1)
+    assert stored(store, "edits") == [(Edit("a.py", "", "1", "write"),), ()]
+
+
+def test_a_person_s_own_run_is_paired_with_its_output(store):
+    put(store, "s", [turn(1, "user", "!pytest", call=7), turn(2, "tool_result", "1 failed", call=7)])
+    assert stored(store, "answers") == [None, 0]

@@ -102,7 +102,7 @@ def _planned(session: _Session, preparer: Preparer) -> Iterator[Planned]:
         title=session.title,
         branch=session.branch,
     )
-    measure, spooled, _ = preparer.prepare(chat, session.source, 0, "")
+    measure, spooled, _ = preparer.prepare(chat, session.source, 0)
     if measure:
         measure.header.repository = session.project
         yield Planned(measure.header, measure.entries, measure.bytes, spooled=spooled)

@@ -8,7 +8,7 @@ from brain_server.store import bodies as body_store
 from brain_server.store.audiences import audience_of, others_column
 from brain_server.store.corrections import Corrector
 from brain_server.store.database import AnyRow, insert_rows
-from brain_server.store.incoming import EntryRow, Incoming, Packed, version_number
+from brain_server.store.incoming import CALLERS, EntryRow, Incoming, Packed, version_number
 from brain_server.store.lessons import erase_unfounded_lessons
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.retractions import note_retraction
@@ -111,9 +111,7 @@ class Growth:
             if old := self._stored.get(offered.key):
                 merged[offered.key] = self._corrector.corrected(old, offered)
 
-        new_calls = {
-            row.call: row.seq for row in reversed(self.new) if row.role == Role.TOOL_CALL and row.call
-        }
+        new_calls = {row.call: row.seq for row in reversed(self.new) if row.role in CALLERS and row.call}
         for row in list(merged.values()):
             if row.role == Role.TOOL_RESULT and row.answers is None and row.call in new_calls:
                 merged[row.key] = row._replace(answers=new_calls[row.call])

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from brain_sync.format.archive import ArchivedSession
-from brain_sync.format.sessions import EntryRef, Role, SessionHeader, Status
+from brain_sync.format.sessions import Role, SessionHeader, Status
 
 Packed = Callable[[str], bytes]  # a body's compressed text, by digest
+
+CALLERS = frozenset({Role.TOOL_CALL, Role.USER})  # a person can run a command too
+_ROLE_NAMES = {role: role.value for role in Role}  # far quicker than asking the enum
 
 
 class EntryRow(NamedTuple):
@@ -53,23 +57,30 @@ class Incoming(ArchivedSession):
             seqs.setdefault(ref.key, len(seqs))
         follows = self._found_late(stored) if stored else self.follows
         # Ids can be used again, so a result answers the last call before it, and only failing that a later one.
-        calls = {row.call: row.seq for row in stored.values() if row.role == Role.TOOL_CALL}
-        calls |= {ref.call: seqs[ref.key] for ref in reversed(self.entries) if ref.role is Role.TOOL_CALL}
+        calls = {row.call: row.seq for row in stored.values() if row.call and row.role in CALLERS}
+        calls |= {
+            ref.call: seqs[ref.key] for ref in reversed(self.entries) if ref.call and ref.role in CALLERS
+        }
         reader = version_number(self.header.reader_version)
+
         rows = []
         for ref in self.entries:
-            if ref.role is Role.TOOL_CALL:
-                calls[ref.call] = seqs[ref.key]
+            seq = seqs[ref.key]
+            answers = None
+            if ref.call and ref.role in CALLERS:
+                calls[ref.call] = seq
+            elif ref.call and ref.role is Role.TOOL_RESULT:
+                answers = calls.get(ref.call)
             rows.append(
                 EntryRow(
-                    seqs[ref.key],
+                    seq,
                     ref.key,
-                    ref.role.value,
+                    _ROLE_NAMES[ref.role],
                     ref.at,
                     ref.tool,
                     ref.body,
                     ref.call,
-                    calls.get(ref.call) if _names_its_call(ref) else None,
+                    answers,
                     ref.status,
                     follows.get(ref.key),
                     self.readers.get(ref.key, reader),
@@ -95,11 +106,8 @@ class Incoming(ArchivedSession):
         return late
 
 
+@lru_cache(maxsize=256)
 def version_number(version: str) -> int:
     """Of a reader or a redactor. The first release's were 1."""
     number = version.partition("/")[0]
     return max(int(number), 1) if number.isascii() and number.isdigit() and len(number) < 10 else 1
-
-
-def _names_its_call(ref: EntryRef) -> bool:
-    return ref.role is Role.TOOL_RESULT and ref.call != 0

@@ -10,10 +10,12 @@ from sqlalchemy import CompoundSelect, Select, and_, bindparam, false, or_, sele
 
 from brain_server.store.bodies import unpack
 from brain_server.store.database import AnyRow, Database, chunks
+from brain_server.store.incoming import version_number
 from brain_server.store.names import Names
 from brain_server.store.schema import bodies, entries, sessions
 from brain_sync.format.bodies import Body
-from brain_sync.format.edits import Edit, edits_in
+from brain_sync.format.edits import Edit
+from brain_sync.format.flattened import command_in, edits_in
 from brain_sync.format.sessions import Role, Status
 from brain_sync.format.traffic import fact_of
 
@@ -58,7 +60,12 @@ NOBODY = Viewer()
 
 WITH_TEXT = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
 _ENTRIES = WITH_TEXT.join(sessions, sessions.c.id == entries.c.session_id).add_columns(
-    sessions.c.repository, sessions.c.other_repositories, sessions.c.owner, sessions.c.published_at
+    sessions.c.repository,
+    sessions.c.other_repositories,
+    sessions.c.owner,
+    sessions.c.published_at,
+    sessions.c.read_at,
+    sessions.c.reader_version,
 )
 _FOLLOWS = select(entries.c.follows).where(
     entries.c.session_id == bindparam("session"), entries.c.seq == bindparam("seq")
@@ -73,7 +80,6 @@ _AT_PLACES = _ENTRIES.where(
     )
 )
 _FAR = 1 << 60
-_COMMAND = re.compile(r"^(?:command|cmd): (.+)", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Exit code:?|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
 _EXIT_CODE_WITHIN = 300  # characters of a result's start
 
@@ -157,17 +163,18 @@ class Transcripts:
     def _shown(self, rows: Sequence[AnyRow], viewer: Viewer) -> Iterator[StoredEntry]:
         places = {(row.repository, row.other_repositories) for row in rows}
         visible = {place for place in places if self._names.shows(*place)}
-        for *columns, repository, others, owner, published_at in rows:
+        for *columns, repository, others, owner, published_at, read_at, reader_version in rows:
             if (repository, others) not in visible:
                 continue
             entry = stored_entry(columns)
             entry.at = min(entry.at, published_at)
-            if not entry.is_traffic:
+            if entry.is_traffic:
+                if not (viewer.is_admin or self._names.people.current(owner) == viewer.person):
+                    entry.text = fact_of(entry.role, entry.tool, entry.text)
+                    entry.command = ""
+                    entry.edits = ()
+            elif not read_at or entry.reader < version_number(reader_version):
                 _fill_in_structure(entry)
-            elif not (viewer.is_admin or self._names.people.current(owner) == viewer.person):
-                entry.text = fact_of(entry.role, entry.tool, entry.text)
-                entry.command = ""
-                entry.edits = ()
             yield entry
 
 
@@ -182,14 +189,13 @@ def stored_entry(row: Sequence[Any]) -> StoredEntry:
 
 
 def _fill_in_structure(entry: StoredEntry) -> None:
-    """Releases before 0.3 stored only text, from which most of an entry's structure can be parsed."""
+    """For an entry that was last read by 0.2.0 or earlier, which set no `read_at` and stored only text."""
     if entry.exit_code is None and entry.status == "failed":
         found = _EXIT_CODE.search(entry.text, 0, _EXIT_CODE_WITHIN)
         entry.exit_code = int(found[1]) if found else None
     if not (entry.command or entry.edits):
         entry.edits = tuple(edits_in(entry.role, entry.tool, entry.text))
-        if entry.role is Role.TOOL_CALL and (found := _COMMAND.search(entry.text)):
-            entry.command = found[1]
+        entry.command = command_in(entry.role, entry.tool, entry.text)
 
 
 def _role_values(roles: Collection[Role] | None) -> _Roles:
