@@ -81,9 +81,12 @@ class Section:
         under: Item | None = None,
     ) -> Item:
         """At the end, or after the last of those that are under the same item."""
-        above = [n for n, other in enumerate(self.items) if under in (other, other.under)] if under else []
         item = Item(label, text, source, rank, kind, under)
-        self.items.insert(above[-1] + 1 if above else len(self.items), item)
+        place = len(self.items)
+        if under:
+            family = (index for index, other in enumerate(self.items) if under in (other, other.under))
+            place = max(family, default=place - 1) + 1
+        self.items.insert(place, item)
         return item
 
 
@@ -114,6 +117,10 @@ class Briefing:
     def remark(self, words: str, rank: int = 0, kind: Kind = Kind.WORDS) -> None:
         """Say something that cites nobody."""
         self.sections.append(Section("", items=[Item(words, rank=rank, kind=kind)]))
+
+    def say_partial(self, sentence: str) -> None:
+        """Say that it has read, or shows, only some of what there is."""
+        self.partial = f"{self.partial} {sentence}".strip()
 
     @property
     def is_empty(self) -> bool:

@@ -1,9 +1,11 @@
-"""`context`."""
+"""`context`: all that bears on a task that is about to be started."""
 
 from brain_server.memory.briefing import Briefing
-from brain_server.memory.briefings import recall as old
+from brain_server.memory.draft import Draft, required
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET
+from brain_server.memory.questions import Question
+from brain_server.tools.recall import answer
 from brain_server.tools.toolkit import Budget, tool
 
 
@@ -15,4 +17,6 @@ from brain_server.tools.toolkit import Budget, tool
     question="task",
 )
 def context(knowledge: Knowledge, task: str, project: str = "", budget: Budget = DEFAULT_BUDGET) -> Briefing:
-    return old.context(knowledge, task, project)
+    """As `recall`, but whatever touches the task is wanted, where a question wants only its answer."""
+    draft = Draft(knowledge.of(project), "What bears on this task")
+    return answer(draft, Question(draft.knowledge, required(task, "task"), is_task=True), budget)

@@ -1,0 +1,210 @@
+"""The story of a diff, in some fifteen lines that can be pasted into its pull request."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from brain_server.memory.answers import statements_about
+from brain_server.memory.briefing import Kind, Section
+from brain_server.memory.dead_ends import is_dead_end
+from brain_server.memory.draft import Draft
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.quoting import first_words, gist
+from brain_server.memory.session_items import cite_entry, kind_of, request_label
+from brain_server.memory.statements import Part, Statement, newest_first
+from brain_server.memory.transcripts import ANSWER, Transcript, Turn
+from brain_server.memory.verdicts import edits_of, lines_of
+from brain_server.search.lines import LineSource, traced
+from brain_server.store.sessions import StoredEntry, StoredSession
+from brain_sync.format.replies import Signal
+from brain_sync.format.sessions import Role
+from brain_sync.format.text import count, one_line
+
+_FILES_TRACED = 200
+_FILES_LOOKED_UP = 12  # among the records
+_RECORDS_OF_A_BRANCH = 100
+_TURNS_COMPARED = 40  # of one session, the last
+_MOST_SESSIONS = 3
+_MOST_DECISIONS = 4
+_MOST_REJECTED = 3
+_FEWEST_LINES_REWRITTEN = 3  # fewer is a touch-up
+_QUOTE_CHARS = 240
+_COMMAND_CHARS = 120
+
+_HUNK = re.compile(r"@@ -[\d,]{1,20} \+\d{1,9}(?:,(\d{1,9}))? @@")
+
+
+class _Said(NamedTuple):
+    """Something that a person said, with the number of lines that it accounts for."""
+
+    label: str
+    session: StoredSession
+    entry: StoredEntry
+    lines: int
+
+
+def added_lines(diff: str) -> dict[str, str]:
+    """What a unified diff adds to each file. Empty for text that is not one."""
+    added: dict[str, list[str]] = defaultdict(list)
+    file = ""
+    left_in_hunk = 0  # lines of the new file
+    for row in diff.split("\n"):
+        if left_in_hunk:
+            if not row.startswith(("-", "\\")):
+                left_in_hunk -= 1
+            if row.startswith("+"):
+                added[file].append(row[1:])
+        elif row.startswith("+++ "):
+            file = row[4:].partition("\t")[0].strip().removeprefix("b/")
+        elif file and (hunk := _HUNK.match(row)):
+            left_in_hunk = int(hunk[1] or 1)
+    return {file: "\n".join(rows) for file, rows in added.items()}
+
+
+def add_review(draft: Draft, added: dict[str, str]) -> None:
+    """Add the goal, the decisions, what was rejected, the outcome and the share of lines traced.
+
+    Nothing is added if no session wrote any of the lines.
+    """
+    knowledge = draft.knowledge
+    written: dict[int, list[LineSource]] = defaultdict(list)
+    traced_lines = 0
+    all_lines = 0
+    for file in list(added)[:_FILES_TRACED]:
+        sources = knowledge.searcher.authors(knowledge.view, added[file], file, knowledge.project)
+        share = traced(added[file], sources)
+        traced_lines += share.lines
+        all_lines += share.of
+        for source in sources:
+            if source.wrote:
+                written[source.session.id].append(source)
+    if not written:
+        return
+    if len(added) > _FILES_TRACED:
+        draft.say_partial(f"Only the first {_FILES_TRACED} of its {len(added):,} files were traced.")
+    if len(written) > _MOST_SESSIONS:
+        draft.say_partial(f"Only the {_MOST_SESSIONS} sessions that wrote most of it are quoted.")
+
+    largest = sorted(written.values(), key=lambda sources: -sum(len(source.lines) for source in sources))
+    authors = [_Author(knowledge, sources) for sources in largest[:_MOST_SESSIONS]]
+    authors.sort(key=lambda author: author.session.started_at)
+    section = draft.section("")
+    _add_story(draft, section, authors, list(added))
+    sessions = count(len(written), "session")
+    percent = traced_lines / max(all_lines, 1)
+    section.add(f"Traced to {sessions}: {traced_lines:,} of {count(all_lines, 'added line')} ({percent:.0%}).", rank=0)
+
+
+def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: list[str]) -> None:
+    def quote(label: str, session: StoredSession, entry: StoredEntry, text: str) -> None:
+        section.add(label, text, cite_entry(draft, session, entry), 1, kind_of(entry))
+
+    def add_most(statements: list[Statement], said: list[_Said], most: int) -> None:
+        """Records first, since they were written on purpose. Then the words behind the most lines."""
+        draft.add_standing(section, statements[:most], 1)
+        weightiest = sorted(said, key=lambda words: -words.lines)[: max(most - len(statements), 0)]
+        for label, session, entry, _ in sorted(weightiest, key=lambda words: words.entry.at):
+            quote(label, session, entry, _in_brief(entry))
+
+    for author in authors:
+        if author.goal:
+            quote("Goal", author.session, author.goal, _in_brief(author.goal))
+
+    recorded = _recorded_meanwhile(draft.knowledge, [author.session for author in authors], paths)
+    recorded = [statement for statement in recorded if draft.knowledge.stands(statement)]
+    decisions = [statement for statement in recorded if statement.part is Part.DECISION]
+    dead_ends = list(filter(is_dead_end, recorded))
+    add_most(decisions, [said for author in authors for said in author.decisions()], _MOST_DECISIONS)
+    add_most(dead_ends, [said for author in authors for said in author.rejections()], _MOST_REJECTED)
+    if dead_ends:
+        draft.signals.add(Signal.TRIED)
+
+    last = max(authors, key=lambda author: author.last_turn.ended_at)
+    outcome = last.last_turn.stretch()[-1].last_word
+    if outcome:
+        quote("Ended with", last.session, outcome, gist(outcome.text, _QUOTE_CHARS, last.session.title))
+    run = last.transcript.last_check()
+    if run:
+        label = "The last check failed" if run.has_failed else "The last check passed"
+        source = cite_entry(draft, last.session, run.result)
+        section.add(label, one_line(run.command, _COMMAND_CHARS), source, 1, Kind.CODE)
+
+
+def _in_brief(entry: StoredEntry) -> str:
+    """On one line. A plan gives its reason, and a person's words are given from their start."""
+    if entry.role is Role.USER:
+        return first_words(one_line(entry.text, 2 * _QUOTE_CHARS), _QUOTE_CHARS)
+    return gist(entry.text, _QUOTE_CHARS)
+
+
+class _Author:
+    """A session that wrote some of the diff's lines."""
+
+    def __init__(self, knowledge: Knowledge, sources: list[LineSource]) -> None:
+        self._knowledge = knowledge
+        self.session = sources[0].session
+        self.transcript: Transcript = knowledge.transcript(self.session)
+        self._lines_written: Counter[Turn] = Counter()
+        for source in sources:
+            self._lines_written[self.transcript.turn_at(source.seq)] += len(source.lines)
+        turns = self.transcript.turns
+        first_turn = min(self._lines_written, key=turns.index)
+        self.last_turn = max(self._lines_written, key=turns.index)
+        self.goal = self._goal(first_turn)
+        # A long session may have made several changes. These turns are about this one.
+        self._turns = turns[turns.index(first_turn) : turns.index(self.last_turn) + 1][-_TURNS_COMPARED:]
+        self._lines_rewritten = self._rewritten()
+
+    def decisions(self) -> Iterator[_Said]:
+        """Its person's answers to the agent's questions, and the further requests that lines came of."""
+        for turn in self.transcript.turns:
+            request = turn.request
+            if not request or request == self.goal or turn in self._lines_rewritten:
+                continue
+            if request.tool == ANSWER and turn.started_at <= self.last_turn.started_at:
+                yield _Said("Decided", self.session, request, self._lines_written.total())
+            elif turn in self._lines_written:
+                yield _Said(request_label(request, "Also asked"), self.session, request, self._lines_written[turn])
+
+    def rejections(self) -> Iterator[_Said]:
+        """What its person undid, and the words after which the agent took out lines that it had written."""
+        for request in self.transcript.undone_requests():
+            yield _Said("Tried and undone", self.session, request, self._lines_written.total())
+        for turn, lines in self._lines_rewritten.items():
+            if turn.request:
+                yield _Said("Reworked after", self.session, turn.request, lines)
+
+    def _goal(self, first_turn: Turn) -> StoredEntry | None:
+        """What the session began with, if the diff's first lines came of that. Else what was asked just then."""
+        request = self.transcript.request_for(first_turn)
+        before = self.transcript.turns[: self.transcript.turns.index(first_turn)]
+        has_other_work = any(edits_of(self._knowledge, turn) for turn in before[-_TURNS_COMPARED:])
+        return request if request and has_other_work else self.transcript.goal
+
+    def _rewritten(self) -> dict[Turn, int]:
+        """For each turn that took out lines which those before it had added, how many."""
+        rewritten = {}
+        added_so_far: set[str] = set()
+        for turn in self._turns:
+            lines = lines_of(edits_of(self._knowledge, turn))
+            taken_out = len(lines.removed & added_so_far)
+            if taken_out >= _FEWEST_LINES_REWRITTEN:
+                rewritten[turn] = taken_out
+            added_so_far |= lines.added
+        return rewritten
+
+
+def _recorded_meanwhile(knowledge: Knowledge, sessions: list[StoredSession], paths: list[str]) -> list[Statement]:
+    """What was recorded on the branches of these sessions, and about these files since the first of them."""
+    found: list[Statement] = []
+    for session in sessions:
+        place = knowledge.places.of_session(session)
+        if place.branch:
+            on_branch = knowledge.records.shared.of(session.repository).on_branch(place.branch)
+            records = [record for record in on_branch[-_RECORDS_OF_A_BRANCH:] if knowledge.places.of(record) == place]
+            found += knowledge.records.statements_in(records, Part.DECISION | Part.FAILED | Part.NOTE)
+    since = min(session.started_at for session in sessions)
+    for path in paths[:_FILES_LOOKED_UP]:
+        found += [about for about in statements_about(knowledge, path) if about.record.recorded_at >= since]
+    return newest_first(dict.fromkeys(found))
