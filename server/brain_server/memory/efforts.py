@@ -68,8 +68,13 @@ def gather(knowledge: Knowledge, tasks: Iterable[StoredRecord], chats: list[Stor
     unrecorded: dict[str, list[Effort]] = defaultdict(list)
     for session in reversed(chats):
         repository = session.repository
-        own = Effort(repository, Title.of(session.title), knowledge.places.of_session(session), None, [session])
-        known = [*recorded[repository][:_RECENT_EFFORTS], *reversed(unrecorded[repository][-_RECENT_EFFORTS:])]
+        own = Effort(
+            repository, Title.of(session.title), knowledge.places.of_session(session), None, [session]
+        )
+        known = [
+            *recorded[repository][:_RECENT_EFFORTS],
+            *reversed(unrecorded[repository][-_RECENT_EFFORTS:]),
+        ]
         same = next((effort for effort in known if grouping.continues(own, effort)), None)
         if same:
             same.sessions.append(session)

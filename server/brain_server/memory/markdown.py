@@ -31,6 +31,7 @@ _TITLE_CHARS = 100
 _SUBJECT_CHARS = 200
 
 _BACKTICKS = re.compile(r"`{3,}")
+_LIVE_MARKUP = re.compile(r"<[A-Za-z/!?]|\]\(|\[\[")
 _PLAIN_NAME = re.compile(r"[\w@.:/+#-]+")
 
 
@@ -41,6 +42,15 @@ def room_in(budget: int) -> int:
 
 def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) -> replies.Briefing:
     """The briefing as a tool returns it, in at most `budget` tokens."""
+    return _laid_out(briefing, base_url, budget, is_kept=False)
+
+
+def as_file(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) -> str:
+    """The briefing for a file that is kept and rendered. It gives days in place of ages, and no live markup."""
+    return _laid_out(briefing, base_url, budget, is_kept=True).markdown
+
+
+def _laid_out(briefing: Briefing, base_url: str, budget: int, *, is_kept: bool) -> replies.Briefing:
     room = room_in(budget)
     if room < 0:
         raise InvalidError("budget is too small to hold anything. 150 tokens give a brief.")
@@ -48,7 +58,7 @@ def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) ->
     frame = len(f"{title}\n\n\n{briefing.partial} {_CUT}")
     is_framed = frame < _FRAME_SHARE * room
 
-    page = _Page(briefing, base_url, room - frame if is_framed else room)
+    page = _Page(briefing, base_url, room - frame if is_framed else room, is_kept=is_kept)
     blocks = [NOTICE, *page.blocks()]
     if is_framed:
         blocks[0] = f"{title}\n{NOTICE}"
@@ -67,7 +77,8 @@ def as_reply(briefing: Briefing, base_url: str, budget: int = DEFAULT_BUDGET) ->
 class _Page:
     """Items are placed briefly, by rank. With the room that is left, their sources are then cited in full."""
 
-    def __init__(self, briefing: Briefing, base_url: str, room: int) -> None:
+    def __init__(self, briefing: Briefing, base_url: str, room: int, *, is_kept: bool) -> None:
+        self._is_kept = is_kept
         self._briefing = briefing
         self._base_url = base_url
         self._room_left = room
@@ -149,7 +160,8 @@ class _Page:
         if section.source:
             heading += f", {self._citation(section.source, in_full=in_full)}"
             if section.subject and in_full:
-                heading += f": “{printable(one_line(section.subject, _TITLE_CHARS))}”"
+                title = printable(one_line(section.subject, _TITLE_CHARS))
+                heading += f": {_name(title, _TITLE_CHARS)}" if self._must_fence(title) else f": “{title}”"
         elif section.subject:
             heading += f" {_name(section.subject, _SUBJECT_CHARS)}"
         if section.more:
@@ -164,11 +176,14 @@ class _Page:
         if not quote:
             return f"{lead}\n"
         rows = quote.splitlines()
-        if len(rows) == 1:
+        if len(rows) == 1 and not self._must_fence(quote):
             return f"{lead}: “{quote}”\n"
         fence = "`" * (1 + max(map(len, _BACKTICKS.findall(quote)), default=2))
         fenced = (f"{indent}  {row}".rstrip(" ") for row in (fence, *rows, fence))
         return "\n".join([f"{lead}:", *fenced, ""])
+
+    def _must_fence(self, text: str) -> bool:
+        return self._is_kept and bool(_LIVE_MARKUP.search(text))
 
     def _byline(self, item: Item, *, in_full: bool) -> str:
         """What follows an item's label. It leaves out what the heading or the item above has just said."""
@@ -190,18 +205,23 @@ class _Page:
         return "".join(f", {part}" for part in parts) + place
 
     def _citation(self, source: Source, *, in_full: bool) -> str:
-        when = times.age(source.at, self._briefing.now)
         place = source.id if source.seq is None else f"{source.id} seq {source.seq}"
-        if not source.is_record:
-            day = self._briefing.day(source.at)
-            if self._briefing.now - source.at > _TOLD_BY_AGE:
-                when = day
-            elif in_full:
-                when = f"{day}, {when}"
-            if in_full:
-                place = f"[{place}]({self._base_url}{source.link})"
+        if in_full and not source.is_record:
+            place = f"[{place}]({self._base_url}{source.link})"
+        when = self._when(source, in_full=in_full)
         details = (*source.details, *source.extras) if in_full else source.details
         return f"{', '.join([_name(source.author), when, *map(_detail, details)])} ({place})"
+
+    def _when(self, source: Source, *, in_full: bool) -> str:
+        day = self._briefing.day(source.at)
+        age = times.age(source.at, self._briefing.now)
+        if self._is_kept:
+            return day
+        if source.is_record:
+            return age
+        if self._briefing.now - source.at > _TOLD_BY_AGE:
+            return day
+        return f"{day}, {age}" if in_full else age
 
 
 def _text_of(item: Item) -> str:

@@ -15,7 +15,7 @@ from brain_server.memory.session_items import cite_entry, kind_of, request_label
 from brain_server.memory.statements import Part, Statement, newest_first
 from brain_server.memory.transcripts import ANSWER, Transcript, Turn
 from brain_server.memory.verdicts import edits_of, lines_of
-from brain_server.search.lines import LineSource, traced
+from brain_server.search.lines import LineSource, is_telling
 from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format.replies import Signal
 from brain_sync.format.sessions import Role
@@ -73,9 +73,9 @@ def add_review(draft: Draft, added: dict[str, str]) -> None:
     all_lines = 0
     for file in list(added)[:_FILES_TRACED]:
         sources = knowledge.searcher.authors(knowledge.view, added[file], file, knowledge.project)
-        share = traced(added[file], sources)
-        traced_lines += share.lines
-        all_lines += share.of
+        telling = {index for index, line in enumerate(added[file].split("\n")) if is_telling(line)}
+        traced_lines += len(telling & {index for source in sources if source.wrote for index in source.lines})
+        all_lines += len(telling)
         for source in sources:
             if source.wrote:
                 written[source.session.id].append(source)
@@ -93,7 +93,9 @@ def add_review(draft: Draft, added: dict[str, str]) -> None:
     _add_story(draft, section, authors, list(added))
     sessions = count(len(written), "session")
     percent = traced_lines / max(all_lines, 1)
-    section.add(f"Traced to {sessions}: {traced_lines:,} of {count(all_lines, 'added line')} ({percent:.0%}).", rank=0)
+    section.add(
+        f"Traced to {sessions}: {traced_lines:,} of {count(all_lines, 'added line')} ({percent:.0%}).", rank=0
+    )
 
 
 def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: list[str]) -> None:
@@ -165,7 +167,9 @@ class _Author:
             if request.tool == ANSWER and turn.started_at <= self.last_turn.started_at:
                 yield _Said("Decided", self.session, request, self._lines_written.total())
             elif turn in self._lines_written:
-                yield _Said(request_label(request, "Also asked"), self.session, request, self._lines_written[turn])
+                yield _Said(
+                    request_label(request, "Also asked"), self.session, request, self._lines_written[turn]
+                )
 
     def rejections(self) -> Iterator[_Said]:
         """What its person undid, and the words after which the agent took out lines that it had written."""
@@ -195,14 +199,18 @@ class _Author:
         return rewritten
 
 
-def _recorded_meanwhile(knowledge: Knowledge, sessions: list[StoredSession], paths: list[str]) -> list[Statement]:
+def _recorded_meanwhile(
+    knowledge: Knowledge, sessions: list[StoredSession], paths: list[str]
+) -> list[Statement]:
     """What was recorded on the branches of these sessions, and about these files since the first of them."""
     found: list[Statement] = []
     for session in sessions:
         place = knowledge.places.of_session(session)
         if place.branch:
             on_branch = knowledge.records.shared.of(session.repository).on_branch(place.branch)
-            records = [record for record in on_branch[-_RECORDS_OF_A_BRANCH:] if knowledge.places.of(record) == place]
+            records = [
+                record for record in on_branch[-_RECORDS_OF_A_BRANCH:] if knowledge.places.of(record) == place
+            ]
             found += knowledge.records.statements_in(records, Part.DECISION | Part.FAILED | Part.NOTE)
     since = min(session.started_at for session in sessions)
     for path in paths[:_FILES_LOOKED_UP]:

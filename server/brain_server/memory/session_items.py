@@ -155,7 +155,9 @@ class _Story:
         return [groups[key] for key in ordered]
 
     def _overrules(self, later: Turn | Quote, earlier: Turn | Quote) -> bool:
-        return isinstance(later, Turn) and isinstance(earlier, Turn) and self._reading.overrules(later, earlier)
+        return (
+            isinstance(later, Turn) and isinstance(earlier, Turn) and self._reading.overrules(later, earlier)
+        )
 
     def _add_together(self, section: Section, quotes: list[Quote]) -> None:
         """Quotes of one session, in the order that they were said, beneath the first of them."""
@@ -238,7 +240,9 @@ def _add_last_exchanges(
     requests = [entry for entry in asked if is_request(entry) and entry != transcript.goal][:_LAST_REQUESTS]
     said = list(islice(transcript.entries([Role.ASSISTANT], backwards=True), _READ_BACK))
     substantial = [entry for entry in said if len(entry.text) >= SUBSTANTIAL_CHARS]
-    on_last_edit = [entry for edit in transcript.edits()[-1:] if (entry := transcript.turn_at(edit.seq).last_word)]
+    on_last_edit = [
+        entry for edit in transcript.edits()[-1:] if (entry := transcript.turn_at(edit.seq).last_word)
+    ]
     reports = [entry for entry in on_last_edit if len(entry.text) >= SUBSTANTIAL_CHARS] or substantial[:1]
     replies = [*(substantial or said)[:_LAST_REPLIES], *said[:1], *on_last_edit]
 

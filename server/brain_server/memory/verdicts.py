@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import without_narration
-from brain_server.memory.transcripts import Transcript, Turn, is_evidence
+from brain_server.memory.transcripts import Transcript, Turn
 from brain_server.search import words
 from brain_server.search.lines import changed_lines, is_telling
 from brain_server.search.passages import Passage
@@ -192,6 +192,7 @@ class Reading:
 def edits_of(knowledge: Knowledge, turn: Turn) -> list[StoredEntry]:
     """The entries of a turn that changed files."""
     from itertools import takewhile
+
     calls = turn.transcript.entries((Role.TOOL_CALL,), turn.prompt.seq if turn.prompt else None)
     return [entry for entry in takewhile(turn.holds, calls) if entry.edits]
 

@@ -129,7 +129,9 @@ def _add_people(draft: Draft, sessions: list[StoredSession], statements: list[St
     section.more = max(len(latest) - _MOST_PEOPLE, 0)
 
 
-def _add_work(draft: Draft, efforts: list[Effort], mentions: list[Passage], editors: list[StoredSession]) -> None:
+def _add_work(
+    draft: Draft, efforts: list[Effort], mentions: list[Passage], editors: list[StoredSession]
+) -> None:
     """The tasks that are most about it. One with it in its title tells its outcome; others, what they said."""
     spelling = names.spelled_in(draft.subject)
     by_session: dict[int, list[Passage]] = defaultdict(list)

@@ -69,7 +69,9 @@ def _passages(knowledge: Knowledge, approach: str) -> list[Passage]:
     if not knowledge.project:
         return anywhere
     own = _bearing_on(knowledge, approach, Filters(knowledge.project))
-    others = [found for found in anywhere[:_BEST_ANYWHERE] if knowledge.is_elsewhere(found.session.repository)]
+    others = [
+        found for found in anywhere[:_BEST_ANYWHERE] if knowledge.is_elsewhere(found.session.repository)
+    ]
     return sorted([*own, *others], key=lambda passage: -passage.score)
 
 

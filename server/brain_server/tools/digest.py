@@ -234,7 +234,9 @@ class Work:
     def _tasks(self, records: list[StoredRecord]) -> list[StoredRecord]:
         """A checkpoint of each task that moved in the period: its latest, unless that came after the period."""
         tasks = self._knowledge.tasks
-        written = [record for record in records if record.kind == "checkpoint" and not tasks.is_superseded(record)]
+        written = [
+            record for record in records if record.kind == "checkpoint" and not tasks.is_superseded(record)
+        ]
         chosen: dict[int, StoredRecord] = {}
         for checkpoint in (*written, *self._merged()):
             latest = tasks.latest(checkpoint)
@@ -252,7 +254,9 @@ class Work:
                 if wanted.since <= merged.at <= wanted.until and merged.position > wanted.after.sessions:
                     written = filter(wanted.accepts, reversed(snapshot.on_branch(merged.branch)))
                     of_this_merge = (record for record in written if places.of(record).merged_at == merged.at)
-                    yield from (task for task in self._knowledge.tasks.each(of_this_merge) if not task.content.done)
+                    yield from (
+                        task for task in self._knowledge.tasks.each(of_this_merge) if not task.content.done
+                    )
 
     def _open_among(self, lists: Iterable[Sequence[StoredRecord]], limit: int) -> list[StoredRecord]:
         """The latest checkpoints of open tasks, less those that were begun after the period."""

@@ -110,7 +110,9 @@ def _why_file(knowledge: Knowledge, file: str) -> Briefing:
         _add_occasion(draft, heading, session, touch.seq, touch.path, 3 + place, in_full=in_full)
     if len(last_touches) > _MOST_SESSIONS:
         total = len(last_touches)
-        draft.say_partial(f"Only the latest {_MOST_SESSIONS} of {total:,} sessions that {verb.lower()} it are shown.")
+        draft.say_partial(
+            f"Only the latest {_MOST_SESSIONS} of {total:,} sessions that {verb.lower()} it are shown."
+        )
         draft.remark("`browse` with `file` lists them all.", 9, Kind.HINT)
     return draft.finish("No record or session touches this file.")
 
@@ -130,7 +132,9 @@ def _why_lines(knowledge: Knowledge, file: str, code: str) -> Briefing:
         _add_edit(draft, "Changed later in a session", source, rank=5)
     shown = len(writers[:_MOST_OF_A_KIND]) + len(changers[-_MOST_OF_A_KIND:])
     if shown < len(by_session):
-        draft.say_partial(f"Only {shown} of the {len(by_session)} sessions that touched these lines are shown.")
+        draft.say_partial(
+            f"Only {shown} of the {len(by_session)} sessions that touched these lines are shown."
+        )
     draft.if_empty(_NOBODY)  # whatever is on record about the file
     if file:
         add_reasons(draft, statements_about(knowledge, file), rank=3)
@@ -184,5 +188,7 @@ def _add_outcome(section: SessionSection, turn: Turn, rank: int) -> None:
     follow_ups = stretch[1:]
     for later in dict.fromkeys(follow_ups[:1] + follow_ups[-1:]):
         if later.request:
-            section.quote_start(request_label(later.request, "Then asked"), later.request, _REQUEST_CHARS, rank)
+            section.quote_start(
+                request_label(later.request, "Then asked"), later.request, _REQUEST_CHARS, rank
+            )
     section.quote_start("Ended with", stretch[-1].last_word, _QUOTE_CHARS, rank)
