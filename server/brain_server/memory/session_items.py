@@ -124,11 +124,11 @@ class _Story:
 
     def add(self) -> None:
         leading = self._leading()
-        section = self._draft.section("The last word on it, inferred from sessions")
+        section = self._draft.section("Inferred from sessions, the last word first")
         for quotes in self._by_turn(leading):
             self._add_together(section, quotes)
         rest = [quote for quote in self._quotes if quote not in leading]
-        section = self._draft.section("Along the way, oldest first")
+        section = self._draft.section("Also in sessions, oldest first")
         for quotes in _by_session(rest):
             self._add_together(section, quotes)
         if self._quotes:
@@ -149,9 +149,16 @@ class _Story:
         for quote in quotes:
             groups.setdefault(quote.turn or quote, []).append(quote)
         ordered: list[Turn | Quote] = []
+
+        def place(key: Turn | Quote) -> None:
+            if key not in ordered:
+                for other in groups:
+                    if self._overrules(other, key):
+                        place(other)
+                ordered.append(key)
+
         for key in groups:
-            overruled = (place for place, other in enumerate(ordered) if self._overrules(key, other))
-            ordered.insert(next(overruled, len(ordered)), key)
+            place(key)
         return [groups[key] for key in ordered]
 
     def _overrules(self, later: Turn | Quote, earlier: Turn | Quote) -> bool:

@@ -43,6 +43,7 @@ _TURNS_COMPARED = 12  # the best so many, with those that follow them, have thei
 _UNMATCHED_SHARE = 0.7  # of the weakest candidate's match, for words that the index did not offer
 _SAME_SUBJECT = 0.6  # a turn with this match is on the question's subject
 _WORTH_QUOTING = 0.6  # of the best quote's worth
+_MOST_FROM_A_TURN = 3
 _BRIEF_REMARK_CHARS = 120
 _CITATION_CHARS = 90
 _REPEATED_WORDS = 0.85  # a quote is a repeat if this share of its words is in another
@@ -108,7 +109,8 @@ class Reading:
         quotes = [quote for quote in quotes if quote.text]
         for quote in quotes:
             quote.worth = self._worth(quote)
-        quotes.sort(key=lambda quote: -quote.worth)
+        self._raise_rulings(quotes)
+        quotes.sort(key=lambda quote: (-quote.worth, quote.entry.order))
         return _joined(_fitting(quotes, room))
 
     def overrules(self, later: Turn, earlier: Turn) -> bool:
@@ -185,6 +187,14 @@ class Reading:
             worth += _IS_BRIEF_REMARK
         return worth
 
+    def _raise_rulings(self, quotes: list[Quote]) -> None:
+        """Where a turn overrules another, the person's words that began it are worth as much as the best of it."""
+        for ruling in quotes:
+            turn = ruling.turn
+            is_request = turn and ruling.entry == turn.request and ruling.entry.role is Role.USER
+            if is_request and ruling.start == 0 and any(self.overrules(turn, other) for other in self._turn_matches):
+                ruling.worth = max(quote.worth for quote in quotes if quote.turn is turn)
+
     def _best_match(self, turns: Iterable[Turn]) -> float:
         return max((self._turn_matches.get(turn, 0) for turn in turns), default=0)
 
@@ -215,7 +225,8 @@ def _fitting(quotes: list[Quote], room: int) -> list[Quote]:
     for quote in quotes:
         if quote.worth < _WORTH_QUOTING * quotes[0].worth:
             break
-        if quote.size > room:
+        from_its_turn = sum(other.turn is quote.turn for other in chosen) if quote.turn else 0
+        if quote.size > room or from_its_turn >= _MOST_FROM_A_TURN:
             continue
         stems = set(words.stems(quote.text))
         if not any(len(stems & other) >= _REPEATED_WORDS * len(stems | other) for other in chosen.values()):
