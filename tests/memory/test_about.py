@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from brain_server.memory.evidence import names
+from brain_server.memory import names
 from tests.support.laptops import Laptop, tool_turns
 from tests.support.servers import WIDGET, Server
 
