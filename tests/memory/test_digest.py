@@ -1,5 +1,6 @@
 import pytest
 
+from brain_server.memory.markdown import as_reply
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.replies import Signal
@@ -11,7 +12,7 @@ def digest(team, who="cy", **arguments):
     return team.ask(who, "digest", **arguments).markdown
 
 
-def test_it_tells_what_finished_by_task_and_then_all_that_is_open(team):
+def test_it_tells_all_that_is_open_and_then_what_finished_by_task(team):
     team.checkpoint(
         "ana", "Rebuild the index", next="Backfill March", openQuestions=["Whose quota?"], days_ago=40
     )
@@ -20,14 +21,14 @@ def test_it_tells_what_finished_by_task_and_then_all_that_is_open(team):
     team.checkpoint("ben", "Migrate the blog", done=True, decisions=["Posts stay in Markdown"], days_ago=2)
     told = digest(team)
     parts = [
-        "- Done, ben",
-        "Migrate the blog",
-        "  - Decision",
-        "Scraping lost",
         "Still open",
         "40 days ago",
         "Backfill",
         "quota",
+        "- Done, ben",
+        "Migrate the blog",
+        "  - Decision",
+        "Scraping lost",
     ]
     assert [told.index(part) for part in parts] == sorted(told.index(part) for part in parts)
     assert told.count("“Migrate the blog”") == 1
@@ -55,7 +56,8 @@ def test_a_heading_names_the_repository_for_all_its_lines(team):
 def test_outcomes_are_looked_up_only_while_there_is_room_for_them(team):
     for thing in ("fonts", "icons", "videos", "maps", "charts", "avatars"):
         team.checkpoint("ana", f"Host {thing}", state=f"All {thing} are copied", done=True)
-    roomy, tight = (team.ask("cy", "digest", room=room) for room in (4000, 600))
+    roomy = as_reply(team.call("cy", "digest", budget=1_000), "")
+    tight = as_reply(team.call("cy", "digest", budget=180), "")
     assert (roomy.markdown.count("are copied"), Signal.TRUNCATED in roomy.signals) == (6, False)
     assert (tight.markdown.count("“Host"), Signal.TRUNCATED in tight.signals) == (6, True)
     assert 0 < tight.markdown.count("are copied") < 6

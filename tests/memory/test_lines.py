@@ -82,7 +82,9 @@ def test_a_diff_gets_the_sessions_and_decisions_behind_it(ben):
     diff = "--- a/src/limits.py\n+++ b/src/limits.py\n@@ -1,2 +1,4 @@\n"
     diff += f" # limits\n-old\n+{CEILING}\n+++ b/not-a-file\n+{FLAG}\n"
     told = ben.call("why", project=WIDGET, code=diff)["markdown"]
-    assert all(part in told for part in ("hazel timeouts", "alder flag", "Wrote 1 line in", "gateway's 50 s"))
+    assert all(
+        part in told for part in ("hazel timeouts", "alder flag", "2 of 3 added lines", "gateway's 50 s")
+    )
     assert not re.search("birch|not-a-file", told)
 
 

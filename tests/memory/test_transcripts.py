@@ -151,9 +151,8 @@ def test_recall_quotes_a_transcript_until_a_record_replaces_what_it_says(ask):
     assert "40 entries" not in ask("recall", query="how many entries does the poster cache hold?")["markdown"]
 
 
-def test_a_digest_makes_one_line_of_the_sessions_on_one_task(ask):
+def test_a_digest_keeps_apart_sessions_that_share_only_a_title(ask):
     told = ask("digest", since="2026-02-01", until="2026-03-02")["markdown"]
-    [line] = [row for row in told.splitlines() if "Make the retry loop back off" in row]
-    assert "3 sessions since 2026-02-01" in line
-    assert re.search(r"  - Ruled out .*clocks drift", told)
+    assert told.count("“Make the retry loop back off") == 3
+    assert re.search(r"  - Ended with .*sequence numbers", told)
     assert not re.search("exactly|thank|gossip", told)

@@ -95,8 +95,8 @@ class _Page:
         blocks = []
         for section in self._briefing.sections:
             if section in self._lines:
-                lines = [self._lines.get(part, "") for part in (section, *section.items)]
-                blocks.append("".join(lines).strip("\n"))
+                lines = [self._lines.get(item, "") for item in section.items]
+                blocks.append("".join([self._lines[section], *lines]).strip("\n"))
         return blocks
 
     def _place_by_rank(self, room: int) -> None:

@@ -191,8 +191,9 @@ class Reading:
         """Where a turn overrules another, the person's words that began it are worth as much as the best of it."""
         for ruling in quotes:
             turn = ruling.turn
-            is_request = turn and ruling.entry == turn.request and ruling.entry.role is Role.USER
-            if is_request and ruling.start == 0 and any(self.overrules(turn, other) for other in self._turn_matches):
+            if not turn or ruling.entry != turn.request or ruling.entry.role is not Role.USER or ruling.start:
+                continue
+            if any(self.overrules(turn, other) for other in self._turn_matches):
                 ruling.worth = max(quote.worth for quote in quotes if quote.turn is turn)
 
     def _best_match(self, turns: Iterable[Turn]) -> float:
