@@ -32,6 +32,9 @@ def read(spool, resumable=None):
             for spooled in reading.spooled.values()
             for entry in reader.entries(spooled, 0)
         ]
+    for chat in reading.seen.chats:
+        if chat.measure:
+            chat.measure.header.read_at = 0
     return reading.seen, entries
 
 
@@ -40,20 +43,24 @@ def transcript(ana, monkeypatch):
     monkeypatch.setenv("HOME", str(ana.home))
     turns = [
         "/model",
+        ("user", "Try Xk4vTq9zLm2w first"),
         ("user", f"Deploy with {TOKEN}"),
         *tool_turns("Edit", {"file_path": "/src/a.py", "old_string": "a", "new_string": "b"}, "Edited."),
         ("assistant", "<proposed_plan>Ship it.</proposed_plan>"),
         ("assistant", "Shall I?"),
         ("user", "Implement the plan."),
         *tool_turns("mcp__brain__search", {"query": "deploy"}, "A private result."),
+        ("user", "So DB_PASSWORD=Xk4vTq9zLm2w"),
         *[("user", "continue"), ("assistant", "Done.")] * 3,
     ]
     return ana.transcript(ana.chat(*turns))
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_file_that_grows_in_any_steps_reads_as_it_does_whole(transcript, tmp_path, seed):
-    chance, resumable = random.Random(seed), Resumable()
+def test_a_file_that_grows_in_any_steps_reads_as_it_does_whole(transcript, tmp_path, seed, monkeypatch):
+    monkeypatch.setattr("brain_sync.publish.preparing._BATCH_ENTRIES", 2 + seed)
+    chance = random.Random(seed)
+    resumable = Resumable()
     lines = transcript.read_bytes().splitlines(keepends=True)
     title = json.dumps({"type": "custom-title", "customTitle": "Shipping"}).encode() + b"\n"
     for extra in (title, b"{torn\n", chance.choice(lines[:3])):

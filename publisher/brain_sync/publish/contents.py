@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from brain_sync.format import times
+from brain_sync.format.archive import body_in
 from brain_sync.format.bodies import Body
 from brain_sync.format.redaction import MARK
 from brain_sync.format.sessions import EntryRef
@@ -12,7 +13,9 @@ from brain_sync.format.text import one_line
 from brain_sync.publish.plan import Plan, Planned
 from brain_sync.publish.spool import SpoolReader
 
-_BEFORE, _AFTER = 70, 40  # characters of its line that are shown with a mark
+# Characters of its line that are shown with a mark.
+_BEFORE = 70
+_AFTER = 40
 
 
 class Redaction(msgspec.Struct):
@@ -21,10 +24,6 @@ class Redaction(msgspec.Struct):
     role: str
     kind: str
     line: str
-
-
-class _BodyLine(msgspec.Struct):
-    text: str
 
 
 def session_text(plan: Plan, session: Planned) -> str:
@@ -63,7 +62,8 @@ def redactions(plan: Plan, sessions: Sequence[Planned]) -> list[Redaction]:
 
 def redactions_text(found: Sequence[Redaction], numbers: Mapping[str, str] | None = None) -> str:
     """Each session is headed by its number, if it has one, or else by its id."""
-    lines, uuid = [], ""
+    lines = []
+    uuid = ""
     for redaction in found:
         if redaction.uuid != uuid:
             uuid = redaction.uuid
@@ -77,8 +77,7 @@ def _entries(session: Planned) -> Iterator[tuple[EntryRef, Body]]:
         return
     with SpoolReader() as spool:
         for entry in spool.entries(spooled, session.header.started_at):
-            line = msgspec.json.decode(spool.read(spooled.file, entry.line), type=_BodyLine)
-            yield entry.ref, Body.parse(line.text)
+            yield entry.ref, Body.parse(body_in(spool.read(spooled.file, entry.line)))
 
 
 def _marks(text: str) -> Iterator[tuple[str, str]]:

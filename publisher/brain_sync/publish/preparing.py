@@ -1,9 +1,8 @@
 """Turns a chat as it was read into what may leave the machine: redacted, hashed and spooled."""
 
-import hashlib
-from collections import Counter, deque
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import msgspec
@@ -12,13 +11,13 @@ from msgspec import Struct
 from brain_sync.config import Job
 from brain_sync.format import times
 from brain_sync.format.bodies import Body
-from brain_sync.format.redaction import Redactor
+from brain_sync.format.redaction import Redactor, Repeats, TextKind, is_secret_file, reveals_secret
 from brain_sync.format.sessions import MAX_FILES, EntryRef, FileRef, Role, SessionHeader, call_key, entry_key
 from brain_sync.format.text import storable
-from brain_sync.format.titles import Opening
-from brain_sync.format.traffic import OMITTED, Traffic, fact_of
+from brain_sync.format.traffic import kept_command
 from brain_sync.publish.paths import Paths
-from brain_sync.publish.spool import Extent, Spooled, SpooledEntry, SpoolWriter
+from brain_sync.publish.spool import Extent, Spooled, SpooledEntry, SpoolWriter, entries_in
+from brain_sync.publish.tallies import Output, Tally
 from brain_sync.publish.texts import Remembered, Texts
 from brain_sync.sources.base import Bookmark, Chat, Entry, Touch
 
@@ -84,12 +83,12 @@ class Preparer:
         progress: "Progress | None" = None,
     ) -> Prepared:
         """It carries on from `progress`, if that has come anywhere, and leaves it at the next bookmark."""
-        tally = progress.tally.copy() if progress and progress.tally else _Tally()
+        tally = progress.tally.copy() if progress and progress.tally else Tally()
         session = _Session(self, chat, paths or Paths(""), tally)
         if progress:
             chat.on_bookmark = lambda bookmark: progress.note(bookmark, tally.copy())
         held_from = self._read_events(chat, session)
-        if tally.has_untimed and chat.ended_at and chat.ended_at > self._cutoff.delayed:
+        if tally.span.has_untimed and chat.ended_at and chat.ended_at > self._cutoff.delayed:
             return Prepared(None, None, chat.ended_at)  # no telling which entries are new, so all of it waits
         if not tally.keys:
             return Prepared(None, None, held_from)
@@ -123,63 +122,16 @@ class Progress:
     """How far a chat has been prepared, into a spool that is still there."""
 
     bookmark: Bookmark | None = None
-    tally: "_Tally | None" = None
+    tally: Tally | None = None
 
-    def note(self, bookmark: Bookmark, tally: "_Tally") -> None:
+    def note(self, bookmark: Bookmark, tally: Tally) -> None:
         """Keep the place from which the next reading can go on."""
         self.bookmark = bookmark
         self.tally = tally
 
 
-@dataclass
-class _Tally:
-    """All that the entries so far have told of a session."""
-
-    keys: set[int] = field(default_factory=set)
-    occurrences: Counter[str] = field(default_factory=Counter)
-    waiting: list[tuple[EntryRef, Body]] = field(default_factory=list)  # these are not redacted yet
-    waiting_chars: int = 0
-    batches: list[Extent] = field(default_factory=list)
-    files: dict[Touch, int] = field(default_factory=dict)  # each with the key of its last entry
-    secrets: Counter[str] = field(default_factory=Counter)
-    opening: Opening = field(default_factory=Opening)
-    traffic: Traffic = field(default_factory=Traffic)
-    digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
-    bytes: int = 0
-    last_key: int = 0
-    last_at: int = 0
-    earliest: int = times.LATEST
-    first_said: int = times.LATEST
-    latest: int = 0
-    has_untimed: bool = False
-
-    def copy(self) -> "_Tally":
-        return replace(
-            self,
-            keys=self.keys.copy(),
-            occurrences=self.occurrences.copy(),
-            waiting=self.waiting.copy(),
-            batches=self.batches.copy(),
-            files=self.files.copy(),
-            secrets=self.secrets.copy(),
-            opening=deepcopy(self.opening),
-            traffic=deepcopy(self.traffic),
-            digest=self.digest.copy(),
-        )
-
-    def note_time(self, entry: Entry) -> None:
-        if entry.at is None or not 0 < entry.at <= times.LATEST:
-            self.has_untimed = True
-            return
-        self.last_at = entry.at
-        self.earliest = min(self.earliest, entry.at)
-        self.latest = max(self.latest, entry.at)
-        if entry.role is not Role.SYSTEM:  # a client stamps some notices with the time that it was launched
-            self.first_said = min(self.first_said, entry.at)
-
-
 class _Session:
-    def __init__(self, preparer: Preparer, chat: Chat, paths: Paths, tally: _Tally) -> None:
+    def __init__(self, preparer: Preparer, chat: Chat, paths: Paths, tally: Tally) -> None:
         self._preparer = preparer
         self._texts = preparer.texts
         self._chat = chat
@@ -196,31 +148,36 @@ class _Session:
         key = self._key(entry, is_blank)
         if key in tally.keys:
             return
+        self._flush_if_full()
         tally.keys.add(key)
-        tally.last_key = key
-        tally.note_time(entry)
-
+        tally.span.add(entry)
         ref = self._ref(entry, key)
+        tally.last = ref
+        if _reveals_secret(entry):
+            tally.revealing.add(ref)
         edits = tuple(edit._replace(path=self._paths.own(edit.path)) for edit in entry.edits)
         tally.traffic.learn(ref.role, ref.tool, entry.text)
         tally.waiting.append((ref, Body(entry.text, entry.command, edits)))
         tally.waiting_chars += len(entry.text)
-        # A call waits for its result, which may show that it was a call to Brain.
-        room = 2 if entry.role is Role.TOOL_CALL else 1
-        if len(tally.waiting) >= room * _BATCH_ENTRIES or tally.waiting_chars >= room * _BATCH_CHARS:
-            self._flush()
 
     def touch(self, touch: Touch) -> None:
-        files = self._tally.files
-        if len(files) < MAX_FILES or touch in files:
-            files[touch] = self._tally.last_key
+        tally = self._tally
+        if len(tally.files) < MAX_FILES or touch in tally.files:
+            tally.files[touch] = tally.last.key if tally.last else 0
+        if tally.last and tally.last.role is not Role.USER and is_secret_file(touch.path):
+            tally.revealing.add(tally.last)
 
     def finish(self, source: str, reader_version: str) -> tuple[Measure, Spooled]:
-        self._flush()
         chat = self._chat
         tally = self._tally
-        label = self._texts.label
-        started_at, ended_at = self._span()
+        self._flush()
+        repeats = Repeats(tally.values) if tally.values else None
+        output = self._without_repeats(repeats) if repeats else tally.output
+        secrets = tally.output.secrets + output.secrets if repeats else output.secrets
+        label = partial(self._texts.label, repeats=repeats)
+        # A client's own title may put what was marked private in other words.
+        given = "" if secrets["private"] else self._texts.redacted(chat.title, TextKind.PROMPT, repeats)
+        started_at, ended_at = tally.span.bounds(chat.started_at, chat.ended_at)
         header = SessionHeader(
             source=source,
             uuid=client_id(chat.uuid),
@@ -228,7 +185,7 @@ class _Session:
             started_at=started_at,
             ended_at=ended_at,
             # The server cuts it shorter, once it has looked for the secrets that were scrubbed there.
-            title=label(tally.opening.title(chat.title, is_subagent=chat.is_subagent)),
+            title=label(output.opening.title(given, is_subagent=chat.is_subagent)),
             branch=label(chat.branch),
             model=label(chat.model),
             is_subagent=chat.is_subagent,
@@ -239,12 +196,12 @@ class _Session:
             redactor_version=self._preparer.redactor.version,
             erases_undone=chat.erases_undone,
         )
-        files = self._files()
-        tally.digest.update(msgspec.msgpack.encode([header, files]))
-        header.version = tally.digest.hexdigest()[:32]
+        files = self._files(repeats)
+        output.digest.update(msgspec.msgpack.encode([header, files]))
+        header.version = output.digest.hexdigest()[:32]
         header.read_at = self._read_at
-        measure = Measure(header, len(tally.keys), tally.bytes, dict(tally.secrets))
-        return measure, Spooled(str(self._preparer.spool.path), tally.batches, files)
+        measure = Measure(header, len(tally.keys), tally.bytes, dict(secrets))
+        return measure, Spooled(str(self._preparer.spool.path), output.batches, files)
 
     def _key(self, entry: Entry, is_blank: bool) -> int:
         if entry.id is not None:
@@ -263,7 +220,7 @@ class _Session:
         return EntryRef(
             key=key,
             role=entry.role,
-            at=self._tally.last_at,
+            at=self._tally.span.last_at,
             body="",
             tool=self._tool_names[entry.tool],
             call=call_key(entry.call),
@@ -272,47 +229,80 @@ class _Session:
             undone=entry.undone,
         )
 
-    def _span(self) -> tuple[int, int]:
-        tally = self._tally
-        start = tally.first_said if tally.first_said < times.LATEST else tally.earliest
-        moments = [start, tally.latest] if tally.latest else []
-        if tally.has_untimed:
-            stand_ins = (self._chat.started_at, self._chat.ended_at)
-            moments += [moment for moment in stand_ins if moment and 0 < moment <= times.LATEST]
-        moments = moments or [times.now()]
-        return min(moments), max(moments)
-
-    def _files(self) -> list[FileRef]:
+    def _files(self, repeats: Repeats | None) -> list[FileRef]:
         files = []
         for touch, key in self._tally.files.items():
             located = self._paths.locate(touch.path)
-            if path := self._texts.label(located.path, _LONGEST_PATH):
+            if path := self._texts.label(located.path, _LONGEST_PATH, repeats=repeats):
                 files.append(FileRef(path, touch.edited, key, located.repository))
         return files
 
-    def _flush(self) -> None:
+    def _flush_if_full(self) -> None:
         """Scanning many texts in a row is faster than taking turns with the reader."""
         tally = self._tally
+        # A call waits for its result, which may show that it was a call to Brain.
+        room = 2 if tally.last and tally.last.role is Role.TOOL_CALL else 1
+        if len(tally.waiting) >= room * _BATCH_ENTRIES or tally.waiting_chars >= room * _BATCH_CHARS:
+            self._flush()
+
+    def _flush(self) -> None:
+        tally = self._tally
         batch = []
-        for ref, body in tally.waiting:
-            if tally.traffic.includes(ref.role, ref.tool, body.text, ref.call):
-                body = Body(fact_of(ref.role, ref.tool, body.text))
-                # A message that had a briefing cut out of it is ordinary now.
-                ref.is_traffic = ref.role is Role.TOOL_CALL or body.text == OMITTED
-            if body.text != OMITTED:
-                tally.opening.add(ref.role, body.text)
-            spooled = self._texts.add(body)
+        for ref, as_read in tally.waiting:
+            body = self._without_traffic(ref, as_read)
+            spooled = self._texts.add(body, tally.revealing.kind_of(ref))
+            if spooled.secrets:
+                body = self._texts.read(spooled.line)
             ref.body = spooled.digest
             batch.append(SpooledEntry(ref, spooled.line))
-            facts = f"{ref.key} {ref.role} {ref.status} {ref.exit_code} {ref.undone} {ref.body}"
-            tally.digest.update(facts.encode())
+            tally.output.add(ref, body, spooled.secrets)
             tally.bytes += spooled.size
-            if spooled.secrets:
-                tally.secrets.update(spooled.secrets)
+            tally.values.update(spooled.values)
         if batch:
-            tally.batches.append(self._preparer.spool.add_entries(batch))
+            tally.output.batches.append(self._preparer.spool.add_entries(batch))
         tally.waiting = []
         tally.waiting_chars = 0
+
+    def _without_traffic(self, ref: EntryRef, body: Body) -> Body:
+        kept = self._tally.traffic.kept(ref.role, ref.tool, body.text, ref.call)
+        ref.is_traffic = kept.is_only_fact
+        if kept.is_only_fact:
+            return Body(kept.text)
+        return Body(kept.text, kept_command(body.command), body.edits)
+
+    def _without_repeats(self, repeats: Repeats) -> Output:
+        """All the entries again, without the secrets that any one of them gave away."""
+        *settled, last = self._tally.output.batches
+        done = self._tally.second_pass
+        if done.values != self._tally.values or done.sources != settled[: len(done.sources)]:
+            done.values = self._tally.values.copy()
+            done.sources = []
+            done.output = Output()
+        for batch in settled[len(done.sources) :]:
+            self._pass_again(batch, repeats, done.output)
+            done.sources.append(batch)
+        output = done.output.copy()
+        self._pass_again(last, repeats, output)
+        return output
+
+    def _pass_again(self, batch: Extent, repeats: Repeats, output: Output) -> None:
+        spool = self._preparer.spool
+        entries = entries_in(spool.read(batch))
+        for entry in entries:
+            body = self._texts.read(entry.line)
+            cleaned = self._texts.without_repeats(body, repeats)
+            if cleaned:
+                entry.ref.body = cleaned.digest
+                entry.line = cleaned.line
+                body = self._texts.read(cleaned.line)
+            output.add(entry.ref, body, cleaned.secrets if cleaned else {})
+        output.batches.append(spool.add_entries(entries))
+
+
+def _reveals_secret(entry: Entry) -> bool:
+    if entry.command and reveals_secret(entry.command):
+        return True
+    return any(is_secret_file(edit.path) for edit in entry.edits)
 
 
 def client_id(uuid: str | None) -> str:

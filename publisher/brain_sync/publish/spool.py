@@ -68,6 +68,15 @@ class SpoolWriter:
     def add_entries(self, entries: Sequence[SpooledEntry]) -> Extent:
         return self.add(msgspec.msgpack.encode(entries))
 
+    def read(self, extent: Extent) -> bytes:
+        """What was added there, whether or not it has been written yet."""
+        start = extent.offset - (self._end - len(self._buffer))
+        if start >= 0:
+            return bytes(self._buffer[start : start + extent.length])
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(extent.offset)
+            return file.read(extent.length)
+
     def flush(self) -> None:
         try:
             with self.path.open("ab") as file:
@@ -92,9 +101,9 @@ class SpoolReader(ExitStack):
 
     def entries(self, spooled: Spooled, started_at: int) -> Iterator[SpooledEntry]:
         for batch in spooled.batches:
-            for entry in _decode_entries(self.read(spooled.file, batch)):
+            for entry in entries_in(self.read(spooled.file, batch)):
                 entry.ref.at = entry.ref.at or started_at  # 0 until the session's first time was known
                 yield entry
 
 
-_decode_entries = msgspec.msgpack.Decoder(list[SpooledEntry]).decode
+entries_in = msgspec.msgpack.Decoder(list[SpooledEntry]).decode
