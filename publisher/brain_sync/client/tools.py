@@ -9,6 +9,7 @@ from brain_sync.client.connection import Connection
 from brain_sync.config import load_config
 from brain_sync.endpoint import Endpoint, find_endpoint
 from brain_sync.format import replies
+from brain_sync.format.hints import Hint
 from brain_sync.format.replies import Briefing, MemoryKind, Receipt, RecordKind
 
 _T = TypeVar("_T")
@@ -228,12 +229,12 @@ class Client:
         file: str = "",
         branch: str = "",
         exclude_session: str = "",
-    ) -> Briefing:
+    ) -> Hint:
         """A few lines on a prompt, a failed command's output or a file, or empty text if nothing is close.
 
         The text is sent as it is given, and the server keeps none of it.
         """
-        return self._call("hint", Briefing, locals())
+        return self._call("hint", Hint, locals())
 
     def history(
         self,

@@ -21,6 +21,7 @@ _PATCH_KEYS = ("command", "patchText", "input")
 # Kept as text: `re` compiles each on first use, and most events need few.
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)"
 _GEMINI_STATUS = r"(?m)^Exit Code: (-?\d+)\s*$"
+_GEMINI_FRAME = r"(?m)^Output: (?:\(empty\))?|^Process Group PGID: \d+|</?untrusted_context>"
 _COPILOT_STATUS = r"<[^<>\n]{0,80} exit code (-?\d+)>\s*\Z"
 
 
@@ -100,8 +101,9 @@ def _finished_run(command: str, sent: dict[str, Any]) -> Run:
         response = _decoded(sent["tool_output"])
     result = _fields(response)
     if "llmContent" in result:  # Gemini CLI
-        output = _text(result, "llmContent")
-        return Run(command, output, _has_failing_status(_GEMINI_STATUS, output))
+        framed = _text(result, "llmContent")
+        output = re.sub(_GEMINI_FRAME, "", framed)
+        return Run(command, output, _has_failing_status(_GEMINI_STATUS, framed))
     streams = [_text(result, "stdout", "output"), _text(result, "stderr")]
     return Run(command, "\n".join(filter(None, streams)), failed=bool(result.get("exitCode")))
 

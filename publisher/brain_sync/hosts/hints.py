@@ -3,29 +3,26 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec import Struct
-
 from brain_sync.client.projects import project_for
 from brain_sync.client.servers import last_hello
 from brain_sync.config import Config, load_config
 from brain_sync.endpoint import Endpoint, find_endpoint
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError, RefusedError
+from brain_sync.format.hints import MAX_HINT_CHARS, Hint
 from brain_sync.format.repositories import LOCAL, Scope
 from brain_sync.hosts.events import Event
 from brain_sync.hosts.moments import Moment, both_ends, folders_entered
 from brain_sync.hosts.output import render
 from brain_sync.hosts.place import Place
 from brain_sync.hosts.session_hints import SessionHints
-from brain_sync.publish.checkouts import checkout_root
-from brain_sync.publish.placing import is_inside
+from brain_sync.publish.checkouts import checkout_root, is_inside
 
 if TYPE_CHECKING:
     from brain_sync.format.redaction import Redactor
 
 _TEXT_END = 4_400  # characters sent of each end of a prompt or an output
 _COMMAND_START = 1_000
-_LONGEST_HINT = 1_600
 
 
 class Permit(NamedTuple):
@@ -34,11 +31,6 @@ class Permit(NamedTuple):
     endpoint: Endpoint
     place: Place  # with only the remotes that were agreed to
     config: Config
-
-
-class _Hint(Struct):
-    markdown: str
-    cited: list[str] = []
 
 
 def permit(event: Event, hints: SessionHints, address: str | None) -> Permit | None:
@@ -94,12 +86,9 @@ def hint_output(event: Event, moments: list[Moment], hints: SessionHints, permit
             with hints.asking(moment) as is_ours:
                 if not is_ours:
                     continue
-                question = _question(moment, place, redactor)
-                if not any(text.strip() for text in question.values()):  # all of it was private
-                    continue
-                hint = connection.call("hint", asker | question, _Hint)
-            if hint.markdown and hints.may_show(moment.kind, hint.cited or [hint.markdown]):
-                return render(hint.markdown[:_LONGEST_HINT], "brain-hint", event, via)
+                hint = connection.call("hint", asker | _question(moment, place, redactor), Hint)
+            if hint.markdown and hints.may_show(moment.kind, hint.cited):
+                return render(hint.markdown[:MAX_HINT_CHARS], "brain-hint", event, via)
     return ""
 
 
@@ -119,14 +108,15 @@ def _is_excluded(path: str, config: Config) -> bool:
 
 def _question(moment: Moment, place: Place, redactor: "Redactor") -> dict[str, str]:
     """Text is redacted before it is cut, so that no cut splits a secret."""
-    from brain_sync.format.redaction import reveals_secret, without_private
+    from brain_sync.format.redaction import TextKind, reveals_secret
 
     if moment.kind == "file":
         path = Path(moment.text).resolve().relative_to(Path(place.root).resolve())
         return {"file": redactor.redact(path.as_posix())}
     if moment.kind == "prompt":
-        prompt = redactor.redact(without_private(moment.text))
+        prompt = redactor.redact(moment.text, TextKind.PROMPT)
         return {"prompt": both_ends(prompt, _TEXT_END)}
-    output = redactor.redact(moment.text, is_secret_output=reveals_secret(moment.command))
+    kind = TextKind.SECRET_OUTPUT if reveals_secret(moment.command) else TextKind.PLAIN
+    output = redactor.redact(moment.text, kind)
     command = redactor.redact(moment.command)
     return {"output": both_ends(output, _TEXT_END), "command": command[:_COMMAND_START]}

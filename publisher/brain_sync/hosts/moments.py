@@ -29,7 +29,7 @@ _CHANGE_OF_FOLDER = r"""(?:\bcd|\bpushd|\bgit -C) +("[^"\n]+"|'[^'\n]+'|[^\s;&|)
 _ERROR = (
     r"(?im)(?:^|: |\] )[^\w\n]{0,8}(?:\w*error|\w*exception|fatal|panic|fail(?:ed|ure)?|traceback)\b"
     r"|\berror[:\[]|\berr[!_]|\b[1-9]\d{0,5} (?:failed|errors?)\b|\bexit(?:ed with)? (?:code|status):? [1-9]"
-    r"|not found|no such file|permission denied|not permitted|cannot find|could not"
+    r"|not found|no such file|permission denied|not permitted|cannot find|could not|^\S{1,200}:\d+:\d+: "
 )
 
 
@@ -95,23 +95,25 @@ def _has_failed(run: Run) -> bool:
     if run.failed:  # with nothing but a status, as from a search with no match, there is nothing to look up
         return bool(re.sub(_STATUS_LINE, "", output).strip())
     may_have_failed = run.failed is None or re.search(_HIDES_STATUS, run.command)
-    if not may_have_failed or _starts_with(run.command, (*_PAGERS, *_FINDERS)):
+    if not may_have_failed or _runs_only(run.command, (*_PAGERS, *_FINDERS)):
         return False
     return bool(re.search(_ERROR, output))
 
 
 def _files_shown(command: str, folder: str) -> list[str]:
     """Codex has no tool for reading: it runs `sed` or `cat`."""
-    if not _starts_with(command, _PAGERS):
+    if not _runs_only(command, _PAGERS):
         return []
     words = re.findall(r"""[^\s"';&|<>]+""", command[:1000])
     paths = (_absolute(folder, word) for word in words[1:])
     return list(filter(os.path.isfile, paths))
 
 
-def _starts_with(command: str, programs: tuple[str, ...]) -> bool:
-    rest = re.sub(_CHANGE_OF_FOLDER, "", command[:1000]).lstrip()
-    return rest.startswith(tuple(f"{program} " for program in programs))
+def _runs_only(command: str, programs: tuple[str, ...]) -> bool:
+    """Whether each step begins with one of these. A here-document may hide any other."""
+    steps = re.sub(_CHANGE_OF_FOLDER, "", command[:_OUTPUT_END]).split("&&")
+    openings = tuple(f"{program} " for program in programs)
+    return "<<" not in command and all(step.lstrip().startswith(openings) for step in steps)
 
 
 def _absolute(folder: str, path: str) -> str:
