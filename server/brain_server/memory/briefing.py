@@ -15,13 +15,14 @@ class Detail(NamedTuple):
 
     label: str  # Brain's own words
     value: str = ""  # stored text
+    is_hint: bool = False  # it tells an agent which tool to call, so a page leaves it out
 
 
 @dataclass(frozen=True)
 class Source:
     """Who said something, when, and where to read on."""
 
-    author: str
+    author: str  # empty where names are left out
     at: int
     id: str  # of a record or a session
     seq: int | None = None  # of the entry, in a session
@@ -53,7 +54,7 @@ class Kind(StrEnum):
     NAME = "name"  # one that `about` can be asked about
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Item:
     label: str  # Brain's own words
     text: str = ""  # stored text, verbatim

@@ -199,7 +199,7 @@ class _Page:
         if not is_cited_above:
             return f", {self._citation(replace(source, details=(*details,)), in_full=in_full)}"
         parts = list(map(_detail, details))
-        if in_full and source.is_record:
+        if in_full and source.is_record and source.author:
             parts.insert(0, _name(source.author))
         place = "" if source.seq is None else f" (seq {source.seq})"
         return "".join(f", {part}" for part in parts) + place
@@ -210,7 +210,8 @@ class _Page:
             place = f"[{place}]({self._base_url}{source.link})"
         when = self._when(source, in_full=in_full)
         details = (*source.details, *source.extras) if in_full else source.details
-        return f"{', '.join([_name(source.author), when, *map(_detail, details)])} ({place})"
+        parts = filter(None, [_name(source.author), when, *map(_detail, details)])
+        return f"{', '.join(parts)} ({place})"
 
     def _when(self, source: Source, *, in_full: bool) -> str:
         day = self._briefing.day(source.at)
