@@ -65,6 +65,18 @@ def test_only_a_run_that_seems_to_have_failed_is_asked_about(agent, command, out
     assert [(kind, output in text) for kind, text in found] == [("failure", True)] * is_asked
 
 
+@pytest.mark.parametrize(("output", "status"), [("accepts at most 1 arg", 1), ("fatal: none today", 0)])
+def test_codex_s_status_and_folder_are_read_from_its_transcript(tmp_path, output, status):
+    item = {"type": "CommandExecution", "id": "call_1", "cwd": "file:///work/my%20diary", "exit_code": status}
+    parallel = item | {"id": "call_2", "exit_code": 1 - status}
+    lines = [json.dumps({"type": "event_msg", "payload": {"item": one}}) for one in (item, parallel)]
+    (tmp_path / "rollout.jsonl").write_text("\n".join([*lines, '{"type": "half writ']))
+    call = {"tool_name": "Bash", "tool_input": {"command": "gh pr diff"}, "tool_response": output}
+    call |= {"tool_use_id": "call_1", "transcript_path": str(tmp_path / "rollout.jsonl")}
+    assert moments("PostToolUse", **call) == [("failure", output)] * status
+    assert read_event(call | {"hook_event_name": "PostToolUse"}).run.folder == "/work/my diary"
+
+
 def test_a_command_that_the_person_interrupted_has_not_failed():
     call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
     assert not moments("PostToolUseFailure", error="Interrupted", is_interrupt=True, **call)
@@ -76,6 +88,7 @@ def test_a_command_that_the_person_interrupted_has_not_failed():
         ("continue", None),
         ("commit this", None),
         ("/commit", None),
+        pytest.param("a pasted log " * 20_000, None, id="huge"),
         ("<task-notification>The agent has finished its work</task-notification>", None),
         ("<hook_context>An earlier briefing, in full</hook_context>\n\ngo on", None),
         ("<hook_context>A briefing</hook_context>\n\nRaise the pool size", "Raise the pool size"),

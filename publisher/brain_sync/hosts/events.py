@@ -17,6 +17,7 @@ _SHELLS = ("bash", "shell", "powershell", "run_shell_command")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
 _FOLDER_KEYS = ("workdir", "dir_path", "working_directory", "cwd")
 _PATCH_KEYS = ("command", "patchText", "input")
+_TRANSCRIPT_END = 2 << 20  # bytes, which hold the longest output that Codex keeps
 
 # Kept as text: `re` compiles each on first use, and most events need few.
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)"
@@ -30,7 +31,8 @@ class Run(NamedTuple):
 
     command: str
     output: str
-    failed: bool | None  # None where the agent does not say, as in Codex
+    failed: bool | None  # None where the agent does not say
+    folder: str = ""  # where it was run, if that was named apart from the command
 
 
 class Event(NamedTuple):
@@ -41,7 +43,6 @@ class Event(NamedTuple):
     is_from_cursor: bool = False  # which also runs Claude Code's hooks
     prompt: str = ""
     run: Run | None = None
-    run_folder: str = ""  # where the call asked for its command to be run
     files: tuple[str, ...] = ()  # that a tool read or wrote
 
     @property
@@ -78,22 +79,34 @@ def read_event(sent: dict[str, Any]) -> Event:
         run = Run(command, _text(sent, "error", "error_message"), failed=True)
     else:
         run = _finished_run(command, sent)
-    run_folder = _text(arguments, *_FOLDER_KEYS) or _text(sent, "cwd")
-    return event._replace(run=run, run_folder=run_folder, files=_patched_files(command))
+    folder = run.folder or _text(arguments, *_FOLDER_KEYS) or _text(sent, "cwd")
+    return event._replace(run=run._replace(folder=folder), files=_patched_files(command))
 
 
 def _folders(sent: dict[str, Any]) -> tuple[str, ...]:
     roots = sent.get("workspace_roots")
     if not isinstance(roots, list):
         return (_text(sent, "cwd") or os.getcwd(),)  # noqa: PTH109 - pathlib is slow to import
-    # Cursor starts a hook in a folder of its own, and spells a Windows path as /C:/….
-    return tuple(re.sub(r"^/(?=[A-Za-z]:)", "", str(root)) for root in roots)
+    return tuple(_local_path(str(root)) for root in roots)  # Cursor starts a hook in a folder of its own
+
+
+def _local_path(spelled: str) -> str:
+    """A path may come as a `file:` address, and a Windows one as /C:/…."""
+    path = spelled.removeprefix("file://")
+    if path != spelled and "%" in path:
+        from urllib.parse import unquote
+
+        path = unquote(path)
+    return re.sub(r"^/(?=[A-Za-z]:)", "", path)
 
 
 def _finished_run(command: str, sent: dict[str, Any]) -> Run:
     response = sent.get("tool_response")
     if isinstance(response, str):  # Codex
-        return Run(command, response, failed=None)
+        record = _codex_record(_text(sent, "transcript_path"), _text(sent, "tool_use_id"))
+        status = record.get("exit_code")
+        failed = None if status is None else bool(status)
+        return Run(command, response, failed, _local_path(_text(record, "cwd")))
     if "tool_result" in sent:  # Copilot CLI
         output = _text(_fields(sent["tool_result"]), "text_result_for_llm")
         return Run(command, output, _has_failing_status(_COPILOT_STATUS, output))
@@ -106,6 +119,25 @@ def _finished_run(command: str, sent: dict[str, Any]) -> Run:
         return Run(command, output, _has_failing_status(_GEMINI_STATUS, framed))
     streams = [_text(result, "stdout", "output"), _text(result, "stderr")]
     return Run(command, "\n".join(filter(None, streams)), failed=bool(result.get("exitCode")))
+
+
+def _codex_record(transcript: str, call: str) -> dict[str, Any]:
+    """Codex tells a hook neither a command's status nor its folder, but has just put both in its transcript."""
+    try:
+        with open(transcript, "rb") as file:  # noqa: PTH123 - pathlib is slow to import
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - _TRANSCRIPT_END, 0))
+            lines = file.read().split(b"\n")
+        quoted_call = json.dumps(call).encode()
+        for line in reversed(lines):
+            if quoted_call in line and b'"exit_code"' in line:
+                payload = _fields(parse_json(line).get("payload"))
+                record = _fields(payload.get("item", payload))
+                if call == _text(record, "call_id", "id"):
+                    return record
+    except (OSError, ValueError):  # there may be no transcript, or its last line may be half written
+        pass
+    return {}
 
 
 def _has_failing_status(pattern: str, output: str) -> bool:

@@ -13,6 +13,7 @@ Kind = Literal["prompt", "failure", "file"]
 
 _FEWEST_WORDS = 3
 _FEWEST_LETTERS_UNSPACED = 8  # for scripts that put no space between words
+_LONGEST_PROMPT = 200_000  # characters. A prompt is redacted whole, and a longer one would take too long.
 _FILES_AT_ONCE = 5
 _OUTPUT_END = 20_000  # characters looked at, at each end of an output
 
@@ -29,7 +30,7 @@ _CHANGE_OF_FOLDER = r"""(?:\bcd|\bpushd|\bgit -C) +("[^"\n]+"|'[^'\n]+'|[^\s;&|)
 _ERROR = (
     r"(?im)(?:^|: |\] )[^\w\n]{0,8}(?:\w*error|\w*exception|fatal|panic|fail(?:ed|ure)?|traceback)\b"
     r"|\berror[:\[]|\berr[!_]|\b[1-9]\d{0,5} (?:failed|errors?)\b|\bexit(?:ed with)? (?:code|status):? [1-9]"
-    r"|not found|no such file|permission denied|not permitted|cannot find|could not|^\S{1,200}:\d+:\d+: "
+    r"|not found|no such |permission denied|not permitted|cannot find|could not|^\S{1,200}:\d+:\d+: "
 )
 
 
@@ -65,7 +66,7 @@ def folders_entered(event: Event) -> list[str]:
     """Those in which its command ran, in order, as far as the command's text shows."""
     if not event.run:
         return []
-    folders = [_absolute(event.folders[0], event.run_folder)]
+    folders = [_absolute(event.folders[0], event.run.folder)]
     for spelled in re.findall(_CHANGE_OF_FOLDER, event.run.command[:_OUTPUT_END]):
         folders.append(_absolute(folders[-1], spelled.strip("\"'")))
     return folders
@@ -80,7 +81,7 @@ def both_ends(text: str, each: int) -> str:
 
 def _request_in(prompt: str) -> str:
     """The person's own words, or nothing for the likes of "continue" and "/commit"."""
-    if not prompt:
+    if not prompt or len(prompt) > _LONGEST_PROMPT:
         return ""
     typed = re.sub(_ADDED_BY_AGENTS, "", prompt).strip()
     words = re.sub(_SLASH_COMMAND, "", typed).strip()
