@@ -53,6 +53,13 @@ def test_an_agent_is_vouched_for_only_once_it_has_run_its_hooks(doctor, cli, bra
     assert doctor()["OpenCode"].startswith("untested")
 
 
+def test_cursor_s_run_of_claude_code_s_hook_vouches_for_cursor_alone(doctor, cli, brain, me):
+    cli("setup", "--yes", "--endpoint", brain.url, "--host", "claude-code,cursor")
+    me.run("hook", "--via", "claude-code", "--wait", 50, stdin='{"workspace_roots": []}')
+    checks = doctor()
+    assert [checks[name].split(":")[0] for name in ("Claude Code", "Cursor")] == ["untested", "ok"]
+
+
 def test_broken_wiring_and_a_stopped_timer_are_found(doctor, cli, brain, home, programs):
     programs.mock("systemctl")
     (home / ".cursor").mkdir()

@@ -27,12 +27,14 @@ class Hook:
     def __init__(self, arguments: list[str]) -> None:
         options = _options(arguments)
         self.via = options.get("--via", "other")
+        self.agent = self.via  # that ran it. Cursor also runs the hooks that were written for Claude Code.
         self.endpoint = options.get("--endpoint")
         self.wait = float(options.get("--wait", WAIT))
         self.moment = ""  # what it is asking Brain about, once it is
 
     def answer(self, event: Event) -> str:
         """What to print for the agent, which is nothing when there is nothing to tell."""
+        self.agent = "cursor" if event.is_from_cursor else self.via
         if event.is_start:
             from brain_sync.hosts.briefing import start_output
 
@@ -70,7 +72,7 @@ class Hook:
         from brain_sync.hosts.hook_state import note_pace, note_run
 
         problem = (str(failure) or type(failure).__name__) if failure else ""
-        note_run(self.via, self.moment, problem)
+        note_run(self.agent, self.moment, problem)
         note_pace(was_late=isinstance(failure, TimeoutError))
 
 
