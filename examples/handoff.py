@@ -30,10 +30,8 @@ def stop_halfway(brain: Client, project: str) -> None:
 
 def pick_up(brain: Client, project: str) -> None:
     say(brain.resume(project, branch=BRANCH).markdown)
-    if (
-        Signal.TRIED
-        in brain.before_you_try("double the thumbnail worker's memory limit", project=project).signals
-    ):
+    evidence = brain.before_you_try("double the thumbnail worker's memory limit", project=project)
+    if Signal.TRIED in evidence.signals:
         say("\nMore memory was tried already, so on to the next step.")
     brain.checkpoint(
         project, TASK, state="Images are decoded in strips.", done=True, branch=BRANCH, agent="night-agent"

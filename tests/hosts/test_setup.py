@@ -186,3 +186,10 @@ def test_only_a_named_scope_or_an_answer_publishes(setup, brain, me, programs, h
     setup("--yes", "--repository", name) if how == "named" else setup(answers="yyy")
     assert brain.caller("ana").sessions(repository=name)
     assert load_config().scheduled_job.repositories == (name,)
+
+
+def test_with_no_chats_yet_it_asks_only_about_those_to_come(setup, me, programs):
+    programs.mock("systemctl")
+    done = setup("--repository", "github.com/acme/unused", answers="yyy")
+    assert "Publish what is added to these repositories from now on?" in done.out + done.err
+    assert "Publish 0" not in done.out + done.err

@@ -78,7 +78,14 @@ class Connection:
     ) -> T:
         """Call a tool, and read its structured result as `reply`."""
         call = rpc.tool_call(tool, arguments, {rpc.TIME_ZONE: times.zone_name(), **(meta or {})})
-        return self.ask(rpc.MCP, call, rpc.Answer).reply(reply)
+        try:
+            return self.ask(rpc.MCP, call, rpc.Answer).reply(reply)
+        except msgspec.ValidationError as error:
+            version = self.hello().version  # a server of another protocol answers this with how to upgrade
+            raise OutdatedError(
+                f"brain-sync {__version__} cannot read the reply of Brain {version}: {error}. "
+                f"{self.endpoint.base_url}/connect has the command that installs the matching version."
+            ) from None
 
     def ask(self, path: str, question: object, answer: type[T], **options: Any) -> T:
         """POST JSON, and read the reply as `answer`."""

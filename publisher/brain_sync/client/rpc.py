@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Struct
 
 from brain_sync.format.errors import BrainError, InvalidError
-from brain_sync.format.protocol import UPGRADE
 from brain_sync.format.text import storable
 
 T = TypeVar("T")
@@ -44,18 +43,13 @@ class Answer(Struct):
     error: _Failure | None = None
 
     def reply(self, shape: type[T]) -> T:
-        """Raises the class of error that the server names."""
+        """Raises the class of error that the server names, or ValidationError for a reply of another shape."""
         if not self.result:
             raise InvalidError(self.error.message if self.error else "That is no Brain. Check the address.")
         if self.result.is_error:
             kind = _ERRORS.get(str(self.result.meta.get("brain/error")), BrainError)
             raise kind("\n".join(part.text for part in self.result.content))
-        try:
-            return msgspec.convert(self.result.structured_content, shape)
-        except msgspec.ValidationError as error:
-            raise InvalidError(
-                f"This brain-sync cannot read the server's reply: {error}. {UPGRADE}"
-            ) from None
+        return msgspec.convert(self.result.structured_content, shape)
 
 
 def tool_call(tool: str, arguments: Mapping[str, object], meta: Mapping[str, object]) -> dict[str, object]:
