@@ -24,7 +24,8 @@ class _JsonLines(logging.Formatter):
             "message": record.getMessage() if ours else str(record.msg).partition(": ")[0].strip()[:120],
             **getattr(record, "fields", {}),
         }
-        if record.exc_info and (error := record.exc_info[1]):
+        error = record.exc_info[1] if record.exc_info else None
+        if error:
             # So can an exception's message; its type and frames say enough.
             safe = isinstance(error, BrainError | OSError)
             line["error"] = f"{type(error).__name__}: {error}" if safe else type(error).__name__

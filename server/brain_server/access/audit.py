@@ -24,7 +24,7 @@ _MOST_WAITING = 20_000
 
 
 class Audit:
-    def __init__(self, store: Store, settings: Settings | Redactor) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
         self._waiting: deque[AuditRecord] = deque(maxlen=_MOST_WAITING)
@@ -57,8 +57,7 @@ class Audit:
         self.flush()
 
     def _remove_secrets(self, batch: list[AuditRecord]) -> None:
-        settings = self._settings
-        redactor = settings if isinstance(settings, Redactor) else Redactor(settings.redact_patterns)
+        redactor = Redactor(self._settings.redact_patterns)
         scrubbed = self._store.scrubbed.all()
 
         def cleaned(text: str) -> str:

@@ -14,33 +14,39 @@ from brain_server.store.sign_ins import SignIns
 from brain_sync.format import times
 from brain_sync.format.errors import RefusedError
 
-LOGIN, LOGOUT = "/login", "/logout"
+LOGIN = "/login"
+LOGOUT = "/logout"
 
 
 class Browsers:
     def __init__(self, settings: Settings, identities: Identities, sign_ins: SignIns) -> None:
         self._lifetime = settings.sign_in_days * times.DAY
-        self._identities, self._sign_ins = identities, sign_ins
+        self._identities = identities
+        self._sign_ins = sign_ins
 
     def caller(self, request: HTTPConnection) -> Caller:
         """The token is looked up each time, so a sign-in has its present rights and ends with it."""
-        if not (cookie := request.cookies.get(_cookie_name(request))):
+        cookie = request.cookies.get(_cookie_name(request))
+        if not cookie:
             raise RefusedError(
                 f"This Brain needs a token. In a browser, sign in at {LOGIN}. "
                 "From a program, send `Authorization: Bearer TOKEN`."
             )
-        if not (token_sha256 := self._sign_ins.token_sha256(sha256(cookie))):
+        token_sha256 = self._sign_ins.token_sha256(sha256(cookie))
+        if not token_sha256:
             raise RefusedError(f"Your sign-in has ended. Sign in again at {LOGIN}.")
         return self._identities.holder(token_sha256)
 
     def sign_in(self, request: HTTPConnection, response: Response, token: str) -> Caller:
-        caller, cookie = self._identities.holder(sha256(token)), secrets.token_urlsafe(32)
+        caller = self._identities.holder(sha256(token))
+        cookie = secrets.token_urlsafe(32)
         self._sign_ins.add(sha256(cookie), sha256(token), times.now() + self._lifetime)
         _set_cookie(request, response, cookie, self._lifetime // 1000)
         return caller
 
     def sign_out(self, request: HTTPConnection, response: Response) -> None:
-        if cookie := request.cookies.get(_cookie_name(request)):
+        cookie = request.cookies.get(_cookie_name(request))
+        if cookie:
             self._sign_ins.remove(sha256(cookie))
         _set_cookie(request, response, "", 0)
 

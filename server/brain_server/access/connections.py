@@ -29,13 +29,15 @@ class _Bounded(HttpToolsProtocol):
             self._start_clock()
         limit = self.settings.max_header_bytes
         while data and not self.transport.is_closing():
-            if not (room := limit - self._framing):
+            room = limit - self._framing
+            if not room:
                 self._hang_up(
                     HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
                     f"The address and headers are over the limit of {size(limit)} (BRAIN_MAX_HEADER_BYTES).",
                 )
                 return
-            piece, data = data[:room], data[room:]
+            piece = data[:room]
+            data = data[room:]
             self._framing += len(piece)
             super().data_received(piece)
 
@@ -49,7 +51,8 @@ class _Bounded(HttpToolsProtocol):
             super().on_header(name, value)
 
     def on_headers_complete(self) -> None:
-        self._in_headers, self._framing = False, 0
+        self._in_headers = False
+        self._framing = 0
         self._stop_clock()
         super().on_headers_complete()
 
@@ -62,7 +65,9 @@ class _Bounded(HttpToolsProtocol):
         return self.cycle is not None and not self.cycle.response_complete
 
     def _start_clock(self) -> None:
-        self._clock = self._clock or self.loop.call_later(
+        if self._clock:
+            return
+        self._clock = self.loop.call_later(
             self.settings.idle_timeout_seconds,
             lambda: self._hang_up(HTTPStatus.REQUEST_TIMEOUT, str(too_slow(self.settings))),
         )

@@ -135,7 +135,8 @@ class Gate:
         counted_as = record.actor
         if record.actor == _STRANGER.actor:
             counted_as = f"{record.actor} {_peer(request)}"
-        if wait := self._requests.wait(counted_as):
+        wait = self._requests.wait(counted_as)
+        if wait:
             raise TooManyError(self._settings.rate_limit_per_minute, wait)
         request.scope.setdefault("state", {})["visit"] = admitted
 
@@ -226,7 +227,8 @@ def _is_from_own_account(request: HTTPConnection) -> bool:
 
 def _interrupted(request: HTTPConnection, body: bytes) -> Interrupted:
     address = quote(request.scope["path"])
-    if query := request.scope["query_string"].decode("latin-1"):
+    query = request.scope["query_string"].decode("latin-1")
+    if query:
         address += f"?{query}"
     if request.scope["method"] != "POST":
         return Interrupted(address)

@@ -99,7 +99,8 @@ class Identities:
                 f"No identity came in {settings.trusted_principal_header}. Connect through the proxy."
             )
         asked = _decoded(headers, settings.trusted_access_header).lower() or "read"
-        if not (level := _highest([asked])):
+        level = _highest([asked])
+        if not level:
             raise NotAdmittedError(
                 principal.lower(), f"{settings.trusted_access_header} must be read, append or admin."
             )
@@ -121,7 +122,8 @@ class Identities:
             )
         if not settings.tailscale_require_capability:
             granted.append("admin" if is_admin else "append")
-        if not (level := _highest(granted)):
+        level = _highest(granted)
+        if not level:
             raise NotAdmittedError(
                 login,
                 f"The tailnet's policy does not grant you {settings.tailscale_app_capability}. Ask its admin.",
@@ -144,7 +146,10 @@ class Identities:
 
     def _grants(self, headers: Headers) -> list[_Grant]:
         capability = self._settings.tailscale_app_capability
-        if not capability or not (value := _decoded(headers, "tailscale-app-capabilities")):
+        if not capability:
+            return []
+        value = _decoded(headers, "tailscale-app-capabilities")
+        if not value:
             return []
         try:
             ours = msgspec.json.decode(value, type=dict[str, msgspec.Raw]).get(capability)

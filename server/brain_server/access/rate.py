@@ -14,10 +14,14 @@ class RateLimit:
 
     def wait(self, caller: str) -> float:
         """Take one request: 0 if it may go ahead, or else the seconds until one may."""
-        now, per_second = time.monotonic(), self._per_minute / 60
+        now = time.monotonic()
+        per_second = self._per_minute / 60
         left, then = self._buckets.pop(caller, (self._per_minute, now))
         left = min(self._per_minute, left + (now - then) * per_second)
-        self._buckets[caller] = (left - 1 if left >= 1 else left, now)
+        may_go = left >= 1
+        if may_go:
+            left -= 1
+        self._buckets[caller] = (left, now)
         if len(self._buckets) > _MOST_CALLERS:
             del self._buckets[next(iter(self._buckets))]  # the one that has been quiet the longest
-        return 0 if left >= 1 else (1 - left) / per_second
+        return 0 if may_go else (1 - left) / per_second

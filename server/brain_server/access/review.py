@@ -37,8 +37,10 @@ class _Login(NamedTuple):
 
 class Review:
     def __init__(self, settings: Settings, stored: Sequence[str]) -> None:
-        self._settings, self._rules = settings, RightsFile(settings).rules
-        rules, self._renames = self._rules, settings.repository_aliases
+        rules = RightsFile(settings).rules
+        self._settings = settings
+        self._rules = rules
+        self._renames = settings.repository_aliases
         self._tokens = Tokens(settings).all() if settings.auth_mode == "token" else []
         named = {*stored, *rules.restricted, *(name for name in settings.scope.patterns if "*" not in name)}
         self.repositories = sorted({self._renames.get(name, name) for name in named})
@@ -63,14 +65,16 @@ class Review:
             return [known for known in self.repositories if known.endswith(f"/{name.strip().lower()}")]
         pattern = scope_pattern(name)
         matching = [
-            k for k in self.repositories if pattern in patterns_covering(k) or k.endswith(f"/{pattern}")
+            known
+            for known in self.repositories
+            if pattern in patterns_covering(known) or known.endswith(f"/{pattern}")
         ]
         return matching or [self._renames.get(pattern, pattern)]
 
     def person(self, login: str) -> list[PersonReview]:
         """One for each of their tokens, since each may be confined in its own way."""
         actor = self._rules.person(login)
-        return [
+        reviews = [
             PersonReview(
                 actor=actor,
                 access=caller.level,
@@ -80,7 +84,8 @@ class Review:
                 hidden=[name for name in self.repositories if not caller.rights.allows(name)],
             )
             for caller, token in self._logins(actor)
-        ] or [PersonReview(actor=actor)]
+        ]
+        return reviews or [PersonReview(actor=actor)]
 
     def repository(self, name: str) -> RepositoryReview:
         readers = {caller.actor for caller in self._callers if caller.rights.allows(name)}
@@ -92,7 +97,8 @@ class Review:
         )
 
     def _logins(self, actor: str) -> list[_Login]:
-        settings, rules = self._settings, self._rules
+        settings = self._settings
+        rules = self._rules
         if settings.auth_mode == "token":
             return [
                 _Login(rules.caller(actor, "", token.access, token.confinements), token.id)
@@ -103,7 +109,7 @@ class Review:
             return [_Login(rules.caller(actor, "", "read"))]
         if actor in map(rules.person, settings.tailscale_admin_users):
             return [_Login(rules.caller(actor, "", "admin"))]
-        is_let_in = not settings.tailscale_allowed_users or actor in map(
-            rules.person, settings.tailscale_allowed_users
-        )
-        return [_Login(rules.caller(actor, "", "append"))] if is_let_in else []
+        allowed = {rules.person(login) for login in settings.tailscale_allowed_users}
+        if allowed and actor not in allowed:
+            return []
+        return [_Login(rules.caller(actor, "", "append"))]

@@ -57,25 +57,27 @@ class Rules:
             hidden=frozenset() if level == "admin" else self._hidden_from(actor),
             confinements=frozenset([*self.confined.get(actor, ()), *map(self._patterns, confinements)]),
         )
-        # The audit, the metrics and the admin pages tell of every repository.
-        return Caller(
-            actor, name or actor, "append" if level == "admin" and rights.confinements else level, rights
-        )
+        if level == "admin" and rights.confinements:
+            level = "append"  # the audit, the metrics and the admin pages tell of every repository
+        return Caller(actor, name or actor, level, rights)
 
     def readers(self, repository: str) -> list[str] | None:
         """Who alone, beside admins, may read a repository or all of `host/org/*`. None if it is not restricted."""
-        lists = [self.restricted[p] for p in patterns_covering(repository) if p in self.restricted]
+        covering = patterns_covering(repository)
+        lists = [self.restricted[pattern] for pattern in covering if pattern in self.restricted]
         return sorted(lists[0].intersection(*lists)) if lists else None
 
     def readers_known_to(self, rights: Rights) -> dict[str, list[str]]:
         """`readers` of all that is restricted and that these rights allow. The longest matching key counts."""
         patterns = filter(rights.allows, sorted({*self.restricted}.union(*rights.confinements)))
-        return {pattern: named for pattern in patterns if (named := self.readers(pattern)) is not None}
+        readers = {pattern: self.readers(pattern) for pattern in patterns}
+        return {pattern: named for pattern, named in readers.items() if named is not None}
 
     def _hidden_from(self, actor: str) -> Patterns:
         key = actor if actor in self.everyone_named else ""  # all others share one answer
         if key not in self._hidden:
-            self._hidden[key] = frozenset(p for p, named in self.restricted.items() if key not in named)
+            hidden = [pattern for pattern, named in self.restricted.items() if key not in named]
+            self._hidden[key] = frozenset(hidden)
         return self._hidden[key]
 
     def _patterns(self, spellings: Iterable[str]) -> Patterns:
@@ -95,8 +97,10 @@ def parse_rules(settings: Settings, data: bytes) -> Rules:
         for key, value in rules.items():
             try:
                 listed = msgspec.convert(value, list[str])
-                repositories, people = ([key], listed) if section == "restricted" else (listed, [key])
-                _check_names(repositories, people)
+                if section == "restricted":
+                    _check_names(repositories=[key], people=listed)
+                else:
+                    _check_names(repositories=listed, people=[key])
             except (msgspec.ValidationError, InvalidError) as error:
                 raise ValueError(f"in {section}, at {one_line(key, 100)!r}: {error}") from None
     return Rules(settings, written.restricted, written.confined)

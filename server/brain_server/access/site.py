@@ -23,8 +23,10 @@ class Site:
         trusted = settings.trusted_proxies
         self._trusts_socket = "socket" in trusted
         networks = [name for name in trusted if name not in PROXY_WORDS]
-        networks += ["127.0.0.0/8", "::1"] if "loopback" in trusted else []
-        networks += [default_gateway()] if "gateway" in trusted else []
+        if "loopback" in trusted:
+            networks += ["127.0.0.0/8", "::1"]
+        if "gateway" in trusted:
+            networks.append(default_gateway())
         self._networks = [ipaddress.ip_network(network) for network in networks]
         named = (
             settings.trusted_principal_header,
@@ -59,13 +61,15 @@ class Site:
         if peer is None:
             return self._trusts_socket
         address = ipaddress.ip_address(peer)
-        return any(
-            (getattr(address, "ipv4_mapped", None) or address) in network for network in self._networks
-        )
+        if isinstance(address, ipaddress.IPv6Address) and address.ipv4_mapped:
+            address = address.ipv4_mapped
+        return any(address in network for network in self._networks)
 
     def _host(self, headers: Headers, trusted: bool) -> str:
         """The host that the caller asked for. Serve tells a unix socket `localhost`, and forwards the real one."""
-        hosts = (headers.getlist("host") or [""]) + (headers.getlist("x-forwarded-host") if trusted else [])
+        hosts = headers.getlist("host") or [""]
+        if trusted:
+            hosts += headers.getlist("x-forwarded-host")
         for host in map(str.lower, hosts):
             name = _without_port(host)
             if not (is_loopback(name.strip("[]")) or host in self._hosts or name in self._hosts):
@@ -89,9 +93,8 @@ class Site:
 def is_local(headers: Headers) -> bool:
     """Whether the caller asked for a loopback address over plain HTTP, and not through an HTTPS proxy."""
     hosts = headers.getlist("host") + headers.getlist("x-forwarded-host")
-    return headers.get("x-forwarded-proto") != "https" and all(
-        is_loopback(_without_port(host.lower()).strip("[]")) for host in hosts
-    )
+    names = [_without_port(host.lower()).strip("[]") for host in hosts]
+    return headers.get("x-forwarded-proto") != "https" and all(map(is_loopback, names))
 
 
 def base_url(settings: Settings, headers: Headers) -> str:
@@ -108,7 +111,8 @@ def _without_port(host: str) -> str:
 
 def default_gateway(routes: Path = Path("/proc/net/route")) -> str:
     """The address from which Docker's published ports reach a container."""
-    for line in routes.read_text().splitlines()[1:] if routes.exists() else ():
+    table = routes.read_text() if routes.exists() else ""
+    for line in table.splitlines()[1:]:
         _, destination, gateway, *_ = line.split()
         if destination == "00000000" and gateway != "00000000":
             return socket.inet_ntoa(struct.pack("=L", int(gateway, 16)))

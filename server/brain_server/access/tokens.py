@@ -27,7 +27,8 @@ class Token(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         self.name = self.name or ""
         try:
-            self.repositories = self.repositories and list(map(scope_pattern, self.repositories))
+            if self.repositories:
+                self.repositories = list(map(scope_pattern, self.repositories))
         except InvalidError as error:
             raise ValueError(str(error).rstrip(".")) from None  # to which msgspec adds the place
 
@@ -55,7 +56,9 @@ class Tokens:
     def all(self) -> list[Token]:
         where = "BRAIN_TOKENS_JSON" if self._fixed else f"BRAIN_TOKENS_FILE ({self.path})"
         try:
-            text = self._fixed or (self.path.read_text(encoding="utf-8-sig") if self.path.exists() else "[]")
+            if not self._fixed and not self.path.exists():
+                return []
+            text = self._fixed or self.path.read_text(encoding="utf-8-sig")
             return msgspec.json.decode(text, type=list[Token])
         except (msgspec.DecodeError, UnicodeDecodeError, OSError) as error:
             raise InvalidError(
@@ -96,8 +99,10 @@ class Tokens:
         return revoked
 
     def _stamp(self) -> object:
-        status = self.path.stat() if self.path.exists() else None
-        return status and (status.st_ino, status.st_mtime_ns, status.st_size)
+        if not self.path.exists():
+            return None
+        status = self.path.stat()
+        return status.st_ino, status.st_mtime_ns, status.st_size
 
     def _lock(self) -> FileLock:
         if self._fixed:

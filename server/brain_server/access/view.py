@@ -11,7 +11,8 @@ class View:
     """Cheap to make, so each request makes its own. What the caller may not see is not there."""
 
     def __init__(self, store: Store, caller: Caller) -> None:
-        self.caller, self.rights = caller, caller.rights
+        self.caller = caller
+        self.rights = caller.rights
         self.names = store.names.limited_to(caller.rights)
         # On a personal server sessions are filed under machines, which are all the one person's.
         owns_all = caller.may("append" if self.names.is_personal else "admin")

@@ -113,16 +113,17 @@ class AuditStore:
 
     def _passing(self, filters: AuditFilters) -> Select[Any]:
         query = select(requests)
-        if actor := filters.actor.strip():
-            query = query.where(requests.c.actor.in_(self._actors_called(actor)))
-        if name := filters.name.strip():
-            query = query.where(requests.c.name == name.lower())
-        if outcome := filters.outcome.strip():
-            query = query.where(requests.c.outcome == outcome.lower())
-        if words := filters.words.strip():
-            query = query.where(requests.c.query != "", requests.c.query.regexp_match(_in_any_case(words)))
-        if repository := filters.repository.strip():
-            query = query.where(self._about(repository))
+        if filters.actor.strip():
+            query = query.where(requests.c.actor.in_(self._actors_called(filters.actor.strip())))
+        if filters.name.strip():
+            query = query.where(requests.c.name == filters.name.strip().lower())
+        if filters.outcome.strip():
+            query = query.where(requests.c.outcome == filters.outcome.strip().lower())
+        if filters.words.strip():
+            pattern = _in_any_case(filters.words.strip())
+            query = query.where(requests.c.query != "", requests.c.query.regexp_match(pattern))
+        if filters.repository.strip():
+            query = query.where(self._about(filters.repository.strip()))
         if filters.since is not None:
             query = query.where(requests.c.at >= filters.since)
         if filters.until is not None:

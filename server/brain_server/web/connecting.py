@@ -64,7 +64,8 @@ def recipes(settings: Settings, endpoint: str) -> list[Recipe]:
 
     # Its own connectors call from the cloud, which cannot reach a private network, so it needs the bridge.
     bridge: dict[str, object] = {"command": "brain-sync", "args": ["mcp", "--endpoint", endpoint]}
-    bridge |= {"env": {"BRAIN_TOKEN": "YOUR_TOKEN"}} if has_tokens else {}
+    if has_tokens:
+        bridge["env"] = {"BRAIN_TOKEN": "YOUR_TOKEN"}
     return [
         Recipe("Claude Code", f"claude mcp add --transport http --scope user brain {url}{header}"),
         Recipe("Codex", f"codex mcp add brain --url {url}{variable}"),

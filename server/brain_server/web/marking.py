@@ -70,7 +70,8 @@ class NearMarker(Marker):
         # An excerpt may begin in something that is not shown, such as the name of an argument.
         for skipped in range(max(len(self._words) - 2, 1)):
             words = self._words[skipped:] if skipped == 0 else self._words[skipped:][:_NEAR_WORDS]
-            if words and (match := re.search(r"[\W_]{0,200}+".join(words), text)):
+            match = re.search(r"[\W_]{0,200}+".join(words), text)
+            if words and match:
                 return [match.span()]
         return ()
 

@@ -45,7 +45,8 @@ class Visitor:
         return storable(self.request.path_params[name])
 
     def number(self, name: str) -> int | None:
-        if not (text := self.text(name)):
+        text = self.text(name)
+        if not text:
             return None
         if not (text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS):
             raise InvalidError(f"{name} must be a whole number, not {one_line(text, 40)!r}.")
@@ -71,7 +72,8 @@ class Visitor:
 
     def repository(self, parameter: str = "repository") -> str:
         """The full name of the one that a parameter spells, or an empty string if it is not given."""
-        if not (spelling := self.text(parameter)):
+        spelling = self.text(parameter)
+        if not spelling:
             return ""
         name = self.services.names.project_to_read(spelling)
         if name not in self.services.names.known_repositories():

@@ -161,7 +161,8 @@ def _arguments(text: str) -> dict[str, str]:
 def _main_argument(text: str) -> str:
     arguments = _arguments(text)
     for name in _ARGUMENTS:
-        if value := arguments.get(name):
+        value = arguments.get(name)
+        if value:
             return file_label(value) if name in _FILE_ARGUMENTS else value
     return text
 
@@ -222,12 +223,14 @@ def _line_with(diff: Diff, words: Marker) -> int:
 
 
 def _add_landing(entry: Shown, words: Marker) -> None:
-    if landed := with_landing(entry.html, words):
+    landed = with_landing(entry.html, words)
+    if landed:
         entry.html = landed
         entry.has_landing = True
         return
     for position, (diff, lines) in enumerate(entry.diffs):
-        if landed := with_landing(lines, words):
+        landed = with_landing(lines, words)
+        if landed:
             entry.diffs[position] = (diff, landed)
             entry.has_landing = True
             return

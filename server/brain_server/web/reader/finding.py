@@ -21,9 +21,8 @@ _LISTED = 60
 _WORD = re.compile(r"[^\W_]+")
 _PLAIN_WORDS = re.compile(r"[^\W\d_](?:[^\W_]| )*")  # which are never Markdown's own marks
 _INLINE_MARKS = str.maketrans("", "", "*_`~\\[]")
-_HIDING = re.compile(
-    r"\]\(|```|~~~|&\w+;"
-)  # an address, a fence's language and an entity's name are not shown
+# An address, a fence's language and an entity's name are not shown.
+_HIDING = re.compile(r"\]\(|```|~~~|&\w+;")
 
 
 class Match(NamedTuple):
@@ -56,7 +55,8 @@ class Matches:
 
     @property
     def nearby(self) -> list[Match]:
-        start = min(bisect_left(self.found, self.here, key=_order) - _LISTED // 2, len(self.found) - _LISTED)
+        position = bisect_left(self.found, self.here, key=_order)
+        start = min(position - _LISTED // 2, len(self.found) - _LISTED)
         return self.found[max(0, start) :][:_LISTED]
 
 

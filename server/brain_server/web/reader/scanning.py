@@ -41,6 +41,8 @@ def last_page(sessions: Sessions, session: StoredSession) -> int:
 
 def start_of(sessions: Sessions, session: StoredSession, page: int) -> int | None:
     """The `seq` of a page's first entry. The first page starts at the session's edge."""
-    seqs = range((page - 1) * PAGE_ENTRIES, session.entry_count) if page > 1 else ()
+    if page <= 1:
+        return None
+    seqs = range((page - 1) * PAGE_ENTRIES, session.entry_count)
     entries = (entry for seq in seqs for entry in sessions.entries(session.id, seq, 1))
     return next((entry.seq for entry in entries if entry.follows is None), None)

@@ -30,9 +30,11 @@ class _Prompt(NamedTuple):
 
 def starting_call(sessions: Sessions, parent: StoredSession, subagent: StoredSession) -> int | None:
     """Its `seq` in the parent."""
-    if (known := sessions.starting_calls(parent).get(subagent.id)) is not None:
+    known = sessions.starting_calls(parent).get(subagent.id)
+    if known is not None:
         return known
-    if not (prompt := _prompts(sessions, [subagent]).get(subagent.id)):
+    prompt = _prompts(sessions, [subagent]).get(subagent.id)
+    if not prompt:
         return None
     calls = scan(sessions, parent, [Role.TOOL_CALL])
     return _likeliest(takewhile(lambda call: call.at <= prompt.at + _STARTING_TIME, calls), prompt)
@@ -42,10 +44,14 @@ def started_by(
     sessions: Sessions, parent: StoredSession, calls: Sequence[Call], subagents: Sequence[StoredSession]
 ) -> dict[int, list[StoredSession]]:
     """By the `seq` of each of a page's calls."""
-    seqs, started = sessions.starting_calls(parent) if subagents else {}, defaultdict(list)
+    if not subagents:
+        return {}
+    seqs = sessions.starting_calls(parent)
+    started = defaultdict(list)
     prompts = _prompts(sessions, [subagent for subagent in subagents if subagent.id not in seqs])
     for subagent in subagents:
-        seq, prompt = seqs.get(subagent.id), prompts.get(subagent.id)
+        seq = seqs.get(subagent.id)
+        prompt = prompts.get(subagent.id)
         if prompt and any(abs(prompt.at - call.at) <= _STARTING_TIME for call in calls):
             seq = _likeliest(calls, prompt)
         if seq is not None:
@@ -63,7 +69,8 @@ def _likeliest(calls: Iterable[Call], prompt: _Prompt) -> int | None:
     ranked = []
     for call in calls:
         holds_prompt = bool(prompt.text) and prompt.text in call.text
-        delegates, wait = bool(_DELEGATING.match(call.tool)), abs(prompt.at - call.at)
+        delegates = bool(_DELEGATING.match(call.tool))
+        wait = abs(prompt.at - call.at)
         if holds_prompt or (delegates and wait <= _STARTING_TIME):
             ranked.append((not holds_prompt, not delegates, wait, call.seq))
     return min(ranked)[-1] if ranked else None

@@ -49,8 +49,11 @@ class Passage:
     @property
     def gist(self) -> str:
         kinds = Counter(step.entry.speaker for step in self.steps)
-        named = [name if n == 1 else f"{name} ×{n}" for name, n in kinds.most_common(_TOOLS_NAMED)]
-        return ", ".join(named + ["…"] * (len(kinds) > _TOOLS_NAMED))
+        commonest = kinds.most_common(_TOOLS_NAMED)
+        named = [name if times == 1 else f"{name} ×{times}" for name, times in commonest]
+        if len(kinds) > _TOOLS_NAMED:
+            named.append("…")
+        return ", ".join(named)
 
     @property
     def mishaps(self) -> Counter[str]:

@@ -76,6 +76,7 @@ def _role_names(visitor: Visitor) -> list[str]:
 
 def _roles(visitor: Visitor) -> frozenset[Role]:
     names = _role_names(visitor)
-    if unknown := set(names) - {*Role, "all"}:
+    unknown = set(names) - {*Role, "all"}
+    if unknown:
         raise InvalidError(f"There is no role {one_line(min(unknown), 40)!r}. Use any of: {', '.join(Role)}.")
     return frozenset(Role if not names or "all" in names else map(Role, names))
