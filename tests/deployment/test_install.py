@@ -18,6 +18,7 @@ import httpx
 import pytest
 
 from brain_server.search.embedding import REVISIONS
+from brain_server.wheel import WHEEL_PATH
 from tests.support.laptops import Laptop
 from tests.support.servers import WIDGET, Caller
 from tests.support.waiting import eventually, free_port
@@ -141,6 +142,15 @@ def test_the_image_does_not_run_as_root():
 def test_the_image_builds_without_buildkit():
     flags = {flag for _, arguments in DOCKERFILE for flag in re.findall(r"^(?:--\S+ )+", arguments)}
     assert not re.search(r"--(chmod|link|mount|parents|exclude)|<<", " ".join([*flags, *instructions("RUN")]))
+
+
+def test_the_image_hands_out_a_wheel_that_installs(image, tmp_path):
+    port = free_port()
+    with image.running({"BRAIN_PORT": str(port), "BRAIN_HOST": "127.0.0.1", "BRAIN_EMBEDDING_MODEL": "none"}):
+        run(UV, "venv", tmp_path / "venv")
+        wheel = f"http://127.0.0.1:{port}{WHEEL_PATH}"
+        run(UV, "pip", "install", "--python", tmp_path / "venv", "-c", ROOT / "constraints.txt", wheel)
+    assert "setup" in run(tmp_path / "venv/bin/brain-sync", "--help")
 
 
 def test_the_image_has_the_pinned_versions_and_the_postgres_driver(image):

@@ -95,9 +95,7 @@ def test_brain_local_points_to_the_demo_and_then_picks_up_the_first_session(ana)
         running(ana, "brain", "local", BRAIN_PORT=str(port), BRAIN_EMBEDDING_MODEL="none") as says,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
     ):
-        assert f"claude mcp add --transport http --scope user brain http://127.0.0.1:{port}/mcp" in says(
-            "--demo"
-        )
+        assert f"brain-sync mcp --endpoint http://127.0.0.1:{port}/mcp" in says("--demo")
         ana.chat("My very first question.")
         assert eventually(lambda: Caller(http).search("first question"))
         assert Caller(http).call("access")["mode"] == "personal"

@@ -157,9 +157,10 @@ def _machine_name(settings: Settings) -> str:
 
 
 def _introduce(settings: Settings, holding: str) -> None:
-    from brain_server.web.connecting import commands
+    from brain_server.web.connecting import commands, recipes
 
     url = settings.base_url
+    claude_code, codex, *_ = recipes(settings, f"{url}/mcp")
     say(f"""
 Brain is running with {holding}.
 It answers only your account on this machine.
@@ -170,6 +171,6 @@ It answers only your account on this machine.
 To connect your agents, with the hooks that brief them:
   {commands(settings, [], url).setup}
 Or to give one agent only the tools:
-  claude mcp add --transport http --scope user brain {url}/mcp
-  codex mcp add brain --url {url}/mcp
+  {claude_code.text}
+  {codex.text}
 """)

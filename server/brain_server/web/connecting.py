@@ -53,6 +53,8 @@ def _own_program() -> str:
 
 def recipes(settings: Settings, endpoint: str) -> list[Recipe]:
     """How to add Brain to each client by hand."""
+    if settings.auth_mode == "account":
+        return _bridged_recipes(endpoint)
     url = shlex.quote(endpoint)
     has_tokens = settings.auth_mode == "token"
     header = ' --header "Authorization: Bearer $BRAIN_TOKEN"' if has_tokens else ""
@@ -70,10 +72,28 @@ def recipes(settings: Settings, endpoint: str) -> list[Recipe]:
         Recipe("Claude Code", f"claude mcp add --transport http --scope user brain {url}{header}"),
         Recipe("Codex", f"codex mcp add brain --url {url}{variable}"),
         Recipe("Gemini CLI", f"gemini mcp add -s user -t http brain {url}{header}"),
+        Recipe(
+            "Copilot CLI",
+            entry("mcpServers", type="http", url=endpoint, tools=["*"]),
+            "~/.copilot/mcp-config.json",
+        ),
         Recipe("Cursor", entry("mcpServers", url=endpoint), "~/.cursor/mcp.json"),
         Recipe("VS Code", entry("servers", type="http", url=endpoint), ".vscode/mcp.json"),
         Recipe("OpenCode", entry("mcp", type="remote", url=endpoint, oauth=False), "opencode.json"),
         Recipe("Zed", entry("context_servers", url=endpoint), "settings.json"),
         Recipe("Windsurf", entry("mcpServers", serverUrl=endpoint), "~/.codeium/windsurf/mcp_config.json"),
         Recipe("Claude Desktop", json.dumps({"mcpServers": {"brain": bridge}}), "claude_desktop_config.json"),
+    ]
+
+
+def _bridged_recipes(endpoint: str) -> list[Recipe]:
+    """Once `brain local` has stopped, any account may listen on its port. The bridge then sends nothing."""
+    program = _own_program()
+    arguments = ["mcp", "--endpoint", endpoint]
+    bridge = shlex.join([program, *arguments])
+    entry = json.dumps({"mcpServers": {"brain": {"command": program, "args": arguments}}})
+    return [
+        Recipe("Claude Code", f"claude mcp add --scope user brain -- {bridge}"),
+        Recipe("Codex", f"codex mcp add brain -- {bridge}"),
+        Recipe("Another client", entry, "its list of MCP servers"),
     ]
