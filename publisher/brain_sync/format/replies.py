@@ -13,11 +13,12 @@ Mode = Literal["team", "personal"]
 MemoryKind = Literal["fact", "decision", "rule", "preference", "person"]
 RecordKind = Literal["checkpoint", "note", "fact", "decision", "rule", "preference", "person"]
 RecordStatus = Literal["current", "replaced", "conflict", "forgotten"]
+TaskProgress = Literal["open", "done", "merged"]
 Outcome = Literal["stored", "duplicate", "corroborated", "superseded", "forgotten", "restored"]
 
 
 class Shape(Struct, rename="camel", kw_only=True):
-    """JSON with camelCase keys. Unknown keys are ignored, so an older client reads a newer server."""
+    """JSON with camelCase keys. Unknown keys are ignored."""
 
 
 class Quoting(Shape, kw_only=True):
@@ -58,6 +59,7 @@ class Entry(Shape, kw_only=True, omit_defaults=True):
     tool: str | None = None  # on a tool call and its result
     call_seq: int | None = None  # on a result: the seq of the call that it answers
     status: str | None = None  # on a result: "failed" or "refused"
+    undone: bool = False  # the person took this turn back
 
 
 class Hit(Entry, kw_only=True):
@@ -83,7 +85,12 @@ class Record(Shape, kw_only=True):
     tags: list[str] = []
     replaced_by: str | None = None  # a record id
     replaced_by_author: str | None = None
-    progress: Literal["open", "done", "merged"] | None = None  # of a checkpoint's task
+    earlier_than: str | None = None  # the id of a later record on its subject, which may have replaced it
+    progress: TaskProgress | None = None  # of a checkpoint's task
+    statement_id: str | None = None  # for `supersedes`, if `text` is one statement of a checkpoint
+    session_id: str | None = None  # these three are a lesson's
+    quote: str | None = None
+    said_by: str | None = None
 
 
 class SearchReply(Quoting, kw_only=True):
@@ -112,6 +119,7 @@ class HistoryReply(Quoting, kw_only=True):
 class Receipt(Quoting, kw_only=True):
     outcome: Outcome
     record_id: str | None = None
+    project: str | None = None  # where the record went, unless it is team-wide
     close_records: list[Record] = []  # the caller may want to supersede one of these
     session_id: str | None = None
     forks: list[str] = []  # ids of sessions that still hold some of a forgotten session's text
@@ -241,6 +249,7 @@ class Request(Shape, kw_only=True):
     response_bytes: int
     query: str | None = None
     detail: str | None = None
+    hook: str | None = None  # the moment at which a hook made the call
     repositories: list[str] = []  # those whose sessions or records the reply showed
 
 

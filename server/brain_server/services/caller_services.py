@@ -1,10 +1,9 @@
 """All that tools and pages can reach: Brain's services, each acting for one caller."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, tzinfo
-from functools import partial
-from importlib import import_module
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from msgspec.structs import replace
 from starlette.requests import HTTPConnection
@@ -17,11 +16,11 @@ from brain_server.memory.knowledge import Knowledge
 from brain_server.services.brain import Brain
 from brain_server.services.finding import check_query
 from brain_server.services.publishing import access_of
-from brain_server.store.audit import AuditRecord
+from brain_server.store.audit import HINT, AuditRecord
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import StoredSession
 from brain_server.store.uploads import Upload
-from brain_sync.format.errors import NotFoundError
+from brain_sync.format.errors import BrainError, NotFoundError
 from brain_sync.format.protocol import Hello
 from brain_sync.format.replies import (
     Access,
@@ -32,6 +31,7 @@ from brain_sync.format.replies import (
     SearchReply,
     Session,
     SessionPage,
+    Signal,
 )
 
 P = ParamSpec("P")
@@ -42,12 +42,17 @@ class Services:
     """Made for each request. It hands out neither the store nor a way to act as someone else."""
 
     def __init__(self, brain: Brain, caller: Caller, audit_record: AuditRecord) -> None:
-        self._brain, self.caller, self.audit_record = brain, caller, audit_record
-        self.settings, self.publishing = brain.settings, brain.publishing
-        self._view, bind = View(brain.store, caller), self._bind
-        self.names, self.sessions = self._view.names, self._view.sessions
+        self._brain = brain
+        self._view = View(brain.store, caller)
+        self.caller = caller
+        self.audit_record = audit_record
+        self.settings = brain.settings
+        self.publishing = brain.publishing
+        self.names = self._view.names
+        self.sessions = self._view.sessions
         self.zone: tzinfo = UTC  # the reader's, if their request says
 
+        bind = self._bind
         self.search = bind(brain.finding.search)
         self.browse = bind(brain.reading.browse)
         self.open_session = bind(brain.reading.open)
@@ -66,6 +71,8 @@ class Services:
         self.audit_page = bind(brain.requests.page)
         self.audit_counts = bind(brain.requests.counts)
         self.audit_timings = bind(brain.requests.timings)
+        self.audit_slowest = bind(brain.requests.slowest)
+        self.helpfulness = bind(brain.requests.helpfulness)
 
     @classmethod
     def of(cls, request: HTTPConnection) -> Self:
@@ -76,6 +83,12 @@ class Services:
         """Put a search, or a question for a briefing, in the audit. Raises if it is empty or too long."""
         self.audit_record.query = text
         check_query(self.settings, text, name)
+
+    def note_project(self, project: str) -> None:
+        """Put in the audit which repository was asked about, if the name fits one."""
+        if project.strip():
+            with suppress(BrainError):
+                self.audit_record.project = self.names.project_to_read(project)
 
     def access(self) -> Access:
         return access_of(self.settings, self.caller, self.names.scope)
@@ -95,15 +108,10 @@ class Services:
         """The sessions as a reply shows them."""
         return self._audited(self._brain.views.sessions(stored, self._view))
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        """Until the pages call `ask`."""
-        others = {"chain": "memory.listing", "overview": "memory.briefings.overview"}
-        module = import_module(f"brain_server.{others.get(name, f'tools.{name}')}")
-        return partial(self.ask, getattr(module, "Chain" if name == "chain" else name))
-
     def record(self, record_id: str) -> StoredRecord:
         """A preference is its author's alone. A forgotten record is seen only by those who could restore it."""
-        caller, found = self.caller, self._view.records.get(record_id.lower())
+        caller = self.caller
+        found = self._view.records.get(record_id.lower())
         if not found or (
             found.author != caller.actor
             and (found.is_private or (found.forgotten and not caller.may("admin")))
@@ -127,7 +135,13 @@ class Services:
     def problems(self) -> list[str]:
         """What is wrong with the server and needs an admin, each as a sentence or two."""
         self.caller.require("admin", "reading the server's status")
-        return list(filter(None, (self._brain.identities.rights_file.problem, self._brain.follower.problem)))
+        patterns = self.settings.patterns_file
+        problems = [
+            self._brain.identities.rights_file.problem,
+            patterns.problem if patterns else None,
+            self._brain.follower.problem,
+        ]
+        return list(filter(None, problems))
 
     def _bind(self, method: Callable[Concatenate[Caller, P], R]) -> Callable[P, R]:
         def bound(*arguments: P.args, **options: P.kwargs) -> R:
@@ -136,9 +150,26 @@ class Services:
         return bound
 
     def _audited(self, result: R) -> R:
-        read = {*self.audit_record.repositories, *_repositories_in(result)} - {""}
-        self.audit_record.repositories = tuple(sorted(read))
+        """Note in the audit what the result shows. No text of it goes there."""
+        record = self.audit_record
+        record.repositories = tuple(sorted({*record.repositories, *_repositories_in(result)} - {""}))
+        match result:
+            case Briefing():
+                record.no_record = Signal.NO_RECORD in result.signals
+                record.cited = _cited_in(result) if record.name == HINT else record.cited
+            case SearchReply():
+                record.no_record = not (result.sessions or result.records)
+            case SessionPage():
+                record.cited = (result.session.session_id,)
+            case StoredSession() | StoredRecord():
+                record.cited = (result.public_id,)
         return result
+
+
+def _cited_in(briefing: Briefing) -> tuple[str, ...]:
+    sources = [section.source for section in briefing.sections]
+    sources += [item.source for section in briefing.sections for item in section.items]
+    return tuple(dict.fromkeys(source.id for source in sources if source))
 
 
 def _repositories_in(result: object) -> Iterable[str]:
@@ -155,7 +186,8 @@ def _repositories_in(result: object) -> Iterable[str]:
         case BrowseReply():
             return _repositories_in(result.sessions)
         case Receipt():
-            return _repositories_in(result.close_records)
+            named = [result.project or ""] if result.note else []  # a note names records of its own project
+            return [*named, *_repositories_in(result.close_records)]
         case SessionPage():
             return [result.session.repository]
         case HistoryReply():

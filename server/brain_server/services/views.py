@@ -51,4 +51,5 @@ def shown_entry(entry: StoredEntry, text: str) -> Entry:
         tool=entry.tool or None,
         call_seq=entry.answers,
         status=entry.status or None,
+        undone=entry.undone,
     )

@@ -54,6 +54,7 @@ Agent = Annotated[str, Meta(description="Your product, such as codex")]
 Budget = Annotated[int, Meta(ge=20, description=f"Tokens; default {DEFAULT_BUDGET}")]
 Since = Annotated[str, Meta(description="ISO date")]
 RecordedAt = Annotated[str, FromMeta("brain/recordedAt")]
+WriteId = Annotated[str, FromMeta("brain/writeId")]
 CallingSession = Annotated[str, FromMeta("brain/session")]
 
 
@@ -97,6 +98,7 @@ class Tool:
             result = services.ask(self.function, **values)
         else:
             result = self.function(services, **values)
+        services.note_project(values.get("project") or values.get("repository") or "")
         if isinstance(result, Briefing):
             return as_reply(result, services.settings.base_url, values.get("budget", DEFAULT_BUDGET))
         return result
@@ -131,11 +133,12 @@ class Tool:
         parameter = inspect.signature(self.function).parameters[name]
         return parameter.default is parameter.empty
 
-    def _from_meta(self, meta: Mapping[str, Any]) -> dict[str, str]:
-        values = {}
+    def _from_meta(self, meta: Mapping[str, Any]) -> dict[str, str | bool]:
+        values: dict[str, str | bool] = {}
         for parameter in self._parameters:
             if key := _meta_key(parameter):
-                values[parameter.name] = _meta_text(meta, key)
+                is_switch = parameter.default is False
+                values[parameter.name] = meta.get(key) is True if is_switch else _meta_text(meta, key)
         return values
 
     def _refuse_unknown(self, given: Mapping[str, Any]) -> None:
