@@ -83,6 +83,9 @@ def test_every_tool_answers_within_its_schema(brain, mode, era):
                 "admin_request_stats",
             ):
                 await call(name)
+            await call("manual", project=WIDGET)
+            await call("distill", project=WIDGET)
+            assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["distill"]
             assert called == {tool.name for tool in (await client.list_tools()).tools}
 
     anyio.run(talk)
@@ -148,7 +151,7 @@ def test_the_tool_list_is_short(brain):
     core = listed("/mcp?tools=core")
     assert {tool["name"] for tool in core} == {"search", "browse", "read_session", "checkpoint", "resume"}
     assert len(json.dumps(core)) <= 4 * 1_500
-    assert len(json.dumps(listed("/mcp"))) <= 4 * 4_000
+    assert len(json.dumps(listed("/mcp"))) <= 4 * 3_600
     assert len(INSTRUCTIONS.partition("\n")[0]) <= 250
 
 

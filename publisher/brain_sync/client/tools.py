@@ -212,7 +212,9 @@ class Client:
         """
         return self._call("manual", Briefing, locals())
 
-    def distill(self, project: str, *, cursor: str | None = None, done: str | None = None) -> Briefing:
+    def distill(
+        self, project: str, *, cursor: str | None = None, done: str | None = None, budget: int = 6000
+    ) -> Briefing:
         """A page of what people said that nobody has distilled yet.
 
         `done` is a page's anchor, and marks all up to that page as read, for the whole team.

@@ -6,7 +6,7 @@ from typing import Any
 
 import anyio.to_thread
 import msgspec
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from brain_server.access.gate import visit
-from brain_server.api.listing import CORE, INSTRUCTIONS, describe
+from brain_server.api.listing import CORE, DISTILL_PROMPT, INSTRUCTIONS, describe, distill_request
 from brain_server.services.caller_services import Services
 from brain_server.settings import Settings
 from brain_server.tools import all_tools
@@ -43,6 +43,8 @@ class McpEndpoint:
             get_tool_input_schema=lambda name: _LISTED[name].input_schema if name in _LISTED else None,
             on_list_tools=_list_tools,
             on_call_tool=_call_tool,
+            on_list_prompts=_list_prompts,
+            on_get_prompt=_get_prompt,
         )
         self.sessions = StreamableHTTPSessionManager(
             server,
@@ -80,10 +82,38 @@ async def _list_tools(context: ServerRequestContext[Any, Any], _: object) -> typ
         return types.ListToolsResult(
             tools=[_LISTED["access"].model_copy(update={"description": description})]
         )
-    names = CORE if request.query_params.get("tools", "").lower() == "core" else _LISTED
+    names = CORE if _wants_core(request) else _LISTED
     return types.ListToolsResult(
         tools=[_LISTED[name] for name in names if current.caller.may(TOOLS[name].level)]
     )
+
+
+async def _list_prompts(context: ServerRequestContext[Any, Any], _: object) -> types.ListPromptsResult:
+    request = _request(context)
+    current = visit(request)
+    current.record.name = "prompts/list"
+    may_distil = not current.refusal and current.caller.may(TOOLS["distill"].level)
+    return types.ListPromptsResult(
+        prompts=[DISTILL_PROMPT] if may_distil and not _wants_core(request) else []
+    )
+
+
+async def _get_prompt(
+    context: ServerRequestContext[Any, Any], params: types.GetPromptRequestParams
+) -> types.GetPromptResult:
+    current = visit(_request(context))
+    current.record.name = "prompts/get"
+    if current.refusal:
+        raise MCPError(types.INVALID_REQUEST, current.refusal)
+    if params.name != DISTILL_PROMPT.name:
+        raise MCPError(types.INVALID_PARAMS, f"The only prompt is {DISTILL_PROMPT.name}.")
+    text = distill_request((params.arguments or {}).get("project", ""))
+    message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=text))
+    return types.GetPromptResult(description=DISTILL_PROMPT.description, messages=[message])
+
+
+def _wants_core(request: Request) -> bool:
+    return request.query_params.get("tools", "").lower() == "core"
 
 
 async def _call_tool(
@@ -128,7 +158,8 @@ def _run(request: Request, params: types.CallToolRequestParams) -> Shape:
 def _as_text(reply: Shape) -> str:
     """For clients that show a model the text and not the structured reply."""
     if isinstance(reply, Briefing):
-        return f"{reply.markdown}\n\nsignals: {', '.join(reply.signals) or 'none'}\nanchor: {reply.anchor}"
+        text = f"{reply.markdown}\n\nsignals: {', '.join(reply.signals) or 'none'}\nanchor: {reply.anchor}"
+        return f"{text}\nnextCursor: {reply.next_cursor}" if reply.next_cursor else text
     return msgspec.json.encode(reply).decode()
 
 

@@ -10,7 +10,7 @@ from brain_server.memory.briefings import health, receipts
 from brain_server.memory.currency.judging import Reader
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.records.following import RecordFollower
-from brain_server.memory.records.writing import Writer
+from brain_server.memory.writing import Proposal, Writer
 from brain_server.search.searcher import Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
@@ -47,16 +47,29 @@ class Memory:
         self._reader(self._follower.latest().last_removal)
 
     def write(
-        self, caller: Caller, kind: RecordKind, project: str, content: Content, recorded_at: int | None = None
+        self,
+        caller: Caller,
+        kind: RecordKind,
+        project: str,
+        content: Content,
+        recorded_at: int | None = None,
+        write_id: str = "",
     ) -> Receipt:
+        """Store a record, unless it repeats one."""
+        proposal = Proposal(kind, project, content, recorded_at, write_id)
         writer = Writer(self._settings, self._store, caller)
-        record = writer.checked(kind, project, content, recorded_at)
+        record = writer.checked(proposal)
         self.catch_up()  # the slow part, if there is one, is done before other writers are held up
         with self._writing, self._store.log.write() as write:
-            if held := receipts.duplicate_of(self.knowledge(caller).of(record.project), record):
-                return Receipt(outcome="duplicate", record_id=held.public_id, note=_DUPLICATE)
-            writer.check_rate()
-            self._store.records.add(write, record)
+            held = writer.earlier_arrival(write, proposal, record)
+            held = held or receipts.duplicate_of(self.knowledge(caller).of(record.project), record)
+            if not held:
+                writer.check_rate()
+                self._store.records.add(write, record)
+            if write_id:
+                self._store.records.note_write(write, record.author, write_id, held or record)
+        if held:
+            return Receipt(outcome="duplicate", record_id=held.public_id, note=_DUPLICATE)
         return receipts.receipt(self.knowledge(caller).of(record.project), record.public_id)
 
     def forget(self, caller: Caller, record_id: str, *, undo: bool = False, erase: bool = False) -> Receipt:

@@ -50,6 +50,7 @@ class Kind(StrEnum):
     CONFLICT = "conflict"  # one side of it; the other is under it
     EARLIER = "earlier"  # it may have been replaced by the item that it is under
     HINT = "hint"  # it has no text, and its label tells an agent which tool to call
+    QUOTATION = "quotation"  # the words on which the lesson above it rests
     CODE = "code"
     NAME = "name"  # one that `about` can be asked about
 
@@ -102,6 +103,7 @@ class Briefing:
     activity: list[int] = field(default_factory=list)  # when its subject was worked on, for a chart
     partial: str = ""  # Brain's own words, if it read only some of what there is
     zone: tzinfo = UTC  # the reader's
+    next_cursor: str | None = None  # if it is one page of several
 
     def day(self, moment: int) -> str:
         """The date on the reader's calendar."""

@@ -79,6 +79,11 @@ class Draft(Briefing):
         source = self._source_of(statement, section, is_partial=text != statement.text)
         kind = Kind.CONFLICT if rivals else Kind.WORDS
         item = section.add(_label(statement), text, source, rank, kind, under)
+        if quotation := statement.record.content.quotation:
+            said = Source(
+                quotation.person, quotation.at, quotation.session, quotation.seq, statement.record.project
+            )
+            section.add("Said", quotation.text, said, rank + 1, Kind.QUOTATION, under or item)
         for rival in rivals:
             self.add(section, rival, rank, under or item)
         return item
@@ -164,7 +169,7 @@ class Draft(Briefing):
         copies = records.snapshot(record).same_wording(record)[-4:]
         agreeing = {one.author for one in copies if self.knowledge.stands(records.statements(one)[0])}
         extras += [Detail("corroborated by", name) for name in sorted(agreeing - {record.author})]
-        return cite(record, details, extras)
+        return replace(cite(record, details, extras), statement_id=record.public_id)
 
     def _where(self, record: StoredRecord, *, always: bool = False) -> list[Detail]:
         """Its repository and branch, where the reader would otherwise take it to hold here."""

@@ -67,6 +67,10 @@ class Knowledge:
         """Whose records apply: the project's and the whole team's, or everyone's."""
         return [self.project, ""] if self.project else None
 
+    @property
+    def epoch(self) -> str:
+        return self._everything.epoch
+
     def is_elsewhere(self, repository: str) -> bool:
         return bool(self.project) and repository not in (self.project, "")
 

@@ -57,6 +57,9 @@ def listed(knowledge: Knowledge, record: StoredRecord, text: str | None = None) 
         tags=[_label(tag, 60) for tag in content.tags[:_MOST_TAGS]],
         replaced_by=by.public_id if by else None,
         replaced_by_author=by.author if by else None,
+        session_id=content.quotation.session if content.quotation else None,
+        quote=content.quotation.text if content.quotation else None,
+        said_by=content.quotation.person if content.quotation else None,
     )
 
 

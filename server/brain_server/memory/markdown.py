@@ -71,6 +71,7 @@ def _laid_out(briefing: Briefing, base_url: str, budget: int, *, is_kept: bool) 
         markdown="\n\n".join(filter(None, blocks)),
         signals=[signal for signal in Signal if signal in signals],
         anchor=briefing.anchor,
+        next_cursor=briefing.next_cursor,
     )
 
 

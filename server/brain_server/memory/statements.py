@@ -18,6 +18,7 @@ class Part(IntFlag):
 
     FACT = auto()  # people and preferences too
     DECISION = auto()
+    RULE = auto()
     NOTE = auto()
     TASK = auto()
     STATE = auto()
@@ -25,7 +26,7 @@ class Part(IntFlag):
     QUESTION = auto()
     FAILED = auto()
 
-    LASTING = FACT | DECISION
+    LASTING = FACT | DECISION | RULE
     ASSERTING = LASTING | NOTE | STATE
     ANY = ASSERTING | TASK | NEXT | QUESTION | FAILED
 
@@ -35,7 +36,7 @@ class Part(IntFlag):
 
 
 _LABEL_CHARS, _MOST_CONTEXT = 500, 40
-_PARTS = {"note": Part.NOTE, "decision": Part.DECISION}
+_PARTS = {"note": Part.NOTE, "decision": Part.DECISION, "rule": Part.RULE}
 
 
 class Statement(Struct, frozen=True, eq=False, gc=False):

@@ -1,11 +1,12 @@
 """All that tools and pages can reach: Brain's services, each acting for one caller."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, tzinfo
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from msgspec.structs import replace
+from msgspec import structs
 from starlette.requests import HTTPConnection
 
 from brain_server.access.caller import Caller
@@ -95,7 +96,7 @@ class Services:
 
     def hello(self) -> Hello:
         readers = self._brain.identities.rights_file.rules.readers_known_to(self.caller.rights)
-        return replace(self.publishing.hello(self.caller), readers=readers)
+        return structs.replace(self.publishing.hello(self.caller), readers=readers)
 
     def ask(
         self, function: Callable[Concatenate[Knowledge, P], R], *arguments: P.args, **options: P.kwargs
@@ -103,6 +104,22 @@ class Services:
         """Call a tool, or any other function of what this caller may know."""
         knowledge = self._brain.memory.knowledge(self.caller, self.zone)
         return self._audited(function(knowledge, *arguments, **options))
+
+    def confined_to(self, project: str) -> "Services":
+        """As for a reader of this one repository, for text that will be kept in it."""
+        name = self.names.project_to_read(project)
+        rights = replace(
+            self.caller.rights, confinements=self.caller.rights.confinements | {frozenset({name})}
+        )
+        confined = Services(self._brain, replace(self.caller, rights=rights), self.audit_record)
+        confined.zone = self.zone
+        return confined
+
+    def mark_distilled(self, entries_read: Mapping[int, int]) -> None:
+        """Note for the whole team how many entries of each session, by its id, have been read."""
+        self.caller.require("append", "distilling")
+        visible = self.sessions.by_ids(entries_read.keys())
+        self._brain.store.distilling.mark({session_id: entries_read[session_id] for session_id in visible})
 
     def shown_sessions(self, stored: list[StoredSession]) -> list[Session]:
         """The sessions as a reply shows them."""

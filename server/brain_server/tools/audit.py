@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from brain_server.services.caller_services import Services
 from brain_server.store.audit import AuditFilters
-from brain_server.tools.toolkit import Since, moment, tool
+from brain_server.tools.toolkit import moment, tool
 from brain_sync.format.replies import RequestsReply, RequestStats
 
 _Name = Annotated[str, Meta(description="Tool or route")]
@@ -18,7 +18,7 @@ def admin_requests(
     services: Services,
     actor: str = "",
     name: _Name = "",
-    since: Since = "",
+    since: str = "",
     limit: _Limit = 50,
     cursor: str = "",
 ) -> RequestsReply:
@@ -30,7 +30,7 @@ def admin_request_stats(
     services: Services,
     actor: str = "",
     name: _Name = "",
-    since: Since = "",
+    since: str = "",
     limit: _Limit = 50,
     cursor: str = "",
 ) -> RequestStats:

@@ -6,14 +6,14 @@ from msgspec import Meta
 
 from brain_server.services.caller_services import Services
 from brain_server.store.records import Content
-from brain_server.tools.toolkit import Agent, Project, RecordedAt, moment, tool
+from brain_server.tools.toolkit import Agent, Project, RecordedAt, WriteId, moment, tool
 from brain_sync.format.replies import Receipt
 
 
 @tool(
     """
-    Save where a task stands, so that anyone can pick it up without this chat. Call it after a step, before
-    you stop, and for a handoff. Be concrete.
+    Save where a task stands, so that anyone can pick it up without this chat: after a step, before you stop,
+    for a handoff. `done` closes it.
     """,
     level="append",
     effect="adds",
@@ -30,9 +30,10 @@ def checkpoint(
     files: tuple[str, ...] = (),
     branch: str = "",
     handoff_to: Annotated[str, Meta(description="A person or agent")] = "",
-    done: Annotated[bool, Meta(description="Closes the task")] = False,
+    done: bool = False,
     agent: Agent = "",
     recorded_at: RecordedAt = "",
+    write_id: WriteId = "",
 ) -> Receipt:
     content = Content(
         task=task,
@@ -47,4 +48,4 @@ def checkpoint(
         done=done,
         agent=agent,
     )
-    return services.write("checkpoint", project, content, moment(recorded_at, "brain/recordedAt"))
+    return services.write("checkpoint", project, content, moment(recorded_at, "brain/recordedAt"), write_id)

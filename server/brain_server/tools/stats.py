@@ -5,6 +5,6 @@ from brain_server.tools.toolkit import tool
 from brain_sync.format.replies import Stats
 
 
-@tool("What Brain holds, by person and repository, and how fresh it is.")
+@tool("What Brain holds, and how fresh it is.")
 def stats(services: Services) -> Stats:
     return services.stats()

@@ -50,9 +50,8 @@ class FromMeta:
 
 # Arguments that several tools take.
 Project = Annotated[str, Meta(description="Git origin")]
-Agent = Annotated[str, Meta(description="Your product, such as codex")]
-Budget = Annotated[int, Meta(ge=20, description=f"Tokens; default {DEFAULT_BUDGET}")]
-Since = Annotated[str, Meta(description="ISO date")]
+Agent = Annotated[str, Meta(description="Such as codex")]
+Budget = Annotated[int, Meta(ge=20, description="Tokens")]
 RecordedAt = Annotated[str, FromMeta("brain/recordedAt")]
 WriteId = Annotated[str, FromMeta("brain/writeId")]
 CallingSession = Annotated[str, FromMeta("brain/session")]

@@ -13,6 +13,7 @@ NOTES = "Notes"
 
 _DEAD_ENDS, _KNOWN, _YOURS = "Other dead ends", "Decisions and facts", "Your preferences"
 _HEADINGS = {Part.FAILED: _DEAD_ENDS, Part.NOTE: NOTES, Part.FACT: _KNOWN, Part.DECISION: _KNOWN}
+_HEADINGS[Part.RULE] = _KNOWN
 _MOST, _MOST_DEAD_ENDS, _REPORTS_READ, _MOST_NEW = 8, 20, 100, 30
 
 

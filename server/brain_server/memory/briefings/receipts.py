@@ -25,7 +25,8 @@ def duplicate_of(knowledge: Knowledge, draft: StoredRecord) -> StoredRecord | No
         same = latest and _substance(latest.content) == _substance(content)
         return latest if latest and same and _stands(knowledge, latest) else None
     for held in reversed(snapshot.same_wording(draft)):
-        if (held.author, held.kind) == (draft.author, draft.kind):
+        quoted = content.quotation.session if content.quotation else held.session
+        if (held.author, held.kind, held.session) == (draft.author, draft.kind, quoted):
             adds_tags = not set(map(tag_key, content.tags)) <= set(map(tag_key, held.content.tags))
             adds_link = content.supersedes not in ("", held.content.supersedes)
             return held if _stands(knowledge, held) and not adds_tags and not adds_link else None
@@ -42,7 +43,7 @@ def receipt(knowledge: Knowledge, public_id: str) -> Receipt:
     rivals = [other for one in statements for other in currency.rivals(one)]
     close = [] if record.kind == "checkpoint" else _close(knowledge, statements[0])
     agreeing = [one for one in close if _corroborates(knowledge, statements[0], one)]
-    reply, notes = Receipt(outcome="stored", record_id=public_id), []
+    reply, notes = Receipt(outcome="stored", record_id=public_id, project=record.project or None), []
     if replaced:
         reply.outcome = "stored" if record.kind == "checkpoint" else "superseded"
         notes.append(f"It replaces {_named(replaced)}. If that is wrong, `forget` this record.")
@@ -90,7 +91,8 @@ def _corroborates(knowledge: Knowledge, new: Statement, old: Statement) -> bool:
         [(c.value, c.is_negated) for c in knowledge.reader.claims(one.text)] for one in (new, old)
     )
     is_reworded = set(new.terms) == set(old.terms) and ours == theirs and any(value for value, _ in ours)
-    return new.record.author != old.record.author and (is_reworded or wording(new.text) == wording(old.text))
+    is_other = (new.record.author, new.record.session) != (old.record.author, old.record.session)
+    return is_other and (is_reworded or wording(new.text) == wording(old.text))
 
 
 def _named(statements: list[Statement]) -> str:

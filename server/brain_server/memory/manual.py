@@ -1,0 +1,255 @@
+"""A repository's manual: its rules, the commands that work, the failures that recur, decisions and open work.
+
+Commands and failures are counted from sessions. Rules need a reader, so they are records, most often lessons. Until
+someone has distilled a session, a few of its likely rulings are shown as they were typed.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from brain_server.memory.briefing import Briefing, Item, Kind, Section, Source
+from brain_server.memory.draft import CHANGED, DISPUTED, Draft, required
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.lessons import is_own_words, undistilled
+from brain_server.memory.quoting import first_words
+from brain_server.memory.session_items import cite_session
+from brain_server.memory.statements import Part, Scope, Statement, wording
+from brain_server.memory.transcripts import ANSWER
+from brain_server.search.sentences import sentences
+from brain_server.store.sessions import Filters, StoredEntry, StoredSession
+from brain_sync.format.replies import Signal
+from brain_sync.format.sessions import Role
+from brain_sync.format.text import count
+
+# Each part has this many items at most. Within a budget, the first few of every part come before the rest of any.
+_MOST_RULES = 40
+_MOST_COMMANDS = 14
+_MOST_FAILURES = 6
+_MOST_DEAD_ENDS = 6
+_MOST_DECISIONS = 12
+_MOST_FACTS = 12
+_MOST_TASKS = 5
+_MOST_RULINGS = 8
+_MOST_CHOICES = 3
+_MOST_SESSIONS = 3
+_LEADING_RULES = 8
+_LEADING = 3
+
+_STATEMENTS_READ = 400  # the newest, of one kind
+_SESSIONS_READ = 60  # the newest that are not distilled
+_PROMPT_CHARS = 1_500  # a longer prompt is mostly a plan or a template
+_SHORTEST_RULING = 20
+_QUOTE_CHARS = 240
+
+# These only choose what is shown before anyone has distilled. They miss most rules, which is why `distill` exists.
+_STANDING = re.compile(
+    r"\b(?:always|never|from now on|in (?:the )?future|in general|by default|as a rule|convention|every time"
+    r"|whenever|remember (?:to|that)|we (?:only|prefer|use|don['’]?t|do not))\b",
+    re.IGNORECASE,
+)
+_DIRECTING = re.compile(
+    r"\b(?:don['’]?t|do not|should(?:n['’]?t| not)?|must|make sure|instead of|prefer|avoid|use)\b",
+    re.IGNORECASE,
+)
+_HOME_FOLDER = re.compile(r"(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s]{1,64}")
+
+_NOTHING = "Nothing is on record here yet. The manual grows from the sessions that are published."
+
+
+def manual_of(knowledge: Knowledge, project: str, exclude: str = "") -> Briefing:
+    """The whole manual. `exclude` names a session to leave out of the latest work."""
+    draft = _draft(knowledge, project)
+    add_rules(draft, 1)
+    add_likely_rulings(draft, 2)
+    add_dead_ends(draft, 2)
+    add_decisions(draft, 2)
+    add_choices(draft, 4)
+    add_facts(draft, 3)
+    add_open(draft, 2)
+    _add_latest_work(draft, 2, exclude)
+    _say_what_is_not_distilled(draft)
+    return draft.finish(_NOTHING)
+
+
+def manual_for_a_file(knowledge: Knowledge, project: str) -> Briefing:
+    """What lasts and has been checked, without people's names or their words as typed."""
+    draft = _draft(knowledge, project)
+    add_rules(draft, 1)
+    add_dead_ends(draft, 2)
+    add_decisions(draft, 2)
+    add_facts(draft, 3)
+    draft.section(CHANGED).items.clear()
+    for section in draft.sections:
+        section.items = _anonymous(section.items)
+    return draft.finish(_NOTHING)
+
+
+def lasting(knowledge: Knowledge, parts: Part) -> list[list[Statement]]:
+    """The project's and the team's statements, each with its copies. What held most often and lately is first."""
+    groups: dict[tuple[str, bool], list[Statement]] = defaultdict(list)
+    for statement in knowledge.records.shared.newest(Scope(knowledge.projects, parts), _STATEMENTS_READ):
+        record = statement.record
+        if record.kind != "person" and knowledge.places.holds_on(record, knowledge.branch):
+            groups[wording(statement.text), knowledge.currency.is_superseded(record)].append(statement)
+    return sorted(groups.values(), key=_times_held, reverse=True)
+
+
+def add_rules(draft: Draft, rank: int) -> None:
+    """Add the team's rules."""
+    _add_lasting(draft, draft.section("Rules"), Part.RULE, rank, _LEADING_RULES, _MOST_RULES)
+    draft.section(DISPUTED)
+
+
+def add_decisions(draft: Draft, rank: int) -> None:
+    """Add the decisions that are on record."""
+    _add_lasting(draft, draft.section("Decisions"), Part.DECISION, rank, _LEADING, _MOST_DECISIONS)
+
+
+def add_facts(draft: Draft, rank: int) -> None:
+    """Add the facts that are on record."""
+    _add_lasting(draft, draft.section("Facts"), Part.FACT, rank, _LEADING, _MOST_FACTS)
+
+
+def add_dead_ends(draft: Draft, rank: int) -> None:
+    """Add the latest dead ends that are on record."""
+    section = draft.section("Dead ends")
+    found = draft.knowledge.dead_ends(Part.NOTE, _STATEMENTS_READ // 4)
+    for place, statement in enumerate(found[:_MOST_DEAD_ENDS]):
+        draft.add_standing(section, [statement], rank + 2 * (place >= _LEADING))
+
+
+def add_open(draft: Draft, rank: int) -> None:
+    """Add the latest open tasks, with their next steps and questions."""
+    knowledge = draft.knowledge
+    section = draft.section("Open")
+    checkpoints = knowledge.records.shared.of(knowledge.project).checkpoints
+    tasks = list(islice(knowledge.tasks.open(reversed(checkpoints)), _MOST_TASKS + 1))
+    for place, latest in enumerate(tasks[:_MOST_TASKS]):
+        title = draft.add_task_title(section, latest, rank + (place >= _LEADING))
+        left = knowledge.records.statements(latest, Part.NEXT | Part.QUESTION)
+        draft.add_standing(section, left[:_LEADING], rank + 2, title)
+    if len(tasks) > _MOST_TASKS:
+        section.add("There are older ones, which the digest lists.", rank=rank + 2)
+
+
+def add_likely_rulings(draft: Draft, rank: int) -> None:
+    """Add a few sentences, from the latest sessions that are not distilled, that read like standing rules."""
+    section = draft.section("Likely rulings, as typed and not yet distilled")
+    rulings = {wording(ruling.text): ruling for ruling in _rulings(draft.knowledge)}
+    best = sorted(rulings.values(), key=lambda ruling: (ruling.is_directing, ruling.entry.at), reverse=True)
+    for place, ruling in enumerate(best[:_MOST_RULINGS]):
+        source = _cite_words(draft, ruling.session, ruling.entry)
+        section.add("Said", ruling.text, source, rank + 2 * (place >= _LEADING))
+
+
+def add_choices(draft: Draft, rank: int) -> None:
+    """Add people's latest answers to an agent's questions, from sessions that are not distilled."""
+    answers = [(session, entry) for session, entry in _unread_words(draft.knowledge) if entry.tool == ANSWER]
+    answers.sort(key=lambda answer: answer[1].at, reverse=True)
+    for session, entry in answers[:_MOST_CHOICES]:
+        text = first_words(entry.text, 2 * _QUOTE_CHARS)
+        draft.section("Decisions").add("Chose", text, _cite_words(draft, session, entry), rank)
+
+
+def _draft(knowledge: Knowledge, project: str) -> Draft:
+    knowledge = knowledge.of(required(project, "project"))
+    return Draft(knowledge, "The manual of", knowledge.project)
+
+
+def _add_lasting(draft: Draft, section: Section, part: Part, rank: int, leading: int, most: int) -> None:
+    """What stands, and then what a person has withdrawn or replaced, without its text."""
+    knowledge = draft.knowledge
+    groups = lasting(knowledge, part)
+    standing = list(islice((copies for copies in groups if knowledge.stands(copies[0])), most + 1))
+    for place, copies in enumerate(standing[:most]):
+        own_rank = rank + (place >= leading) + (place >= 3 * leading)
+        draft.add(section, copies[0], own_rank)
+    if len(standing) > most:
+        section.more = len(groups) - groups.index(standing[most])
+    for copies in groups[:most]:
+        for verdict in knowledge.currency.of(copies[0]).endings:
+            draft.tell_of(verdict)
+
+
+def _times_held(copies: list[Statement]) -> int:
+    """Two lessons from one session count once, and so do one person's copies of a plain memory."""
+    return len({copy.record.session or copy.record.author for copy in copies})
+
+
+class _Ruling(NamedTuple):
+    session: StoredSession
+    entry: StoredEntry
+    text: str
+    is_directing: bool
+
+
+def _rulings(knowledge: Knowledge) -> Iterator[_Ruling]:
+    for session, entry in _unread_words(knowledge):
+        if len(entry.text) > _PROMPT_CHARS or entry.tool == ANSWER:
+            continue
+        for start, end in sentences(entry.text):
+            sentence = entry.text[start:end].strip()
+            if len(sentence) >= _SHORTEST_RULING and _STANDING.search(sentence) and "?" not in sentence:
+                is_directing = bool(_DIRECTING.search(sentence))
+                yield _Ruling(session, entry, first_words(sentence, _QUOTE_CHARS), is_directing)
+
+
+def _unread_words(knowledge: Knowledge) -> Iterator[tuple[StoredSession, StoredEntry]]:
+    sessions = knowledge.view.sessions
+    latest = {
+        session.id: session for session in sessions.browse(undistilled(knowledge.project), _SESSIONS_READ)
+    }
+    for entry in sessions.entries_of_role(latest, Role.USER):
+        session = latest[entry.session_id]
+        if entry.seq >= session.distilled and is_own_words(entry):
+            yield session, entry
+
+
+def _cite_words(draft: Draft, session: StoredSession, entry: StoredEntry) -> Source:
+    return replace(cite_session(draft, session, entry.seq, entry.at), extras=())
+
+
+def _add_latest_work(draft: Draft, rank: int, exclude: str) -> None:
+    knowledge = draft.knowledge
+    chats = Filters(knowledge.project, include_subagents=False, include_documents=False)
+    titled: dict[str, StoredSession] = {}
+    for session in knowledge.view.sessions.browse(chats, 3 * _MOST_SESSIONS):
+        is_excluded = exclude and exclude in (session.uuid, session.public_id)
+        if len(titled) < _MOST_SESSIONS and not is_excluded and knowledge.transcript(session).holds_work():
+            titled.setdefault(session.title, session)
+    for place, session in enumerate(titled.values()):
+        source = cite_session(draft, session)
+        draft.section("Latest work").add("Session", session.title, source, rank + 2 * bool(place))
+
+
+def _say_what_is_not_distilled(draft: Draft) -> None:
+    knowledge = draft.knowledge
+    unread = undistilled(knowledge.project)
+    left = len(knowledge.view.sessions.spans(unread))
+    if not left or draft.is_empty:
+        return
+    whole = len(knowledge.view.sessions.spans(replace(unread, only_undistilled=False)))
+    draft.signals.add(Signal.INFERRED)
+    draft.remark(
+        f"Not yet distilled: {left:,} of {count(whole, 'session')}, whose rules may be missing here."
+    )
+    draft.remark("To add them, call `distill`.", rank=2, kind=Kind.HINT)
+
+
+def _anonymous(items: list[Item]) -> list[Item]:
+    """Without quotations, names, or the home folders that give names away."""
+    copies: dict[Item, Item] = {}
+    for item in items:
+        if item.kind is Kind.QUOTATION or (item.under and item.under not in copies):
+            continue
+        source = item.source
+        if source:
+            details = tuple(detail for detail in source.details if not detail.value or detail.label == "to")
+            source = replace(source, author="", details=details, extras=())
+        under = copies[item.under] if item.under else None
+        copies[item] = replace(item, text=_HOME_FOLDER.sub("~", item.text), source=source, under=under)
+    return list(copies.values())
