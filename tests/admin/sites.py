@@ -17,7 +17,7 @@ from brain_server.store.branches import all_reports
 from brain_server.store.forgetting import Identity
 from brain_server.store.forks import all_marks
 from brain_server.store.records import Content, StoredRecord
-from brain_sync.format.archive import ArchivedSession, SessionLine, body_line, write_archive
+from brain_sync.format.archive import ArchivedSession, SessionLine, write_archive
 from brain_sync.format.errors import BrainError
 from brain_sync.format.protocol import BranchReport, MergedBranch
 from brain_sync.format.sessions import EntryRef, FileRef, Role, SessionHeader, body_digest, entry_key
@@ -51,7 +51,7 @@ def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, replace=False, *
     session = SessionHeader(uuid=uuid, started_at=at, ended_at=at + len(texts), **header)
     line = SessionLine(session, len(refs), [FileRef(file, True, refs[-1].key) for file in files], replace)
     with path.open("wb") as file:
-        write_archive(file, [ArchivedSession(line, refs)], [body_line(body_digest(t), t) for t in set(raw)])
+        write_archive(file, [ArchivedSession(line, refs)], set(raw))
     return path
 
 

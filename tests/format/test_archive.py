@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brain_sync.format import times
-from brain_sync.format.archive import body_line, open_archive, write_archive
+from brain_sync.format.archive import open_archive, write_archive
 from brain_sync.format.errors import InvalidError
 from tests.support.sessions import archived
 
@@ -17,7 +17,7 @@ def test_an_archive_gives_back_what_went_in(tmp_path_factory, chats, plain):
         texts |= bodies
     path = tmp_path_factory.mktemp("archive") / "a.zip"
     with path.open("wb") as file:
-        write_archive(file, sessions, (body_line(*body) for body in texts.items()), plain=plain)
+        write_archive(file, sessions, texts.values(), plain=plain)
     with open_archive(path) as archive:
         assert list(archive.sessions()) == sessions
         assert dict(archive.bodies()) == texts

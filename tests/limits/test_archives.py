@@ -66,6 +66,26 @@ def test_a_bomb_of_valid_texts_stops_at_the_unpacked_limit(strict, codec):
     assert "4 MiB (BRAIN_MAX_UNPACKED_BYTES)" in refusal(strict, bomb, 413)
 
 
+def test_a_bomb_in_an_upload_s_form_stops_at_the_unpacked_limit(strict):
+    bomb = archive({"bomb": [f"{number}{'a' * (MIB - 10)}" for number in range(20)]})
+    assert "4 MiB (BRAIN_MAX_UNPACKED_BYTES)" in refusal(strict, bomb, 413)
+
+
+@pytest.mark.parametrize(
+    ("length", "text", "status", "reason"),
+    [
+        (1 << 30, b"text", 413, "limit of 1 MiB"),
+        (5, b"text", 400, "cut short"),
+        (1, b"\xff", 400, "damaged"),
+        (9, b"a forgery", 400, "no session uses"),
+    ],
+)
+def test_a_text_that_is_not_what_its_upload_says_is_refused(usual, length, text, status, reason):
+    files = members(archive({"sized": ["text"]}))
+    files["bodies.bin.zst"] = zstandard.compress(length.to_bytes(4) + text)
+    assert reason in refusal(usual, zipped(files), status)
+
+
 def test_a_bomb_of_file_names_is_refused_before_it_fills_memory(usual):
     heavy = session("heavy", ["text"])
     heavy.line.files = [FileRef(f"{number:0990}", True, 0) for number in range(7_000)]
@@ -80,7 +100,7 @@ def test_a_manifest_that_is_a_bomb_is_refused(usual):
 
 def test_a_zstd_frame_that_asks_for_a_huge_window_is_refused(usual):
     files = members(archive(GOOD))
-    files["bodies.jsonl.zst"] = b"\x28\xb5\x2f\xfd\x00\xa0" + b"\x09\x00\x00x"  # 1 GiB, for one byte
+    files["sessions.jsonl.zst"] = b"\x28\xb5\x2f\xfd\x00\xa0" + b"\x09\x00\x00x"  # 1 GiB, for one byte
     assert "too much memory" in refusal(usual, zipped(files))
 
 

@@ -28,7 +28,7 @@ def read(spool, resumable=None):
     assert not reading.failure
     with SpoolReader() as reader:
         entries = [
-            (entry.ref, reader.read(spooled.file, entry.line))
+            (entry.ref, reader.read(spooled.file, entry.body))
             for spooled in reading.spooled.values()
             for entry in reader.entries(spooled, 0)
         ]

@@ -4,7 +4,7 @@ import hashlib
 import io
 
 from brain_sync.format import protocol
-from brain_sync.format.archive import ArchivedSession, SessionLine, body_line, write_archive
+from brain_sync.format.archive import ArchivedSession, SessionLine, write_archive
 from brain_sync.format.sessions import EntryRef, Role, SessionHeader, body_digest, entry_key
 from tests.support.servers import WIDGET
 
@@ -23,9 +23,8 @@ def session(uuid, texts, **header):
 
 
 def pack(sessions, texts, *, plain=False):
-    lines = (body_line(body_digest(text.encode()), text.encode()) for text in dict.fromkeys(texts))
     file = io.BytesIO()
-    write_archive(file, sessions, lines, plain=plain)
+    write_archive(file, sessions, map(str.encode, dict.fromkeys(texts)), plain=plain)
     return file.getvalue()
 
 

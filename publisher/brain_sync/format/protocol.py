@@ -34,8 +34,6 @@ DIGEST_HEADER = "Brain-Archive-SHA256"
 MAX_ASKED = 50_000  # sessions or bodies in one question
 MAX_MERGES = 2_000  # in one report
 
-UPGRADE = "Upgrade it with `uv tool upgrade brain-sync`, or run it again with `uvx --refresh`."
-
 
 class Hello(Shape, kw_only=True):
     """What a publisher learns before it sends anything."""
@@ -46,8 +44,8 @@ class Hello(Shape, kw_only=True):
     repository_aliases: dict[str, str]
     max_archive_bytes: int
     max_archive_entries: int
-    readers: dict[str, list[str]] = {}  # who alone, beside admins, may read a repository or `host/org/*`
-    brain_id: str = ""  # the same at every address that this Brain has had
+    brain_id: str  # the same at every address that this Brain has had
+    readers: dict[str, list[str]]  # who alone, beside admins, may read a repository or `host/org/*`
 
 
 class SessionVersion(Shape, array_like=True):

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from brain_sync.config import replacing
-from brain_sync.format.archive import ArchivedSession, SessionLine, body_line, open_archive, write_archive
+from brain_sync.format.archive import ArchivedSession, SessionLine, open_archive, write_archive
 from brain_sync.format.errors import InvalidError
 from brain_sync.publish.plan import Plan, Planned
 from brain_sync.publish.progress import progress_bar
@@ -40,7 +40,7 @@ def save_plan(plan: Plan, path: Path) -> None:
                 for entry in spool.entries(spooled, header.started_at):
                     if (digest := bytes.fromhex(entry.ref.body)) not in written:
                         written.add(digest)
-                        yield spool.read(spooled.file, entry.line)
+                        yield spool.read(spooled.file, entry.body)
                 advance(1)
 
         try:
@@ -57,22 +57,20 @@ def load_plan(path: Path, spool_folder: Path) -> Plan:
     spool = SpoolWriter(spool_folder)
     with open_archive(path) as archive:
         plan = Plan(secrets=Counter(archive.manifest.secrets))
-        bodies = {
-            digest: (spool.add(body_line(digest, text)), len(text)) for digest, text in archive.bodies()
-        }
+        bodies = {digest: spool.add(text) for digest, text in archive.bodies()}
         plan.sessions = [_planned(session, bodies, spool) for session in archive.sessions()]
     spool.flush()
     return plan
 
 
-def _planned(session: ArchivedSession, bodies: dict[str, tuple[Extent, int]], spool: SpoolWriter) -> Planned:
+def _planned(session: ArchivedSession, bodies: dict[str, Extent], spool: SpoolWriter) -> Planned:
     if not all(ref.body in bodies for ref in session.entries):
         raise InvalidError(
             "The archive is damaged: it lacks a text that a session uses. Nothing was published. "
             "Make it again with `brain-sync --dry-run`."
         )
-    batch = spool.add_entries([SpooledEntry(ref, bodies[ref.body][0]) for ref in session.entries])
-    size = sum(bodies[ref.body][1] for ref in session.entries)
+    batch = spool.add_entries([SpooledEntry(ref, bodies[ref.body]) for ref in session.entries])
+    size = sum(bodies[ref.body].length for ref in session.entries)
     return Planned(
         session.line.session,
         len(session.entries),

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from brain_sync.format import times
-from brain_sync.format.archive import body_in
 from brain_sync.format.bodies import Body
 from brain_sync.format.redaction import MARK
 from brain_sync.format.sessions import EntryRef
@@ -77,7 +76,7 @@ def _entries(session: Planned) -> Iterator[tuple[EntryRef, Body]]:
         return
     with SpoolReader() as spool:
         for entry in spool.entries(spooled, session.header.started_at):
-            yield entry.ref, Body.parse(body_in(spool.read(spooled.file, entry.line)))
+            yield entry.ref, Body.parse(spool.read(spooled.file, entry.body).decode())
 
 
 def _marks(text: str) -> Iterator[tuple[str, str]]:

@@ -102,5 +102,5 @@ def _respool(session: Planned, entries: list[SpooledEntry], spool: Path) -> None
         session.spooled = Spooled(session.spooled.file, [writer.add_entries(entries)], session.spooled.files)
         session.header.erases_undone = False
         session.entries = len(entries)
-        session.bytes = sum(entry.line.length for entry in entries)
+        session.bytes = sum(entry.body.length for entry in entries)
         writer.flush()

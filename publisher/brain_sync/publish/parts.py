@@ -58,7 +58,7 @@ def split(sessions: Sequence[Planned], spool: SpoolReader, hello: Hello, *, repl
         refs: list[EntryRef] = []
         replaces = replace or planned.header.source == DOCUMENT  # true of its first slice alone
         for entry in spool.entries(planned.spooled, planned.header.started_at):
-            size = entry.line.length + _ENTRY_LINE_BYTES
+            size = entry.body.length + _ENTRY_LINE_BYTES
             if refs and (part.entries >= most_entries or part.bytes + size > most_bytes):
                 part.add(planned, refs, replace=replaces, is_last=False)
                 yield part
@@ -66,7 +66,7 @@ def split(sessions: Sequence[Planned], spool: SpoolReader, hello: Hello, *, repl
                 refs = []
                 replaces = False
             refs.append(entry.ref)
-            part.bodies[entry.ref.body] = (planned.spooled.file, entry.line)
+            part.bodies[entry.ref.body] = (planned.spooled.file, entry.body)
             part.entries += 1
             part.bytes += size
         part.add(planned, refs, replace=replaces, is_last=True)

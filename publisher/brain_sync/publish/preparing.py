@@ -252,9 +252,9 @@ class _Session:
             body = self._without_traffic(ref, as_read)
             spooled = self._texts.add(body, tally.revealing.kind_of(ref))
             if spooled.secrets:
-                body = self._texts.read(spooled.line)
+                body = self._texts.read(spooled.extent)
             ref.body = spooled.digest
-            batch.append(SpooledEntry(ref, spooled.line))
+            batch.append(SpooledEntry(ref, spooled.extent))
             tally.output.add(ref, body, spooled.secrets)
             tally.bytes += spooled.size
             tally.values.update(spooled.values)
@@ -289,12 +289,12 @@ class _Session:
         spool = self._preparer.spool
         entries = entries_in(spool.read(batch))
         for entry in entries:
-            body = self._texts.read(entry.line)
+            body = self._texts.read(entry.body)
             cleaned = self._texts.without_repeats(body, repeats)
             if cleaned:
                 entry.ref.body = cleaned.digest
-                entry.line = cleaned.line
-                body = self._texts.read(cleaned.line)
+                entry.body = cleaned.extent
+                body = self._texts.read(cleaned.extent)
             output.add(entry.ref, body, cleaned.secrets if cleaned else {})
         output.batches.append(spool.add_entries(entries))
 

@@ -26,7 +26,7 @@ class Extent(Struct, array_like=True, frozen=True, gc=False):
 
 class SpooledEntry(Struct, array_like=True, gc=False):
     ref: EntryRef
-    line: Extent  # its text, as a line of an archive's `bodies.jsonl`
+    body: Extent  # its UTF-8
 
 
 class Spooled(Struct):

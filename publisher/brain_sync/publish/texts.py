@@ -4,7 +4,6 @@ from functools import partial
 
 from msgspec import Struct
 
-from brain_sync.format.archive import body_in, body_line
 from brain_sync.format.bodies import Body
 from brain_sync.format.redaction import Redactor, Repeats, TextKind
 from brain_sync.format.sessions import MAX_ENTRY_BYTES, body_digest
@@ -19,7 +18,7 @@ class SpooledBody(Struct, gc=False):
     """A body from which the secrets that it shows by itself have been removed."""
 
     digest: str
-    line: Extent
+    extent: Extent
     size: int
     secrets: dict[str, int]  # how many, by kind
     values: dict[str, str]  # the secrets themselves, to be sought elsewhere in the session; never saved
@@ -45,9 +44,9 @@ class Texts:
             self._remembered[identity] = self._first_pass(body, kind)
         return self._remembered[identity]
 
-    def read(self, line: Extent) -> Body:
+    def read(self, extent: Extent) -> Body:
         """A body as it was spooled."""
-        return Body.parse(body_in(self._spool.read(line)))
+        return Body.parse(self._spool.read(extent).decode())
 
     def without_repeats(self, body: Body, repeats: Repeats) -> SpooledBody | None:
         """Spool a body again if it holds secrets that were found elsewhere in its session."""
@@ -98,5 +97,4 @@ class Texts:
     def _spooled(
         self, encoded: bytes, size: int, secrets: dict[str, int], values: dict[str, str]
     ) -> SpooledBody:
-        digest = body_digest(encoded)
-        return SpooledBody(digest, self._spool.add(body_line(digest, encoded)), size, secrets, values)
+        return SpooledBody(body_digest(encoded), self._spool.add(encoded), size, secrets, values)

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import hashlib
+import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 _PROGRESS_BYTES = 16 << 10  # an upload must bring this much in every idle timeout
 _RENEW_SECONDS = 20
+_PROTOCOL_NUMBER = re.compile("[0-9]{1,5}")
 
 
 async def _check_protocol(request: Request) -> None:
@@ -35,8 +37,7 @@ async def _check_protocol(request: Request) -> None:
     spoken = request.headers.get(protocol.PROTOCOL_HEADER, str(protocol.PROTOCOL))
     if spoken == str(protocol.PROTOCOL):
         return
-    is_newer = spoken.isascii() and spoken.isdigit() and len(spoken) < 6 and int(spoken) > protocol.PROTOCOL
-    if is_newer:
+    if _PROTOCOL_NUMBER.fullmatch(spoken) and int(spoken) > protocol.PROTOCOL:
         raise OutdatedError(
             f"This brain-sync is newer than the server, which is Brain {__version__}. Nothing is lost: "
             "your chats and notes wait until its admin upgrades it."
@@ -59,7 +60,7 @@ async def _body(request: Request, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(await request.body(), type=shape)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
-        raise InvalidError(f"The request is malformed ({str(error)[:200]}). {protocol.UPGRADE}") from None
+        raise InvalidError(f"The request is malformed ({str(error)[:200]}).") from None
 
 
 def _json(reply: msgspec.Struct) -> Response:
@@ -74,7 +75,8 @@ async def hello(request: Request) -> Response:
 @router.post(protocol.MISSING_SESSIONS)
 async def missing_sessions(request: Request) -> Response:
     services = Services.of(request)
-    owner, question = _owner(services, request), await _body(request, protocol.SessionsQuestion)
+    owner = _owner(services, request)
+    question = await _body(request, protocol.SessionsQuestion)
     states = await run_sync(
         services.publishing.session_states, owner, question.sessions, services.caller.rights
     )
@@ -84,7 +86,8 @@ async def missing_sessions(request: Request) -> Response:
 @router.post(protocol.MISSING_BODIES)
 async def missing_bodies(request: Request) -> Response:
     services = Services.of(request)
-    owner, question = _owner(services, request), await _body(request, protocol.Digests)
+    owner = _owner(services, request)
+    question = await _body(request, protocol.Digests)
     missing = await run_sync(
         services.publishing.missing_bodies, owner, question.digests, services.caller.rights
     )
@@ -112,14 +115,16 @@ async def close(request: Request) -> Response:
 @router.post(protocol.FORGOTTEN_ENTRIES)
 async def forgotten_entries(request: Request) -> Response:
     services = Services.of(request)
-    owner, forgotten = _owner(services, request), await _body(request, protocol.ForgottenEntries)
+    owner = _owner(services, request)
+    forgotten = await _body(request, protocol.ForgottenEntries)
     await run_sync(services.publishing.mark_forgotten, owner, forgotten)
     return Response(status_code=204)
 
 
 @router.post(protocol.BRANCHES)
 async def branches(request: Request) -> Response:
-    services, report = Services.of(request), await _body(request, protocol.BranchReport)
+    services = Services.of(request)
+    report = await _body(request, protocol.BranchReport)
     await run_sync(services.publishing.take_branches, services.caller, report)
     return Response(status_code=204)
 
@@ -127,14 +132,16 @@ async def branches(request: Request) -> Response:
 @router.post(protocol.FINISHED)
 async def finished(request: Request) -> Response:
     services = Services.of(request)
-    owner, report = _owner(services, request), await _body(request, protocol.Finished)
+    owner = _owner(services, request)
+    report = await _body(request, protocol.Finished)
     await run_sync(services.publishing.note_success, owner, report)
     return Response(status_code=204)
 
 
 @router.post(protocol.FORGET)
 async def forget(request: Request) -> Response:
-    services, selection = Services.of(request), await _body(request, protocol.ForgetRequest)
+    services = Services.of(request)
+    selection = await _body(request, protocol.ForgetRequest)
     reply = await run_sync(services.forget_many, selection)
     if selection.confirmed is not None:
         ids = [*(found.session_id for found in reply.sessions), *(found.record_id for found in reply.records)]
@@ -147,7 +154,9 @@ async def forget(request: Request) -> Response:
 async def upload(request: Request) -> Response:
     """One request carries one archive, so that any server can take it and a retry starts clean."""
     services = Services.of(request)
-    publishing, owner, stored = services.publishing, _owner(services, request), None
+    publishing = services.publishing
+    owner = _owner(services, request)
+    stored = None
     upload_id = await run_sync(publishing.begin_upload, services.caller, _declared_length(services, request))
     try:
         stored = await _renewing(lambda: publishing.renew_upload(upload_id), _take(services, request, owner))
@@ -164,7 +173,8 @@ def _declared_length(services: Services, request: Request) -> int:
     limit = services.settings.max_archive_bytes
     if "content-length" not in request.headers or protocol.DIGEST_HEADER not in request.headers:
         raise InvalidError(f"An upload needs the headers Content-Length and {protocol.DIGEST_HEADER}.")
-    services.audit_record.request_bytes = length = int(request.headers["content-length"])
+    length = int(request.headers["content-length"])
+    services.audit_record.request_bytes = length
     if length > limit:
         raise LimitError(
             f"The archive is over the limit of {size(limit)} (BRAIN_MAX_ARCHIVE_BYTES). "
@@ -192,17 +202,17 @@ async def _take(services: Services, request: Request, owner: str) -> protocol.Up
 
 
 async def _receive(settings: Settings, request: Request, file: IO[bytes]) -> None:
-    digest, since_progress = hashlib.sha256(), 0
+    digest = hashlib.sha256()
+    since_progress = 0
     with anyio.move_on_after(settings.idle_timeout_seconds) as patience:
         try:
             async for chunk in request.stream():
                 digest.update(chunk)
                 await run_sync(file.write, chunk)
-                if (since_progress := since_progress + len(chunk)) >= _PROGRESS_BYTES:
-                    patience.deadline, since_progress = (
-                        anyio.current_time() + settings.idle_timeout_seconds,
-                        0,
-                    )
+                since_progress += len(chunk)
+                if since_progress >= _PROGRESS_BYTES:
+                    patience.deadline = anyio.current_time() + settings.idle_timeout_seconds
+                    since_progress = 0
         except ClientDisconnect:
             raise InvalidError("The upload was cut off. Nothing was published: send it again.") from None
     if patience.cancelled_caught:
@@ -215,8 +225,10 @@ async def _renewing(renew: Callable[[], None], work: Awaitable[T]) -> T:
     """Await `work`, telling the store every so often that the upload is not abandoned."""
     task = asyncio.ensure_future(work)
     try:
-        while not (await asyncio.wait([task], timeout=_RENEW_SECONDS))[0]:
+        while True:
+            await asyncio.wait([task], timeout=_RENEW_SECONDS)
+            if task.done():
+                return task.result()
             await run_sync(renew)
-        return task.result()
     finally:
         task.cancel()

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, tzinfo
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from msgspec import structs
 from starlette.requests import HTTPConnection
 
 from brain_server.access.caller import Caller
@@ -96,7 +95,7 @@ class Services:
 
     def hello(self) -> Hello:
         readers = self._brain.identities.rights_file.rules.readers_known_to(self.caller.rights)
-        return structs.replace(self.publishing.hello(self.caller), readers=readers)
+        return self.publishing.hello(self.caller, readers)
 
     def ask(
         self, function: Callable[Concatenate[Knowledge, P], R], *arguments: P.args, **options: P.kwargs

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.forgetting import Identity
 from brain_server.store.log import JustScrubbedError
-from brain_server.store.merging import Merging
+from brain_server.store.merging import BYTES_PER_WRITE, Merging
 from brain_server.store.names import Names
 from brain_server.store.rights import UNLIMITED, Rights
 from brain_server.store.titles import is_cut, without_cut_secret
@@ -26,11 +27,12 @@ from brain_sync.format.sessions import DOCUMENT, SessionHeader, body_digest
 from brain_sync.format.text import one_line
 from brain_sync.format.titles import shortened
 
-_BYTES_PER_WRITE = 16 << 20
 _DIGEST = re.compile("[0-9a-f]{64}")
+_AGAIN = "Nothing was published. Run brain-sync again."
 
 
 def archive_limits(settings: Settings) -> ArchiveLimits:
+    """What this server lets one upload unpack to."""
     return ArchiveLimits(settings.max_unpacked_bytes, settings.max_archive_entries)
 
 
@@ -44,9 +46,22 @@ def check_scope(names: Names, repositories: Iterable[str]) -> None:
             )
 
 
+@dataclass
+class _Batch:
+    """Whole sessions, as many as one short write can take. A large one goes alone."""
+
+    sessions: list[ArchivedSession] = field(default_factory=list)
+    entries: int = 0
+    sizes: dict[str, int] = field(default_factory=dict)  # of their staged texts, by digest
+    bytes: int = 0
+
+
 class Ingester:
+    """Given no store, it opens one of its own, as a child process must."""
+
     def __init__(self, settings: Settings, store: Store | None = None) -> None:
-        self._settings, self._store = settings, store or Store(settings)
+        self._settings = settings
+        self._store = store or Store(settings)
         if not store:
             self._store.database.expect_bulk_writes()
 
@@ -70,7 +85,8 @@ class Ingester:
             names = self._store.names.limited_to(rights)
             merging = self._store.merging.limited_to(rights)
             check_scope(names, archive.manifest.repositories)
-            _stage_bodies(archive, sessions, censor, staged, merging, owner)
+            left_out = _stage_bodies(archive, sessions, censor, staged)
+            _check_held(merging, owner, left_out)
             for session in sessions:
                 line = censor.session(session).line
                 line.session.title = shortened(line.session.title)
@@ -89,17 +105,16 @@ class Ingester:
         scrubs_known: int | None = None,
         rights: Rights = UNLIMITED,
     ) -> Uploaded:
-        total, merging = Uploaded(), self._store.merging.limited_to(rights)
+        """Store sessions that have been checked and censored."""
+        merging = self._store.merging.limited_to(rights)
         self._bury_expired(owner, sessions)
-        most = self._store.database.entries_per_write
-        for batch in _batches(sessions, staged, most):
-            sizes, header = staged.sizes(batch), batch[0].line.session
-            is_large = len(sizes) > most or sum(sizes.values()) > _BYTES_PER_WRITE
-            if is_large and merging.states(owner, [SessionVersion(header.source, header.uuid, "")]) != [
-                "forgotten"
-            ]:
-                merging.store_bodies(sizes, staged.packed, scrubs_known)
-            stored = merging.merge(owner, batch, staged.packed, scrubs_known)
+        most_entries = self._store.database.entries_per_write
+        total = Uploaded()
+        for batch in _batches(sessions, staged, most_entries):
+            is_large = len(batch.sizes) > most_entries or batch.bytes > BYTES_PER_WRITE
+            if is_large and not _is_forgotten(merging, owner, batch.sessions[0].line.session):
+                merging.store_bodies(batch.sizes, staged.packed, scrubs_known)
+            stored = merging.merge(owner, batch.sessions, staged.packed, scrubs_known)
             total.sessions += stored.sessions
             total.entries += stored.entries
             total.forgotten += stored.forgotten
@@ -107,63 +122,84 @@ class Ingester:
         return total
 
     def _bury_expired(self, owner: str, sessions: Sequence[ArchivedSession]) -> None:
-        if self._settings.retention_days:
-            cutoff = times.now() - self._settings.retention_days * times.DAY
-            headers = (session.line.session for session in sessions)
-            old = [h for h in headers if h.ended_at < cutoff and not h.is_subagent and h.source != DOCUMENT]
-            # A stored session is left to expire by its own date: this may be an old copy of it.
-            stored = self._store.sessions.uuids_of(owner, [header.uuid for header in old])
-            self._store.forgetting.forget(
-                [Identity(owner, h.source, h.uuid) for h in old if h.uuid not in stored]
-            )
+        if not self._settings.retention_days:
+            return
+        cutoff = times.now() - self._settings.retention_days * times.DAY
+        headers = (session.line.session for session in sessions)
+        expired = [
+            header
+            for header in headers
+            if header.ended_at < cutoff and not header.is_subagent and header.source != DOCUMENT
+        ]
+        # A stored session is left to expire by its own date: this may be an old copy of it.
+        stored = self._store.sessions.uuids_of(owner, [header.uuid for header in expired])
+        self._store.forgetting.forget(
+            [Identity(owner, header.source, header.uuid) for header in expired if header.uuid not in stored]
+        )
 
 
-_AGAIN = "Nothing was published. Run brain-sync again."
+def _is_forgotten(merging: Merging, owner: str, header: SessionHeader) -> bool:
+    (state,) = merging.states(owner, [SessionVersion(header.source, header.uuid, "")])
+    return state == "forgotten"
 
 
 def _stage_bodies(
-    archive: ArchiveReader,
-    sessions: Sequence[ArchivedSession],
-    censor: Censor,
-    staged: Staged,
-    merging: Merging,
-    owner: str,
-) -> None:
-    """Censor the archive's texts, and make its sessions name them as they are then."""
+    archive: ArchiveReader, sessions: Sequence[ArchivedSession], censor: Censor, staged: Staged
+) -> set[str]:
+    """Censor the archive's texts, and make its sessions name them as they are then.
+
+    Returns the digests of the texts that its sessions use and that it does not hold.
+    """
     awaited = {ref.body for session in sessions for ref in session.entries}
     all_rules = any(censor.has_newer_rules(session.line.session) for session in sessions)
-    titled: dict[str, list[SessionHeader]] = defaultdict(list)  # by each text that a title may be cut from
-    for session in sessions:
-        for digest in {ref.body for ref in session.entries} if is_cut(session.line.session.title) else ():
-            titled[digest].append(session.line.session)
+    titled = _cut_titles(sessions)
     renamed = {}
     for digest, text in archive.bodies():
         if digest not in awaited:
             raise InvalidError(f"The archive holds a text twice, or one that no session uses. {_AGAIN}")
         awaited.remove(digest)
-        if (censored := censor.body(text, all_rules=all_rules)) is not text:
-            renamed[digest] = body_digest(censored)
-            for header in titled.get(digest, ()):
-                header.title = without_cut_secret(header.title, text.decode(), censored.decode())
-        staged.add(renamed.get(digest, digest), censored)
-    if not all(map(_DIGEST.fullmatch, awaited)) or awaited - merging.held(owner, awaited):
-        raise InvalidError(f"The archive names a text that neither it nor your own sessions hold. {_AGAIN}")
-    for ref in (ref for session in sessions for ref in session.entries) if renamed else ():
-        ref.body = renamed.get(ref.body, ref.body)
+        censored = censor.body(text, all_rules=all_rules)
+        if censored is text:
+            staged.add(digest, text)
+            continue
+        renamed[digest] = body_digest(censored)
+        staged.add(renamed[digest], censored)
+        for header in titled.get(digest, ()):
+            header.title = without_cut_secret(header.title, text.decode(), censored.decode())
+    if renamed:
+        for session in sessions:
+            for ref in session.entries:
+                ref.body = renamed.get(ref.body, ref.body)
+    return awaited
 
 
-def _batches(
-    sessions: Sequence[ArchivedSession], staged: Staged, most: int
-) -> Iterator[list[ArchivedSession]]:
-    """Whole sessions, as many as one short write can take; a large one goes alone."""
-    batch: list[ArchivedSession] = []
-    entries = size = 0
+def _cut_titles(sessions: Sequence[ArchivedSession]) -> dict[str, list[SessionHeader]]:
+    """The headers whose titles were cut to length, by each text that one may have been cut from."""
+    titled = defaultdict(list)
     for session in sessions:
-        own_size = sum(staged.sizes([session]).values())
-        if batch and (entries + len(session.entries) > most or size + own_size > _BYTES_PER_WRITE):
+        if is_cut(session.line.session.title):
+            for digest in {ref.body for ref in session.entries}:
+                titled[digest].append(session.line.session)
+    return titled
+
+
+def _check_held(merging: Merging, owner: str, digests: set[str]) -> None:
+    if not all(map(_DIGEST.fullmatch, digests)) or digests - merging.held(owner, digests):
+        raise InvalidError(f"The archive names a text that neither it nor your own sessions hold. {_AGAIN}")
+
+
+def _batches(sessions: Sequence[ArchivedSession], staged: Staged, most_entries: int) -> Iterator[_Batch]:
+    batch = _Batch()
+    for session in sessions:
+        sizes = staged.sizes(session)
+        size = sum(sizes.values())
+        fits = batch.entries + len(session.entries) <= most_entries and batch.bytes + size <= BYTES_PER_WRITE
+        if batch.sessions and not fits:
             yield batch
-            batch, entries, size = [], 0, 0
-        batch.append(session)
-        entries, size = entries + len(session.entries), size + own_size
-    if batch:
+            batch = _Batch()
+        batch.sessions.append(session)
+        batch.entries += len(session.entries)
+        batch.sizes |= sizes
+        batch.bytes += size
+    if batch.sessions:
         yield batch

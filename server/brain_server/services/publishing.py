@@ -41,7 +41,9 @@ def access_of(settings: Settings, caller: Caller, scope: Scope | None = None) ->
 
 class Publishing:
     def __init__(self, settings: Settings, store: Store, follower: Follower) -> None:
-        self._settings, self._store, self._follower = settings, store, follower
+        self._settings = settings
+        self._store = store
+        self._follower = follower
         self._brain_id = store.log.brain_id()
         self.inbox = settings.inbox_dir
         if self.inbox.exists():  # whatever is there was cut off, and its publisher will send it again
@@ -49,7 +51,8 @@ class Publishing:
         self.inbox.mkdir(mode=0o700)
         self._child = Child(partial(Ingester, settings))
 
-    def hello(self, caller: Caller) -> protocol.Hello:
+    def hello(self, caller: Caller, readers: dict[str, list[str]]) -> protocol.Hello:
+        """What this caller must know to publish. `readers` are those of the restricted repositories."""
         names = self._store.names.limited_to(caller.rights)
         return protocol.Hello(
             version=__version__,
@@ -66,6 +69,7 @@ class Publishing:
             ),
             max_archive_entries=self._settings.max_archive_entries,
             brain_id=self._brain_id,
+            readers=readers,
         )
 
     def owner(self, caller: Caller, machine: str) -> str:

@@ -1,6 +1,5 @@
 """Texts on their way into the store."""
 
-from collections.abc import Sequence
 from typing import IO
 
 from brain_server.store.bodies import pack
@@ -9,15 +8,16 @@ from brain_sync.format.errors import UnavailableError
 
 
 class Staged:
-    """Verified, compressed texts in a scratch file, waiting for their sessions to be stored."""
+    """Checked, packed texts in a scratch file, waiting for their sessions to be stored."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._end = 0
         self._is_at_end = True
-        self._places: dict[str, tuple[int, int]] = {}
+        self._places: dict[str, tuple[int, int]] = {}  # the offset and the length, by digest
 
     def add(self, digest: str, text: bytes) -> None:
+        """Pack a text and keep it, unless it is here already."""
         if digest in self._places:
             return
         if not self._is_at_end:
@@ -27,11 +27,13 @@ class Staged:
         self._places[digest] = (self._end, length)
         self._end += length
 
-    def sizes(self, sessions: Sequence[ArchivedSession]) -> dict[str, int]:
+    def sizes(self, session: ArchivedSession) -> dict[str, int]:
+        """The packed size of each of its texts that is here, by digest."""
         places = self._places
-        return {ref.body: places[ref.body][1] for s in sessions for ref in s.entries if ref.body in places}
+        return {ref.body: places[ref.body][1] for ref in session.entries if ref.body in places}
 
     def packed(self, digest: str) -> bytes:
+        """The store asks only for a text that it lacks."""
         if digest not in self._places:
             raise UnavailableError(
                 "Text that this upload relied on has just been erased. Sync again to send it."

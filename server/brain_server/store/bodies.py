@@ -5,13 +5,17 @@ import threading
 from collections.abc import Callable, Collection
 
 import zstandard
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
-from brain_server.store.database import chunks, insert_rows
+from brain_server.store.database import chunks, insert_rows, placeholders
 from brain_server.store.schema import bodies, entries, sessions
+
+Packed = Callable[[str], bytes]  # gives a packed body by its digest
 
 # What a damaged frame raises. Its header may claim any size, hence the last.
 UNREADABLE_BODY = (zstandard.ZstdError, UnicodeDecodeError, TypeError, MemoryError)
+
+_DATA = select(bodies.c.data).where(bodies.c.digest == bindparam("digest"))
 
 
 class _Codec(threading.local):
@@ -26,10 +30,12 @@ _codec = _Codec()
 
 
 def pack(text: bytes) -> bytes:
+    """A body's UTF-8 as it is stored."""
     return _codec.compress(text)
 
 
 def unpack(data: bytes) -> str:
+    """The inverse of `pack`, decoded."""
     return _codec.decompress(data).decode()
 
 
@@ -41,39 +47,44 @@ def is_sound(digest: bytes, data: bytes) -> bool:
         return False
 
 
-_ASKED = bodies.c.digest.in_(bindparam("digests", expanding=True))
-_IDS = select(bodies.c.digest, bodies.c.id).where(_ASKED)
-_DATA = select(bodies.c.data).where(bodies.c.digest == bindparam("digest"))
-
-
 def held_by(connection: Connection, holders: ColumnElement[bool], digests: Collection[str]) -> set[str]:
     """Those that are in a session of which `holders` is true."""
+    stored_ids = sorted(_stored_ids(connection, digests).values())
     # A subquery, so that no planner starts from all of those sessions.
     holds = select(holders).where(sessions.c.id == entries.c.session_id).correlate(entries).scalar_subquery()
-    query = select(bodies.c.digest).where(_ASKED, exists().where(entries.c.body_id == bodies.c.id, holds))
-    return _matching(connection, query, digests)
+    is_held = exists().where(entries.c.body_id == bodies.c.id, holds)
+    held: set[str] = set()
+    for some in chunks(stored_ids):
+        query = select(bodies.c.digest).where(bodies.c.id.in_(some), is_held)
+        held.update(digest.hex() for digest in connection.scalars(query))
+    return held.intersection(digests)  # a purge may meanwhile have given one of those ids to another text
 
 
-def read_body(connection: Connection, digest: str, packed: Callable[[str], bytes]) -> str:
+def read_body(connection: Connection, digest: str, packed: Packed) -> str:
     """From the store, or else from `packed`."""
-    return unpack(connection.scalar(_DATA, {"digest": bytes.fromhex(digest)}) or packed(digest))
+    stored = connection.scalar(_DATA, {"digest": bytes.fromhex(digest)})
+    return unpack(stored or packed(digest))
 
 
-def _matching(connection: Connection, query: Select[bytes], digests: Collection[str]) -> set[str]:
-    asked = chunks(sorted(map(bytes.fromhex, digests)))
-    return {digest.hex() for some in asked for digest in connection.scalars(query, {"digests": some})}
-
-
-def ensure(
-    connection: Connection, digests: Collection[str], packed: Callable[[str], bytes]
-) -> dict[str, int]:
+def ensure(connection: Connection, digests: Collection[str], packed: Packed) -> dict[str, int]:
     """The id of each body, storing `packed(digest)` for those that are new. Needs the write lock."""
-    ids: dict[str, int] = {}
+    ids = _stored_ids(connection, digests)
+    last_id = connection.scalar(select(func.max(bodies.c.id))) or 0
+    rows = []
+    for digest in digests:
+        if digest not in ids:
+            last_id += 1
+            ids[digest] = last_id
+            rows.append((last_id, bytes.fromhex(digest), packed(digest)))
+    insert_rows(connection, bodies, rows)
+    return ids
+
+
+def _stored_ids(connection: Connection, digests: Collection[str]) -> dict[str, int]:
+    """In plain SQL, since SQLAlchemy takes longer to list a hash than the database takes to look it up."""
+    ids = {}
     for some in chunks(sorted(map(bytes.fromhex, digests))):
-        ids.update((digest.hex(), number) for digest, number in connection.execute(_IDS, {"digests": some}))
-    last = connection.scalar(select(func.max(bodies.c.id))) or 0
-    new = {digest: number for number, digest in enumerate((d for d in digests if d not in ids), last + 1)}
-    insert_rows(
-        connection, bodies, [(id_, bytes.fromhex(digest), packed(digest)) for digest, id_ in new.items()]
-    )
-    return ids | new
+        query = f"SELECT digest, id FROM bodies WHERE digest IN ({placeholders(connection, len(some))})"
+        for digest, body_id in connection.exec_driver_sql(query, tuple(some)):
+            ids[digest.hex()] = body_id
+    return ids

@@ -28,19 +28,28 @@ _THIS_PROCESS = f"brain-{secrets.token_hex(4)}"  # its name among PostgreSQL's c
 
 
 def chunks(items: Sequence[T], size: int = _PARAMETERS) -> Iterator[Sequence[T]]:
+    """The items in runs of `size`, which by default one statement can take."""
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def placeholders(connection: Connection, number: int) -> str:
+    """A list of so many parameters, for a statement in the driver's own SQL."""
+    placeholder = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    return ", ".join([placeholder] * number)
 
 
 def insert_rows(
     connection: Connection, table: Table, rows: Sequence[tuple[object, ...]], *, skip_existing: bool = False
 ) -> None:
     """Rows have the table's first columns, in order. SQLAlchemy spends more on a row than SQLite does."""
-    if rows:
-        columns = list(table.columns)[: len(rows[0])]
-        names = ", ".join(f'"{column.name}"' for column in columns)
-        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(columns))
-        ending = " ON CONFLICT DO NOTHING" if skip_existing else ""
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks}){ending}", list(rows))
+    if not rows:
+        return
+    columns = list(table.columns)[: len(rows[0])]
+    names = ", ".join(f'"{column.name}"' for column in columns)
+    statement = f"INSERT INTO {table.name} ({names}) VALUES ({placeholders(connection, len(columns))})"
+    if skip_existing:
+        statement += " ON CONFLICT DO NOTHING"
+    connection.exec_driver_sql(statement, list(rows))
 
 
 class Database:

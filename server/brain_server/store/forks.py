@@ -11,8 +11,9 @@ import msgspec
 from sqlalchemy import Connection, inspect, select
 
 from brain_server.store import bodies as body_store
+from brain_server.store.bodies import Packed
 from brain_server.store.database import AnyRow, chunks, insert_rows
-from brain_server.store.incoming import EntryRow, Incoming, Packed
+from brain_server.store.incoming import EntryRow, Incoming
 from brain_server.store.schema import bodies, entries, forgotten_marks, sessions
 from brain_sync.format.bodies import text_of
 from brain_sync.format.sessions import DOCUMENT, EntryRef, Role

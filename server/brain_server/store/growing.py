@@ -6,9 +6,10 @@ from sqlalchemy import Connection, bindparam, select
 
 from brain_server.store import bodies as body_store
 from brain_server.store.audiences import audience_of, others_column
+from brain_server.store.bodies import Packed
 from brain_server.store.corrections import Corrector
 from brain_server.store.database import AnyRow, insert_rows
-from brain_server.store.incoming import CALLERS, EntryRow, Incoming, Packed, version_number
+from brain_server.store.incoming import BODY_FIELD, CALLERS, EntryRow, Incoming, version_number
 from brain_server.store.lessons import erase_unfounded_lessons
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.retractions import note_retraction
@@ -38,8 +39,11 @@ _FILES = select(
 
 def stored_entries(connection: Connection, session_id: int) -> dict[int, EntryRow]:
     """By key."""
-    rows = connection.execute(_STORED, {"session": session_id}).all()
-    return {row[1]: EntryRow._make((*row[:5], row[5].hex(), *row[6:])) for row in rows}
+    stored = {}
+    for columns in connection.execute(_STORED, {"session": session_id}).all():
+        row = EntryRow._make((*columns[:BODY_FIELD], columns[BODY_FIELD].hex(), *columns[BODY_FIELD + 1 :]))
+        stored[row.key] = row
+    return stored
 
 
 class Growth:

@@ -1,6 +1,6 @@
 """A session on its way into the store, and the rows that its entries become."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,9 +8,8 @@ from typing import NamedTuple
 from brain_sync.format.archive import ArchivedSession
 from brain_sync.format.sessions import Role, SessionHeader, Status
 
-Packed = Callable[[str], bytes]  # a body's compressed text, by digest
-
 CALLERS = frozenset({Role.TOOL_CALL, Role.USER})  # a person can run a command too
+_MOST_DIGITS = 9  # of a version, so that it fits in a column
 _ROLE_NAMES = {role: role.value for role in Role}  # far quicker than asking the enum
 
 
@@ -31,6 +30,9 @@ class EntryRow(NamedTuple):
     is_traffic: bool
     exit_code: int | None
     undone: bool
+
+
+BODY_FIELD = EntryRow._fields.index("body")
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,16 @@ class Incoming(ArchivedSession):
         waiting: list[int] = []
         previous = None
         for ref in self.entries:
-            if not (row := stored.get(ref.key)):
+            row = stored.get(ref.key)
+            if not row:
                 waiting.append(ref.key)
                 continue
             place = row.seq if row.follows is None else row.follows
-            late |= dict.fromkeys(waiting, max(place - 1, -1) if previous is None else previous)
-            waiting, previous = [], place
+            if previous is None:
+                previous = max(place - 1, -1)
+            late |= dict.fromkeys(waiting, previous)
+            waiting = []
+            previous = place
         return late
 
 
@@ -110,4 +116,6 @@ class Incoming(ArchivedSession):
 def version_number(version: str) -> int:
     """Of a reader or a redactor. The first release's were 1."""
     number = version.partition("/")[0]
-    return max(int(number), 1) if number.isascii() and number.isdigit() and len(number) < 10 else 1
+    if not (number.isascii() and number.isdigit()) or len(number) > _MOST_DIGITS:
+        return 1
+    return max(int(number), 1)

@@ -18,12 +18,13 @@ from brain_server.store.audiences import (
     others_column,
     parents_audience,
 )
+from brain_server.store.bodies import Packed
 from brain_server.store.copies import as_stored
 from brain_server.store.database import AnyRow, Database, chunks, insert_rows
 from brain_server.store.forgetting import Forgetting, Identity, withdraw
 from brain_server.store.forks import ForgottenMarks
 from brain_server.store.growing import Growth, insert_files, stored_entries, with_files
-from brain_server.store.incoming import EntryRow, Incoming, Packed
+from brain_server.store.incoming import BODY_FIELD, EntryRow, Incoming
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
 from brain_server.store.rights import Rights
@@ -36,8 +37,9 @@ from brain_sync.format.sessions import DOCUMENT
 
 SessionState = Literal["missing", "current", "forgotten"]
 
+BYTES_PER_WRITE = 16 << 20
+
 _BODIES_PER_WRITE = 4_000
-_BYTES_PER_WRITE = 16 << 20
 _CLOSINGS_PER_WRITE = 50
 
 _STORED = (
@@ -90,13 +92,15 @@ class _Batch:
             self.result.forgotten += 1
 
     def flush(self) -> None:
+        """Store the entries that have been gathered."""
         digests = dict.fromkeys(row.body for rows in self.waiting.values() for row in rows)
         ids = body_store.ensure(self.write.connection, digests, self.packed)
-        insert_rows(
-            self.write.connection,
-            entries,
-            [(id_, *row[:5], ids[row.body], *row[6:]) for id_, rows in self.waiting.items() for row in rows],
-        )
+        rows = [
+            (session_id, *row[:BODY_FIELD], ids[row.body], *row[BODY_FIELD + 1 :])
+            for session_id, waiting in self.waiting.items()
+            for row in waiting
+        ]
+        insert_rows(self.write.connection, entries, rows)
         self.waiting = {}
 
     def _audience(self, incoming: Incoming, session: AnyRow | None) -> set[str]:
@@ -169,7 +173,10 @@ def public_id(owner: str, source: str, uuid: str) -> str:
 
 class Merging:
     def __init__(self, database: Database, log: Log, names: Names, forgetting: Forgetting) -> None:
-        self._database, self._log, self._names, self._forgetting = database, log, names, forgetting
+        self._database = database
+        self._log = log
+        self._names = names
+        self._forgetting = forgetting
 
     def limited_to(self, rights: Rights) -> Self:
         """For a publisher to whom their own sessions in a hidden repository are absent, and closed."""
@@ -218,14 +225,16 @@ class Merging:
 
     def store_bodies(self, sizes: dict[str, int], packed: Packed, scrubs_known: int | None = None) -> None:
         """Store a large session's texts ahead of it, in short writes. Until `merge` they are unreachable."""
-        batch, total = [], 0
+        batch = []
+        total = 0
         for number, (digest, size) in enumerate(sizes.items(), 1):
             batch.append(digest)
             total += size
-            if len(batch) >= _BODIES_PER_WRITE or total >= _BYTES_PER_WRITE or number == len(sizes):
+            if len(batch) >= _BODIES_PER_WRITE or total >= BYTES_PER_WRITE or number == len(sizes):
                 with self._log.write(scrubs_known) as write:
                     body_store.ensure(write.connection, batch, packed)
-                batch, total = [], 0
+                batch = []
+                total = 0
 
     def merge(
         self, owner: str, batch: Sequence[ArchivedSession], packed: Packed, scrubs_known: int | None = None

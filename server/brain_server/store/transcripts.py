@@ -49,6 +49,14 @@ class StoredEntry(Struct, gc=False):
         return self.seq if self.follows is None else self.follows, self.seq
 
 
+class BodyPlace(NamedTuple):
+    """One entry that has a body."""
+
+    body_id: int
+    session_id: int
+    seq: int
+
+
 class Viewer(NamedTuple):
     """Whose sessions show what an earlier release stored of Brain's own traffic."""
 
@@ -145,6 +153,23 @@ class Transcripts:
             asked = (of_role.where(entries.c.session_id.in_(some)) for some in chunks(sorted(session_ids)))
             rows = [row for query in asked for row in connection.execute(query)]
         return sorted(self._shown(rows, NOBODY), key=lambda entry: (entry.session_id, entry.order))
+
+    def places_of(self, body_ids: Collection[int], role: Role) -> list[BodyPlace]:
+        """Where the sessions that may be seen have these bodies in this role, in turns that were not undone."""
+        query = (
+            select(entries.c.body_id, entries.c.session_id, entries.c.seq)
+            .add_columns(sessions.c.repository, sessions.c.other_repositories)
+            .join(sessions, sessions.c.id == entries.c.session_id)
+            .where(entries.c.role == role.value, ~entries.c.undone)
+        )
+        with self._database.read() as connection:
+            asked = (query.where(entries.c.body_id.in_(some)) for some in chunks(sorted(body_ids)))
+            rows = [row for part in asked for row in connection.execute(part)]
+        return [
+            BodyPlace(body_id, session_id, seq)
+            for body_id, session_id, seq, repository, others in rows
+            if self._names.shows(repository, others)
+        ]
 
     def entries_at(self, places: Sequence[tuple[int, int]]) -> dict[tuple[int, int], StoredEntry]:
         """Entries by `(session id, seq)`, of those sessions that are still there."""
