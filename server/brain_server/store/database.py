@@ -17,6 +17,9 @@ AnyRow = Row[*tuple[Any, ...]]
 
 _BUSY_SECONDS = 30
 _BULK_KIB = 40 << 10
+# Each write to SQLite rewrites most of the index of hashes, so it takes a publisher's usual upload in one.
+_SQLITE_ENTRIES_PER_WRITE = 20_000
+_POSTGRES_ENTRIES_PER_WRITE = 4_000
 _PARAMETERS = 5_000  # well inside both databases' limits for one statement
 # Writers take turns, so a server that freezes or is cut off in its turn must lose it.
 _WRITE_LIMITS = (
@@ -61,7 +64,7 @@ class Database:
         # This process's writers queue here. On SQLite they would poll for its lock. On PostgreSQL they would
         # take every connection, and leave none for readers or for the writer whose turn it is.
         self._turn = threading.Semaphore(1 if path else 4)
-        self.entries_per_write = 11_000 if path else 4_000  # about as long a turn on either
+        self.entries_per_write = _SQLITE_ENTRIES_PER_WRITE if path else _POSTGRES_ENTRIES_PER_WRITE
 
     @classmethod
     def sqlite(cls, path: Path, *, durable: bool = True) -> "Database":
