@@ -94,6 +94,7 @@ class Record(Shape, kw_only=True):
 
 
 class SearchReply(Quoting, kw_only=True):
+    known_error: str | None = None  # in Markdown, what got past the error that the query holds
     sessions: list[FoundSession]
     records: list[Record]
     note: str | None = None  # says so when nothing matched, or when something was left out

@@ -53,6 +53,11 @@ def add_dead_ends(draft: Draft, approach: str) -> None:
         draft.signals.add(Signal.TRIED)
 
 
+def statements_for_prompt(knowledge: Knowledge, prompt: str) -> list[Statement]:
+    """The project's standing dead ends that a prompt surely bears on, best first."""
+    return list(filter(knowledge.stands, DeadEnds(knowledge, prompt, knowledge.projects).tried()))
+
+
 def statements_with(knowledge: Knowledge, name: str, limit: int = 200) -> list[Statement]:
     """Those that have the name's words, or are tagged with it. Newest first."""
     parts = terms(name)

@@ -30,6 +30,7 @@ class Source:
     details: tuple[Detail, ...] = ()  # needed to read the item rightly, such as "unmerged"
     extras: tuple[Detail, ...] = ()  # given where there is room
     statement_id: str = ""  # of one statement in a record, for a page's actions
+    failure_key: str = ""  # of an error that is on record, for the link to its page
 
     @property
     def is_record(self) -> bool:

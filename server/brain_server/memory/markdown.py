@@ -177,6 +177,8 @@ class _Page:
         if not quote:
             return f"{lead}\n"
         rows = quote.splitlines()
+        if len(rows) == 1 and item.kind is Kind.CODE and "`" not in quote:
+            return f"{lead}: `{quote}`\n"
         if len(rows) == 1 and not self._must_fence(quote):
             return f"{lead}: “{quote}”\n"
         fence = "`" * (1 + max(map(len, _BACKTICKS.findall(quote)), default=2))
@@ -207,7 +209,7 @@ class _Page:
 
     def _citation(self, source: Source, *, in_full: bool) -> str:
         place = source.id if source.seq is None else f"{source.id} seq {source.seq}"
-        if in_full and not source.is_record:
+        if in_full and self._base_url and not source.is_record:
             place = f"[{place}]({self._base_url}{source.link})"
         when = self._when(source, in_full=in_full)
         details = (*source.details, *source.extras) if in_full else source.details

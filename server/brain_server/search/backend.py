@@ -70,6 +70,10 @@ class KeywordIndex(ABC):
         return math.log(1 + (max(self.size - holding, 0) + 0.5) / (holding + 0.5))
 
     @abstractmethod
+    def everything(self) -> Match:
+        """Matches every document."""
+
+    @abstractmethod
     def any_of(self, weights: Mapping[Term, float]) -> Match:
         """Matches any term. Each counts by its weight, in place of its rarity in this index."""
 

@@ -9,10 +9,11 @@ from brain_server.search import words
 from brain_server.search.lines import edit_documents
 from brain_server.search.places import PROSE_ROLES
 from brain_server.search.query import Term
+from brain_server.search.runs import command_documents, error_documents
 from brain_server.store.sessions import StoredEntry
 from brain_sync.format.sessions import Role
 
-LAYOUT = 7  # raise it when the same store would be indexed differently
+LAYOUT = 8  # raise it when the same store would be indexed differently
 PHRASE_WORDS = 8  # how much of a phrase is looked up; a document runs this far into the text that follows it
 
 # Takes an entry, and the call that it answers if it is a result. Gives the digest and words of each document.
@@ -48,5 +49,13 @@ TOOLS = DocumentKind("tools", frozenset(Role) - PROSE.roles, words.EXACT)
 CHAPTERS = DocumentKind("chapters", PROSE.roles, words.TELLING, positions=False)
 # Entries that edit files. Their words are hashes of the files' names and of the lines that they change.
 EDITS = DocumentKind("edits", frozenset(Role), words.EXACT, positions=False, documents_of=edit_documents)
+# Lines of commands' output that look like errors, each with how its run ended.
+FAILURES = DocumentKind(
+    "failures", frozenset(Role), words.EXACT, positions=False, documents_of=error_documents
+)
+# Runs of a project's own commands, each with how it ended.
+COMMANDS = DocumentKind(
+    "commands", frozenset(Role), words.EXACT, positions=False, documents_of=command_documents
+)
 
-KINDS = (PROSE, TOOLS, CHAPTERS, EDITS)
+KINDS = (PROSE, TOOLS, CHAPTERS, EDITS, FAILURES, COMMANDS)

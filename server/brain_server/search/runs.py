@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
-from brain_server.search import shell
+from brain_server.search import invocations
 from brain_server.search.places import digest_of
 from brain_server.store.sessions import StoredEntry
 from brain_sync.format.sessions import Role
@@ -24,6 +24,7 @@ _FEWEST_WORDS = 3  # a shorter line, such as `--- FAIL: TestSync`, only announce
 _SHORT_OUTPUT_LINES = 3
 _FEW_WORDS = 5  # with no more than these, a line needs its file's name to say anything
 _LONGEST_WORD = 30
+_COMPLAINT_CHARS = 600
 _FORM_BITS = 32
 
 _ERROR_WORDS = AhoCorasick(
@@ -42,15 +43,17 @@ _ERROR_WORDS = AhoCorasick(
         ),
     ]
 )
+_WORD_HAS_BEGUN = re.compile(r"(?<=[_./-])|(?<=[a-z])[a-z]")  # as in `thiserror`, but not `TypeError`
 _WORD_GOES_ON = re.compile(r"(?:s|ed|ure|ked)?+(?:[\w/(-]|\.\w)")
 # What a client puts before a command's own output.
 _CLIENT_HEADER = re.compile(
     r"(?:Command: |Chunk ID: |Script \w+|Exit code: |Wall time).{0,3000}?\nOutput:\n|Exit code \d+\n?",
     re.DOTALL,
 )
-# An echoed command, a warning, or source code that a compiler or a search has quoted.
-_NOT_AN_ERROR = re.compile(r"[$+>] |(?i:warn)|\d+(?: \d+)? ?[:|│\t→]|.*[{;]\Z")
+# An echoed command, a warning, data, or source code that a compiler or a search has quoted.
+_NOT_AN_ERROR = re.compile(r"[$+>] |(?i:warn)|\[?\{\"|\d+(?: +\d+)? *[:|│\t→]|.*[{;]\Z")
 _WORD = re.compile(r"(?<!\w)[^\W\d]\w+")
+_SIGNATURE = re.compile(r"([a-z]+): ")
 _HASH = re.compile(r"[0-9a-f]{7,}")
 _FILLERS = frozenset("an and are at be for in is it of on or that the this to was with".split())  # noqa: SIM905
 
@@ -60,7 +63,13 @@ class Outcome(StrEnum):
 
     PASSED = "0passed"
     FAILED = "0failed"
-    SUSPECT = "0suspect"  # it printed errors, and a pipe or a script hid its status
+    # A pipe or a script hid its status, so only its output tells.
+    SEEMS_CLEAN = "0clean"
+    SEEMS_FAILED = "0suspect"
+
+
+WORKED = (Outcome.PASSED, Outcome.SEEMS_CLEAN)
+WENT_WRONG = (Outcome.FAILED, Outcome.SEEMS_FAILED)
 
 
 class ErrorLine(NamedTuple):
@@ -87,12 +96,19 @@ def run_of(entry: StoredEntry, call: StoredEntry | None) -> Run | None:
         return None
     if entry.status or entry.exit_code:
         return Run(command, Outcome.FAILED, error_lines(entry.text, has_failed=True))
-    line = shell.parse(command)
-    if not line.invocations:  # what `cat` or `rg` prints is a file's text, whatever it looks like
-        return Run(command, Outcome.PASSED, ())
-    errors = error_lines(entry.text, has_failed=False)
-    is_suspect = bool(errors) and line.hides_status
-    return Run(command, Outcome.SUSPECT if is_suspect else Outcome.PASSED, errors)
+    line = invocations.parse(command)
+    has_passed = entry.exit_code == 0 and not line.hides_status
+    errors: tuple[ErrorLine, ...] = ()
+    if line.invocations:
+        errors = error_lines(entry.text, has_failed=False)
+    elif not has_passed and len(entry.text) <= _COMPLAINT_CHARS:
+        # What `cat` or `rg` prints is a file's text, whatever it looks like, unless it speaks in its own name.
+        errors = tuple(
+            error for error in error_lines(entry.text, has_failed=False) if _is_signed(error, command)
+        )
+    if has_passed:
+        return Run(command, Outcome.PASSED, errors)
+    return Run(command, Outcome.SEEMS_FAILED if errors else Outcome.SEEMS_CLEAN, errors)
 
 
 def error_lines(output: str, *, has_failed: bool) -> tuple[ErrorLine, ...]:
@@ -104,7 +120,7 @@ def error_lines(output: str, *, has_failed: bool) -> tuple[ErrorLine, ...]:
         announces_next = len(line.words) < _FEWEST_WORDS or line.text.endswith(":")
         following = map(_error_line, lines[number + 1 : number + 2] if announces_next else [])
         for candidate in (line, *following):
-            if len(candidate.words) >= _FEWEST_WORDS:
+            if len(candidate.words) >= _FEWEST_WORDS and not _NOT_AN_ERROR.match(candidate.text):
                 found.setdefault(candidate.words, candidate)
         if len(found) >= _MOST_LINES:
             break
@@ -124,19 +140,19 @@ def error_documents(entry: StoredEntry, call: StoredEntry | None) -> Iterator[tu
 
 
 def command_documents(entry: StoredEntry, call: StoredEntry | None) -> Iterator[tuple[int, str]]:
-    """A digest and words for each of the project's own commands whose outcome is certain."""
+    """A digest and words for each of the project's own commands that the entry reports."""
     run = run_of(entry, call)
-    if not run or run.outcome is Outcome.SUSPECT:
+    if not run or run.outcome is Outcome.SEEMS_FAILED:
         return
-    invocations = shell.parse(run.command).invocations
-    if run.outcome is Outcome.FAILED and len(invocations) > 1:  # no telling which of them failed
+    invoked = invocations.parse(run.command).invocations
+    if run.outcome is Outcome.FAILED and len(invoked) > 1:  # no telling which of them failed
         return
-    for invocation in dict.fromkeys(invocations):
+    for invocation in filter(invocations.does_work, dict.fromkeys(invoked)):
         digest = command_digest(invocation)
         yield digest, f"{run.outcome} {digest_word(name_part(digest))}"
 
 
-def command_digest(invocation: shell.Invocation) -> int:
+def command_digest(invocation: invocations.Invocation) -> int:
     """Its high bits stand for the command's name and its low bits for its arguments, so either can be counted."""
     name = digest_of(invocation.name) >> _FORM_BITS
     form = digest_of(invocation.text) % (1 << _FORM_BITS)
@@ -153,27 +169,32 @@ def digest_word(digest: int) -> str:
     return f"0{digest:x}"
 
 
+def _is_signed(error: ErrorLine, command: str) -> bool:
+    program = _SIGNATURE.match(error.text)
+    return program is not None and program[1] in command.split()
+
+
 def _lines_of(output: str) -> list[str]:
     header = _CLIENT_HEADER.match(output)
     text = output[header.end() :] if header else output
     if len(text) > 2 * _SCANNED_CHARS:
         text = f"{text[:_SCANNED_CHARS]}\n{text[-_SCANNED_CHARS:]}"
-    unescaped = text.replace("\\r\\n", "\n").replace(
-        "\\n", "\n"
-    )  # a script may print a command's output as JSON
+    # A script may print a command's output as JSON.
+    unescaped = text.replace("\\r\\n", "\n").replace("\\n", "\n")
     stripped = (line.strip()[:_LINE_CHARS] for line in unescaped.splitlines())
     return [line for line in stripped if line]
 
 
 def _numbers_with_errors(lines: list[str]) -> Iterator[int]:
-    text = "\n".join(lines).lower()
+    written = "\n".join(lines)
+    text = written.lower()
     number = 0
     counted_to = 0
     last_given = -1
     for _, start, end in _ERROR_WORDS.find_matches_as_indexes(text):
         number += text.count("\n", counted_to, start)
         counted_to = start
-        is_in_a_name = text.endswith(("_", "-", "/", "."), 0, start) or _WORD_GOES_ON.match(text, end)
+        is_in_a_name = _WORD_HAS_BEGUN.match(written, start) or _WORD_GOES_ON.match(text, end)
         if number > last_given and not is_in_a_name and not _NOT_AN_ERROR.match(lines[number]):
             last_given = number
             yield number

@@ -7,7 +7,11 @@ from msgspec.structs import asdict
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
 from brain_server.memory import Memory, listing
+from brain_server.memory.draft import Draft
+from brain_server.memory.markdown import as_reply
+from brain_server.memory.run_items import add_known_error
 from brain_server.paging import REPLY_CHARS, cost, fitting, make_cursor, read_cursor
+from brain_server.search.runs import error_lines
 from brain_server.search.searcher import Page, Search, Searcher
 from brain_server.services.learning import Learning
 from brain_server.services.views import Views, shown_entry
@@ -20,6 +24,7 @@ _SHORT_REPLY_CHARS = 6_300  # for sessions and records, when no `limit` is given
 _FEWEST_SESSIONS = 5
 _HIT_RANKS = 4  # in a short reply, a session's next hit is worth as much as a session so many places down
 _RECORDS = 5
+_KNOWN_ERROR_TOKENS = 350
 _MOST_SHOWN = 300  # sessions, over all of one search's pages
 
 
@@ -44,7 +49,8 @@ class Finding:
         check_query(self._settings, search.query)
         view, shown = View(self._views.store, caller), _already_shown(search)
         page = self._searcher.search(view, search, self._learning.boosts(search.query), shown)
-        room = REPLY_CHARS if search.limit else _SHORT_REPLY_CHARS
+        known_error = None if shown else self._known_error(caller, search)
+        room = (REPLY_CHARS if search.limit else _SHORT_REPLY_CHARS) - len(known_error or "")
         matching = (
             []
             if shown
@@ -55,7 +61,7 @@ class Finding:
             view, page, room - cost(records), search.limit or _FEWEST_SESSIONS
         )
         self._learning.note_search(caller, search, [session.session_id for session in sessions])
-        reply = SearchReply(sessions=sessions, records=records)
+        reply = SearchReply(known_error=known_error, sessions=sessions, records=records)
         shown += [result.session.id for result in page.results[: len(sessions)]]
         more = page.more or len(sessions) < len(page.results)
         if more and len(shown) < _MOST_SHOWN:
@@ -72,6 +78,15 @@ class Finding:
                 "Try other words, fewer filters, or no quotes."
             )
         return reply
+
+    def _known_error(self, caller: Caller, search: Search) -> str | None:
+        """What got past the error in the query, if it has one that is on record."""
+        if not error_lines(search.query, has_failed=False):
+            return None
+        draft = Draft(self._memory.knowledge(caller), "Search")
+        if not add_known_error(draft, search.query, filters=search.filters):
+            return None
+        return as_reply(draft.finish(), self._settings.base_url, _KNOWN_ERROR_TOKENS).markdown
 
     def _sessions(self, view: View, page: Page, room: int, fewest: int) -> tuple[list[FoundSession], bool]:
         """As many hits as fit, and whether that is all. The first `fewest` sessions get one before any gets two."""

@@ -139,6 +139,10 @@ class Sessions(Transcripts):
             raise InvalidError(f"{text!r} fits several sessions. Give one sessionId: {choices}.")
         return found[0]
 
+    def with_uuid(self, uuid: str) -> list[StoredSession]:
+        """Everyone's sessions that have exactly this id from their client."""
+        return self._where(sessions.c.uuid == uuid)
+
     def own(self, owner: str, reference: str) -> StoredSession | None:
         """This person's session with exactly this `sessionId` or `uuid`."""
         named = or_(sessions.c.public_id == reference.strip(), sessions.c.uuid == reference.strip())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from brain_sync.format import shell
 from brain_sync.format.redaction.literals import LINE_PREFIX
 from brain_sync.format.redaction.looks import has_harmless_name
 from brain_sync.format.redaction.names import Meaning, meaning_of
@@ -16,35 +17,17 @@ _SECRET_FILE = re.compile(
     r"|.*\.(?:key|pem|tfvars)|\.(?:netrc|pgpass|npmrc|pypirc|htpasswd)|id_(?:rsa|dsa|ecdsa|ed25519)"
 )
 _SETTINGS_EXTENSIONS = ("", "txt", "json", "yaml", "yml", "toml", "ini", "conf", "cfg", "properties")
-_COMMAND_BREAK = re.compile(r"[;|&\n()`]")
-_QUOTED = re.compile(r"\"(?:[^\"\\]|\\.)*+\"|'[^']*+'", re.DOTALL)
-_UP_TO_DOCUMENT = re.compile(r"(<<[^\n]*).*", re.DOTALL)
 _VARIABLE = re.compile(r"\$\{?\w+")
+_SUBCOMMAND = re.compile(r"[\w:-]+")
 _PRINTS_SECRET = re.compile(
-    r"\s*(?:op (?:read|item)|pass \w|bw get|vault (?:kv|read)|openssl rand|sops |gpg .*(?:-d|--decrypt)|wg gen|pwgen"
-    r"|heroku config|aws ssm get-|(?:printenv|env)\s*\Z)"
+    r"op (?:read|item)|pass |bw get|vault (?:kv|read)|openssl rand|sops |gpg .*(?:-d|--decrypt)|wg gen|pwgen"
+    r"|heroku config|aws ssm get-"
 )
-_SHOWS_FILES = (
-    "cat",
-    "head",
-    "tail",
-    "less",
-    "more",
-    "bat",
-    "sed",
-    "awk",
-    "nl",
-    "jq",
-    "yq",
-    "base64",
-    "grep",
-    "rg",
-)
-_WRITES_FILE = re.compile(r"(?:>|\btee(?: -a)?) *([^\s<>]+)")
-# Their arguments are about code: `rg token` or `go test ./secrets` prints no secret.
+_TAKES_A_PATTERN = ("grep", "rg", "sed", "awk")
+_SHOWS_FILES = ("cat", "head", "tail", "less", "bat", "nl", "jq", "yq", "base64", "tee", *_TAKES_A_PATTERN)
+# Their arguments are about code: `find . -name token` or `go test secrets` prints no secret.
 _ABOUT_CODE = frozenset(
-    """grep rg ag find fd ls cd wc git go cargo pytest npm pnpm yarn bun make sed awk for if then
-    else do test mkdir rm cp mv #""".split()  # noqa: SIM905
+    "ag find fd ls cd wc git go cargo pytest npm pnpm yarn bun make for test mkdir rm cp mv".split()  # noqa: SIM905
 )
 
 _PROMPT = re.compile(r"[$%❯] (?P<command>[a-z][^\n]*)")
@@ -67,11 +50,9 @@ def is_secret_file(path: str) -> bool:
 
 def reveals_secret(command: str) -> bool:
     """Whether a shell command says that it prints a secret, or writes one to a file."""
-    before_document = _UP_TO_DOCUMENT.sub(r"\1", command[:_SCANNED_CHARS])
-    unquoted = _QUOTED.sub(_as_one_word, before_document)
-    if any(map(is_secret_file, _WRITES_FILE.findall(unquoted))):
-        return True
-    return any(map(_prints_secret, _COMMAND_BREAK.split(unquoted)))
+    commands = list(shell.commands(command[:_SCANNED_CHARS]))
+    in_scripts = [inner for outer in commands for inner in shell.commands(outer.script)]
+    return any(map(_reveals_secret, commands + in_scripts))
 
 
 def revealed_secrets(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
@@ -98,32 +79,21 @@ def secrets_in_pasted_terminal(text: str) -> Iterator[Span]:
             yield from revealed_secrets(text, prompt.end(), end)
 
 
-def _as_one_word(quoted: re.Match[str]) -> str:
-    """Of a message or a pattern, only the variables say anything about what will be printed."""
-    inside = quoted[0][1:-1]
-    if " " in inside or _COMMAND_BREAK.search(inside):
-        return "…" + "".join(_VARIABLE.findall(inside))
-    return inside
-
-
-def _prints_secret(simple_command: str) -> bool:
-    given = [word for word in simple_command.split() if word != "sudo"]
-    if not given:
-        return False
-    program, *arguments = given
-    if _PRINTS_SECRET.match(simple_command):
+def _reveals_secret(command: shell.Command) -> bool:
+    if is_secret_file(command.output) or command.words in (["env"], ["printenv"]):
+        return True
+    program, *arguments = command.invocation or [""]
+    if _PRINTS_SECRET.match(" ".join(command.invocation)):
         return True
     operands = [argument for argument in arguments if not argument.startswith("-") and "=" not in argument]
     if program in _SHOWS_FILES:
-        files = operands[1:] if program in ("grep", "rg", "sed", "awk") else operands
+        files = operands[1:] if program in _TAKES_A_PATTERN else operands
         return any(map(is_secret_file, files))
     if program in ("echo", "printf"):
-        return any(map(_names_secret, _VARIABLE.findall(simple_command)))
+        return any(map(_names_secret, _VARIABLE.findall(" ".join(arguments))))
     if program in _ABOUT_CODE:
         return False
-    return any(
-        _names_secret(operand) for operand in operands[:3] if "/" not in operand and "." not in operand
-    )
+    return any(_names_secret(operand) for operand in operands[:3] if _SUBCOMMAND.fullmatch(operand))
 
 
 def _names_secret(name: str) -> bool:

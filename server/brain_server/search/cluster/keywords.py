@@ -51,6 +51,9 @@ class ClusterKeywords(KeywordIndex):
             self.counts[term] = self._cluster.count([(self.index, self.holding(term))])[0]
         return self.counts[term]
 
+    def everything(self) -> Json:
+        return self.holding(None)
+
     def any_of(self, weights: Mapping[Term, float]) -> Json:
         return self.either(
             {"bool": {"must": self.holding(term), "boost": _SCALE * weight / self.rarity(term)}}

@@ -52,6 +52,9 @@ class Keywords(KeywordIndex):
         with reading_files():
             return self._searcher.doc_freq("text", self.kind.spelling(term))
 
+    def everything(self) -> Match:
+        return Match.all_query()
+
     def any_of(self, weights: Mapping[Term, float]) -> Match:
         return self.either(
             Match.boost_query(self._word(self.kind.spelling(term)), weight / self.rarity(term))

@@ -1,18 +1,16 @@
-"""What a shell command line runs: `cd web && npm run build 2>&1 | tail` runs `npm run build`."""
+"""Which of a project's own commands a line runs: `cd web && npm run build 2>&1 | tail` runs `npm run build`."""
 
 import re
+import shlex
 from functools import lru_cache
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
+from brain_sync.format import shell
+
 _READ_CHARS = 1_000
-_REDIRECTION = re.compile(r" +(?:\d?>&\d|[\d&]?>>? ?[^\s;&|]+)")
-# A command runs to the next separator that is not in quotes.
-_SIMPLE_COMMAND = re.compile(
-    r"""(?P<text>(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^;&|\n\\])++)(?P<then>[;&|\n]*+)""", re.DOTALL
-)
-_PREFIX = re.compile(
-    r"""(?:(?:\w+=(?:"[^"]*+"|'[^']*+'|\S*+)|env|time|sudo|timeout \d+\w?|do|then|[({!]) +|\()*+"""
-)
+_SHELL_WORDS = frozenset(["if", "then", "else", "do", "while", "!", "{", "time"])
+_LAUNCHER = re.compile(r"\w+=.*|env|sudo|timeout|\d+[sm]?", re.DOTALL)
 _PROGRAM = re.compile(r"[\w./~@+-]+")
 _SUBCOMMAND = re.compile(r"[a-z]+(?:[:-][a-z0-9]+)*")
 _RUNS_NEXT_WORD = ("run", "exec", "x", "task", "tool", "-m")
@@ -25,6 +23,7 @@ _EVERYDAY = frozenset(
     strings tail tar tee test touch tr tree true type uniq unset unzip wait wc wget which while xargs xxd
     """.split()  # noqa: SIM905
 )
+_QUESTIONS = frozenset(["--help", "-h", "help", "--version", "version", "env", "doc", "list"])
 _INTERPRETERS = frozenset(["bash", "sh", "zsh", "python", "python3", "node", "ruby"])
 
 
@@ -43,25 +42,33 @@ class CommandLine(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def parse(command: str) -> CommandLine:
-    """Read as much of the shell's grammar as tells one command from the next."""
-    before_document = command[:_READ_CHARS].partition("<<")[0]
-    parts = list(_SIMPLE_COMMAND.finditer(_REDIRECTION.sub("", before_document).strip()))
+    """Of each pipeline only the first command counts, since the others only filter its output."""
+    line = command[:_READ_CHARS]
+    pipelines = shell.pipelines(line)
     invocations = []
     folder = ""
-    for part in parts:
-        text = " ".join(part["text"].replace("\\\n", " ").split())
-        if text.startswith("cd "):
-            folder = text.removeprefix("cd ")
-        elif name := _name_of(text):
-            invocations.append(Invocation(name, text.strip("()"), folder))
-    hides_status = any(part["then"].strip("\n") != "&&" for part in parts[:-1])
-    return CommandLine(tuple(invocations), hides_status)
+    for pipeline in pipelines:
+        words = list(dropwhile(_SHELL_WORDS.__contains__, pipeline.commands[0].words))
+        if words[:1] == ["cd"]:
+            folder = words[-1]
+        elif name := _name_of(words):
+            invocations.append(Invocation(name, shlex.join(words), folder))
+    is_piped = any(len(pipeline.commands) > 1 for pipeline in pipelines)
+    runs_on = any("&&" not in line[first.end : second.start] for first, second in pairwise(pipelines))
+    return CommandLine(tuple(invocations), hides_status=is_piped or runs_on)
 
 
-def _name_of(text: str) -> str:
+def does_work(invocation: Invocation) -> bool:
+    """Whether it is worth counting: not a question about the tool, a wrapped `git`, or a script from someone's disk."""
+    _, *arguments = invocation.text.split()
+    is_question = not _QUESTIONS.isdisjoint(arguments)
+    is_personal = any(word.startswith(("/", "~")) for word in invocation.name.split())
+    return not (is_question or is_personal or invocation.name.endswith((" git", " gh")))
+
+
+def _name_of(words: list[str]) -> str:
     """Empty for an everyday command, or for a script that was written on the spot."""
-    prefix = _PREFIX.match(text)
-    program, *arguments = text[prefix.end() if prefix else 0 :].split() or [""]
+    program, *arguments = list(dropwhile(_LAUNCHER.fullmatch, words)) or [""]
     if program in _EVERYDAY or not _PROGRAM.fullmatch(program):
         return ""
     if program in _INTERPRETERS and arguments[:1] != ["-m"]:

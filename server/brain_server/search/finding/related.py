@@ -1,0 +1,110 @@
+"""The earlier sessions that were asked for much the same as a prompt asks for.
+
+The index names a few candidates, and each is then scored by what its person typed. That says what a session was
+about far better than the agent's words do, which touch on everything.
+"""
+
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from brain_server.search import words
+from brain_server.search.finding.looking import Look
+from brain_server.search.query import Query, Term
+from brain_sync.format.sessions import Role
+
+_MOST_TERMS = 64
+_CANDIDATES = 6
+_CHAPTERS_ASKED = 24
+_REQUEST_CHARS = 8_000
+_FEWEST_SHARED = 2
+_RELATED = 0.28  # the score from which a session is related; docs/hints.md has the curve
+# BM25's constants, with the length in words of a session's usual requests.
+_SATURATION = 1.2
+_LENGTH_WEIGHT = 0.3
+_USUAL_LENGTH = 600
+
+_REFERENCE = re.compile(r"\b(?:issues|pull|discussions|merge_requests)/\d{2,9}\b|\b[A-Z]{2,10}-\d{3,7}\b")
+_MOST_REFERENCES = 3
+_MOST_REFERRING = 4  # sessions; what more of them name is background
+
+
+class Related(NamedTuple):
+    session_id: int
+    score: float
+
+
+def related_sessions(look: Look, prompt: str) -> list[Related]:
+    """Those that are surely related, the closest first. Those that name the same pull request or ticket lead."""
+    referring = [Related(session_id, math.inf) for session_id in _naming_its_references(look, prompt)]
+    named = {related.session_id for related in referring}
+    return referring + [related for related in _asked_alike(look, prompt) if related.session_id not in named]
+
+
+def _naming_its_references(look: Look, prompt: str) -> list[int]:
+    prose = look.index.prose
+    found: list[int] = []
+    for reference in list(dict.fromkeys(_REFERENCE.findall(prompt)))[:_MOST_REFERENCES]:
+        match = prose.phrase(reference)
+        places = prose.in_time_order(match, look.where, _CHAPTERS_ASKED, newest=True) if match else []
+        sessions = list(dict.fromkeys(place.session for place in places))
+        if len(sessions) <= _MOST_REFERRING:
+            found += sessions
+    return list(dict.fromkeys(found))
+
+
+def _asked_alike(look: Look, prompt: str) -> list[Related]:
+    chapters = look.index.chapters
+    emphasis = {stem: 1 + math.log(times) for stem, times in _stems_in(prompt).items()}
+    terms = [term for term in Query.parse(prompt, quotes=False).terms if term.stem in emphasis]
+    look.index.expect(terms)
+    terms.sort(key=lambda term: emphasis[term.stem] * chapters.rarity(term), reverse=True)
+    rarities = _rarities_here(look, terms[:_MOST_TERMS])
+    length = math.hypot(*(emphasis[term.stem] * rarity for term, rarity in rarities.items()))
+    if len(rarities) < _FEWEST_SHARED or not length:
+        return []
+    weights = {term: emphasis[term.stem] * rarity**2 / length for term, rarity in rarities.items()}
+    found = chapters.search(chapters.any_of(weights), look.where, _CHAPTERS_ASKED)
+    candidates = list(dict.fromkeys(place.session for place, _ in found))[:_CANDIDATES]
+    scored = [
+        Related(session_id, _score(weights, requests))
+        for session_id, requests in _requests_of(look, candidates).items()
+    ]
+    scored.sort(key=lambda related: related.score, reverse=True)
+    return [related for related in scored if related.score >= _RELATED]
+
+
+def _rarities_here(look: Look, terms: list[Term]) -> dict[Term, float]:
+    """From 0, for a word that all this repository's sessions use, to 1 for a word that none does."""
+    chapters = look.index.chapters
+    total = chapters.count(chapters.everything(), look.where)
+    rarities = {}
+    for term in terms:
+        look.deadline.check()
+        holding = (
+            chapters.count(chapters.any_word([term.stem]), look.where) if chapters.frequency(term) else 0
+        )
+        rarities[term] = math.log((total + 1) / (holding + 0.5)) / math.log((total + 1) / 0.5)
+    return rarities
+
+
+def _requests_of(look: Look, session_ids: list[int]) -> dict[int, Counter[str]]:
+    """The words of each session's prompts, plans and recaps."""
+    requests: dict[int, Counter[str]] = {session_id: Counter() for session_id in session_ids}
+    for role in (Role.USER, Role.SUMMARY):
+        for entry in look.sessions.entries_of_role(session_ids, role):
+            requests[entry.session_id].update(_stems_in(entry.text[:_REQUEST_CHARS]))
+    return requests
+
+
+def _score(weights: dict[Term, float], requests: Counter[str]) -> float:
+    shared = {term: requests[term.stem] for term in weights if term.stem in requests}
+    if len(shared) < _FEWEST_SHARED:
+        return 0
+    half_point = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * requests.total() / _USUAL_LENGTH)
+    return sum(weights[term] * times / (times + half_point) for term, times in shared.items())
+
+
+def _stems_in(text: str) -> Counter[str]:
+    return Counter(stem for stem in words.TELLING.analyze(words.indexable(text)) if len(stem) > 1)
