@@ -3,17 +3,17 @@
 import os
 import sys
 
-import httpcore
+import httpx
 
 host = os.environ.get("BRAIN_HOST") or "127.0.0.1"
 host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-url = httpcore.URL(
-    scheme="http", host=host, port=int(os.environ.get("BRAIN_PORT") or 8788), target="/healthz"
-)
+port = int(os.environ.get("BRAIN_PORT") or 8788)
+url = httpx.URL(scheme="http", host=host, port=port, path="/healthz")
+transport = httpx.HTTPTransport(uds=os.environ.get("BRAIN_SOCKET") or None)
 
-with httpcore.ConnectionPool(uds=os.environ.get("BRAIN_SOCKET") or None) as pool:
+with httpx.Client(transport=transport, trust_env=False) as client:
     try:
-        response = pool.request("GET", url, headers={"Host": "localhost"})
-    except (httpcore.NetworkError, httpcore.ProtocolError) as error:
+        response = client.get(url, headers={"Host": "localhost"})
+    except httpx.TransportError as error:
         sys.exit(f"Brain does not answer: {error}")
-sys.exit(0 if response.status == 200 else response.content.decode(errors="replace"))
+sys.exit(0 if response.is_success else response.text)

@@ -209,7 +209,7 @@ def test_the_light_install_publishes_to_the_full_one(package, tmp_path):
         install("full", f"brain-sync[server] @ {package}"),
     )
     names = {line.split("==")[0] for line in run(UV, "pip", "freeze", "--python", light / "python").split()}
-    assert "httpcore" in names
+    assert "httpx" in names
     assert not names & {
         "fastapi",
         "mcp",

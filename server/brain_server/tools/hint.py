@@ -4,6 +4,7 @@ A wrong hint costs attention in every session, so silence is the default. None o
 """
 
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from brain_server.memory import remedies
@@ -12,7 +13,7 @@ from brain_server.memory.briefing import Briefing, Kind
 from brain_server.memory.draft import Draft
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import CHARS_PER_TOKEN, as_reply
-from brain_server.memory.quoting import first_words, gist
+from brain_server.memory.quoting import gist
 from brain_server.memory.run_items import add_failure
 from brain_server.memory.session_items import cite_session, kind_of, request_label
 from brain_server.memory.statements import Part, Statement
@@ -22,17 +23,21 @@ from brain_server.search import words
 from brain_server.search.finding.related import related_sessions
 from brain_server.services.caller_services import Services
 from brain_server.services.finding import check_query
-from brain_server.store.sessions import Filters
+from brain_server.store.sessions import Filters, StoredEntry
 from brain_server.tools.toolkit import Project, tool
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.hints import MAX_HINT_CHARS, Hint
 from brain_sync.format.replies import Signal
+from brain_sync.format.text import one_line
 
 _MOST_STATEMENTS = 3
 _MOST_SESSIONS = 2
 _REQUEST_CHARS = 140
 _OUTCOME_CHARS = 220
 _READ_CHARS = 2_000  # of each request, to find the one that is most like the prompt
+_TURNS_READ_ON = 3
+_FEWEST_SHARED_WORDS = 2
+_SHARE_OF_A_REPLY = 0.3  # of a later request's words must be on the subject
 _HOW_TO_READ_ON = "`read_session` opens a session, with a seq as `around`."
 
 
@@ -121,35 +126,39 @@ def _add_for_prompt(draft: Draft, moment: _Moment) -> None:
 def _add_related(draft: Draft, transcript: Transcript, prompt: str, rank: int) -> None:
     """The session's title, and how its work on the prompt's subject came out."""
     session = transcript.session
+    turns = _turns_on_subject(transcript, prompt)
     section = draft.section("Related work, inferred")
-    closest = _closest_turn(transcript, prompt)
-    start = closest.request.seq if closest and closest.request else None
-    title = section.add(
-        "Session", session.title, replace(cite_session(draft, session, start), extras=()), rank
-    )
-    stretch = closest.stretch() if closest else []
-    if len(stretch) > 1 and (request := stretch[-1].request):
-        source = cite_session(draft, session, request.seq, request.at)
-        text = first_words(request.text, _REQUEST_CHARS)
-        section.add(request_label(request, "User then said"), text, source, rank, kind_of(request), title)
-    last_words = [turn.last_word for turn in stretch if turn.last_word]
-    outcome = last_words[-1] if last_words else transcript.outcome()
+    start = turns[0].request.seq if turns and turns[0].request else None
+    briefly_cited = replace(cite_session(draft, session, start), extras=())
+    title = section.add("Session", session.title, briefly_cited, rank)
+
+    def quote(label: str, entry: StoredEntry, text: str) -> None:
+        source = cite_session(draft, session, entry.seq, entry.at)
+        section.add(label, text, source, rank, kind_of(entry), under=title)
+
+    last = turns[-1] if turns else None
+    if last and last is not turns[0] and last.request:
+        label = request_label(last.request, "User later said")
+        quote(label, last.request, one_line(last.request.text, _REQUEST_CHARS))
+    outcome = (last and last.last_word) or transcript.outcome()
     if outcome:
-        source = cite_session(draft, session, outcome.seq, outcome.at)
-        section.add(
-            "Agent ended with", gist(outcome.text, _OUTCOME_CHARS, prompt), source, rank, Kind.MARKDOWN, title
-        )
+        quote("Agent ended with", outcome, gist(outcome.text, _OUTCOME_CHARS))
 
 
-def _closest_turn(transcript: Transcript, prompt: str) -> Turn | None:
-    """The turn whose request shares most words with the prompt, and of equals the last."""
+def _turns_on_subject(transcript: Transcript, prompt: str) -> list[Turn]:
+    """The turn whose request is most like the prompt, and the later ones that may have overruled it."""
     wanted = set(words.TELLING.analyze(prompt))
+    asked = {turn: turn.request.text[:_READ_CHARS] for turn in transcript.turns if turn.request}
+    stems = {turn: set(words.TELLING.analyze(text)) for turn, text in asked.items()}
+    closest = max(stems, key=lambda turn: len(wanted & stems[turn]), default=None)
+    if closest is None:
+        return []
 
-    def words_shared(turn: Turn) -> int:
-        request = turn.request.text[:_READ_CHARS] if turn.request else ""
-        return len(wanted.intersection(words.TELLING.analyze(request)))
+    def is_on_subject(turn: Turn) -> bool:
+        shared = wanted & stems[closest] & stems[turn]
+        return len(shared) >= max(_FEWEST_SHARED_WORDS, _SHARE_OF_A_REPLY * len(stems[turn]))
 
-    return max((turn for turn in reversed(transcript.turns) if turn.request), key=words_shared, default=None)
+    return [closest, *filter(is_on_subject, islice(closest.later_requests(), _TURNS_READ_ON))]
 
 
 def _add_for_file(draft: Draft, moment: _Moment) -> None:
