@@ -11,7 +11,7 @@ from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import gist
 from brain_server.memory.records.branches import Place
 from brain_server.memory.records.titles import Title
-from brain_server.memory.session_items import cite_session, kind_of
+from brain_server.memory.session_items import cite_session, kind_of, request_label
 from brain_server.memory.statements import Part
 from brain_server.memory.transcripts import PLAN, is_scratch
 from brain_server.store.records import StoredRecord
@@ -148,9 +148,14 @@ class EffortLine:
             statements = knowledge.records.statements(checkpoint, parts)
             self._draft.add_standing(self._section, statements, self.item.rank + 2, self.item)
             return
-        outcome = knowledge.transcript(self._effort.sessions[-1]).outcome()
-        if outcome:
-            self.add_quote("Ended with", outcome, outcome.text, self.item.text)
+        transcript = knowledge.transcript(self._effort.sessions[-1])
+        turn = transcript.closing_turn()
+        if turn.last_word:
+            self.add_quote("Ended with", turn.last_word, turn.last_word.text, self.item.text)
+        elif turn.request and turn.request != transcript.goal:
+            # What the agent said before that may be just what the person objected to.
+            label = request_label(turn.request, "Stopped mid-turn, after the request")
+            self.add_quote(label, turn.request, turn.request.text, "")
 
     def add_quote(self, label: str, entry: StoredEntry, text: str, subject: str) -> None:
         """Add the line of some words from one of its sessions that is most on a subject."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from brain_server.search import words
 from brain_server.search.sentences import sentences
@@ -12,10 +13,17 @@ _ENDING_SHARE = 0.4  # of the room, when both ends of a text are quoted
 _MOST_PATHS = 15
 _READ_CHARS = 2_500
 _SHORTEST_TELLING_LINE = 30
+_FEWEST_WORDS = 3  # of such a line
+_FEWEST_TELLING_WORDS = 4
+_LINES_WITH_THE_POINT = 2
 _ON_THE_SUBJECT = 2  # words that a line shares with it
 
+_FRAMES = ("#", "|", "<", "::")  # a heading, a table, a tag or a directive
 _LIST_MARK = re.compile(r"^(?:[-*]|\d{1,2}\.) ")
-_ANNOUNCEMENT = re.compile(r"(?:now,? |first,? |next,? )?(?:let me|let['’]s) |now I['’]ll ", re.IGNORECASE)
+_ANNOUNCEMENT = re.compile(
+    r"(?:(?:now|first|next|then),? )?(?:let me|let['’]s|I['’]ll|I['’]m (?:now |also )?\w{1,20}ing) ",
+    re.IGNORECASE,
+)
 
 
 def opening(text: str, width: int) -> str:
@@ -69,15 +77,19 @@ def list_of(paths: Sequence[str]) -> str:
 
 
 def without_narration(remark: str) -> str:
-    """What an agent says between two steps, less the last sentences that only announce the next step."""
+    """What an agent says between two steps, less the sentences at either end that only announce a step."""
     spans = list(sentences(remark))
-    while spans:
-        start, end = spans[-1]
-        sentence = remark[start:end].strip()
-        if not _ANNOUNCEMENT.match(sentence) and not (sentence.endswith(":") and len(spans) == 1):
-            return remark[:end].strip()
-        spans.pop()
-    return ""
+    telling = [(start, end) for start, end in spans if not _ANNOUNCEMENT.match(remark[start:end].strip())]
+    if not telling:
+        return ""
+    text = remark[telling[0][0] : telling[-1][1]].strip()
+    is_lead_in = len(telling) == 1 and text.rstrip("*").endswith(":")
+    return "" if is_lead_in else text
+
+
+def says_little(text: str) -> bool:
+    """Whether it has too few words of substance to be understood alone, as "yes, try 2" has."""
+    return len(set(words.TELLING.analyze(text[:_READ_CHARS]))) < _FEWEST_TELLING_WORDS
 
 
 def telling_lines(text: str) -> Iterator[str]:
@@ -85,18 +97,28 @@ def telling_lines(text: str) -> Iterator[str]:
     outside_fences = text[:_READ_CHARS].split("```")[::2]
     for prose in outside_fences:
         for row in prose.splitlines():
-            line = _LIST_MARK.sub("", row.strip())
-            is_frame = line.startswith(("#", "|", "<", "::")) or line.rstrip("*").endswith(":")
-            if len(line) >= _SHORTEST_TELLING_LINE and not is_frame:
+            line = _without_lead_in(_LIST_MARK.sub("", row.strip()))
+            is_long_enough = len(line) >= _SHORTEST_TELLING_LINE and len(line.split()) >= _FEWEST_WORDS
+            if is_long_enough and not line.startswith(_FRAMES):
                 yield line
 
 
 def gist(text: str, width: int, subject: str = "") -> str:
-    """The start of one line that says something: the first on the subject, or else the very first."""
+    """The start of one line that says something. The point comes early, so it is one of the first few."""
     wanted = set(words.TELLING.analyze(subject))
 
     def words_shared(line: str) -> int:
         return min(len(wanted.intersection(words.stems(line))), _ON_THE_SUBJECT)
 
-    first_line = text.strip().partition("\n")[0]
-    return first_words(max(telling_lines(text), key=words_shared, default=first_line), width)
+    first_lines = islice(telling_lines(text), _LINES_WITH_THE_POINT)
+    line = max(first_lines, key=words_shared, default="")
+    rows = (row for row in text[:_READ_CHARS].splitlines() if row.strip() and not row.startswith("```"))
+    return first_words(line or next(rows, ""), width)
+
+
+def _without_lead_in(line: str) -> str:
+    """Less a last sentence such as "Here is what changed:"."""
+    if not line.rstrip("*").endswith(":"):
+        return line
+    start_of_last = max(start for start, _ in sentences(line))
+    return line[:start_of_last].rstrip()

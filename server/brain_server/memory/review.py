@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from brain_server.memory.answers import statements_about
-from brain_server.memory.briefing import Kind, Section
+from brain_server.memory.briefing import Kind, Section, Source
 from brain_server.memory.dead_ends import is_dead_end
 from brain_server.memory.draft import Draft
 from brain_server.memory.knowledge import Knowledge
-from brain_server.memory.quoting import first_words, gist
-from brain_server.memory.session_items import cite_entry, kind_of, request_label
+from brain_server.memory.quoting import first_words, gist, says_little
+from brain_server.memory.session_items import cite_entry, cite_session, kind_of, request_label
 from brain_server.memory.statements import Part, Statement, newest_first
-from brain_server.memory.transcripts import ANSWER, Transcript, Turn
+from brain_server.memory.transcripts import ANSWER, PLAN, Transcript, Turn
 from brain_server.memory.verdicts import edits_of, lines_of
-from brain_server.search.lines import LineSource, is_telling
+from brain_server.search.lines import LineSource, traced
 from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format.replies import Signal
 from brain_sync.format.sessions import Role
@@ -26,17 +26,19 @@ _FILES_LOOKED_UP = 12  # among the records
 _RECORDS_OF_A_BRANCH = 100
 _TURNS_COMPARED = 40  # of one session, the last
 _MOST_SESSIONS = 3
+_SMALLEST_SHARE = 0.15  # of the lines of the session that wrote most
 _MOST_DECISIONS = 4
 _MOST_REJECTED = 3
 _FEWEST_LINES_REWRITTEN = 3  # fewer is a touch-up
 _QUOTE_CHARS = 240
 _COMMAND_CHARS = 120
 
+_CHOICE = re.compile(r"^(?:Asked|Answered|Turned down): .*", re.MULTILINE)  # less what each option means
 _HUNK = re.compile(r"@@ -[\d,]{1,20} \+\d{1,9}(?:,(\d{1,9}))? @@")
 
 
 class _Said(NamedTuple):
-    """Something that a person said, with the number of lines that it accounts for."""
+    """Something that was said, with the number of lines that it accounts for."""
 
     label: str
     session: StoredSession
@@ -73,9 +75,9 @@ def add_review(draft: Draft, added: dict[str, str]) -> None:
     all_lines = 0
     for file in list(added)[:_FILES_TRACED]:
         sources = knowledge.searcher.authors(knowledge.view, added[file], file, knowledge.project)
-        telling = {index for index, line in enumerate(added[file].split("\n")) if is_telling(line)}
-        traced_lines += len(telling & {index for source in sources if source.wrote for index in source.lines})
-        all_lines += len(telling)
+        in_file = traced(added[file], sources)
+        traced_lines += in_file.lines
+        all_lines += in_file.of
         for source in sources:
             if source.wrote:
                 written[source.session.id].append(source)
@@ -83,24 +85,33 @@ def add_review(draft: Draft, added: dict[str, str]) -> None:
         return
     if len(added) > _FILES_TRACED:
         draft.say_partial(f"Only the first {_FILES_TRACED} of its {len(added):,} files were traced.")
-    if len(written) > _MOST_SESSIONS:
-        draft.say_partial(f"Only the {_MOST_SESSIONS} sessions that wrote most of it are quoted.")
-
-    largest = sorted(written.values(), key=lambda sources: -sum(len(source.lines) for source in sources))
-    authors = [_Author(knowledge, sources) for sources in largest[:_MOST_SESSIONS]]
-    authors.sort(key=lambda author: author.session.started_at)
+    authors = _main_authors(knowledge, list(written.values()))
     section = draft.section("")
     _add_story(draft, section, authors, list(added))
+
+    share = traced_lines / max(all_lines, 1)
+    tally = f"{traced_lines:,} of {count(all_lines, 'added line')} ({share:.0%})"
     sessions = count(len(written), "session")
-    percent = traced_lines / max(all_lines, 1)
-    section.add(
-        f"Traced to {sessions}: {traced_lines:,} of {count(all_lines, 'added line')} ({percent:.0%}).", rank=0
-    )
+    if len(authors) < len(written):
+        sessions += ". Those that wrote little of it are not quoted"
+    section.add(f"Traced {tally} to {sessions}.", rank=0)
+
+
+def _main_authors(knowledge: Knowledge, written: list[list[LineSource]]) -> list["_Author"]:
+    """Oldest first. A session with a few of the lines most often wrote code that this change only moved."""
+
+    def lines_in(sources: list[LineSource]) -> int:
+        return sum(len(source.lines) for source in sources)
+
+    largest = sorted(written, key=lines_in, reverse=True)[:_MOST_SESSIONS]
+    fewest_lines = _SMALLEST_SHARE * lines_in(largest[0])
+    authors = [_Author(knowledge, sources) for sources in largest if lines_in(sources) >= fewest_lines]
+    return sorted(authors, key=lambda author: author.session.started_at)
 
 
 def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: list[str]) -> None:
     def quote(label: str, session: StoredSession, entry: StoredEntry, text: str) -> None:
-        section.add(label, text, cite_entry(draft, session, entry), 1, kind_of(entry))
+        section.add(label, text, _cite(draft, session, entry), 1, kind_of(entry))
 
     def add_most(statements: list[Statement], said: list[_Said], most: int) -> None:
         """Records first, since they were written on purpose. Then the words behind the most lines."""
@@ -110,8 +121,7 @@ def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: 
             quote(label, session, entry, _in_brief(entry))
 
     for author in authors:
-        if author.goal:
-            quote("Goal", author.session, author.goal, _in_brief(author.goal))
+        _add_goal(draft, section, author)
 
     recorded = _recorded_meanwhile(draft.knowledge, [author.session for author in authors], paths)
     recorded = [statement for statement in recorded if draft.knowledge.stands(statement)]
@@ -123,21 +133,38 @@ def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: 
         draft.signals.add(Signal.TRIED)
 
     last = max(authors, key=lambda author: author.last_turn.ended_at)
-    outcome = last.last_turn.stretch()[-1].last_word
+    closing_turn = last.last_turn.stretch()[-1]
+    outcome = closing_turn.last_word
     if outcome:
         quote("Ended with", last.session, outcome, gist(outcome.text, _QUOTE_CHARS, last.session.title))
-    run = last.transcript.last_check()
+    run = next((run for run in last.transcript.last_runs(closing_turn) if run.is_check), None)
     if run:
         label = "The last check failed" if run.has_failed else "The last check passed"
-        source = cite_entry(draft, last.session, run.result)
+        source = _cite(draft, last.session, run.result)
         section.add(label, one_line(run.command, _COMMAND_CHARS), source, 1, Kind.CODE)
 
 
+def _add_goal(draft: Draft, section: Section, author: "_Author") -> None:
+    """A session's title says what it began with more clearly than its first prompt, which is often pasted output."""
+    goal = author.goal
+    if goal and (goal.tool == PLAN or goal != author.transcript.goal):
+        section.add("Goal", _in_brief(goal), cite_entry(draft, author.session, goal), 1, kind_of(goal))
+    else:
+        section.add("Goal", author.session.title, cite_session(draft, author.session), 1)
+
+
+def _cite(draft: Draft, session: StoredSession, entry: StoredEntry) -> Source:
+    return cite_session(draft, session, entry.seq, entry.at)
+
+
 def _in_brief(entry: StoredEntry) -> str:
-    """On one line. A plan gives its reason, and a person's words are given from their start."""
-    if entry.role is Role.USER:
-        return first_words(one_line(entry.text, 2 * _QUOTE_CHARS), _QUOTE_CHARS)
-    return gist(entry.text, _QUOTE_CHARS)
+    """On one line. A plan or a report gives its point, and a person's words are given from their start."""
+    if entry.role is not Role.USER:
+        return gist(entry.text, _QUOTE_CHARS)
+    text = entry.text
+    if entry.tool == ANSWER:
+        text = " ".join(_CHOICE.findall(text)) or text
+    return first_words(one_line(text, 2 * _QUOTE_CHARS), _QUOTE_CHARS)
 
 
 class _Author:
@@ -166,25 +193,28 @@ class _Author:
                 continue
             if request.tool == ANSWER and turn.started_at <= self.last_turn.started_at:
                 yield _Said("Decided", self.session, request, self._lines_written.total())
-            elif turn in self._lines_written:
-                yield _Said(
-                    request_label(request, "Also asked"), self.session, request, self._lines_written[turn]
-                )
+            elif turn in self._lines_written and not says_little(request.text):
+                label = request_label(request, "Also asked")
+                yield _Said(label, self.session, request, self._lines_written[turn])
 
     def rejections(self) -> Iterator[_Said]:
         """What its person undid, and the words after which the agent took out lines that it had written."""
-        for request in self.transcript.undone_requests():
+        for request in self.transcript.undone_attempts():
             yield _Said("Tried and undone", self.session, request, self._lines_written.total())
         for turn, lines in self._lines_rewritten.items():
-            if turn.request:
+            if turn.request and not says_little(turn.request.text):
                 yield _Said("Reworked after", self.session, turn.request, lines)
+            elif turn.last_word:
+                yield _Said("Reworked, and the agent said", self.session, turn.last_word, lines)
 
     def _goal(self, first_turn: Turn) -> StoredEntry | None:
         """What the session began with, if the diff's first lines came of that. Else what was asked just then."""
-        request = self.transcript.request_for(first_turn)
-        before = self.transcript.turns[: self.transcript.turns.index(first_turn)]
-        has_other_work = any(edits_of(self._knowledge, turn) for turn in before[-_TURNS_COMPARED:])
-        return request if request and has_other_work else self.transcript.goal
+        turns = self.transcript.turns
+        so_far = turns[: turns.index(first_turn) + 1][-_TURNS_COMPARED:]
+        if not any(edits_of(self._knowledge, turn) for turn in so_far[:-1]):
+            return self.transcript.goal
+        requests = (turn.request for turn in reversed(so_far) if turn.request)
+        return next((request for request in requests if not says_little(request.text)), self.transcript.goal)
 
     def _rewritten(self) -> dict[Turn, int]:
         """For each turn that took out lines which those before it had added, how many."""

@@ -184,11 +184,11 @@ class _Story:
             return []
         self._marked.add(turn)
         rewriter = self._reading.rewriter_of(turn)
-        if rewriter and rewriter.session.id == turn.session.id:
+        if not rewriter:
+            return []
+        if rewriter.id == turn.session.id:
             return [Detail("some of its lines changed later in this session")]
-        if rewriter:
-            return [Detail("some of its lines changed later in", rewriter.session.public_id)]
-        return []
+        return [Detail("some of its lines changed later in", rewriter.public_id)]
 
 
 def _by_session(quotes: list[Quote]) -> list[list[Quote]]:

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -28,10 +28,10 @@ _ASKING = (Role.USER, Role.SUMMARY)
 _FIRST_PAGE = 8  # entries; each further page is four times the last
 _LARGEST_PAGE = 512
 _OPENING_ENTRIES = 8  # among which the goal is sought
-_CLOSING_ENTRIES = 60  # among which the outcome is sought
 _ENTRIES_AFTER_A_RUN = 200  # a run that more have followed says little of how the session ended
 _LONGEST_STRETCH = 6  # turns
 _LAST_SUBAGENTS = 10
+_MOST_UNDONE = 10
 _PROBE_ENTRIES = 12
 _PROBE_REPLY_CHARS = 25
 _READ_CHARS = 4_000
@@ -93,6 +93,16 @@ class Turn:
     def ended_at(self) -> int:
         return self.next.started_at if self.next else self.session.ended_at
 
+    @property
+    def end(self) -> int | None:
+        """The `seq` of the next prompt, if there is one."""
+        return self.next.prompt.seq if self.next and self.next.prompt else None
+
+    @property
+    def order(self) -> tuple[int, int, tuple[int, int]]:
+        """Sorts turns, of one session or of several, as they happened."""
+        return self.started_at, self.session.id, self.prompt.order if self.prompt else (-1, -1)
+
     @cached_property
     def request(self) -> StoredEntry | None:
         """Its prompt, if that says what is wanted."""
@@ -101,8 +111,7 @@ class Turn:
     @cached_property
     def last_word(self) -> StoredEntry | None:
         """What the agent said when it had finished. None if it was interrupted."""
-        end = self.next.prompt.seq if self.next and self.next.prompt else None
-        last = next(self.transcript.entries((Role.ASSISTANT, Role.TOOL_CALL), end, backwards=True), None)
+        last = next(self.transcript.entries((Role.ASSISTANT, Role.TOOL_CALL), self.end, backwards=True), None)
         if last and last.role is Role.ASSISTANT and self.holds(last):
             return last
         return None
@@ -191,17 +200,13 @@ class Transcript:
         so_far = self.turns[: self.turns.index(turn) + 1]
         return next((earlier.request for earlier in reversed(so_far) if earlier.request), None)
 
-    def outcome(self) -> StoredEntry | None:
-        """How it ended: the agent's last full report, or failing that its last word."""
-        last_words = []
-        ends_a_turn = True
-        for entry in islice(self.entries((Role.USER, Role.ASSISTANT), backwards=True), _CLOSING_ENTRIES):
-            if entry.role is Role.ASSISTANT and ends_a_turn:
-                if len(entry.text) >= SUBSTANTIAL_CHARS:
-                    return entry
-                last_words.append(entry)
-            ends_a_turn = entry.role is Role.USER
-        return next(iter(last_words), None)
+    def closing_turn(self) -> Turn:
+        """The turn that tells how it ended. That is its last, passing over any like "thanks" that edit nothing."""
+        last_edit = max((edit.seq for edit in self.edits()), default=-1)
+        for turn in reversed(self.turns):
+            if not turn.prompt or turn.request or turn.prompt.seq < last_edit:
+                return turn
+        return self.turns[0]
 
     def holds_work(self) -> bool:
         """Whether it is more than a greeting or a probe."""
@@ -212,26 +217,24 @@ class Transcript:
         is_asked = any(entry.role in _ASKING and is_real_request(entry) for entry in said)
         return is_asked and (not replies or any(len(reply.text) > _PROBE_REPLY_CHARS for reply in replies))
 
-    def undone_requests(self) -> list[StoredEntry]:
-        """What the person asked for, and then took back."""
+    def undone_attempts(self) -> list[StoredEntry]:
+        """The requests that the person took back after the agent had changed files for them."""
         prompts = self._sessions.transcript(self.session.id, None, _LARGEST_PAGE, [Role.USER])
-        return [entry for entry in prompts if entry.undone and is_request(entry)]
+        undone = [entry for entry in prompts if entry.undone and is_request(entry)]
+        return list(filter(self._led_to_edits, undone[-_MOST_UNDONE:]))
 
-    def last_runs(self) -> Iterator[Run]:
-        """The commands near its end that were let run, the last first."""
+    def last_runs(self, until: Turn | None = None) -> Iterator[Run]:
+        """The commands that were let run near its end, or near the end of a turn, the last first."""
         roles = (Role.TOOL_CALL, Role.TOOL_RESULT, Role.USER, Role.SYSTEM)
+        before = self.entries(roles, until.end if until else None, backwards=True)
         outputs: list[StoredEntry] = []
-        for entry in islice(self.entries(roles, backwards=True), _ENTRIES_AFTER_A_RUN):
+        for entry in islice(before, _ENTRIES_AFTER_A_RUN):
             if entry.role is not Role.TOOL_CALL:
                 outputs.append(entry)
             if entry.command:
                 result = next((output for output in outputs if _is_output_of(entry, output)), None)
                 if result and result.status != "refused":
                     yield Run(entry.command, result)
-
-    def last_check(self) -> Run | None:
-        """Its last run of tests, a build or a linter."""
-        return next((run for run in self.last_runs() if run.is_check), None)
 
     def edits(self) -> list[FileTouch]:
         """Its last edit of each file, oldest first. Scratch files count only if there are no others."""
@@ -243,6 +246,12 @@ class Transcript:
         subagents = self._sessions.subagents(self.session)[-_LAST_SUBAGENTS:]
         delegated = [touch for child in subagents for touch in Transcript(self._sessions, child).edits()]
         return list(dict.fromkeys(touch.path for touch in reversed([*delegated, *self.edits()])))
+
+    def _led_to_edits(self, request: StoredEntry) -> bool:
+        roles = (Role.USER, Role.TOOL_CALL)
+        following = self._sessions.transcript(self.session.id, request.seq, _ENTRIES_AFTER_A_RUN, roles)[1:]
+        calls = takewhile(lambda entry: entry.role is Role.TOOL_CALL, following)
+        return any(call.edits for call in calls)
 
     @cached_property
     def _turn_starts(self) -> list[tuple[int, int]]:

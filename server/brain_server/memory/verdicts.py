@@ -8,12 +8,13 @@ the weights were chosen.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from brain_server.memory.knowledge import Knowledge
-from brain_server.memory.quoting import without_narration
+from brain_server.memory.quoting import says_little, without_narration
 from brain_server.memory.transcripts import Transcript, Turn
 from brain_server.search import words
 from brain_server.search.lines import changed_lines, is_telling
@@ -33,6 +34,8 @@ _OPENS_ITS_ENTRY = 0.5  # people and agents put the point first
 _IS_LAST_WORD = 0.7
 _IS_THINKING = -0.4
 _IS_BRIEF_REMARK = -0.3
+_SAYS_LITTLE = -0.7  # "yes, try 2"
+_CLOSES_THE_SUBJECT = 0.3  # it is in the last of a session's several turns on the subject
 _REPLIES_TO_A_MATCH = 1.0  # a person's words, by the match of the turns just before them
 _REWRITES_A_MATCH = 0.9  # by the match of the turn whose lines it took out
 _DOUBLED_LENGTH = -0.11
@@ -42,7 +45,7 @@ _REQUESTS_AFTER = 2  # how far each is read on
 _TURNS_COMPARED = 12  # the best so many, with those that follow them, have their edits compared
 _UNMATCHED_SHARE = 0.7  # of the weakest candidate's match, for words that the index did not offer
 _SAME_SUBJECT = 0.6  # a turn with this match is on the question's subject
-_WORTH_QUOTING = 0.6  # of the best quote's worth
+_WORTH_QUOTING = 0.65  # of the best quote's worth
 _MOST_FROM_A_TURN = 3
 _BRIEF_REMARK_CHARS = 120
 _CITATION_CHARS = 90
@@ -68,11 +71,16 @@ class Quote:
             return False
         return self.turn.last_word.seq == self.entry.seq
 
-    @property
+    @cached_property
     def text(self) -> str:
         text = self.entry.text[self.start : self.end]
         is_remark = self.entry.role in (Role.ASSISTANT, Role.THINKING) and not self.is_last_word
         return without_narration(text) if is_remark else text.strip()
+
+    @property
+    def says_little(self) -> bool:
+        """Whether it is a few words of a person's, none of which is in the question."""
+        return self.entry.role is Role.USER and not self.coverage and says_little(self.text)
 
     @property
     def size(self) -> int:
@@ -114,19 +122,24 @@ class Reading:
         return _joined(_fitting(quotes, room))
 
     def overrules(self, later: Turn, earlier: Turn) -> bool:
-        """Whether a turn rewrote the other's lines, or the person came straight back to the other's subject."""
+        """Whether a turn rewrote the other's lines, or came back to the subject later in its session."""
         if earlier in self._rewrites.get(later, ()):
             return True
         is_on_subject = self._turn_matches.get(later, 0) >= _SAME_SUBJECT
-        return is_on_subject and earlier in self._replies_to.get(later, ())
+        return is_on_subject and later.session.id == earlier.session.id and later.order > earlier.order
 
-    def rewriter_of(self, turn: Turn) -> Turn | None:
-        """The first of the turns that were read to take out lines that this one had added."""
-        rewriters = (later for later, rewritten in self._rewrites.items() if turn in rewritten)
-        return min(rewriters, key=lambda later: later.started_at, default=None)
+    def rewriter_of(self, turn: Turn) -> StoredSession | None:
+        """The first session to take out lines that a turn had added, which may be its own."""
+        rewriters = [later for later, rewritten in self._rewrites.items() if turn in rewritten]
+        if any(later.session.id == turn.session.id for later in rewriters):
+            return turn.session
+        knowledge = self.knowledge
+        changes = knowledge.searcher.changed_later(
+            knowledge.view, self._edits_of(turn), turn.session.repository
+        )
+        return changes[0].session if changes else None
 
-    def edits_of(self, turn: Turn) -> list[StoredEntry]:
-        """The entries of a turn that changed files."""
+    def _edits_of(self, turn: Turn) -> list[StoredEntry]:
         if turn not in self._edits:
             self._edits[turn] = edits_of(self.knowledge, turn)
         return self._edits[turn]
@@ -161,9 +174,9 @@ class Reading:
 
     def _compare_edits(self) -> None:
         turns = dict.fromkeys([*islice(self._turn_matches, _TURNS_COMPARED), *self._replies_to])
-        lines = {turn: lines_of(self.edits_of(turn)) for turn in turns}
+        lines = {turn: lines_of(self._edits_of(turn)) for turn in turns}
         for later in turns:
-            earlier = (turn for turn in turns if turn.started_at < later.started_at)
+            earlier = (turn for turn in turns if turn.order < later.order)
             self._rewrites[later] = [turn for turn in earlier if lines[turn].added & lines[later].removed]
 
     def _worth(self, quote: Quote) -> float:
@@ -177,6 +190,10 @@ class Reading:
             return worth + _TURNS_MATCH * quote.match + _IS_LAST_WORD
         worth += _TURNS_MATCH * self._best_match([quote.turn])
         worth += _REWRITES_A_MATCH * self._best_match(self._rewrites.get(quote.turn, ()))
+        if self._closes_the_subject(quote.turn):
+            worth += _CLOSES_THE_SUBJECT
+        if quote.says_little:
+            worth += _SAYS_LITTLE
         if role is Role.USER and quote.turn.request:
             worth += _REPLIES_TO_A_MATCH * self._best_match(self._replies_to.get(quote.turn, ()))
         elif role is Role.THINKING:
@@ -187,11 +204,21 @@ class Reading:
             worth += _IS_BRIEF_REMARK
         return worth
 
+    def _closes_the_subject(self, turn: Turn) -> bool:
+        on_subject = [
+            other.order
+            for other, match in self._turn_matches.items()
+            if match >= _SAME_SUBJECT and other.session.id == turn.session.id
+        ]
+        return len(on_subject) > 1 and turn.order >= max(on_subject)
+
     def _raise_rulings(self, quotes: list[Quote]) -> None:
         """Where a turn overrules another, the person's words that began it are worth as much as the best of it."""
         for ruling in quotes:
             turn = ruling.turn
             if not turn or ruling.entry != turn.request or ruling.entry.role is not Role.USER or ruling.start:
+                continue
+            if ruling.says_little and not self._rewrites.get(turn):
                 continue
             if any(self.overrules(turn, other) for other in self._turn_matches):
                 ruling.worth = max(quote.worth for quote in quotes if quote.turn is turn)
@@ -202,10 +229,8 @@ class Reading:
 
 def edits_of(knowledge: Knowledge, turn: Turn) -> list[StoredEntry]:
     """The entries of a turn that changed files."""
-    from itertools import takewhile
-
-    calls = turn.transcript.entries((Role.TOOL_CALL,), turn.prompt.seq if turn.prompt else None)
-    return [entry for entry in takewhile(turn.holds, calls) if entry.edits]
+    during = knowledge.searcher.edits(knowledge.view, turn.session, turn.started_at, turn.ended_at)
+    return list(filter(turn.holds, during))
 
 
 def lines_of(entries: Iterable[StoredEntry]) -> _Lines:
@@ -242,8 +267,7 @@ def _joined(quotes: list[Quote]) -> list[Quote]:
     for quote in sorted(quotes, key=lambda quote: (quote.session.id, quote.entry.seq, quote.start)):
         last = joined[-1] if joined else None
         if last and last.entry == quote.entry and last.end == quote.start:
-            last.end = quote.end
-            last.worth = max(last.worth, quote.worth)
+            joined[-1] = replace(last, end=quote.end, worth=max(last.worth, quote.worth))
         else:
             joined.append(quote)
     return sorted(joined, key=lambda quote: -quote.worth)

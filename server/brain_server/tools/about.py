@@ -11,7 +11,7 @@ from brain_server.memory.draft import Draft, cite, required
 from brain_server.memory.efforts import Effort, EffortLine, gather
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET, room_in
-from brain_server.memory.quoting import telling_lines
+from brain_server.memory.quoting import telling_lines, without_narration
 from brain_server.memory.records.listing import Wanted
 from brain_server.memory.session_items import cite_entry, cite_session, speaker
 from brain_server.memory.statements import Part, Statement, tag_key
@@ -162,7 +162,8 @@ def _add_last_mention(draft: Draft, line: EffortLine, mentions: list[Passage]) -
     """The last line that names it. If the person came back to that turn's work, how it then ended."""
     spelling = names.spelled_in(draft.subject)
     for mention in mentions:
-        naming = next(filter(spelling.search, telling_lines(mention.text)), "")
+        lines = map(without_narration, telling_lines(mention.text))
+        naming = next(filter(spelling.search, lines), "")
         if naming:
             stretch = draft.knowledge.transcript(mention.session).turn_of(mention.entry).stretch()
             last_word = stretch[-1].last_word if len(stretch) > 1 else None

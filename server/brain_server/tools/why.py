@@ -23,6 +23,7 @@ from brain_sync.format.replies import Signal
 from brain_sync.format.sessions import Role
 
 _NOBODY = "No published session wrote these lines. They may be older than the sessions, or written by hand."
+_NOBODY_HERE = "No published session wrote these lines to this file. They may have been moved or copied here."
 
 _MOST_STATEMENTS = 30
 _SESSIONS_READ = 500  # of those that touched a file
@@ -123,19 +124,21 @@ def _why_lines(knowledge: Knowledge, file: str, code: str) -> Briefing:
     by_session: dict[int, LineSource] = {}
     for source in knowledge.searcher.authors(knowledge.view, code, file, knowledge.project):
         by_session.setdefault(source.session.id, source)
-    writers = [source for source in by_session.values() if source.wrote]
-    changers = [source for source in by_session.values() if not source.wrote]
+    sources = list(by_session.values())
+    writers = [source for source in sources if source.wrote][:_MOST_OF_A_KIND]
+    changers = [source for source in sources if not (source.wrote or source.elsewhere)][-_MOST_OF_A_KIND:]
+    guesses = [source for source in sources if source.elsewhere][:_MOST_OF_A_KIND]
 
-    for place, source in enumerate(writers[:_MOST_OF_A_KIND]):
+    for place, source in enumerate(writers):
         _add_edit(draft, "Written in a session", source, rank=2 * place)
-    for source in changers[-_MOST_OF_A_KIND:]:
+    for source in changers:
         _add_edit(draft, "Changed later in a session", source, rank=5)
-    shown = len(writers[:_MOST_OF_A_KIND]) + len(changers[-_MOST_OF_A_KIND:])
-    if shown < len(by_session):
-        draft.say_partial(
-            f"Only {shown} of the {len(by_session)} sessions that touched these lines are shown."
-        )
-    draft.if_empty(_NOBODY)  # whatever is on record about the file
+    draft.if_empty(_NOBODY_HERE if guesses else _NOBODY)  # whatever else is shown after it
+    for source in guesses:
+        _add_edit(draft, "The same lines were written to another file", source, rank=6)
+    shown = len(writers) + len(changers) + len(guesses)
+    if shown < len(sources):
+        draft.say_partial(f"Only {shown} of the {len(sources)} sessions that touched these lines are shown.")
     if file:
         add_reasons(draft, statements_about(knowledge, file), rank=3)
     return draft.finish()
@@ -162,7 +165,7 @@ def _add_occasion(
 
     if not same_file(path, draft.subject) or len(segments(draft.subject)) == 1:
         section.add("File", path, rank=rank + 1, kind=Kind.CODE)
-    if goal and goal != request:
+    if goal and goal != request and goal.text.strip() != session.title:
         section.quote_start(request_label(goal, "Goal"), goal, _REQUEST_CHARS, rank + 1 if request else rank)
     if request:
         width = _QUOTE_CHARS if in_full else _REQUEST_CHARS
