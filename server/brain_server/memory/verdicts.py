@@ -41,6 +41,7 @@ _REWRITES_A_MATCH = 0.9  # by the match of the turn whose lines it took out
 _DOUBLED_LENGTH = -0.11
 
 _TURNS_READ_ON = 8  # the best so many
+_TURNS_WITH_ANY_REPLY = 2  # after so many of those, even a few words are quoted
 _REQUESTS_AFTER = 2  # how far each is read on
 _TURNS_COMPARED = 12  # the best so many, with those that follow them, have their edits compared
 _UNMATCHED_SHARE = 0.7  # of the weakest candidate's match, for words that the index did not offer
@@ -192,7 +193,7 @@ class Reading:
         worth += _REWRITES_A_MATCH * self._best_match(self._rewrites.get(quote.turn, ()))
         if self._closes_the_subject(quote.turn):
             worth += _CLOSES_THE_SUBJECT
-        if quote.says_little:
+        if quote.says_little and not self._replies_to_the_best(quote.turn):
             worth += _SAYS_LITTLE
         if role is Role.USER and quote.turn.request:
             worth += _REPLIES_TO_A_MATCH * self._best_match(self._replies_to.get(quote.turn, ()))
@@ -203,6 +204,11 @@ class Reading:
         elif role is Role.ASSISTANT and len(quote.entry.text) < _BRIEF_REMARK_CHARS:
             worth += _IS_BRIEF_REMARK
         return worth
+
+    def _replies_to_the_best(self, turn: Turn) -> bool:
+        """Whether it comes straight after one of the best turns. There "no, still broken" is the verdict."""
+        best_turns = islice(self._turn_matches, _TURNS_WITH_ANY_REPLY)
+        return any(next(best.later_requests(), None) is turn for best in best_turns)
 
     def _closes_the_subject(self, turn: Turn) -> bool:
         on_subject = [
