@@ -1,16 +1,13 @@
-import os
-
 import pytest
+
+from brain_sync.sources import FOLDER_VARIABLES, OTHER_VARIABLES
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An empty home folder, with no variable that leads a reader out of it."""
-    for name in list(os.environ):
-        if name.startswith(
-            ("CLAUDE_", "CODEX_", "CURSOR_", "GEMINI_", "OPENCODE_", "XDG_", "WSL_", "APPDATA")
-        ):
-            monkeypatch.delenv(name)
+    for name in (*FOLDER_VARIABLES, *OTHER_VARIABLES):
+        monkeypatch.delenv(name, raising=False)
     folder = tmp_path / "home"
     folder.mkdir(exist_ok=True)
     monkeypatch.setenv("HOME", str(folder))

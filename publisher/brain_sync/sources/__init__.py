@@ -1,9 +1,9 @@
 """One reader for each agent. To add one, write a package that satisfies `Source` and list it here."""
 
-from brain_sync.sources import claude, codex, cursor, gemini, opencode
+from brain_sync.sources import claude, codex, copilot, cursor, gemini, opencode, pi, vscode
 from brain_sync.sources.base import Source
 
-SOURCES: tuple[Source, ...] = (claude, codex, cursor, gemini, opencode)
+SOURCES: tuple[Source, ...] = (claude, codex, cursor, gemini, opencode, copilot, vscode, pi)
 
 LABELS = {source.NAME: source.LABEL for source in SOURCES}
 NAMES = tuple(LABELS)

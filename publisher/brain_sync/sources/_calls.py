@@ -1,6 +1,7 @@
 """What a tool call does, taken from its arguments. Each source lists its own tools in these terms."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from brain_sync.sources._values import dig, mappings, string, strings
 from brain_sync.sources.base import Chat, Entry, Touch
 
 Keys = str | tuple[str, ...]  # an argument's name, or the names that it has had
+
+_ENDING_CHARS = 4000  # enough for a hint of Brain's to follow the exit status
 
 
 class Action(NamedTuple):
@@ -118,9 +121,17 @@ def ended(result: Entry, exit_code: int | None) -> None:
         result.status = "failed"
 
 
-def typed_run(command: str, at: int | None, entry_id: str) -> Entry:
+def stated_exit_code(statement: re.Pattern[str], output: str) -> int | None:
+    """The number in a client's words below a command's output. That output may hold the same words."""
+    stated = statement.findall(output[-_ENDING_CHARS:])
+    return int(stated[-1]) if stated else None
+
+
+def typed_run(command: str, at: int | None, entry_id: str, chat: Chat, cwd: str | None) -> Entry:
     """A command that the person ran through the client. Its output is a result with the same `call`."""
-    return Entry(Role.USER, f"!{command}", at, entry_id, call=entry_id, command=command)
+    run = Entry(Role.USER, f"!{command}", at, entry_id, call=entry_id)
+    describe(run, runs(), {"command": command}, chat, cwd)
+    return run
 
 
 def _resolved(path: str, cwd: str | None) -> str:

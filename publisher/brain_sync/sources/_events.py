@@ -38,6 +38,25 @@ def marked_undone(events: Iterable[Event], undone: bool) -> Iterator[Event]:
         yield event
 
 
+def stamped(events: Iterable[Event], at: int | None, message_id: str = "") -> Iterator[Event]:
+    """The events of one message. Those that lack them get its time, and an id that is made from its own."""
+    places: Counter[Role] = Counter()
+    for event in events:
+        if isinstance(event, Entry):
+            event.at = event.at or at
+            if message_id and not event.id:
+                places[event.role] += 1
+                event.id = f"{message_id}:{event.role}:{places[event.role]}"
+        yield event
+
+
+def cut_off(text: str) -> str:
+    """A reply that was stopped for good, without its last word. Nothing would recognise half a secret."""
+    if text[-1:].isspace():
+        return text.rstrip()
+    return "".join(text.rsplit(maxsplit=1)[:-1])
+
+
 def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:
     """Number the repeats of an id. Some model providers start their call ids again on each turn."""
     uses: Counter[str] = Counter()

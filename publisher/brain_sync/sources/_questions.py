@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._values import Record, dig, string
+from brain_sync.sources._values import Record, items, string
 from brain_sync.sources.base import Entry
 
 ANSWER = "answer"  # in `Entry.tool`, this tells an answer from the person's other words
@@ -41,9 +41,8 @@ def _answer(question: Record, said: Sequence[str]) -> str:
 
 def _options(question: Record) -> dict[str, str]:
     """Each label with its description."""
-    listed = dig(question, "options")
     options = {}
-    for option in listed if isinstance(listed, list) else ():
+    for option in items(question, "options"):
         if label := string(option) or string(option, "label"):
             options[label] = string(option, "description")
     return options

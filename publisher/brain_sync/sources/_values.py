@@ -32,20 +32,23 @@ def mapping(value: object, *keys: str) -> Record:
     return found if isinstance(found, dict) else {}
 
 
-def mappings(value: object, *keys: str) -> list[Record]:
+def items(value: object, *keys: str) -> list[object]:
     found = dig(value, *keys)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    return found if isinstance(found, list) else []
+
+
+def mappings(value: object, *keys: str) -> list[Record]:
+    return [item for item in items(value, *keys) if isinstance(item, dict)]
 
 
 def strings(value: object, *keys: str) -> list[str]:
-    found = dig(value, *keys)
-    return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+    return [item for item in items(value, *keys) if isinstance(item, str)]
 
 
 def blocks(content: object) -> list[Record]:
     """A message's content blocks, whether it was saved as a list or as one string."""
-    items = content if isinstance(content, list) else [content]
-    return [{"type": "text", "text": item} if isinstance(item, str) else mapping(item) for item in items]
+    listed = content if isinstance(content, list) else [content]
+    return [{"type": "text", "text": item} if isinstance(item, str) else mapping(item) for item in listed]
 
 
 def moment(value: object) -> int | None:

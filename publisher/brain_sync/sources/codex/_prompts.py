@@ -10,7 +10,7 @@ from brain_sync.sources._events import Event, marked_undone
 from brain_sync.sources._markup import BRIEFING, Tags, inside
 from brain_sync.sources._render import block_text, placeholder
 from brain_sync.sources._values import blocks, strings
-from brain_sync.sources.base import Damage, Entry
+from brain_sync.sources.base import Chat, Damage, Entry
 from brain_sync.sources.codex._rollouts import Line
 from brain_sync.sources.codex._tools import stated_exit_code
 
@@ -78,9 +78,9 @@ class _Message:
 class Prompts:
     """Holds user messages until it is clear whether an event repeats them, as one does each typed prompt."""
 
-    def __init__(self, damage: Damage, *, from_agent: bool) -> None:
+    def __init__(self, chat: Chat, damage: Damage) -> None:
+        self._chat = chat
         self._damage = damage
-        self._from_agent = from_agent
         self._held: list[_Message] = []
         self._damage_before = 0
         self._has_twins = False
@@ -131,7 +131,7 @@ class Prompts:
                 if block.text != self.last_summary:
                     yield Entry(Role.SUMMARY, block.text, at)
             elif block.text.startswith("<user_shell_command>"):
-                yield from _typed_run(block.text, at)
+                yield from _typed_run(block.text, at, self._chat)
             elif _is_human(block, message.line, twin_due):
                 typed.append(request(block.text))
             elif not is_standing_context(block.text):
@@ -139,14 +139,14 @@ class Prompts:
         if typed or not message.blocks:
             text = "\n".join(filter(None, typed + message.media))
             self.first_prompt = self.first_prompt or text
-            yield Entry(Role.SYSTEM if self._from_agent else Role.USER, text, at)
+            yield Entry(Role.SYSTEM if self._chat.is_subagent else Role.USER, text, at)
 
 
-def _typed_run(notice: str, at: int | None) -> Iterator[Entry]:
+def _typed_run(notice: str, at: int | None, chat: Chat) -> Iterator[Entry]:
     """A `!` command and its output, which the client saves as one notice."""
     output = Entry(Role.SYSTEM, notice, at)
     if command := inside("command", notice):
-        run = typed_run(command, at, f"run:{at}")
+        run = typed_run(command, at, f"run:{at}", chat, chat.cwd)
         yield run
         output.recast(Role.TOOL_RESULT)
         output.text = inside("result", notice) or notice

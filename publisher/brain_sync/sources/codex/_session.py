@@ -29,7 +29,7 @@ class Session:
     def __init__(self, chat: Chat, damage: Damage) -> None:
         self._chat = chat
         self._cwd = chat.cwd
-        self._prompts = Prompts(damage, from_agent=chat.is_subagent)
+        self._prompts = Prompts(chat, damage)
         self._tools = Tools(chat)
 
     def events(self, lines: Iterable[Line]) -> Iterator[Event]:

@@ -6,11 +6,11 @@ from brain_sync.format.sessions import Role, Status
 from brain_sync.sources._calls import ended
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode, unpacked
+from brain_sync.sources._locations import location
 from brain_sync.sources._markup import BRIEFING, Tags
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string, strings
 from brain_sync.sources.base import Chat, Entry, Touch
-from brain_sync.sources.cursor._locations import location
 from brain_sync.sources.cursor._messages import model_name, named_by_text
 from brain_sync.sources.cursor._tools import describe, qualified_name
 

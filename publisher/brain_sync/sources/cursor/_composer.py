@@ -9,6 +9,7 @@ from pathlib import Path
 
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode
+from brain_sync.sources._locations import roots
 from brain_sync.sources._sqlite import reading
 from brain_sync.sources._values import Record, mapping, mappings, moment, string
 from brain_sync.sources.base import Chat, Damage
@@ -17,7 +18,6 @@ from brain_sync.sources.cursor._chat import Clues
 from brain_sync.sources.cursor._family import TASK_PREFIX, find_parent
 from brain_sync.sources.cursor._folders import busiest, from_paths, from_slug, touched_paths
 from brain_sync.sources.cursor._heads import Head, head_of, heads
-from brain_sync.sources.cursor._locations import roots
 from brain_sync.sources.cursor._messages import model_name
 from brain_sync.sources.cursor._state import COMPOSER, State
 from brain_sync.sources.cursor._tree import Tree

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from brain_sync.sources._json import decode
+from brain_sync.sources._locations import location
 from brain_sync.sources._sqlite import reading, text
 from brain_sync.sources._values import Record, mapping, mappings, string
-from brain_sync.sources.cursor._locations import location
 from brain_sync.sources.cursor._state import ITEMS, State
 from brain_sync.sources.cursor._workspaces import Workspace
 

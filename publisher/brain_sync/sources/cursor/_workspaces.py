@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from brain_sync.sources._disk import children, file_at
-from brain_sync.sources._json import sidecar
+from brain_sync.sources._locations import roots, workspace_location
 from brain_sync.sources._sqlite import database_stamp, reading
 from brain_sync.sources._values import Record, mappings, moment, string, strings
 from brain_sync.sources.base import Chat, Damage
 from brain_sync.sources.cursor._bubbles import Bubbles
 from brain_sync.sources.cursor._chat import Clues
-from brain_sync.sources.cursor._locations import location, roots
 from brain_sync.sources.cursor._state import ITEMS, State
 
 _TABS = "workbench.panel.aichat.view.aichat.chatdata"
@@ -75,8 +74,7 @@ def workspaces(user: Path, damage: Damage) -> dict[str, Workspace]:
 
 @lru_cache(maxsize=4096)
 def _location(path: str, _stamp: str) -> str:
-    description = sidecar(Path(path), Damage())
-    return location(description.get("folder") or description.get("workspace"))
+    return workspace_location(Path(path).parent)
 
 
 @lru_cache(maxsize=4096)

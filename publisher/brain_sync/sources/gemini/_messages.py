@@ -59,7 +59,7 @@ class Messages:
                 if self._hooks.wrote(entry, message):
                     entry.text = _ADDED.removed(spoken(message.get("content")))
                     entry.recast(Role.SYSTEM)
-                yield from _with_typed_run(entry)
+                yield from _with_typed_run(entry, self._chat)
         for part in blocks(message.get("content")):
             yield from self._part(part, at)
         for call in mappings(message, "toolCalls"):
@@ -135,10 +135,10 @@ class _HookFeedback:
         return is_instant and not self._is_interactive
 
 
-def _with_typed_run(entry: Entry) -> Iterator[Entry]:
+def _with_typed_run(entry: Entry, chat: Chat) -> Iterator[Entry]:
     """The client saves a `!` command and its output as one notice."""
     if entry.role is Role.SYSTEM and (found := _TYPED_RUN.match(entry.text)):
-        run = typed_run(found[1], entry.at, f"run:{entry.id or entry.at}")
+        run = typed_run(found[1], entry.at, f"run:{entry.id or entry.at}", chat, chat.cwd)
         yield run
         entry.recast(Role.TOOL_RESULT)
         entry.text = entry.text[found.end() :].removesuffix("\n```")

@@ -1,13 +1,12 @@
 """Turning OpenCode's messages into entries. Ids come from the message and the call, which every generation has."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._events import Event, marked_undone
+from brain_sync.sources._events import Event, cut_off, marked_undone, stamped
 from brain_sync.sources._markup import BRIEFING, Tags
 from brain_sync.sources._paths import absolute
 from brain_sync.sources._values import Record, dig, mapping, mappings, moment, string, strings
@@ -70,7 +69,7 @@ def events(chat: Chat, messages: Iterable[Message], undone_from: str | None) -> 
             said: Iterable[Event] = _prompt(message, chat)
         else:
             said = _reply(message, chat, cwd, is_last=following is _END)
-        yield from marked_undone(_identified(said, message), is_undone)
+        yield from marked_undone(stamped(said, message.at, message.id), is_undone)
 
 
 def _reply_parts(data: Record) -> list[Record]:
@@ -81,17 +80,6 @@ def _reply_parts(data: Record) -> list[Record]:
     if parts and is_streaming:
         parts[-1] = {**parts[-1], "time": {"start": None}}
     return [*parts, {"type": "patch", "files": dig(data, "snapshot", "files")}]
-
-
-def _identified(said: Iterable[Event], message: Message) -> Iterator[Event]:
-    places: Counter[Role] = Counter()
-    for event in said:
-        if isinstance(event, Entry):
-            event.at = event.at or message.at
-            if not event.id:
-                places[event.role] += 1
-                event.id = f"{message.id}:{event.role}:{places[event.role]}"
-        yield event
 
 
 def _prompt(message: Message, chat: Chat) -> Iterator[Entry]:
@@ -129,8 +117,7 @@ def _reply(message: Message, chat: Chat, cwd: str | None, *, is_last: bool) -> I
         at = moment(dig(part, "time", "start"))
         text = string(part, "text")
         if _is_streaming(part, message):
-            # It can end with half a secret, which nothing would recognise. A client that died never ends it.
-            text = "" if is_last else text.rpartition("\n")[0]
+            text = "" if is_last else cut_off(text)  # a client that died never ends it
         match part.get("type"):
             case "text":
                 yield Entry(Role.SYSTEM if part.get("synthetic") else role, text, at)

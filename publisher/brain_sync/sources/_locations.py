@@ -1,13 +1,14 @@
-"""The editor's ways of naming a workspace's folders."""
+"""How VS Code, and the editors that are made from it, name a workspace's folders."""
 
 import os
 import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from brain_sync.sources._json import decode
+from brain_sync.sources._json import decode, sidecar
 from brain_sync.sources._paths import absolute, from_uri, is_absolute
 from brain_sync.sources._values import mappings, string
+from brain_sync.sources.base import Damage
 
 # Strings come first, so that what looks like a comment inside one is kept.
 _COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
@@ -30,6 +31,12 @@ def location(uri: object) -> str:
     host, _, path = unquote(spelled).removeprefix("vscode-remote://").partition("/")
     is_here = host.lower() == f"wsl+{os.environ.get('WSL_DISTRO_NAME')}".lower()
     return f"/{path}" if is_here else unquote(spelled)
+
+
+def workspace_location(storage: Path) -> str:
+    """The folder or the workspace file that a folder of `workspaceStorage` serves."""
+    description = sidecar(storage / "workspace.json", Damage())
+    return location(description.get("folder") or description.get("workspace"))
 
 
 def roots(place: str) -> list[str]:
