@@ -23,7 +23,8 @@ from brain_server.web.reader.diffs import diffs
 from brain_server.web.reader.entries import Focus, lay_out, shown
 from brain_server.web.templating import templates
 from brain_sync.format import times
-from brain_sync.format.edits import Edit, edits_in
+from brain_sync.format.edits import Edit
+from brain_sync.format.flattened import edits_in
 from brain_sync.format.sessions import Role
 
 _TAGS = "p br hr a em strong s code pre span blockquote ul ol li h3 h4 h5 h6 table thead tbody tr th td"
