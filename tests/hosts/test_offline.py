@@ -7,9 +7,9 @@ import pytest
 
 from brain_sync.client import outbox
 from brain_sync.client.connection import Connection
+from brain_sync.client.servers import note_hello
 from brain_sync.config import state_dir
 from brain_sync.endpoint import Endpoint
-from brain_sync.format import protocol
 from brain_sync.format.errors import UnavailableError
 
 SECRET = "brain_token_" + "k3" * 22
@@ -38,7 +38,7 @@ def offline(cli, monkeypatch):
 
 def deliver(brain):
     with Connection(Endpoint(brain.url, "ana")) as connection:
-        return outbox.send_waiting(connection, connection.request("GET", protocol.HELLO, protocol.Hello))
+        return outbox.send_waiting(connection, connection.hello())
 
 
 def history(brain, project):
@@ -89,6 +89,34 @@ def test_one_for_another_spelling_of_the_address_is_shown_and_sent(brain, projec
     offline("note", "Spelled out", "--endpoint", brain.url.replace("127.0.0.1", "LocalHost"))
     assert "Spelled out" in cli("status").out
     assert deliver(brain).sent == 1
+
+
+def test_one_follows_its_brain_to_a_new_address_and_goes_to_no_other(brain, project, offline, cli, serve):
+    other = serve(allowed_repositories="github.com/acme/*")
+    with Connection(Endpoint(brain.url, "ana")) as connection:
+        note_hello("https://old.invalid/mcp", connection.hello())
+    offline("note", "Moved house", "--endpoint", "https://old.invalid")
+    cli("setup", "--yes", "--endpoint", other.url)
+    assert not deliver(other)
+    assert deliver(brain).sent == 1
+
+
+def test_setup_sends_on_one_for_an_address_that_never_answered(brain, project, offline, cli):
+    offline("note", "Misaddressed", "--endpoint", "https://typo.invalid")
+    assert not deliver(brain)
+    assert "1 record kept for another address" in cli("setup", "--yes").out
+    assert deliver(brain).sent == 1
+
+
+def test_one_that_was_erased_does_not_return_with_a_replay(brain, project, offline):
+    offline("note", "Said in haste")
+    (path,) = state_dir().glob("outbox/*/*.json")
+    kept = path.read_bytes()
+    deliver(brain)
+    brain.caller("ana").call("forget", recordId=history(brain, project)[0]["recordId"], erase=True)
+    path.write_bytes(kept)
+    assert deliver(brain).sent == 1
+    assert not history(brain, project)
 
 
 def test_a_later_write_takes_the_waiting_ones_with_it(brain, project, offline, cli):

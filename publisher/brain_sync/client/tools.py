@@ -231,10 +231,12 @@ class Client:
         file: str = "",
         branch: str = "",
         exclude_session: str = "",
+        told: Sequence[str] = (),
     ) -> Hint:
         """A few lines on a prompt, a failed command's output or a file, or empty text if nothing is close.
 
-        The text is sent as it is given, and the server keeps none of it.
+        `told` holds the `cited` keys of earlier hints, whose evidence is then left out. The text is sent as it is
+        given, and the server keeps none of it.
         """
         return self._call("hint", Hint, locals())
 

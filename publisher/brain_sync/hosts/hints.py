@@ -51,12 +51,13 @@ def permit(event: Event, hints: SessionHints, address: str | None) -> Permit | N
     aliases = Aliases(hello.repository_aliases if hello else {})
     places = []
     # Private folders that it has left count too, and each is judged by today's consent.
-    for folder in dict.fromkeys([*event.folders, *folders_entered(event), *hints.session.folders()]):
+    left = hints.session.listed("private-folders")
+    for folder in dict.fromkeys([*event.folders, *folders_entered(event), *left]):
         place = Place.of(folder)
         remotes = tuple(name for name in place.remotes if name in agreed or aliases.current(name) in agreed)
         is_agreed = bool(remotes) or LOCAL + folder in agreed
         if _is_excluded(folder, config) or (not is_agreed and checkout_root(folder)):
-            hints.session.note_folder(folder)
+            hints.session.add("private-folders", folder)
             return None
         if is_agreed:
             places.append(place._replace(remotes=remotes))
@@ -81,6 +82,7 @@ def hint_output(event: Event, moments: list[Moment], hints: SessionHints, permit
             "project": project,
             "branch": redactor.redact(place.branch),
             "exclude_session": event.session,
+            "told": hints.told(),
         }
         for moment in moments:
             with hints.asking(moment) as is_ours:

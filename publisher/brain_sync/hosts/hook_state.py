@@ -9,9 +9,11 @@ import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from brain_sync.folders import state_dir
+
+Listing = Literal["private-folders", "cited"]
 
 _SAME_START = 10  # seconds
 _SESSION_LIFE = 30 * 24 * 3600  # seconds without a new mark
@@ -20,7 +22,7 @@ _LATE_BEFORE_REST = 2  # one late answer may only be a laptop waking up
 
 
 class Marks:
-    """What has happened in one session, as a set of keys and a list of folders."""
+    """What has happened in one session, as a set of keys and two lists."""
 
     def __init__(self, session: str) -> None:
         self._folder = _sessions() / _file_name(session)
@@ -40,18 +42,20 @@ class Marks:
     def release(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
 
-    def note_folder(self, folder: str) -> None:
-        """Keep a folder's path, for `folders` to give back."""
-        if self.claim(f"folder {folder}"):
-            with (self._folder / "folders").open("ab") as file:
-                file.write(os.fsencode(folder) + b"\0")
+    def add(self, listing: Listing, value: str) -> bool:
+        """Put a value on a list, for `listed` to give back. False if it was there."""
+        if not self.claim(f"{listing} {value}"):
+            return False
+        with (self._folder / listing).open("ab") as file:
+            file.write(os.fsencode(value) + b"\0")
+        return True
 
-    def folders(self) -> list[str]:
+    def listed(self, listing: Listing) -> list[str]:
         try:
-            noted = (self._folder / "folders").read_bytes()
+            values = (self._folder / listing).read_bytes()
         except FileNotFoundError:
             return []
-        return [os.fsdecode(folder) for folder in noted.split(b"\0") if folder]
+        return [os.fsdecode(value) for value in values.split(b"\0") if value]
 
     def _path(self, key: str) -> Path:
         return self._folder / _file_name(key)

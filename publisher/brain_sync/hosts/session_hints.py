@@ -34,9 +34,13 @@ class SessionHints:
             self._marks.release(moment.key)
             raise
 
+    def told(self) -> list[str]:
+        """The keys of the evidence that has been shown, for the server to leave out."""
+        return self._marks.listed("cited")
+
     def may_show(self, kind: Kind, cited: Sequence[str]) -> bool:
-        """Whether a hint has something new, and fits under the cap. If so, it now counts as shown."""
-        fresh = [key for key in cited if self._marks.claim(f"cited {key}")]
+        """Whether a hint is still new and under the cap, as hooks run side by side. If so, it counts as shown."""
+        fresh = [key for key in cited if self._marks.add("cited", key)]
         return bool(fresh) and any(self._marks.claim(place) for place in _places(kind))
 
     def pass_over(self, moments: list[Moment]) -> None:
