@@ -13,17 +13,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from benchmarks.resident import cpu_seconds_of
 from benchmarks.speed import MODELS, NARROW, SCOPE, Link, history, p95, publish, seconds
 from tests.cluster.nodes import Node
 from tests.support.laptops import Laptop
 from tests.support.model import distilled_model
 from tests.support.postgres import Postgres
 from tests.support.servers import ServerProcess
-
-
-def cpu_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / 100
 
 
 def report_sizes(node, link):
@@ -39,9 +35,9 @@ def report_searches(node, link, queries):
         link.call("search", query=" ".join(reversed(query.split()[1:])) or "warm")
     for name, filters in (("search", {}), ("filtered search", NARROW)):
         node.http.post("/brain-*/_cache/clear").raise_for_status()
-        before = cpu_seconds(node.process.pid)
+        before = cpu_seconds_of(node.process.pid)
         taken = sorted(1000 * seconds(link.call, "search", query=query, **filters) for query in queries)
-        cpu = 1000 * (cpu_seconds(node.process.pid) - before) / len(queries)
+        cpu = 1000 * (cpu_seconds_of(node.process.pid) - before) / len(queries)
         print(
             f"{name}: median {median(taken):.0f} ms, p95 {taken[len(taken) * 95 // 100]:.0f} ms; "
             f"{cpu:.0f} ms of the node's CPU each"
@@ -68,9 +64,9 @@ def run(options, scratch, stack):
         "search_shards": options.shards,
     }
     first = stack.enter_context(ServerProcess(scratch / "first", **settings))
-    before, taken = cpu_seconds(node.process.pid), seconds(publish, Laptop(home), first)
+    before, taken = cpu_seconds_of(node.process.pid), seconds(publish, Laptop(home), first)
     print(f"publishing {options.entries:,} entries, until searchable: {taken:.0f} s; ", end="")
-    print(f"{cpu_seconds(node.process.pid) - before:.0f} s of the node's CPU")
+    print(f"{cpu_seconds_of(node.process.pid) - before:.0f} s of the node's CPU")
     report_sizes(node, Link(first))
     second = ServerProcess(scratch / "second", **settings)
     ready = seconds(lambda: Link(stack.enter_context(second)).call("search", query="error"))

@@ -1,7 +1,9 @@
-"""How much memory a program and its children hold. Linux only."""
+"""How much memory and CPU time a program and its children take. Linux only."""
 
+import os
 import re
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,17 +13,32 @@ class Held(NamedTuple):
 
     total: int  # with mapped files, and with a page that the processes share counted once
     anonymous: int  # what the system cannot take back by dropping pages of files
-    resident: int  # as `ps` would add it up, so each process counts the libraries again
 
     def __str__(self):
-        return f"{self.total} MiB, of which {self.anonymous} are not files; resident sizes add up to {self.resident}"
+        return f"{self.anonymous} MiB not backed by files, {self.total} MiB with mapped files"
+
+
+def family_of(pid):
+    """The process and its children, whichever of its threads started them."""
+    family = [pid]
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # the thread has just ended
+            family += map(int, (thread / "children").read_text().split())
+    return family
 
 
 def held_by(pid):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    maps = "".join(Path(f"/proc/{one}/smaps_rollup").read_text() for one in (pid, *children))
-    sizes = (re.findall(rf"^{name}:\s+(\d+)", maps, re.MULTILINE) for name in ("Pss", "Anonymous", "Rss"))
+    maps = "".join(Path(f"/proc/{member}/smaps_rollup").read_text() for member in family_of(pid))
+    sizes = (re.findall(rf"^{name}:\s+(\d+)", maps, re.MULTILINE) for name in ("Pss", "Anonymous"))
     return Held(*(sum(map(int, kibibytes)) >> 10 for kibibytes in sizes))
+
+
+def cpu_seconds_of(pid):
+    ticks = 0
+    for member in family_of(pid):
+        user, system = Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:13]
+        ticks += int(user) + int(system)
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 class Peak(threading.Thread):
@@ -29,7 +46,9 @@ class Peak(threading.Thread):
 
     def __init__(self, pid):
         super().__init__(daemon=True)
-        self._pid, self._done, self._peak = pid, threading.Event(), Held(0, 0, 0)
+        self._pid = pid
+        self._done = threading.Event()
+        self._peak = held_by(pid)
         self.start()
 
     def run(self):

@@ -24,12 +24,15 @@ class Node:
     """With no `leader` it is a cluster of its own, which others can join."""
 
     def __init__(self, leader=None, heap="512m", java=QUICK_START):
-        self.port, self.transport = free_port(), free_port()
-        self.url, self.folder = f"http://127.0.0.1:{self.port}", Path(tempfile.mkdtemp(prefix="brain-node-"))
+        self.port = free_port()
+        self.transport = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.folder = Path(tempfile.mkdtemp(prefix="brain-node-"))
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=120)
         settings = {
             "node.name": self.folder.name,
             "node.roles": ["data"] if leader else ["cluster_manager", "data"],
+            "node.attr.zone": "a",
             "network.host": "127.0.0.1",
             "http.port": self.port,
             "transport.port": self.transport,

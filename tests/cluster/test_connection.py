@@ -1,12 +1,12 @@
-"""Addresses, TLS, passwords and a cluster that turns writes away."""
+"""Addresses, TLS, passwords zones, and a cluster that turns writes away."""
 
 from contextlib import closing
 
 import pytest
 
-from brain_server.search.cluster.catalog import Catalog
+from brain_server.search.cluster.catalog import Catalog, index_of
 from brain_server.search.cluster.connection import Cluster, ClusterError, Write
-from brain_server.search.embedded.keywords import PROSE
+from brain_server.search.kinds import PROSE
 from brain_server.settings import load_settings
 from brain_server.store.log import new_epoch
 from brain_sync.format.errors import InvalidError
@@ -54,11 +54,12 @@ def test_a_node_that_is_down_is_passed_over(node):
         assert all(cluster.request("GET", "/") for _ in range(4))
 
 
-def test_each_item_of_a_bulk_write_is_checked(node):
+def test_a_write_that_is_turned_away_is_sent_again_and_each_item_is_checked(node):
     with Proxy(node) as proxy, connect(proxy.url) as cluster:
         catalog = Catalog(cluster, new_epoch())
-        index = catalog.create_generation("", 1).index(PROSE)
+        index = index_of(catalog.create_generation("", 1), PROSE)
         writes = [Write(index, str(number), 1, {"words": "pelican"}) for number in range(5)]
+        proxy.refusals = [429]
         proxy.item_failures = [429, 503]
         cluster.write(writes)
         cluster.refresh([index])
@@ -70,3 +71,31 @@ def test_each_item_of_a_bulk_write_is_checked(node):
         with pytest.raises(ClusterError, match="lost part of the index"):
             cluster.write(writes)
         assert not catalog.existing()
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"), [(429, "is busy"), (503, "is busy"), (200, "does not answer as OpenSearch does")]
+)
+def test_a_reply_that_is_not_json_is_named_for_what_it_means(node, status, reason):
+    with Proxy(node) as proxy, connect(proxy.url) as cluster:
+        proxy.refusals = [status]
+        with pytest.raises(ClusterError, match=reason):
+            cluster.search("brain-*", {})
+
+
+def test_a_cluster_that_wants_a_copy_in_each_of_three_zones_takes_the_indexes(node, node_url):
+    def configure(values):
+        settings = {f"cluster.routing.allocation.awareness.{name}": value for name, value in values.items()}
+        node.put("/_cluster/settings", json={"transient": settings}).raise_for_status()
+
+    zones = {"attributes": "zone", "force.zone.values": "a,b,c", "balance": True}
+    configure(zones)
+    try:
+        with connect(node_url) as cluster:
+            catalog = Catalog(cluster, new_epoch())
+            catalog.create_generation("", 1)
+            indexes = node.get(f"/{catalog.prefix}-*/_settings").json().values()
+            assert {index["settings"]["index"]["auto_expand_replicas"] for index in indexes} == {"0-2"}
+            catalog.drop(catalog.existing())
+    finally:
+        configure(dict.fromkeys(zones))

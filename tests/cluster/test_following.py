@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from brain_server.search.cluster import writer
-from brain_server.search.cluster.catalog import Catalog
+from brain_server.search.cluster.catalog import Catalog, index_of
 from brain_server.search.cluster.connection import Cluster
-from brain_server.search.embedded.keywords import CHAPTERS, PROSE
+from brain_server.search.following.indexer import Indexer
+from brain_server.search.kinds import CHAPTERS, PROSE
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from brain_server.store.leadership import Leadership
@@ -26,26 +27,63 @@ def found(server, query, **arguments):
 
 
 def live(server):
-    return server.brain.follower.read_state().live
+    return server.brain.follower.backend.state.live
 
 
 def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, monkeypatch):
+    def step():
+        writing = writer.ClusterWriter(cluster, generation)
+        matched = indexer.match(writing, [store.sessions.find("long").id], with_vectors=False)
+        writing.commit()
+        return matched
+
     settings = load_settings(_env_file=None, data_dir=tmp_path)
-    monkeypatch.setattr(writer, "_STEP_ENTRIES", 150)
+    monkeypatch.setattr(writer.ClusterWriter, "most_entries", 150)
     with Store.open(settings) as store, closing(Cluster(settings, 60)) as cluster:
         generation = Catalog(cluster, store.log.head().epoch).create_generation("", 2)
-        worker = writer.Writer(cluster, generation, store.sessions, None)
+        indexer = Indexer(settings, None)
         for length in (200, 300):
             put(store, "long", [f"pelican {n}" for n in range(length)])
-            ids = [store.sessions.find("long").id]
             with monkeypatch.context() as crash:
                 crash.setattr(writer, "save_progress", lambda *_: 1 / 0)
                 with pytest.raises(ZeroDivisionError):
-                    worker.step(ids)
-            while not worker.step(ids):
+                    step()
+            while not step():
                 pass
         pelican = {"term": {"words": "pelican"}}
-        assert cluster.count([(generation.index(kind), pelican) for kind in (PROSE, CHAPTERS)]) == [300, 3]
+        assert cluster.count([(index_of(generation, kind), pelican) for kind in (PROSE, CHAPTERS)]) == [
+            300,
+            3,
+        ]
+
+
+def test_no_search_is_sent_while_query_insights_would_keep_its_words(serve, node):
+    excluded = "search.insights.top_queries.excluded_indices"
+    with Proxy(node) as proxy:
+        proxy.insights = {"search.insights.top_queries.latency.enabled": "true", excluded: "logs-*"}
+        proxy.may_configure = False
+        server = serve(search_url=proxy.url)
+        put(server.brain.store, "bird", ["A pelican."])
+        with pytest.raises(ToolError, match="would keep the words of searches"):
+            server.caller("ana").search("pelican")
+        assert not proxy.searches
+        proxy.may_configure = True
+        assert found(server, "pelican") == ["bird"]
+        assert (proxy.insights[excluded], bool(proxy.searches)) == (["logs-*", "brain-*"], True)
+        server.stop()
+
+
+def test_an_index_that_an_earlier_release_built_is_replaced(serve, node):
+    server = serve()
+    put(server.brain.store, "bird", ["A pelican."])
+    assert found(server, "pelican") == ["bird"]
+    old = live(server)
+    server.stop()
+    generation = {"name": old.name, "layout": [6, 1], "model": "", "position": old.position}
+    state = {"live": generation, "erased_through": 0, "next": None}
+    node.put(f"/brain-{old.epoch}-state/_doc/state", json=state).raise_for_status()
+    assert found(server.start(), "pelican") == ["bird"]
+    assert live(server).name != old.name
 
 
 def test_a_pasted_page_is_looked_up_on_every_shard(serve):
@@ -133,11 +171,13 @@ def test_the_index_is_rebuilt_when_asked_or_lost_and_goes_with_a_restore(serve, 
     server = serve(search_shards=2)
     put(server.brain.store, "bird", ["A pelican."])
     assert found(server, "pelican") == ["bird"]
-    old, prefix = live(server), f"brain-{server.brain.store.log.head().epoch}"
+    old = live(server)
+    prefix = f"brain-{old.epoch}"
     assert server.command("reindex").returncode == 0
+    eventually(lambda: live(server).name != old.name)
     assert (node.get(f"/{old.name}-*").json(), found(server, "pelican")) == ({}, ["bird"])
     rebuilt = live(server)
-    node.delete(f"/{rebuilt.index(PROSE)}-0").raise_for_status()
+    node.delete(f"/{index_of(rebuilt, PROSE)}-0").raise_for_status()
     eventually(lambda: live(server).name != rebuilt.name)
     assert found(server, "pelican") == ["bird"]
     server.stop()
@@ -153,7 +193,9 @@ def test_an_erasure_ends_when_no_segment_holds_the_words_and_rebuilds_nothing(
     def holding(word):
         """As Lucene counts, which takes in deleted documents."""
         asked = {"doc": {"words": word}, "term_statistics": True}
-        replies = [node.post(f"/{before.index(kind)}/_termvectors", json=asked) for kind in (PROSE, CHAPTERS)]
+        replies = [
+            node.post(f"/{index_of(before, kind)}/_termvectors", json=asked) for kind in (PROSE, CHAPTERS)
+        ]
         return [one.json()["term_vectors"]["words"]["terms"][word].get("doc_freq", 0) for one in replies]
 
     def on_disk(word):

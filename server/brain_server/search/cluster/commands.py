@@ -51,9 +51,8 @@ def discard(settings: Settings, epoch: str) -> None:
 
 @contextmanager
 def _following(settings: Settings, store: Store) -> Iterator[Follower]:
-    with closing(
-        Models(settings.embedding_model).wait()
-    ) as models:  # sentence vectors are left to the servers
+    # Sentence vectors are left to the servers.
+    with closing(Models(settings.embedding_model).wait()) as models:
         backend = ClusterBackend(settings, store, models)
         with closing(Follower(store, models, backend)) as follower:
             yield follower

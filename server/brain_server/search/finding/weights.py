@@ -11,9 +11,7 @@ _MOST_TERMS = 48
 _TOOL_WEIGHT = 0.6
 _COMMON = 20_000  # documents that hold a word
 _SPARED_SHARE = 0.2  # of the weight of a query
-_LONGEST_RESPELLED_QUERY = (
-    12  # terms; a longer one has enough to go on, and was pasted more likely than typed
-)
+_LONGEST_RESPELLED_QUERY = 12  # terms; a longer one has enough to go on, and was probably pasted
 _MOST_RESPELLED = 3
 _GUESS_WEIGHT = 0.8
 

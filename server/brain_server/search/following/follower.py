@@ -87,7 +87,7 @@ class Follower:
         is_ready = not self.models.static_expected and self.backend.is_checked
         self.backend.refresh()
         state = self.backend.state
-        complete = list(filter(self._has_every_vector, state.generations)) if state else []
+        complete = list(filter(self._is_complete, state.generations)) if state else []
         position = complete[0].position if complete else 0
         behind = self._log.count_after(ChangeKind.SESSION, position)
         if behind and view and not view.rights.is_everything:
@@ -135,7 +135,10 @@ class Follower:
         embedder = self.models.static
         return embedder.fingerprint if embedder else ""
 
-    def _has_every_vector(self, generation: Generation) -> bool:
+    def _is_complete(self, generation: Generation) -> bool:
+        """Whether it holds all that this server would have indexed, as far as it has followed the log."""
+        if generation.layout != self.backend.layout:
+            return False
         return not self._model or (generation.model == self._model and not generation.lacks_vectors)
 
     def _run(self) -> None:
@@ -213,9 +216,9 @@ class Follower:
                 state = self._saved(replace(state, live=replace(state.live, lacks_vectors=True)))
             started = time.monotonic()
             state = self._saved(replace(state, live=self._advanced(state.live)))
-            self._refine_after = (
-                2 * time.monotonic() - started
-            )  # during an import, the next step comes sooner
+            # During an import the next step comes sooner than this one took, so the encoder keeps out of it.
+            finished = time.monotonic()
+            self._refine_after = finished + (finished - started)
         if state.live.position >= latest:  # while others keep writing, no later turn may find nothing to do
             self.caught_up.set()
         else:

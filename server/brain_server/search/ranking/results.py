@@ -43,9 +43,8 @@ class Page:
     results: list[Result]
     highlighter: Highlighter
     more: bool = False
-    respelled: Mapping[str, str] = field(
-        default_factory=dict
-    )  # for a word that no session has, what was sought
+    # For each word that no session has, what was sought in its place.
+    respelled: Mapping[str, str] = field(default_factory=dict)
 
 
 class SessionRanking:
@@ -92,15 +91,11 @@ class SessionRanking:
         results = []
         for id_, session in stored.items():
             score = ranked[id_].score * size_factor(session.entry_count) * boosts.get(id_, 1)
-            if (
-                spoken
-                and session.started_at - _PERIOD_SLACK <= spoken.until
-                and session.ended_at >= spoken.since
-            ):
+            earliest = session.started_at - _PERIOD_SLACK
+            if spoken and earliest <= spoken.until and session.ended_at >= spoken.since:
                 score *= _PERIOD_BOOST
-            results.append(
-                Result(session, [], score, is_weak=ranked[id_].is_weak and not self._query.phrases)
-            )
+            is_weak = ranked[id_].is_weak and not self._query.phrases
+            results.append(Result(session, [], score, is_weak))
         results.sort(key=lambda result: (-result.score, -result.session.ended_at, result.session.id))
         return results[:_BATCH]
 
