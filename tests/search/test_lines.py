@@ -7,6 +7,8 @@ from brain_server.search.models import Models
 from brain_server.store.forgetting import Identity
 from brain_server.store.rights import Rights
 from brain_sync.format import times
+from brain_sync.format.bodies import Body
+from brain_sync.format.edits import Edit
 from brain_sync.format.sessions import FileRef, entry_key
 from tests.search.indexed import indexed
 from tests.support.servers import WIDGET
@@ -23,16 +25,16 @@ def retry(send):
 PLANNED = "if checkpointActive.Load() {"
 
 
-def call(tool, number, result="Done.", status="", **arguments):
+def call(tool, number, result="Done.", status="", edits=(), **arguments):
     text = "\n".join([tool, *(f"{name}: {value}" for name, value in arguments.items())])
+    body = Body(text, arguments.get("command", ""), edits)
     fields = {"tool": tool, "call": number}
-    return [("tool_call", text, fields), ("tool_result", result, fields | {"status": status})]
+    return [("tool_call", body.joined(), fields), ("tool_result", result, fields | {"status": status})]
 
 
 def edit(path, old, new, number=1, **result):
-    return call(
-        "Edit", number, file_path=f"/home/ana/widget/{path}", old_string=old, new_string=new, **result
-    )
+    path = f"/home/ana/widget/{path}"
+    return call("Edit", number, edits=(Edit(path, old, new),), file_path=path, **result)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,7 @@ def brain(tmp_path_factory):
         "refused": edit("src/retry.py", "x", "budget = compute_budget()", status="refused"),
         "rewriter": [
             *call("Read", 1, "1→ancient = load_settings()", file_path="/home/ana/widget/config.py"),
+            # With no structure, as an earlier release stored it.
             *call(
                 "Write",
                 2,
