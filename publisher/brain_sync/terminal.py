@@ -24,6 +24,20 @@ def ask(question: str) -> str:
     return sys.stdin.readline().strip()
 
 
+def choose(question: str, *choices: str) -> str | None:
+    """One of the choices, typed in full or by its first letter. None if the input has ended."""
+    offered = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+    while True:
+        print(printable(f"{question} {offered}:"), end=" ", file=sys.stderr, flush=True)
+        line = sys.stdin.readline()
+        if not line:
+            warn("\nNobody answered.")
+            return None
+        for choice in choices:
+            if line.strip().lower() in (choice, choice[0]):
+                return choice
+
+
 def confirm(question: str) -> bool:
     """Raises BrainError when there is nobody to ask."""
     require_terminal()

@@ -102,7 +102,7 @@ def test_brain_s_own_traffic_does_not_leave_the_laptop(ana, tmp_path):
         (session,) = archive.sessions()
     assert [texts[ref.body] for ref in session.entries[1:]] == [
         *("mcp__notes__remember", OMITTED, "Bash\ncommand: brain-sync resume", OMITTED),
-        *("Bash\ncommand: true", ""),
+        *("Bash\ncommand: true\0true", ""),
     ]
 
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from brain_sync.cli import excerpts
+from brain_sync.cli.excerpts import Lines
 from brain_sync.client.connection import Connection
-from brain_sync.hosts import excerpts
-from brain_sync.hosts.excerpts import Lines
 from tests.support.laptops import Laptop, tool_turns
 
 PROJECT = "github.com/acme/traced"
@@ -140,3 +140,42 @@ def test_a_slip_is_explained_and_asks_nothing(cli, sent, command, reason):
 def test_a_windows_path_keeps_its_drive():
     assert Lines.parse(r"C:\src\pool.py:12") == Lines(r"C:\src\pool.py", 12, 12)
     assert Lines.parse(r"C:\src\pool.py") is None
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (f"+{CEILING}",),
+        (f"  6 | {CEILING}",),
+        (f"src/limits.py:6:{CEILING}",),
+        ("b/src/limits.py:6",),
+        ("limits.py", "--code", f"     6\t{CEILING}"),
+    ],
+)
+def test_a_line_can_be_pasted_from_a_diff_a_viewer_or_grep(cli, arguments):
+    assert "hazel timeouts" in cli("why", *arguments).out
+
+
+@pytest.mark.parametrize(
+    ("option", "target", "remedy"),
+    [
+        ("--depth=1", "HEAD", "git fetch --deepen=1"),
+        ("--depth=1", "HEAD~2", "git fetch --unshallow"),
+        ("--depth=1", "origin/main..HEAD", "git fetch --unshallow"),
+        ("--filter=blob:none", "HEAD", "git diff --stat"),
+    ],
+)
+def test_a_clone_that_lacks_a_change_says_how_to_get_it(
+    cli, sent, worktree, home, monkeypatch, option, target, remedy
+):
+    git(worktree, "config", "uploadpack.allowFilter", "true")
+    git(home, "clone", option, "--no-single-branch", worktree.as_uri(), "clone")
+    monkeypatch.chdir(home / "clone")
+    done = cli("why", target, "--repository", PROJECT)
+    assert (done.code, remedy in done.err, sent) == (1, True, [])
+
+
+def test_a_secret_file_s_values_are_not_sent(cli, sent, home):
+    (home / "master.key").write_text("9f86d081884c7d659a2feaa0c55ad015\n")
+    cli("blame", home / "master.key")
+    assert "9f86d0" not in str(sent)

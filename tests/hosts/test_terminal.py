@@ -82,3 +82,27 @@ def test_a_search_goes_on_from_its_cursor(cli, brain, me):
     first = cli("search", "birch", "--limit", 1).out
     second = cli("search", "birch", "--limit", 1, *shlex.split(first.splitlines()[-1])[-2:]).out
     assert {("okapi" in page, "tapir" in page) for page in (first, second)} == {(True, False), (False, True)}
+
+
+def test_a_question_leads_to_a_session_that_can_be_read_whole_in_local_time(cli, brain, me, monkeypatch):
+    long_reply = " ".join(f"medlar{number}" for number in range(9000))
+    turns = ["Why does the quince import stall?", "It waits on a lock.", "Go on", long_reply, "Thanks"]
+    monkeypatch.chdir(orchard := me.checkout("orchard", "https://github.com/acme/orchard"))
+    session = me.chat(*turns, cwd=orchard, at="2026-03-04T20:00:00Z")
+    cli("--repository", "github.com/acme/orchard", "--yes")
+    brain.caller("ana").settle()
+    for command in ("recall", "context"):
+        assert "waits on a lock" in cli(command, "quince import stall").out
+
+    monkeypatch.setenv("TZ", "Asia/Seoul")
+    whole = me.run("read", session[:8], "--endpoint", brain.url).stdout
+    assert "\n#0 user, 2026-03-05 05:00\n    Why does the quince import stall?\n" in whole
+    assert f"\n    {long_reply}\n\n#4 user" in whole
+    assert "2026-03-05" in me.run("forget", session, "--dry-run", "--endpoint", brain.url).stdout
+    assert "2026-03-05" in me.run("resume", "--endpoint", brain.url, cwd=orchard).stdout
+    digest = me.run("digest", "--since", "2026-03-05", "--endpoint", brain.url, cwd=orchard).stdout
+    assert ("quince" in digest, "2026-03-04" in digest) == (True, False)
+
+    [found] = json.loads(cli("search", "waits on a lock quince", "--limit", "1", "--json").out)["sessions"]
+    page = cli("read", f"{found['url']}?seq=1#e1", "--limit", "1").out
+    assert ("waits on a lock" in page, "medlar" in page, "--cursor" in page) == (True, False, True)

@@ -18,6 +18,8 @@ PERSONAL = (
     "CURSOR_",
     "GEMINI_",
     "OPENCODE_",
+    "COPILOT_",
+    "PI_",
     "XDG_",
     "GIT_",
     "APPDATA",

@@ -5,7 +5,21 @@ from typing import Annotated
 
 import typer
 
-from brain_sync.cli import agents, code, controls, documents, exclusions, records, scheduling, setup, tools
+from brain_sync.cli import (
+    agents,
+    chat,
+    code,
+    controls,
+    documents,
+    exclusions,
+    forgetting,
+    manual,
+    records,
+    scheduling,
+    setup,
+    tools,
+    transcripts,
+)
 from brain_sync.cli.options import (
     EndpointOption,
     ExcludeOption,
@@ -29,10 +43,10 @@ from brain_sync.version import __version__
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(setup.setup, agents.doctor, scheduling.schedule, documents.add),
-    *(controls.status, controls.pause, exclusions.exclude, exclusions.maps, controls.forget),
-    *(tools.search, tools.resume, records.note, records.checkpoint, tools.tried),
-    *(code.why, code.blame, tools.digest, tools.about),
-    *(agents.hook, agents.mcp),
+    *(controls.status, controls.pause, exclusions.exclude, exclusions.maps, forgetting.forget),
+    *(manual.manual, tools.search, transcripts.read, tools.resume, tools.recall, tools.context, tools.tried),
+    *(records.note, records.checkpoint, code.why, code.blame, tools.digest, tools.about),
+    *(chat.ask, chat.distill, agents.hook, agents.mcp),
 ):
     app.command()(command)
 
@@ -93,10 +107,10 @@ def publish(
 
     It shows what would leave this machine, and asks first.
     """
-    if (
-        context.invoked_subcommand
-    ):  # `brain-sync --endpoint URL forget` means `brain-sync forget --endpoint URL`
-        context.default_map = {context.invoked_subcommand: {k: v for k, v in context.params.items() if v}}
+    if context.invoked_subcommand:
+        # `brain-sync --endpoint URL forget` means `brain-sync forget --endpoint URL`.
+        given = {name: value for name, value in context.params.items() if value}
+        context.default_map = {context.invoked_subcommand: given}
         return
     if version:
         say(f"brain-sync {__version__}")

@@ -27,7 +27,8 @@ from brain_sync.publish import state
 from brain_sync.publish.archives import default_archive_path, load_plan, save_plan
 from brain_sync.publish.audiences import StoredSessions
 from brain_sync.publish.contents import redactions, redactions_text, session_text
-from brain_sync.publish.documents import plan_documents
+from brain_sync.publish.document_ids import PublishedDocuments
+from brain_sync.publish.documents import DocumentSurvey, Selection
 from brain_sync.publish.exclusions import keep_excluded, leave_out_excluded
 from brain_sync.publish.plan import Plan, Planned
 from brain_sync.publish.preview import preview, session_line, session_list
@@ -61,7 +62,7 @@ class Publish:
     must_exist: tuple[str, ...] = ()  # the starts of ids to exclude, beside the job's own
     show: tuple[str, ...] = ()  # the starts of the ids of sessions to print in full
     list_redactions: bool = False
-    documents: tuple[Path, ...] = ()  # to publish in place of chats
+    documents: Selection | None = None  # to publish in place of chats
 
     def dry_run(self) -> None:
         self._require_scope(None)
@@ -143,18 +144,22 @@ class Publish:
 
     def _plan(self, spool: Path, hello: Hello | None, stored: Callable[[], StoredSessions]) -> Plan:
         if self.documents:
-            return plan_documents(self.documents, self.job, load_config(), hello, spool)
+            survey = DocumentSurvey(self.job, hello, spool, stored(), republish=self.republish)
+            return survey.plan(self.documents, load_config())
         if self.archive:
-            return self._plan_archive(self.archive, spool)
+            return self._plan_archive(self.archive, spool, PublishedDocuments(stored(), hello))
         return self._plan_chats(spool, hello, stored)
 
-    def _plan_archive(self, archive: Path, spool: Path) -> Plan:
+    def _plan_archive(self, archive: Path, spool: Path, published: PublishedDocuments) -> Plan:
         plan = load_plan(archive, spool)
         scope = Scope(self.job.repositories)
         if scope.patterns and (others := [name for name in plan.repositories if name not in scope]):
             raise RefusedError(
                 f"The archive holds {others[0]}, which --repository does not name. Nothing was published."
             )
+        for header in (session.header for session in plan.sessions):
+            if header.source == DOCUMENT:  # a dry run could not tell which repositories have it already
+                header.uuid = published.uuid_for(header.repository, header.uuid)
         leave_out_excluded(plan, load_config())
         return plan
 
@@ -184,14 +189,14 @@ class Publish:
     def _show(self, plan: Plan, hello: Hello | None) -> None:
         texts = [session_text(plan, session) for session in self._to_show(plan)]
         self._tell(str(preview(plan, self.job, hello)))
-        if self.list_sessions:
+        if self.list_sessions and plan.sessions:
             self._tell("\n" + "\n".join(map(session_line, session_list(plan))))
         if self.list_redactions:
             self._tell("\n" + redactions_text(redactions(plan, plan.sessions[::-1])))
         for text in texts:
             self._tell(f"\n{text}")
         if self.republish:
-            self._tell("\nThese sessions will replace the published ones, whose old text is erased.")
+            self._tell("\nThese will replace the published ones, whose old text is erased.")
 
     def _tell(self, text: str) -> None:
         (warn if self.as_json else say)(text)
@@ -218,7 +223,9 @@ class Publish:
         return report
 
     def _remember(self, plan: Plan, is_agreed: bool) -> None:
-        if not self.documents:
+        if self.documents:
+            state.note_documents({session.header.uuid: session.folder for session in plan.sessions})
+        else:
             state.note_outcome(self.job.endpoint, plan.failure)
         with editing_config() as config:
             # Hooks and timers go on using the server that `setup` or `schedule` saved.
@@ -239,6 +246,7 @@ def _outcome(plan: Plan, result: Result) -> str:
         (result.sessions, "Published {}."),
         (result.withdrawn, "Withdrew {}."),
         (result.unchanged, "{} had not changed."),
+        (len(plan.older_copies), "{} left out: the published text is newer."),
         (result.refused, "{} left out: stored where you may no longer write."),
         (result.forgotten, "{} left out: what is forgotten stays so. Rename the file to publish it again."),
     )

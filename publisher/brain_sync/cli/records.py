@@ -87,7 +87,8 @@ def _write(
     endpoint: str | None,
     as_json: bool,
 ) -> None:
-    server, (repository, place) = find_endpoint(endpoint, load_config()), whereabouts(named)
+    server = find_endpoint(endpoint, load_config())
+    repository, place = whereabouts(named)
     branch = place.branch if branch is None else branch
     if repository is None:
         write = outbox.Write(tool, arguments | {"branch": branch}, place.folder, place.remotes)

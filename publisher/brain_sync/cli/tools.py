@@ -11,6 +11,8 @@ import typer
 from brain_sync.cli.options import EndpointOption, JsonOption, SinceOption, UntilOption, print_json
 from brain_sync.cli.visit import (
     BranchOption,
+    BudgetOption,
+    EverywhereOption,
     RepositoryOption,
     WordsArgument,
     local_day,
@@ -29,8 +31,6 @@ from brain_sync.sources import NAMES
 from brain_sync.terminal import say
 
 _Person = Annotated[str, typer.Option(metavar="LOGIN", help="Only this person's work.")]
-_Everywhere = Annotated[bool, typer.Option("--all", help="Cover every repository.")]
-_Budget = Annotated[int, typer.Option(metavar="TOKENS", help="The longest reply, at 4 characters a token.")]
 
 _ANCHOR = "a_"  # how one starts
 
@@ -38,7 +38,7 @@ _ANCHOR = "a_"  # how one starts
 def search(
     words: WordsArgument,
     repository: RepositoryOption = None,
-    everywhere: _Everywhere = False,
+    everywhere: EverywhereOption = False,
     person: _Person = "",
     agent: Annotated[
         str,
@@ -82,31 +82,62 @@ def resume(
     all_branches: Annotated[bool, typer.Option("--all-branches", help="Leave no branch out.")] = False,
     person: _Person = "",
     since: Annotated[str, typer.Option(metavar="ANCHOR", help="Only what changed after that briefing.")] = "",
-    budget: _Budget = 4000,
+    budget: BudgetOption = 4000,
     endpoint: EndpointOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show where work on this branch stopped."""
     with visiting(endpoint, repository) as here:
-        branch = "" if all_branches else here.place.branch if branch is None else branch
+        if all_branches:
+            branch = ""
+        elif branch is None:
+            branch = here.place.branch
         briefing = here.brain.resume(here.project, branch=branch, person=person, since=since, budget=budget)
     show_briefing(briefing, as_json)
+
+
+def recall(
+    words: WordsArgument,
+    repository: RepositoryOption = None,
+    everywhere: EverywhereOption = False,
+    budget: BudgetOption = 4000,
+    endpoint: EndpointOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what is known about a question or a pasted error, the answer first."""
+    with visiting(endpoint, [""] if everywhere else repository, anywhere=True) as here:
+        show_briefing(here.brain.recall(typed_text(words), project=here.project, budget=budget), as_json)
+
+
+def context(
+    words: WordsArgument,
+    repository: RepositoryOption = None,
+    everywhere: EverywhereOption = False,
+    budget: BudgetOption = 4000,
+    endpoint: EndpointOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show all that bears on a task that you are about to start."""
+    with visiting(endpoint, [""] if everywhere else repository, anywhere=True) as here:
+        show_briefing(here.brain.context(typed_text(words), project=here.project, budget=budget), as_json)
 
 
 def tried(
     words: WordsArgument,
     repository: RepositoryOption = None,
+    budget: Annotated[int | None, typer.Option(metavar="TOKENS", help="The longest reply.")] = None,
     endpoint: EndpointOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Ask whether an approach has already failed for someone, in any repository."""
     with visiting(endpoint, repository, anywhere=True) as here:
-        show_briefing(here.brain.before_you_try(typed_text(words), project=here.project), as_json)
+        briefing = here.brain.before_you_try(typed_text(words), project=here.project, budget=budget)
+    show_briefing(briefing, as_json)
 
 
 def digest(
     repository: RepositoryOption = None,
-    everywhere: _Everywhere = False,
+    everywhere: EverywhereOption = False,
     person: _Person = "",
     tag: Annotated[str, typer.Option("--tag", metavar="TAG", help="Only records with this tag.")] = "",
     since: Annotated[
@@ -116,7 +147,7 @@ def digest(
     new: Annotated[
         bool, typer.Option("--new", help="Start where the last `digest --new` with these filters stopped.")
     ] = False,
-    budget: _Budget = 4000,
+    budget: BudgetOption = 4000,
     endpoint: EndpointOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -146,8 +177,8 @@ def about(
         list[str], typer.Argument(metavar="NAME", help="A person, service, library, ticket or file.")
     ],
     repository: RepositoryOption = None,
-    everywhere: _Everywhere = False,
-    budget: _Budget = 4000,
+    everywhere: EverywhereOption = False,
+    budget: BudgetOption = 4000,
     endpoint: EndpointOption = None,
     as_json: JsonOption = False,
 ) -> None:

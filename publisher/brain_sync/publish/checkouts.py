@@ -176,3 +176,18 @@ def git(folder: str, *arguments: str, stdin: bytes = b"") -> str:
         reason = one_line(" ".join(complaints), 300) or f"exit status {done.returncode}"
         raise GitError(f"Git failed in {folder}: {reason}")
     return os.fsdecode(done.stdout)
+
+
+def git_if_present(folder: str, *arguments: str, stdin: bytes = b"") -> str:
+    """As `git`, but empty where a partial clone lacks the files that the answer needs."""
+    try:
+        return git(folder, *arguments, stdin=stdin)
+    except GitError:
+        if is_partial(folder):
+            return ""
+        raise
+
+
+def is_partial(folder: str) -> bool:
+    """Whether this clone leaves some files on its remote until they are needed."""
+    return bool(git(folder, "config", "--get-regexp", r"^remote\..*\.promisor$"))

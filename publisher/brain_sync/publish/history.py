@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from brain_sync.format import times
-from brain_sync.publish.checkouts import GitError, git
+from brain_sync.publish.checkouts import git, git_if_present
 
 MOST_COMMITS = 5_000  # of the default branch: merges further back are no longer anyone's open work
 _MOST_COMPARED = 1_000  # of the mainline, whose changes are read
@@ -185,7 +185,9 @@ class History:
 
     def _raw_diff(self, *arguments: str, stdin: bytes = b"") -> Iterator[tuple[str, Change]]:
         """Each change, with its commit if several were asked about."""
-        output = self._if_present("diff-tree", *_DIFF, "--raw", "--no-abbrev", "-z", *arguments, stdin=stdin)
+        output = git_if_present(
+            self.root, "diff-tree", *_DIFF, "--raw", "--no-abbrev", "-z", *arguments, stdin=stdin
+        )
         fields = iter(output.split("\0"))
         sha = ""
         for field in fields:
@@ -197,17 +199,8 @@ class History:
 
     def _changed_lines(self, old: str, new: str) -> str:
         """The lines added and removed, wherever they fell: the lines round them may have moved meanwhile."""
-        patch = self._if_present("diff-tree", *_DIFF, "--patch", "--unified=0", "--binary", old, new)
+        patch = git_if_present(self.root, "diff-tree", *_DIFF, "--patch", "--unified=0", "--binary", old, new)
         return "\n".join(line for line in patch.split("\n") if not line.startswith(("@@", "index ")))
-
-    def _if_present(self, *arguments: str, stdin: bytes = b"") -> str:
-        """A partial clone may lack the files to compare, and then shows no squash."""
-        try:
-            return git(self.root, *arguments, stdin=stdin)
-        except GitError:
-            if git(self.root, "config", "--get-regexp", r"^remote\..*\.promisor$"):
-                return ""
-            raise
 
 
 def first_parents(sha: str, commits: dict[str, Commit]) -> Iterator[Commit]:

@@ -44,6 +44,7 @@ class Plan:
     withdrawals: dict[tuple[str, str], Withdrawal] = field(default_factory=dict)
     narrowings: dict[tuple[str, str], Closing] = field(default_factory=dict)
     widenings: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # the repositories it leaves
+    older_copies: list[str] = field(default_factory=list)  # documents whose published text is the newer
     # Why a folder or a repository could not be published. The others are, and then the sync fails.
     failures: dict[str, str] = field(default_factory=dict)
     # Gives each of these sessions its `spooled`, or reports it in `unreadable`.
@@ -56,8 +57,10 @@ class Plan:
 
     @property
     def is_documents(self) -> bool:
+        """Whether it is about documents, and no chats."""
         sources = {session.header.source for session in self.sessions}
-        return sources | {source for source, _ in self.withdrawals} == {DOCUMENT}
+        sources.update(source for source, _ in self.withdrawals)
+        return sources == {DOCUMENT} or bool(self.older_copies)
 
     @property
     def has_merges(self) -> bool:

@@ -87,6 +87,7 @@ class Preview(_Json):
     merged_branches: dict[str, list[str]] = {}  # by repository
     failures: dict[str, str] = {}
     is_documents: bool = False
+    older_copies: list[str] = []
     suggested_maps: list[SuggestedMap] = []
     # Of what is already published. Each counts by the place or the repository that is the cause.
     withdrawn: dict[str, int] = {}
@@ -164,7 +165,7 @@ class Preview(_Json):
     def _withdrawn(self) -> Iterator[str]:
         for because, number in self.withdrawn.items():
             if self.is_documents:
-                yield f"{_line(because)}, which has left the folder"
+                yield f"{_line(because)}, which has been deleted or renamed"
             else:
                 yield f"{count(number, 'published session')}: also ran in {_line(because)}, which is not in scope"
 
@@ -185,6 +186,8 @@ class Preview(_Json):
             )
             if len(skipped.where) > _MOST_NAMED:
                 yield f"  and {len(skipped.where) - _MOST_NAMED:,} more places (--json lists them)"
+        for title in self.older_copies:
+            yield f"{_line(title)}: older than its published text (--republish replaces that even so)"
         yield from (count(number, f"damaged {kind}") for kind, number in self.damaged.items())
         yield from (f"unreadable: {_line(key)} ({_line(why)})" for key, why in self.unreadable.items())
 
@@ -220,6 +223,7 @@ def preview(plan: Plan, job: Job, hello: Hello | None) -> Preview:
         merged_branches=_merged_branches(plan),
         failures={redact(where): redact(why) for where, why in plan.failures.items()},
         is_documents=plan.is_documents,
+        older_copies=plan.older_copies,
         suggested_maps=[SuggestedMap(redact(guess.flag), guess.sessions) for guess in plan.suggestions],
         withdrawn=dict(Counter(redact(withdrawal.because) for withdrawal in plan.withdrawals.values())),
         closed=dict(Counter(restricted_among(narrowed_by, hello))) if hello else {},

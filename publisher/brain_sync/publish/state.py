@@ -102,6 +102,7 @@ CHECKOUTS = _File("checkouts.json", dict[str, Checkout])  # by working directory
 SIGHTINGS = _File("sightings.json", dict[str, list[Sighting]])  # by working directory
 BRANCHES = _File("branches.json", dict[str, Branches])  # by checkout
 OUTCOMES = _File("outcomes.json", dict[str, Outcome])  # by endpoint
+DOCUMENTS = _File("documents.json", dict[str, str])  # by uuid: the file that it was last added from
 FORGOTTEN = _File("forgotten.json", dict[str, int])  # by uuid: when this machine heard of it
 
 
@@ -123,6 +124,14 @@ def note_forgotten(uuids: Collection[str]) -> None:
     if new:
         FORGOTTEN.save(known | dict.fromkeys(new, times.now()))
         save_transcripts(TRANSCRIPTS.load())
+        note_documents({})
+
+
+def note_documents(paths: dict[str, str]) -> None:
+    """Keep the file that each of these documents was added from, unless the document has been forgotten."""
+    forgotten = FORGOTTEN.load()
+    known = DOCUMENTS.load() | paths
+    DOCUMENTS.save({uuid: path for uuid, path in known.items() if uuid not in forgotten})
 
 
 def note_outcome(endpoint: str, failure: str = "") -> None:

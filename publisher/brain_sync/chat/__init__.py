@@ -1,0 +1,1 @@
+"""A chat model of your own. The laptop calls it, and the server never does."""
