@@ -345,6 +345,8 @@ def test_a_pasted_terminal_is_read_by_its_commands():
         "ana@mac app % cat config/master.key\nhunter22\nana@mac app % git rev-parse --short HEAD\n9877e04"
     )
     assert Redactor().redact(pasted) == pasted.replace("hunter22", "[REDACTED:secret]")
+    found_by_grep = "docs/token.md:26:$ app token github\ndocs/token.md:29:$ app token gitlab"
+    assert Redactor().redact(found_by_grep) == found_by_grep
 
 
 def test_a_value_that_was_found_once_goes_elsewhere_unless_it_is_a_word():

@@ -30,7 +30,8 @@ _ABOUT_CODE = frozenset(
     "ag find fd ls cd wc git go cargo pytest npm pnpm yarn bun make for test mkdir rm cp mv".split()  # noqa: SIM905
 )
 
-_PROMPT = re.compile(r"[$%❯] (?P<command>[a-z][^\n]*)")
+# After `file:12:` a prompt is only a line that a search found, and the next line is not its output.
+_PROMPT = re.compile(r"[$%❯](?<!\d:.) (?P<command>[a-z][^\n]*)")
 _VALUE = r"[\"']?(?P<value>[^\s\"'=]{3,4096}+={0,2})[\"']?,?[ \t\r]{0,40}$"
 _ALONE = re.compile(rf"^{LINE_PREFIX}[ \t]{{0,40}}{_VALUE}", re.MULTILINE)
 _ASSIGNED = re.compile(rf"(?:= ?|: ){_VALUE}", re.MULTILINE)
