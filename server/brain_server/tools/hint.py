@@ -136,11 +136,14 @@ def _add_related(draft: Draft, transcript: Transcript, prompt: str, rank: int) -
         source = cite_session(draft, session, entry.seq, entry.at)
         section.add(label, text, source, rank, kind_of(entry), under=title)
 
-    last = turns[-1] if turns else None
-    if last and last is not turns[0] and last.request:
+    if not turns:
+        return
+    last = turns[-1]
+    if len(turns) > 1 and last.request:
         label = request_label(last.request, "User later said")
         quote(label, last.request, one_line(last.request.text, _REQUEST_CHARS))
-    outcome = (last and last.last_word) or transcript.outcome()
+    # A turn that was interrupted, or that ended in a plan, has its outcome in the next.
+    outcome = last.last_word or (last.next.last_word if last.next else None)
     if outcome:
         quote("Agent ended with", outcome, gist(outcome.text, _OUTCOME_CHARS))
 
