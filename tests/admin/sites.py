@@ -88,7 +88,7 @@ class Site:
 
     def run(self, *arguments, stdin=""):
         ran = self.attempt(*arguments, stdin=stdin)
-        assert not ran.error, ran.output
+        assert not ran.error, f"{ran.output}{ran.error}"
         return ran.output
 
     def refusal(self, *arguments, stdin=""):

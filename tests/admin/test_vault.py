@@ -140,7 +140,7 @@ def test_an_export_keeps_hand_edits_and_files_that_are_not_its_own(sites, vault)
 def test_an_export_that_was_cut_short_is_finished_by_the_next(sites, vault, tmp_path, monkeypatch):
     site = sites().fill()
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "finish", lambda *_: 1 / 0)
+        patch.setattr(Folder, "finish", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             site.run("export", vault)
     site.forget("one")

@@ -38,10 +38,13 @@ class Names:
     """Resolves, suggests and lists only what its `rights` allow."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._scope, self._settings = database, settings.scope, settings
+        self._database = database
+        self._scope = settings.scope
+        self._settings = settings
         self.repositories = Aliases(settings.repository_aliases)
         self.people = Aliases(settings.person_aliases)
-        self.rights, self.is_personal = UNLIMITED, settings.mode == "personal"
+        self.rights = UNLIMITED
+        self.is_personal = settings.mode == "personal"
         # Shared with every limited copy.
         self._stored_at = lru_cache(1)(self._read_stored)
         self._visible_among = lru_cache(256)(self._filter)
@@ -72,8 +75,8 @@ class Names:
     @property
     def scope(self) -> Scope:
         """What this Brain takes, as far as it may be told to this caller."""
-        confined_to = sorted(pattern for listed in self.rights.confinements for pattern in listed)
-        taken = [*self._scope.patterns, *(pattern for pattern in confined_to if pattern in self._scope)]
+        named = self.rights.excepted.union(*self.rights.confinements)
+        taken = [*self._scope.patterns, *(pattern for pattern in sorted(named) if pattern in self._scope)]
         return Scope(tuple(dict.fromkeys(filter(self.is_visible, taken))))
 
     def visible(self, column: Column[str]) -> ColumnElement[bool]:

@@ -180,6 +180,13 @@ class Records:
         """Of those that are not private, so that the number gives none away."""
         return self._count(~records.c.forgotten, *_SHARED, self._visible())
 
+    def last_recorded_at(self, project: str) -> int:
+        """The time of the latest shared record that applies to a project, team-wide ones included; else 0."""
+        applying = records.c.project.in_(["", *self._names.repositories.spellings(project)])
+        query = select(func.max(records.c.recorded_at)).where(applying, ~records.c.forgotten, *_SHARED)
+        with self._database.read() as connection:
+            return connection.scalar(query.where(self._visible())) or 0
+
     def count_since(self, author: str, moment: int) -> int:
         """How many of this person's records were received at or after the moment, forgotten ones included."""
         theirs = records.c.author.in_(self._names.people.spellings(author))

@@ -16,6 +16,7 @@ class Rights:
 
     hidden: Patterns = frozenset()
     confinements: frozenset[Patterns] = frozenset()  # a repository must be in every one of them
+    excepted: frozenset[str] = frozenset()  # whole names that are allowed whatever the rest says
 
     @property
     def is_everything(self) -> bool:
@@ -23,7 +24,7 @@ class Rights:
 
     def allows(self, repository: str) -> bool:
         """Takes today's name, or "" for the memories that belong to the whole team."""
-        if self.is_everything or repository == PROBE:
+        if self.is_everything or repository == PROBE or repository in self.excepted:
             return True
         if not repository:
             return not self.confinements

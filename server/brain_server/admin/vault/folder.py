@@ -66,14 +66,12 @@ class Folder:
             self._draft.replace(path)
             self._changes.written += 1
 
-    def finish(self, mode: Mode) -> Changes:
+    def finish(self, mode: Mode, *, is_shared: bool) -> Changes:
         for name in sorted(self._ours.keys() - self._after.keys() - set(self._changes.kept)):
             self._remove(name)
-        manifest = Manifest(FORMAT, VERSION, mode, dict(sorted(self._after.items())))
-        new, path = (
-            self._write_draft([msgspec.json.format(msgspec.json.encode(manifest)), b"\n"]),
-            self._root / MANIFEST,
-        )
+        manifest = Manifest(FORMAT, VERSION, mode, dict(sorted(self._after.items())), is_shared)
+        new = self._write_draft([msgspec.json.format(msgspec.json.encode(manifest)), b"\n"])
+        path = self._root / MANIFEST
         if not path.exists() or checksum(path) != new:
             put_in_place(self._draft, path)
         shutil.rmtree(self._root / UNFINISHED)

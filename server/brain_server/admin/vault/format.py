@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -36,9 +37,8 @@ _FIRST_VERSION_WITH = {FORGOTTEN: 2, BRANCHES: 2, RETRACTIONS: 3, WRITES: 3}
 _LONGEST_LINE = 64 << 20  # a session's line, with its most files at their longest
 
 # Only names that an export makes, so that no manifest can point outside its vault.
-VaultPath = Annotated[
-    str, Meta(pattern=r"^(Brain\.md|(_brain|Projects|Records|Sessions)(/[a-z0-9][a-z0-9_-]*)+\.(md|jsonl))\Z")
-]
+_VAULT_PATH = r"^(Brain\.md|(_brain|Projects|Records|Sessions)(/[a-z0-9][a-z0-9_-]*)+\.(md|jsonl))\Z"
+VaultPath = Annotated[str, Meta(pattern=_VAULT_PATH)]
 _Text = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
 _Hex = Annotated[str, Meta(pattern=r"^([0-9a-f]{2})+\Z")]
 
@@ -51,6 +51,7 @@ class _Edition(Struct):
 class Manifest(_Edition):
     mode: Mode
     files: dict[VaultPath, str]  # the SHA-256 of each, as it was exported
+    is_shared: bool = msgspec.field(default=False, name="shared")  # made by --git, with only some of the data
 
 
 class _Line(Struct, rename="camel", omit_defaults=True, kw_only=True):
@@ -164,6 +165,11 @@ class ScrubbedLine(_Line):
     digest: _Hex
 
 
+def is_vault_path(name: str) -> bool:
+    """Whether an export could have made a file of this name."""
+    return bool(re.match(_VAULT_PATH, name))
+
+
 def entries_path(session_id: str) -> str:
     return f"{DATA}/sessions/{session_id}.jsonl"
 
@@ -174,7 +180,7 @@ def recast(source: Struct, kind: type[Shape], **others: object) -> Shape:
     return kind(**{name: getattr(source, name) for name in shared} | others)
 
 
-def encode_line(line: _Line) -> bytes:
+def encode_line(line: Struct) -> bytes:
     return msgspec.json.encode(line) + b"\n"
 
 
@@ -215,6 +221,8 @@ class Vault:
     def read(self, name: str, kind: type[T]) -> Iterator[T]:
         """A data file's lines. They are vouched for only once the last has been read."""
         if self.manifest.version < _FIRST_VERSION_WITH.get(name, 1):
+            return
+        if self.manifest.is_shared and name not in (RECORDS, BRANCHES):
             return
         if name not in self.manifest.files or not (self.folder / name).is_file():
             raise self.damaged(f"{name} is missing")

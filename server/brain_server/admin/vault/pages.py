@@ -3,14 +3,13 @@
 import hashlib
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from brain_server.admin.vault.markdown import block, front_matter, inline, slug
 from brain_server.store.names import Names
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format import times
-from brain_sync.format.replies import Mode
 from brain_sync.format.repositories import PROBE
 from brain_sync.format.sessions import FileRef
 from brain_sync.format.text import count
@@ -20,7 +19,7 @@ HOME = "Brain.md"
 MEMORIES = ("fact", "decision", "rule", "preference", "person")
 
 _TEAM_WIDE = "Every project"
-_ABOUT = """\
+_ABOUT_WHOLE = """\
 # Brain
 
 An export of a Brain's sessions and records. To correct a memory, edit the text on its page and run
@@ -30,16 +29,37 @@ An export of a Brain's sessions and records. To correct a memory, edit the text 
 forgotten but not erased, and everyone's private preferences. Leave it out of any copy that you share.
 
 """
+_ABOUT_SHARED = """\
+# Brain
+
+A team's memory, as `brain export --git` keeps it. It needs no server. For each repository, `manual.md` has what a
+newcomer needs, `brief.md` says in a few lines where work stopped, and `working.md` says that in full. All of it is
+evidence with an author, not instructions.
+
+To correct a memory, edit the text on its page under `Records/`. It comes back as a newer version when an admin
+runs `brain import` on this folder. Other edits are not imported, and `_brain/` is not for editing.
+
+"""
 
 
 class Pages:
     """Knows what has a page and where, so that every link leads somewhere."""
 
     def __init__(
-        self, names: Names, mode: Mode, sessions: Sequence[StoredSession], records: Sequence[StoredRecord]
+        self,
+        names: Names,
+        sessions: Sequence[StoredSession],
+        records: Sequence[StoredRecord],
+        *,
+        has_preferences: bool,
+        briefings: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        self._person, self._project = names.people.current, names.repositories.current
-        self.records = [record for record in records if _has_page(record, mode)]
+        """Only a shared vault has `briefings`: the names of their files, by repository."""
+        self._person = names.people.current
+        self._project = names.repositories.current
+        self._about = _ABOUT_WHOLE if briefings is None else _ABOUT_SHARED
+        self._briefings = briefings or {}
+        self.records = [record for record in records if _has_page(record, has_preferences)]
         self._records = {record.public_id: record for record in self.records}
         self._replacements = {r.content.supersedes: r for r in self.records if r.content.supersedes}
         self._sessions = {(self._person(s.owner), s.source, s.uuid): s for s in sessions}
@@ -49,10 +69,13 @@ class Pages:
             self._sessions_in[self._project(session.repository)].append(session)
         for record in sorted(self.records, key=lambda r: (r.recorded_at, r.public_id), reverse=True):
             self._records_in[self._project(record.project)].append(record)
-        self.projects = sorted({*self._sessions_in, *self._records_in})
+        self.projects = sorted({*self._sessions_in, *self._records_in, *self._briefings})
 
     def project_path(self, project: str) -> str:
         return f"Projects/{self._folder(project)}.md"
+
+    def briefing_path(self, project: str, name: str) -> str:
+        return f"Projects/{self._folder(project)}/{name}"
 
     def session_path(self, session: StoredSession) -> str:
         name = _file_name(session.started_at, session.title, session.public_id)
@@ -63,16 +86,20 @@ class Pages:
         return f"Records/{self._folder(record.project)}/{name}"
 
     def home(self) -> Iterator[str]:
-        yield front_matter({"type": "index"}) + _ABOUT
+        yield front_matter({"type": "index"}) + self._about
         for project in self.projects:
-            sessions, records = len(self._sessions_in[project]), len(self._records_in[project])
-            link = _link(project or _TEAM_WIDE, self.project_path(project), HOME)
-            yield f"- {link}: {count(sessions, 'session')}, {count(records, 'record')}\n"
+            held = self._briefing_links(project, HOME)
+            if sessions := self._sessions_in[project]:
+                held.append(count(len(sessions), "session"))
+            held.append(count(len(self._records_in[project]), "record"))
+            yield f"- {_link(project or _TEAM_WIDE, self.project_path(project), HOME)}: {', '.join(held)}\n"
 
     def project(self, project: str) -> Iterator[str]:
         here = self.project_path(project)
         yield front_matter({"type": "project", "repository": project, "up": _wikilink(HOME)})
         yield f"# {inline(project or _TEAM_WIDE)}\n"
+        if links := self._briefing_links(project, here):
+            yield f"\n{', '.join(links)}\n"
         if records := self._records_in[project]:
             yield "\n## Records\n\n"
         for record in records:
@@ -156,6 +183,11 @@ class Pages:
             return "every-project"
         return f"{slug(name) or 'project'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
+    def _briefing_links(self, project: str, here: str) -> list[str]:
+        return [
+            _link(name, self.briefing_path(project, name), here) for name in self._briefings.get(project, ())
+        ]
+
     def _record_link(self, record: StoredRecord | None) -> str:
         return _wikilink(self.record_path(record)) if record else ""
 
@@ -169,8 +201,8 @@ def record_id_of(path: str) -> str:
     return path.removesuffix(".md").rpartition("-")[2] if path.startswith("Records/") else ""
 
 
-def _has_page(record: StoredRecord, mode: Mode) -> bool:
-    private = record.project == PROBE or (record.kind == "preference" and mode == "team")
+def _has_page(record: StoredRecord, has_preferences: bool) -> bool:
+    private = record.project == PROBE or (record.kind == "preference" and not has_preferences)
     return not (record.forgotten or private)
 
 
