@@ -133,6 +133,8 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_nothing_behind(ana, mod
         held = caller.call("recall", query="How long is a seat held during checkout?")["markdown"]
         assert "8 minutes" in held
         assert "15 minutes" not in held
+        manual = caller.call("manual", project="ferry-api")["markdown"]
+        assert "whole cents" in manual
     assert not list(scratch.glob("brain-demo-*"))
 
 
