@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from brain_server.memory import run_items
 from brain_server.memory.briefing import Briefing, Item, Kind, Section, Source
 from brain_server.memory.draft import CHANGED, DISPUTED, Draft, required
 from brain_server.memory.knowledge import Knowledge
@@ -27,8 +28,8 @@ from brain_sync.format.text import count
 
 # Each part has this many items at most. Within a budget, the first few of every part come before the rest of any.
 _MOST_RULES = 40
-_MOST_COMMANDS = 14
-_MOST_FAILURES = 6
+_MOST_COMMANDS = 12
+_MOST_FAILURES = 7
 _MOST_DEAD_ENDS = 6
 _MOST_DECISIONS = 12
 _MOST_FACTS = 12
@@ -65,6 +66,7 @@ def manual_of(knowledge: Knowledge, project: str, exclude: str = "") -> Briefing
     draft = _draft(knowledge, project)
     add_rules(draft, 1)
     add_likely_rulings(draft, 2)
+    _add_counted(draft, 1)
     add_dead_ends(draft, 2)
     add_decisions(draft, 2)
     add_choices(draft, 4)
@@ -79,6 +81,7 @@ def manual_for_a_file(knowledge: Knowledge, project: str) -> Briefing:
     """What lasts and has been checked, without people's names or their words as typed."""
     draft = _draft(knowledge, project)
     add_rules(draft, 1)
+    _add_counted(draft, 1)
     add_dead_ends(draft, 2)
     add_decisions(draft, 2)
     add_facts(draft, 3)
@@ -158,6 +161,11 @@ def add_choices(draft: Draft, rank: int) -> None:
 def _draft(knowledge: Knowledge, project: str) -> Draft:
     knowledge = knowledge.of(required(project, "project"))
     return Draft(knowledge, "The manual of", knowledge.project)
+
+
+def _add_counted(draft: Draft, rank: int) -> None:
+    run_items.add_commands(draft, draft.section("Commands that work"), rank, _MOST_COMMANDS)
+    run_items.add_recurring_failures(draft, draft.section("Failures that recur"), rank, _MOST_FAILURES)
 
 
 def _add_lasting(draft: Draft, section: Section, part: Part, rank: int, leading: int, most: int) -> None:

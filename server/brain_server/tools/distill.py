@@ -165,8 +165,6 @@ class _Page:
         self._chats = {span.session_id for span in spans}
         self._sections: dict[int, SessionSection] = {}
         self.is_full = False
-        prompts = self._knowledge.view.sessions.entries_of_role(self._chats, Role.USER)
-        self._places = [(entry.body_id, entry.session_id, entry.seq) for entry in prompts if not entry.undone]
 
     @property
     def is_empty(self) -> bool:
@@ -205,7 +203,9 @@ class _Page:
         prompts = filter(is_own_words, sessions.entries_of_role([session.id], Role.USER))
         unread = [entry for entry in prompts if first <= entry.seq < session.entry_count]
         first_places: dict[int, tuple[int, int]] = {}
-        for body, session_id, seq in sorted(self._places):
+        for body, session_id, seq in sorted(
+            sessions.places_of({entry.body_id for entry in unread}, Role.USER)
+        ):
             if session_id in self._chats:
                 first_places.setdefault(body, (session_id, seq))
         for entry in sorted(unread, key=lambda entry: entry.seq):
