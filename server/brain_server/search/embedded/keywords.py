@@ -16,7 +16,7 @@ from tantivy import Query as Match
 
 from brain_server.search.backend import KeywordIndex
 from brain_server.search.embedded.damage import reading_files
-from brain_server.search.embedded.sessions import WIDE_SHARE, Selection
+from brain_server.search.embedded.sessions import WIDE_SHARE, Mask, Selection
 from brain_server.search.filters import IndexFilter
 from brain_server.search.kinds import CHAPTERS, EDITS, TOOLS, DocumentKind
 from brain_server.search.places import LAST_SEQ, PLACE_COLUMNS, SEQ_BITS, Place, Row, Scored, entry_number
@@ -25,6 +25,7 @@ from brain_server.search.query import Term
 Hits = list[tuple[float, tantivy.DocAddress]]
 
 _WRITER_BYTES = 48_000_000
+_CHECKED_ONE_BY_ONE = 300  # to count so few hits, that is quicker than looking up a list of sessions
 _SPARE = 1.5  # times the hits that should be needed, when they are checked against a filter afterwards
 
 
@@ -99,8 +100,7 @@ class Keywords(KeywordIndex):
             wanted = offset + limit
             asked = math.ceil(_SPARE * wanted / selection.share)
             hits = _best(searcher, match, asked)
-            entries = np.array(_column(searcher, "entry", hits), np.int64)
-            admitted = list(compress(hits, selection.admits(entries >> SEQ_BITS).tolist()))
+            admitted = list(compress(hits, _admitted(searcher, hits, selection).tolist()))
             if len(admitted) >= wanted or len(hits) < asked:
                 return self._scored(searcher, admitted[offset:wanted])
         return self._scored(searcher, _best(searcher, self._of_sessions(match, selection), limit, offset))
@@ -114,9 +114,14 @@ class Keywords(KeywordIndex):
         return [place for place, _ in self._scored(searcher, hits)]
 
     def count(self, match: Match, where: IndexFilter) -> int:
-        narrowed = self._narrowed(match, where)
+        searcher = self._searcher
+        selection = self._select(where)
+        match = self._of_entries(match, where, selection)
+        hits = _best(searcher, match, _CHECKED_ONE_BY_ONE)
+        if len(hits) < _CHECKED_ONE_BY_ONE:
+            return int(_admitted(searcher, hits, selection).sum())
         with reading_files():
-            return int(self._searcher.search(narrowed, 1).count)  # type: ignore[attr-defined]
+            return int(searcher.search(self._of_sessions(match, selection), 1).count)  # type: ignore[attr-defined]
 
     def _word(self, spelled: str) -> Match:
         return Match.term_query(self._schema, "text", spelled, "freq")
@@ -233,6 +238,11 @@ def _best(searcher: tantivy.Searcher, match: Match, limit: int, offset: int = 0)
 def _column(searcher: tantivy.Searcher, name: str, hits: Hits) -> list[int]:
     with reading_files():
         return cast("list[int]", searcher.fast_field_values(name, [address for _, address in hits]))
+
+
+def _admitted(searcher: tantivy.Searcher, hits: Hits, selection: Selection) -> Mask:
+    entries = np.array(_column(searcher, "entry", hits), np.int64)
+    return selection.admits(entries >> SEQ_BITS)
 
 
 def _unscored(match: Match) -> Match:

@@ -7,10 +7,12 @@ about far better than the agent's words do, which touch on everything.
 import math
 import re
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 from brain_server.search import words
 from brain_server.search.finding.looking import Look
+from brain_server.search.places import Place
 from brain_server.search.query import Query, Term
 from brain_sync.format.sessions import Role
 
@@ -18,6 +20,9 @@ _MOST_TERMS = 64
 _CANDIDATES = 6
 _CHAPTERS_ASKED = 24
 _REQUEST_CHARS = 8_000
+_SESSION_CHARS = 24_000
+_MOST_REQUESTS = 30
+_ENTRIES_BEFORE = 512
 _FEWEST_SHARED = 2
 _RELATED = 0.28  # the score from which a session is related; docs/hints.md has the curve
 # BM25's constants, with the length in words of a session's usual requests.
@@ -56,7 +61,7 @@ def _naming_its_references(look: Look, prompt: str) -> list[int]:
 
 def _asked_alike(look: Look, prompt: str) -> list[Related]:
     chapters = look.index.chapters
-    emphasis = {stem: 1 + math.log(times) for stem, times in _stems_in(prompt).items()}
+    emphasis = {stem: 1 + math.log(times) for stem, times in _stems_in(prompt).items() if len(stem) > 1}
     terms = [term for term in Query.parse(prompt, quotes=False).terms if term.stem in emphasis]
     look.index.expect(terms)
     terms.sort(key=lambda term: emphasis[term.stem] * chapters.rarity(term), reverse=True)
@@ -66,10 +71,12 @@ def _asked_alike(look: Look, prompt: str) -> list[Related]:
         return []
     weights = {term: emphasis[term.stem] * rarity**2 / length for term, rarity in rarities.items()}
     found = chapters.search(chapters.any_of(weights), look.where, _CHAPTERS_ASKED)
-    candidates = list(dict.fromkeys(place.session for place, _ in found))[:_CANDIDATES]
+    candidates: dict[int, Place] = {}
+    for place, _ in found:
+        candidates.setdefault(place.session, place)
     scored = [
-        Related(session_id, _score(weights, requests))
-        for session_id, requests in _requests_of(look, candidates).items()
+        Related(place.session, _score(weights, _requests_round(look, place)))
+        for place in islice(candidates.values(), _CANDIDATES)
     ]
     scored.sort(key=lambda related: related.score, reverse=True)
     return [related for related in scored if related.score >= _RELATED]
@@ -89,13 +96,12 @@ def _rarities_here(look: Look, terms: list[Term]) -> dict[Term, float]:
     return rarities
 
 
-def _requests_of(look: Look, session_ids: list[int]) -> dict[int, Counter[str]]:
-    """The words of each session's prompts, plans and recaps."""
-    requests: dict[int, Counter[str]] = {session_id: Counter() for session_id in session_ids}
-    for role in (Role.USER, Role.SUMMARY):
-        for entry in look.sessions.entries_of_role(session_ids, role):
-            requests[entry.session_id].update(_stems_in(entry.text[:_REQUEST_CHARS]))
-    return requests
+def _requests_round(look: Look, chapter: Place) -> Counter[str]:
+    """The words of a session's prompts, plans and recaps. Of a long session, only those near this chapter."""
+    start = max(chapter.seq - _ENTRIES_BEFORE, 0)
+    requests = look.sessions.entries(chapter.session, start, _MOST_REQUESTS, (Role.USER, Role.SUMMARY))
+    text = "\n".join(entry.text[:_REQUEST_CHARS] for entry in requests)
+    return _stems_in(text[:_SESSION_CHARS])
 
 
 def _score(weights: dict[Term, float], requests: Counter[str]) -> float:
@@ -107,4 +113,4 @@ def _score(weights: dict[Term, float], requests: Counter[str]) -> float:
 
 
 def _stems_in(text: str) -> Counter[str]:
-    return Counter(stem for stem in words.TELLING.analyze(words.indexable(text)) if len(stem) > 1)
+    return Counter(words.TELLING.analyze(words.indexable(text)))
