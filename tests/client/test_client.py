@@ -62,7 +62,7 @@ def test_every_tool_answers_in_its_type(brain, tmp_path):
         assert client.blame("pool.py", "POOL_SIZE = 12", project=WIDGET).runs == []
         assert "Fix the stall" in client.digest(WIDGET).markdown
         assert "Oslo" in client.about("Oslo").markdown
-        assert "Own pool" in client.manual(WIDGET).markdown
+        assert "bigger pool" in client.manual(WIDGET).markdown
         assert "webhooks stall" in client.distill(WIDGET).markdown
         lesson = client.remember(
             "Webhooks share a pool.", session_id=found.session_id, quote="They share a pool"
