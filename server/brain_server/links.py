@@ -29,6 +29,11 @@ def manual_link(repository: str) -> str:
     return link("/manual", repository=repository)
 
 
+def failure_link(repository: str, key: str) -> str:
+    """By a digest, so that no text of the error lands in a proxy's log."""
+    return link("/failure", repository=repository, key=key)
+
+
 def why_link(repository: str, file: str) -> str:
     return link("/why", repository=repository, file=file)
 

@@ -8,6 +8,7 @@ from brain_server.web.routes import (
     assets,
     briefings,
     home,
+    manual,
     reader,
     records,
     repositories,
@@ -17,6 +18,6 @@ from brain_server.web.routes import (
 
 
 def mount_pages(app: FastAPI) -> None:
-    for routes in (home, search, reader, repositories, briefings, records, shared, admin, assets):
+    for routes in (home, search, reader, repositories, manual, briefings, records, shared, admin, assets):
         app.include_router(routes.router)
     errors.install(app)

@@ -1,5 +1,6 @@
 """A briefing, ready for `briefing.html`: its items nested, nothing cited twice, and Markdown turned into HTML."""
 
+import re
 from dataclasses import dataclass, field
 from time import thread_time
 
@@ -31,6 +32,15 @@ class Block:
     names: list[Item]  # that can be asked about in turn
 
     @property
+    def anchor(self) -> str:
+        """Names it in an address."""
+        return "-".join(re.findall(r"\w+", self.section.heading.lower()))
+
+    @property
+    def length(self) -> int:
+        return len(self.quotes) + self.section.more
+
+    @property
     def is_open_task(self) -> bool:
         return bool(self.section.source) and self.section.heading == Progress.OPEN.value
 
@@ -45,6 +55,15 @@ class Presented:
     blocks: list[Block]
     signals: set[Signal]
     partial: str  # says so, if only some of what there is was read
+
+    @property
+    def chapters(self) -> list[Block]:
+        return [block for block in self.blocks if block.section.heading]
+
+    @property
+    def remarks(self) -> list[Block]:
+        """Brain's own words on the whole."""
+        return [block for block in self.blocks if not block.section.heading]
 
 
 def presented(briefing: Briefing, marked: Marker = UNMARKED) -> Presented:

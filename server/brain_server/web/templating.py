@@ -110,6 +110,7 @@ templates.globals.update(
     SOURCES=_SOURCES,
     assets={name: _asset(name) for name in ASSETS},
     excerpt_link=_excerpt_link,
+    failure_link=links.failure_link,
     label_of=label_of,
     link=links.link,
     manual_link=links.manual_link,

@@ -80,6 +80,13 @@ class Visitor:
             raise NotFoundError(f"Nothing has been shared about {one_line(name, 200)} yet.")
         return name
 
+    def required_repository(self, parameter: str = "repository") -> str:
+        """As `repository`, for a page that is about one."""
+        name = self.repository(parameter)
+        if not name:
+            raise InvalidError(f"This page needs a repository, as `?{parameter}=github.com/acme/api`.")
+        return name
+
     def latest_activity(self, repository: str) -> int:
         """The time of its latest session or record, or of any repository's; 0 if there is none."""
         sessions = self.services.sessions.browse(Filters(repository, include_documents=False), 1)

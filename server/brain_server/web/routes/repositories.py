@@ -12,7 +12,6 @@ from brain_server.web.briefings import Block, presented
 from brain_server.web.errors import PageRoute
 from brain_server.web.visitor import Visiting
 from brain_sync.format import times
-from brain_sync.format.errors import InvalidError
 
 router = APIRouter(route_class=PageRoute)
 
@@ -36,9 +35,7 @@ def repositories(visitor: Visiting) -> Response:
 @router.get("/repository")
 def repository(visitor: Visiting) -> Response:
     services = visitor.services
-    name = visitor.repository("name")
-    if not name:
-        raise InvalidError("This page needs a repository, as `?name=github.com/acme/api`.")
+    name = visitor.required_repository("name")
     latest = visitor.latest_activity(name)
     if not latest and not services.sessions.browse(Filters(name), 1):
         return visitor.page("repository_empty", name=name)
@@ -56,6 +53,7 @@ def repository(visitor: Visiting) -> Response:
         "repository",
         name=name,
         since=since,
+        manual=presented(services.ask(manual_of, name)),
         handoff=handoff,
         signals=resumed.signals,
         digest=presented(recent),
@@ -70,7 +68,8 @@ def repository(visitor: Visiting) -> Response:
 
 def _leave_out_what_stands_above(recent: Briefing, handoff: list[Block]) -> None:
     """The page has shown the leading checkpoint in full, and the conflicts."""
-    shown = {source.id for block in handoff if (source := block.section.source) and source.is_record}
+    sources = [block.section.source for block in handoff]
+    shown = {source.id for source in sources if source and source.is_record}
     for section in recent.sections:
         section.items = [
             item

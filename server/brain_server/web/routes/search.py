@@ -4,7 +4,9 @@ from fastapi import APIRouter, Response
 
 from brain_server.search.searcher import Search
 from brain_server.store.sessions import Filters
+from brain_server.web.briefings import presented
 from brain_server.web.errors import PageRoute
+from brain_server.web.failures import known_error
 from brain_server.web.filters import why_nothing_passes
 from brain_server.web.marking import QueryMarker
 from brain_server.web.visitor import Context, Visiting, Visitor
@@ -42,7 +44,10 @@ def _results(visitor: Visitor, query: str) -> Context:
         Search(query, filters, _roles(visitor), limit, hits, visitor.text("cursor"))
     )
     reasons = [] if reply.sessions else why_nothing_passes(visitor.services.sessions, filters)
-    return {"reply": reply, "reasons": reasons, "marked": QueryMarker(query)}
+    error = None
+    if reply.known_error:  # which is laid out for an agent
+        error = presented(visitor.services.ask(known_error, query, filters))
+    return {"reply": reply, "reasons": reasons, "error": error, "marked": QueryMarker(query)}
 
 
 def _listing(visitor: Visitor) -> Context:
