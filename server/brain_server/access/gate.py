@@ -183,7 +183,8 @@ class Gate:
     def _record(self, request: HTTPConnection, status: int, record: AuditRecord) -> None:
         path = request.scope["path"]
         is_refused = status in (403, 429) or record.outcome == "refused"
-        if path == "/healthz" and not is_refused:
+        is_routine = path == "/healthz" or path.startswith("/static/")
+        if is_routine and not is_refused:
             return
         is_outsider = is_refused or record.actor == _STRANGER.actor
         if is_outsider and self._refusals.wait(f"{record.actor} {_peer(request)}"):

@@ -22,6 +22,7 @@ _MARKS = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_BOLD = re.compile(r"(?<![\w/*])\*\*([^\W_][^*\n]{0,200})(?<![\s/(])\*\*(?![\w/*])")
 _MOST_GROWTH = 8  # times the text, which is where a table of empty cells ends up as plain text
 _DEEPEST = 20
 _HEADINGS_DEMOTED_BY = 2  # so that the page's own outline stays on top
@@ -125,6 +126,11 @@ def without_marks(excerpt: str) -> str:
     prose = _CODE_SPAN.sub("\0", excerpt.replace("\0", ""))
     first, *following = _MARKS.sub("", _LINK.sub(r"\1", prose)).split("\0")
     return first + "".join(span + words for span, words in zip(code, following, strict=False))
+
+
+def without_bold(output: str) -> str:
+    """What a program printed, which is seldom Markdown. So only marks that surely make words bold are taken out."""
+    return _BOLD.sub(r"\1", output)
 
 
 def _plain(text: str) -> Markup:

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from brain_server import links
 from brain_server.web import clock
-from brain_server.web.markdown import without_marks
+from brain_server.web.markdown import without_bold, without_marks
 from brain_server.web.marking import HERE, opening_of
 from brain_server.web.reader.entries import file_label
 from brain_server.web.reader.kinds import label_of
@@ -101,6 +101,7 @@ templates.filters.update(
     size=text.size,
     ticks=_ticks,
     title_of=_title_of,
+    without_bold=without_bold,
     without_marks=without_marks,
 )
 templates.tests.update(aligned=_ALIGNED.search)  # such as code or a log, which needs a fixed width

@@ -7,7 +7,7 @@ from time import thread_time
 from markupsafe import Markup
 
 from brain_server.store.sessions import StoredEntry, StoredSession
-from brain_server.web.markdown import rendered, without_marks
+from brain_server.web.markdown import rendered, without_bold, without_marks
 from brain_server.web.marking import UNMARKED, Marker, shown_text, with_landing
 from brain_server.web.reader import kinds
 from brain_server.web.reader.diffs import Diff, diffs
@@ -28,7 +28,7 @@ ENTRY_SECONDS = 0.15
 
 # The argument that says most about a call, in order of preference.
 _FILE_ARGUMENTS = ("file_path", "filePath", "target_file", "notebook_path", "path")
-_ARGUMENTS = ("command", "cmd", "pattern", "query", "url", *_FILE_ARGUMENTS, "subject", "description")
+_ARGUMENTS = ("command", "cmd", "pattern", "query", "url", *_FILE_ARGUMENTS, "subject", "description", "prompt")
 
 
 @dataclass(frozen=True)
@@ -149,6 +149,8 @@ def _preview(entry: StoredEntry, text: str, is_markdown: bool) -> str:
             text = f"{len(paths)} files: {', '.join(file_label(path, 1) for path in paths[:20])}"
     elif entry.role is Role.TOOL_CALL:
         text = entry.command or _main_argument(text)
+    else:
+        text = without_bold(text[:1000])
     return one_line(text, _PREVIEW_CHARS)
 
 

@@ -3,7 +3,8 @@
 from fastapi import APIRouter, Response
 
 from brain_server.memory.briefing import Briefing, Kind
-from brain_server.memory.briefings.overview import overview
+from brain_server.memory.manual import manual_of
+from brain_server.memory.overview import overview
 from brain_server.store.sessions import Filters
 from brain_server.tools.digest import digest
 from brain_server.tools.resume import resume
