@@ -13,6 +13,7 @@ from brain_server.web.marking import UNMARKED, Marker
 from brain_sync.format.replies import Signal
 
 _SECONDS = 0.3  # of CPU, for the Markdown of all its quotes
+_LABEL_CHARS = 20  # more do not fit the column beside the text
 _MARKDOWN = (Kind.MARKDOWN, Kind.CLOSING)
 
 
@@ -23,6 +24,10 @@ class Quote:
     needs_byline: bool  # false if the reader has just been told who said it, and when
     details: list[Detail]  # of its source, less those that they have just been told
     beneath: list["Quote"] = field(default_factory=list)
+
+    @property
+    def is_lesson(self) -> bool:
+        return any(lower.item.kind is Kind.QUOTATION for lower in self.beneath)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,10 @@ class Block:
     @property
     def length(self) -> int:
         return len(self.quotes) + self.section.more
+
+    @property
+    def has_long_labels(self) -> bool:
+        return any(len(item.label) > _LABEL_CHARS for item in self.section.items if item.source)
 
     @property
     def is_open_task(self) -> bool:

@@ -108,7 +108,8 @@ class Failures:
     def _known(self, spellings: Sequence[ErrorLine]) -> KnownError | None:
         """None if the line only follows other errors, as "1 task failed" does."""
         digests = {line.digest for line in spellings}
-        times = self._times_of(digests, _MOST_TIMES)
+        lines = self._times_of(digests, _MOST_TIMES)
+        times = list({_entry_of(place): place for place in lines}.values())  # one output may repeat it
         first_in_session = {place.session: place for place in times}  # later ones are overwritten
         firsts = list(first_in_session.values())
         # From both ends of the history, as the latest few are often one task's subagents.

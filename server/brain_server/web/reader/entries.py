@@ -28,7 +28,17 @@ ENTRY_SECONDS = 0.15
 
 # The argument that says most about a call, in order of preference.
 _FILE_ARGUMENTS = ("file_path", "filePath", "target_file", "notebook_path", "path")
-_ARGUMENTS = ("command", "cmd", "pattern", "query", "url", *_FILE_ARGUMENTS, "subject", "description", "prompt")
+_ARGUMENTS = (
+    "command",
+    "cmd",
+    "pattern",
+    "query",
+    "url",
+    *_FILE_ARGUMENTS,
+    "subject",
+    "description",
+    "prompt",
+)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from brain_sync.format import times
 router = APIRouter(route_class=PageRoute)
 
 _SESSIONS = 6
+_CHAPTERS = 3  # of the manual, with which the page begins
+_CHAPTERS_TOLD_BELOW = ("Open", "Latest work", "Changed")
 _RECENT = 14 * times.DAY
 
 
@@ -47,19 +49,25 @@ def repository(visitor: Visiting) -> Response:
     handoff = [block for block in resumed.blocks if block.section.source]
     recent = services.ask(digest, name, since=times.iso(since))
     _leave_out_what_stands_above(recent, handoff)
-    known = presented(services.ask(overview, name)).blocks
+    known = presented(services.ask(overview, name))
+    standing = {block.section.heading: block for block in known.chapters if block.quotes}
+    manual = presented(services.ask(manual_of, name))
+    told_below = {*standing, *_CHAPTERS_TOLD_BELOW}
+    chapters = [block for block in manual.chapters if block.section.heading not in told_below]
     sessions = Filters(name, include_subagents=False)
     ends = [span.ended_at for span in services.sessions.spans(sessions)]
     return visitor.page(
         "repository",
         name=name,
         since=since,
-        manual=presented(services.ask(manual_of, name)),
+        manual=manual,
+        chapters=chapters[:_CHAPTERS],
         handoff=handoff,
         signals=resumed.signals,
         digest=presented(recent),
-        conflicts=[block for block in known if block.quotes[0].item.kind is Kind.CONFLICT],
-        standing={block.section.heading: block for block in known},
+        conflicts=[block for block in standing.values() if block.quotes[0].item.kind is Kind.CONFLICT],
+        known=known,
+        standing=standing,
         health=next((health for health in services.health() if health.repository == name), None),
         session_count=len(ends),
         activity=charts.activity(ends, visitor.zone) if ends else None,
