@@ -43,8 +43,10 @@ class Child(Generic[Worker]):
     """Calls the methods of an object that lives in another process, and replaces that process if it dies."""
 
     def __init__(self, build: Callable[[], Worker], niceness: int = _NICENESS) -> None:
-        self._build, self._niceness = build, niceness
-        self._turn, self._replacing = threading.Lock(), threading.Lock()
+        self._build = build
+        self._niceness = niceness
+        self._turn = threading.Lock()
+        self._replacing = threading.Lock()
         self._closed = False
         self._process, self._pipe = self._start()
 

@@ -23,7 +23,8 @@ from brain_sync.format.protocol import BranchReport, MergedBranch
 from brain_sync.format.sessions import EntryRef, FileRef, Role, SessionHeader, body_digest, entry_key
 from tests.support.servers import WIDGET
 
-ANA, BEN = "ana@example.com", "ben@example.com"
+ANA = "ana@example.com"
+BEN = "ben@example.com"
 MARCH = 1_772_614_800_000  # 2026-03-04T09:00:00Z
 
 
@@ -68,7 +69,8 @@ def tree(folder):
 class Site:
     def __init__(self, folder, **settings):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.data = folder, folder / "data"
+        self.folder = folder
+        self.data = folder / "data"
         self.given = {
             "data_dir": self.data,
             "allowed_repositories": WIDGET,

@@ -18,13 +18,16 @@ class Rewrites:
     def __init__(self, counts):
         self.counts = counts
         self.possible = {}  # each session's last acknowledged texts (None if it is absent), and any sent since
-        self.merges, self.erased = set(), set()
-        self._numbers, self._readings = itertools.count(2), itertools.count()
+        self.merges = set()
+        self.erased = set()
+        self._numbers = itertools.count(2)
+        self._readings = itertools.count()
         self.kinds = (self.correct, self.replace_document, self.fork, self.report_merge, self.offboard)
 
     def correct(self, caller):
         """A newer reader rewords every entry, and finds one more near the start."""
-        reader, reading = next(self._numbers), next(self._readings)
+        reader = next(self._numbers)
+        reading = next(self._readings)
         keys = [0, *range(1_000, 1_001 + reading % 5), *range(1, _ENTRIES)]
         turns = [
             ("user", f"entry {key} as reader {reader} has it", {"key": key, "at": START}) for key in keys

@@ -22,7 +22,8 @@ _SEARCHED = 8
 
 class Team:
     def __init__(self, counts):
-        self.counts, self.chance = counts, random.Random(SEED)
+        self.counts = counts
+        self.chance = random.Random(SEED)
         self.lengths = {}  # of every version of each session that was sent
         self.stored = {}  # the length of its longest version that was acknowledged
         self.doomed, self.forgotten = set(), set()  # asked for, and acknowledged
@@ -119,7 +120,8 @@ def settle(caller):
 
 def texts(uuid, length):
     """The same for every version of a session. Each entry has a word that no other has."""
-    chance, words = random.Random(uuid), _WORDS.split()
+    chance = random.Random(uuid)
+    words = _WORDS.split()
     return [f"{uuid}x{seq} {' '.join(chance.choices(words, k=12))}" for seq in range(length)]
 
 

@@ -51,7 +51,8 @@ def files_limited(server, room):
 
 def test_a_full_disk_loses_nothing(disk, serve, model, counts):
     server = serve(ServerProcess, embedding_model=model, **({"data_dir": disk / "data"} if disk else {}))
-    team, ana = Team(counts), server.caller("ana")
+    team = Team(counts)
+    ana = server.caller("ana")
     assert team.publish(ana, team.chats(10, 40))
     for room in ROOMS:
         assert team.publish(ana, team.chats(1, 4))

@@ -30,9 +30,12 @@ class Trial:
     """Each phase starts some work and returns a test of whether it is over."""
 
     def __init__(self, server, team, pool):
-        self.server, self.team, self.pool = server, team, pool
+        self.server = server
+        self.team = team
+        self.pool = pool
         self.caller = server.caller("ana")
-        self.pending, self.rewritten = [], Rewrites(team.counts)
+        self.pending = []
+        self.rewritten = Rewrites(team.counts)
         self._kinds = itertools.cycle(self.rewritten.kinds)
 
     def writes(self):
@@ -45,7 +48,8 @@ class Trial:
         return self._start(write).done
 
     def rewrites(self):
-        end, caller = time.monotonic() + 1.5, self.server.caller("ben")
+        end = time.monotonic() + 1.5
+        caller = self.server.caller("ben")
 
         def write():
             while time.monotonic() < end and next(self._kinds)(caller):
@@ -79,7 +83,8 @@ class Trial:
 
     def rehearse(self, phase):
         """How long it takes here, so that kills can be spread over that time on any machine."""
-        is_over, started = phase(), time.monotonic()
+        is_over = phase()
+        started = time.monotonic()
         eventually(is_over, 600)
         seconds = time.monotonic() - started
         self._finish()
@@ -89,11 +94,13 @@ class Trial:
     def interrupt(self, phase, seconds, victim):
         """Returns False, having killed nothing, if the work ended first."""
         pid = self.server.process.pid
-        family, ticks = children(pid), {worker: cpu_ticks(worker) for worker in workers(pid)}
+        family = children(pid)
+        ticks = {worker: cpu_ticks(worker) for worker in workers(pid)}
         with repeating(self.pool, partial(self.team.note, self.caller), pause=0.2):
             is_over = phase()
             time.sleep(seconds)
-            if in_time := not is_over():
+            in_time = not is_over()
+            if in_time:
                 busiest = max(ticks, key=lambda worker: cpu_ticks(worker) - ticks[worker])
                 os.kill(pid if victim == "the server" else busiest, signal.SIGKILL)
         self._finish()
@@ -131,7 +138,8 @@ class Trial:
 
 
 def test_nothing_acknowledged_is_lost_to_sigkill(serve, model, counts):
-    server, team = serve(ServerProcess, embedding_model=model), Team(counts)
+    server = serve(ServerProcess, embedding_model=model)
+    team = Team(counts)
     with ThreadPoolExecutor() as pool:
         trial = Trial(server, team, pool)
         assert team.publish(trial.caller, team.chats(4, 20))
@@ -151,12 +159,14 @@ def test_nothing_acknowledged_is_lost_to_sigkill(serve, model, counts):
 
 
 def test_a_scrub_that_is_killed_damages_nothing_and_the_next_finishes_it(tmp_path, counts):
-    site, chance = Site(tmp_path), random.Random(SEED)
+    site = Site(tmp_path)
+    chance = random.Random(SEED)
     texts = [f"Host {number} uses tskey-auth-k{number:06}CNTRL-9sWx4LbZ8hTqYc3" for number in range(600)]
     for number in range(max(KILLS // 10, 1)):
         site.publish(f"leaky{number}", *texts, title="Hosts")
         with site.store() as store:
-            start, environment = store.log.head().position, os.environ | {"BRAIN_DATA_DIR": str(site.data)}
+            start = store.log.head().position
+            environment = os.environ | {"BRAIN_DATA_DIR": str(site.data)}
             command = [program("brain"), "scrub", "--rules", "--yes"]
             with subprocess.Popen(command, env=environment, cwd=tmp_path, stdout=subprocess.DEVNULL) as scrub:
                 eventually(lambda start=start: store.log.head().position > start, 120)

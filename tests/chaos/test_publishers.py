@@ -13,9 +13,11 @@ from tests.support.wire import Wire
 
 
 def test_a_cut_upload_publishes_nothing_and_can_be_sent_again(server, counts):
-    team, ana = Team(counts), server.caller("ana")
+    team = Team(counts)
+    ana = server.caller("ana")
     for _ in range(10 if FULL else 2):
-        before, chats = ana.sessions(), team.chats(2, 50, grown=1)
+        before = ana.sessions()
+        chats = team.chats(2, 50, grown=1)
         data = archive(chats)
         for length in (0, team.chance.randrange(len(data)), len(data) - 1):
             with Wire(server) as wire:
@@ -29,7 +31,8 @@ def test_a_cut_upload_publishes_nothing_and_can_be_sent_again(server, counts):
 
 
 def test_racing_versions_of_a_session_end_as_the_longest_and_a_forget_beats_them_all(server, counts):
-    team, ana = Team(counts), server.caller("ana")
+    team = Team(counts)
+    ana = server.caller("ana")
     with ThreadPoolExecutor(9) as pool:
         for _ in range(10 if FULL else 2):
             assert team.publish(ana, team.chats(3, 10))

@@ -83,7 +83,8 @@ def test_a_record_is_in_the_next_briefing_from_the_other_server(pair):
 
 
 def test_a_forgotten_session_is_hidden_on_all_at_once_and_then_erased_from_every_index(pair, team):
-    callers, chats = [server.caller("ana") for server in pair], team.chats(1, 10)
+    callers = [server.caller("ana") for server in pair]
+    chats = team.chats(1, 10)
     (uuid,) = chats
     assert team.publish(callers[0], chats)
     for server, caller in zip(pair, callers, strict=True):
@@ -102,7 +103,8 @@ def test_a_forgotten_session_is_hidden_on_all_at_once_and_then_erased_from_every
 
 
 def test_a_new_server_is_not_ready_until_it_has_caught_up(pair, team, tmp_path):
-    url, chats = pair[0].settings["database_url"], team.chats(1, 10)
+    url = pair[0].settings["database_url"]
+    chats = team.chats(1, 10)
     assert team.publish(pair[0].caller("ana"), chats)
     with psycopg.connect(url) as connection:
         connection.execute("LOCK TABLE bodies")  # holds its indexer back, however fast this machine is
@@ -116,7 +118,8 @@ def test_a_new_server_is_not_ready_until_it_has_caught_up(pair, team, tmp_path):
 
 
 def test_while_the_database_is_away_callers_are_told_to_retry_and_servers_recover(pair, database, team):
-    callers, chats = [server.caller("ana") for server in pair], team.chats(1, 10)
+    callers = [server.caller("ana") for server in pair]
+    chats = team.chats(1, 10)
     database.stop()
     try:
         for caller in callers:
@@ -141,7 +144,8 @@ def test_while_the_database_is_away_callers_are_told_to_retry_and_servers_recove
 
 
 def test_writers_that_wait_their_turn_leave_connections_for_readers(pair):
-    caller, report = pair[0].caller("ana"), {"host": "laptop", "version": "1"}
+    caller = pair[0].caller("ana")
+    report = {"host": "laptop", "version": "1"}
     with ThreadPoolExecutor(24) as pool, psycopg.connect(pair[0].settings["database_url"]) as connection:
         connection.execute("SELECT FROM state FOR UPDATE")
         waiting = [pool.submit(caller.http.post, protocol.FINISHED, json=report) for _ in range(24)]

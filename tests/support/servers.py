@@ -103,7 +103,8 @@ class Server:
 
     def __init__(self, folder, **settings):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.data = folder, folder / "data"
+        self.folder = folder
+        self.data = folder / "data"
         defaults = {
             "data_dir": self.data,
             "port": free_port(),
@@ -131,7 +132,8 @@ class Server:
 
     def command(self, *arguments, stdin="", name="brain"):
         """Run `brain ...` with this server's settings."""
-        command, environment = [program(name), *map(str, arguments)], os.environ | self.environment
+        command = [program(name), *map(str, arguments)]
+        environment = os.environ | self.environment
         return subprocess.run(
             command, env=environment, cwd=self.folder, input=stdin, capture_output=True, text=True
         )

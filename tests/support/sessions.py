@@ -16,7 +16,8 @@ def archived(uuid, turns, *, replace=False, at=START, files=(), **header):
 
     A turn is text with roles alternating, `(role, text)`, or `(role, text, {other fields of its EntryRef})`.
     """
-    refs, texts = [], {}
+    refs = []
+    texts = {}
     for number, turn in enumerate(turns):
         role, text, *more = turn if isinstance(turn, tuple) else (("user", "assistant")[number % 2], turn)
         texts[digest := body_digest(text.encode())] = text.encode()

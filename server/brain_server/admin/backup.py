@@ -91,7 +91,8 @@ def _write(store: Store, draft: Path) -> Totals:
     with closing(Database.draft(draft)) as database, database.write() as connection:
         copy_store(store, connection)
         # A backup that `restore` would refuse must not replace a good one.
-        if fault := next(faults(connection), None):
+        fault = next(faults(connection), None)
+        if fault:
             raise UnavailableError(
                 f"This Brain is damaged, so no backup was made. {fault} Run `brain verify`."
             )

@@ -37,12 +37,14 @@ def move_to_postgres(settings: Settings) -> Totals:
         with target.write() as copy:
             drop_tables(copy)
             copy_store(source, copy)
-            if differing := differing_tables(source, copy):
+            differing = differing_tables(source, copy)
+            if differing:
                 raise UnavailableError(
                     f"The copy differs in {', '.join(differing)}, so nothing was moved. "
                     "Let other `brain` commands finish, then try again."
                 )
-            if fault := next(faults(copy), None):
+            fault = next(faults(copy), None)
+            if fault:
                 raise UnavailableError(f"This Brain is damaged, so nothing was moved. {fault}")
             renew_epoch(copy)  # the two stores part ways here, and no index may take one for the other
             return totals(copy)

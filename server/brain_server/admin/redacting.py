@@ -11,7 +11,9 @@ class Redacting:
     """Brain's own rules and the team's patterns, as this server has them now."""
 
     def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings, self._store, self._censor = settings, store, Censor(settings, store)
+        self._settings = settings
+        self._store = store
+        self._censor = Censor(settings, store)
         self._scrubbing = Scrubbing(store, self._censor.text)
 
     def find(self) -> Found:

@@ -57,7 +57,9 @@ class Restored:
 
 
 def restore(settings: Settings, backup: Path) -> Restored:
-    length, report = check_seal(backup), Restored()
+    """Replace the Brain that the settings name. Whatever it had taken back stays gone."""
+    length = check_seal(backup)
+    report = Restored()
     with server_stopped(settings), _workshop(settings) as aside:
         _unpack(backup, length, aside.data_dir / DATABASE_FILE)
         with Store.open(aside) as new:
@@ -115,11 +117,15 @@ def _old_databases(settings: Settings) -> Iterator[tuple[Database | None, Databa
             require_no_servers(shared)
             yield (shared, shared) if Store.exists(settings) else (None, None)
         else:
-            truth, audit = (
-                stack.enter_context(closing(Database.sqlite(path))) if path.exists() else None
-                for path in (settings.data_dir / DATABASE_FILE, settings.data_dir / AUDIT_FILE)
-            )
+            truth = _open_if_present(stack, settings.data_dir / DATABASE_FILE)
+            audit = _open_if_present(stack, settings.data_dir / AUDIT_FILE)
             yield truth, audit
+
+
+def _open_if_present(stack: ExitStack, path: Path) -> Database | None:
+    if not path.exists():
+        return None
+    return stack.enter_context(closing(Database.sqlite(path)))
 
 
 def _salvage(
@@ -188,7 +194,8 @@ def _carry_audit(old: Database | None, new: Store, report: Restored) -> None:
 
 
 def _finish(new: Store, report: Restored) -> None:
-    if scrubbed := new.scrubbed.all():
+    scrubbed = new.scrubbed.all()
+    if scrubbed:
         scrubbing = Scrubbing(new, partial(remove_scrubbed, fingerprints=scrubbed))
         report.scrubbed = scrubbing.find()
         scrubbing.remove(report.scrubbed)

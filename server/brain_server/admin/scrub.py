@@ -81,7 +81,8 @@ def scrub(store: Store, secret: Secret) -> Found:
             store.scrubbed.add(Fingerprint.of(spelling))
     settled = time.monotonic() + _SETTLE_SECONDS
 
-    scrubbing, late = Scrubbing(store, secret.remove_from), Found()
+    scrubbing = Scrubbing(store, secret.remove_from)
+    late = Found()
     found = scrubbing.find()
     scrubbing.remove(found)
     time.sleep(max(settled - time.monotonic(), 0))
@@ -118,7 +119,8 @@ def _files_holding(folder: Path, secret: Secret) -> list[Path]:
 
 
 def _holds(path: Path, needles: list[bytes]) -> bool:
-    overlap, window = max(map(len, needles)), b""
+    overlap = max(map(len, needles))
+    window = b""
     with suppress(FileNotFoundError), path.open("rb") as file:  # a server may have just removed it
         while block := file.read(_BLOCK_BYTES):
             window = window[-overlap:] + block

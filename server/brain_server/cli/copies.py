@@ -43,12 +43,8 @@ def restore(
     from brain_server.store import Store
 
     settings = load_settings()
-    may_ask = not yes and sys.stdin and sys.stdin.isatty()
-    if (
-        may_ask
-        and Store.exists(settings)
-        and not confirm("All that was stored since the backup will be lost. Go on?")
-    ):
+    should_ask = not yes and sys.stdin and sys.stdin.isatty() and Store.exists(settings)
+    if should_ask and not confirm("All that was stored since the backup will be lost. Go on?"):
         raise BrainError("Nothing was changed.")
     with audited(settings, "restore") as record:
         report = restoring.restore(settings, file)

@@ -29,7 +29,9 @@ def evaluate(
 
     configure_logging("warning", structured=False)
     settings = load_settings()
-    if not Store.exists(settings) and not Store.exists(settings := local_settings()):
+    if not Store.exists(settings):
+        settings = local_settings()
+    if not Store.exists(settings):
         raise InvalidError(
             f"There is no Brain in {settings.data_dir}. Run `brain local`, or set BRAIN_DATA_DIR."
         )

@@ -25,10 +25,12 @@ def rights(
     repositories = review.repositories_called(name) if name.strip() else review.repositories
     if name.strip() and not repositories:
         people = review.person(name)
-        data, lines = list[object](people), [line for person in people for line in _about_person(person)]
+        data = list[object](people)
+        lines = [line for person in people for line in _about_person(person)]
     else:
         found = list(map(review.repository, repositories))
-        data, lines = list[object](found), list(map(_about_repository, found))
+        data = list[object](found)
+        lines = list(map(_about_repository, found))
     if as_json:
         print_json(data)
     else:

@@ -53,7 +53,8 @@ def _apply_rules(*, dry_run: bool, yes: bool) -> None:
     with audited(settings, "scrub") as record, open_existing(settings) as store:
         redacting = Redacting(settings, store)
         found = redacting.find()
-        record.detail = f"rules, dry run: {_show(found)}"
+        _show(found)
+        record.detail = f"rules, dry run: {_summary(found)}"
         if found.examples:
             say("\nSome lines, as they will read:")
         for example in found.examples:
@@ -74,25 +75,29 @@ def _scrub_secret(*, dry_run: bool) -> None:
     from brain_server.admin import scrub as scrubbing
     from brain_server.admin.opening import open_existing, require_brain
 
-    settings, attended = load_settings(), sys.stdin.isatty()
+    settings = load_settings()
+    attended = sys.stdin.isatty()
     require_brain(settings)
-    typed = (
-        getpass.getpass("The secret: ").encode()
-        if attended
-        else sys.stdin.buffer.read(scrubbing.LONGEST_BYTES + 1)
-    )
+    if attended:
+        typed = getpass.getpass("The secret: ").encode()
+    else:
+        typed = sys.stdin.buffer.read(scrubbing.LONGEST_BYTES + 1)
     secret = scrubbing.Secret.of(typed)
     with audited(settings, "scrub") as record:
         with open_existing(settings) as store:
             if dry_run or attended:
-                record.detail = f"dry run: {_show(scrubbing.find(store, secret))}"
+                found = scrubbing.find(store, secret)
+                _show(found)
+                record.detail = f"dry run: {_summary(found)}"
             if dry_run:
                 say("This was a dry run: nothing was changed.")
                 return
             if attended and not confirm("Redact it, and keep it out from now on? This cannot be undone."):
                 raise BrainError("Nothing was changed.")
             found = scrubbing.scrub(store, secret)
-        record.detail = _summary(found) if attended else _show(found)
+        if not attended:
+            _show(found)
+        record.detail = _summary(found)
         warn(_CLEARING)
         holding = scrubbing.erase_traces(settings, secret)
     say("Redacted, and kept out from now on." if found else "It will be kept out from now on.")
@@ -104,7 +109,7 @@ def _scrub_secret(*, dry_run: bool) -> None:
         )
 
 
-def _show(found: "Found") -> str:
+def _show(found: "Found") -> None:
     """Only ids are printed: a title or a path could be the secret itself."""
     for session_id, places in sorted(found.sessions.items()):
         seqs = [f"seq {seq}" for seq in sorted(places.seqs)]
@@ -115,7 +120,6 @@ def _show(found: "Found") -> str:
     say(f"Found in {_summary(found)}.")
     if found.unreadable_bodies:
         warn(f"{count(found.unreadable_bodies, 'damaged text')} could not be searched. Run `brain verify`.")
-    return _summary(found)
 
 
 def _summary(found: "Found") -> str:

@@ -44,13 +44,13 @@ def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] =
     if as_json:
         listed = [
             {
-                "id": t.id,
-                "principal": t.principal,
-                "access": t.access,
-                "name": t.name,
-                "repositories": t.repositories,
+                "id": token.id,
+                "principal": token.principal,
+                "access": token.access,
+                "name": token.name,
+                "repositories": token.repositories,
             }
-            for t in tokens
+            for token in tokens
         ]
         say(msgspec.json.encode(listed).decode())
     else:
@@ -74,4 +74,6 @@ def revoke(
 
 
 def _confinement(token: Token) -> str:
-    return "" if token.repositories is None else f", confined to {', '.join(token.repositories) or 'nothing'}"
+    if token.repositories is None:
+        return ""
+    return f", confined to {', '.join(token.repositories) or 'nothing'}"

@@ -106,6 +106,9 @@ def import_(
         record.detail = f"{added} from {folder.absolute()}"
     say(f"Imported {added}.")
     say_kept_out(report.forgotten_sessions, report.records[Adopted.STAYS_ERASED])
+    if report.records[Adopted.UNFOUNDED]:
+        lessons = count(report.records[Adopted.UNFOUNDED], "lesson")
+        say(f"Left out {lessons}, since this Brain does not have the words quoted. Sync, then import again.")
     if report.outdated_sessions:
         outdated = count(report.outdated_sessions, "session")
         say(f"Left out {outdated} that this Brain has since replaced or closed.")

@@ -29,7 +29,9 @@ class Forgetting:
     """People can forget what they published in a repository that is hidden from them now, but not read it."""
 
     def __init__(self, settings: Settings, store: Store, views: Views) -> None:
-        self._store, self._views, self._personal = store, views, settings.mode == "personal"
+        self._store = store
+        self._views = views
+        self._personal = settings.mode == "personal"
 
     def may_forget(self, caller: Caller, session: StoredSession) -> bool:
         # On a personal server sessions are filed under machines, which are all the one person's.
@@ -78,7 +80,8 @@ class Forgetting:
         try:
             return View(self._store, caller).sessions.find(reference, caller.actor)
         except NotFoundError:
-            if hidden := self._store.sessions.own(caller.actor, reference):
+            hidden = self._store.sessions.own(caller.actor, reference)
+            if hidden:
                 return hidden
             raise
 
@@ -97,14 +100,17 @@ class Forgetting:
         )
         view = View(self._store, replace(caller, rights=UNLIMITED) if person == caller.actor else caller)
         repositories = self._repositories(caller, request.repositories)
-        sessions = [s for s in view.sessions.browse(filters, None) if s.owner == person or not filters.person]
-        records = [
-            record
-            for record in (self._store.records.by_author(person, None) if request.person else ())
-            if view.rights.allows_all(record.audience)
-            and (person == caller.actor or caller.may("admin"))
-            and (filters.since or 0) <= record.recorded_at <= (filters.until or times.LATEST)
-        ]
+        sessions = view.sessions.browse(filters, None)
+        if filters.person:
+            sessions = [session for session in sessions if session.owner == person]
+        records = []
+        if request.person and (person == caller.actor or caller.may("admin")):
+            records = [
+                record
+                for record in self._store.records.by_author(person, None)
+                if view.rights.allows_all(record.audience)
+                and (filters.since or 0) <= record.recorded_at <= (filters.until or times.LATEST)
+            ]
         if request.repositories:
             sessions = [session for session in sessions if session.repository in repositories]
             records = [record for record in records if record.project in repositories]
@@ -112,10 +118,13 @@ class Forgetting:
 
     def _person(self, caller: Caller, typed: str) -> str:
         """A login in any case, or its part before `@`. Somebody may have left only records."""
-        names, wanted = self._store.names, typed.strip().lower()
+        names = self._store.names
+        wanted = typed.strip().lower()
         known = {caller.actor, *names.people.renames}
         if caller.may("admin") or self._personal:
-            known |= self._store.records.authors() | {t.name for t in self._store.sessions.tallies("owner")}
+            known |= self._store.records.authors() | {
+                tally.name for tally in self._store.sessions.tallies("owner")
+            }
         named = [name for name in known if name.lower() == wanted]
         named = named or [name for name in known if name.lower().partition("@")[0] == wanted]
         people = sorted(set(map(names.people.current, named))) or [wanted]
@@ -146,7 +155,8 @@ class Forgetting:
         return list(family.values())
 
     def _forks(self, caller: Caller, sessions: Sequence[StoredSession]) -> list[str]:
-        forks = self._store.sessions.by_ids(self._store.forgetting.holding_copies({s.id for s in sessions}))
+        holders = self._store.forgetting.holding_copies({session.id for session in sessions})
+        forks = self._store.sessions.by_ids(holders)
         return sorted(
             fork.public_id
             for fork in forks.values()
@@ -154,7 +164,8 @@ class Forgetting:
         )
 
     def _forget(self, sessions: Sequence[StoredSession]) -> None:
-        self._store.forgetting.forget([Identity(s.owner, s.source, s.uuid) for s in sessions])
+        identities = [Identity(session.owner, session.source, session.uuid) for session in sessions]
+        self._store.forgetting.forget(identities)
 
 
 def _session_shown(caller: Caller, stored: StoredSession, session: Session) -> Session:

@@ -26,9 +26,14 @@ class Upkeep:
     def __init__(
         self, settings: Settings, store: Store, follower: Follower, memory: Memory, audit: Audit
     ) -> None:
-        self._settings, self._store, self._follower = settings, store, follower
-        self._memory, self._audit = memory, audit
-        self._next_tidy, self._next_purge, self._next_sweep = 0.0, 0.0, time.monotonic() + _SWEEP_SECONDS
+        self._settings = settings
+        self._store = store
+        self._follower = follower
+        self._memory = memory
+        self._audit = audit
+        self._next_tidy = 0.0
+        self._next_purge = 0.0
+        self._next_sweep = time.monotonic() + _SWEEP_SECONDS
         if not settings.database_url:  # no other server can be receiving anything
             store.uploads.tidy(times.now())
         self._expire()  # before the first request, which must not see what has expired
@@ -69,15 +74,20 @@ class Upkeep:
 
     def _expire(self) -> None:
         days = self._settings.retention_days
-        if days and (expired := self._store.forgetting.expire(times.now() - days * times.DAY)):
+        if not days:
+            return
+        expired = self._store.forgetting.expire(times.now() - days * times.DAY)
+        if expired:
             detail = f"{count(expired, 'session')} older than {count(days, 'day')}"
             self._audit.record(
                 AuditRecord(at=times.now(), actor="brain", name="expire", outcome="ok", detail=detail)
             )
 
     def _purge(self) -> None:
-        started, log = time.monotonic(), self._store.log
+        started = time.monotonic()
+        log = self._store.log
         erased = max(log.latest(ChangeKind.ERASURE), log.latest(ChangeKind.RECORD_ERASURE))
         wanted = erased > log.head().purged_through or started >= self._next_sweep
         if wanted and started >= self._next_purge and self._store.forgetting.purge():
-            self._next_purge, self._next_sweep = rest_after(started), time.monotonic() + _SWEEP_SECONDS
+            self._next_purge = rest_after(started)
+            self._next_sweep = time.monotonic() + _SWEEP_SECONDS

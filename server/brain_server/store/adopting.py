@@ -22,10 +22,13 @@ _PER_WRITE = 100
 
 
 class Adopted(Enum):
+    """What became of a record from another copy."""
+
     ADDED = auto()
     KNOWN = auto()
     ERASED_NOW = auto()  # the other copy had erased it
     STAYS_ERASED = auto()  # this one had
+    UNFOUNDED = auto()  # a lesson whose quoted words this store does not have
 
 
 def adopt_tombstones(store: Store, stones: Sequence[Tombstone]) -> int:
@@ -39,11 +42,13 @@ def adopt_tombstones(store: Store, stones: Sequence[Tombstone]) -> int:
                     write.connection.execute(tombstones.insert(), stone._asdict())
     # Only now, or burying a parent would give its subagents' tombstones today's date.
     for some in chunks(stones, _PER_WRITE):
-        removed += len(store.forgetting.forget([Identity(s.owner, s.source, s.uuid) for s in some]))
+        identities = [Identity(stone.owner, stone.source, stone.uuid) for stone in some]
+        removed += len(store.forgetting.forget(identities))
     return removed
 
 
 def adopt_marks(store: Store, marks: Sequence[int]) -> None:
+    """Take in the marks of forgotten entries; see forks.py."""
     for some in chunks(marks):
         with store.log.write() as write:
             add_marks(write.connection, some)
@@ -80,7 +85,8 @@ def adopt_scrubbed_titles(store: Store, titles: Mapping[str, str]) -> int:
         with store.log.write() as write:
             stored = select(sessions.c.public_id, sessions.c.title).where(sessions.c.public_id.in_(some))
             for public_id, title in write.connection.execute(stored).all():
-                if title and (kept := title_after(titles[public_id], title)) != title:
+                kept = title_after(titles[public_id], title)
+                if title and kept != title:
                     write.connection.execute(
                         sessions.update().filter_by(public_id=public_id).values(title=kept)
                     )
@@ -99,7 +105,7 @@ def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Ado
     """A record that is stored already keeps its own status, so an old copy undoes no `forget`."""
     outcomes: Counter[Adopted] = Counter()
     to_erase = []
-    left_out: set[str] = set()  # lessons whose words this store does not have
+    left_out: set[str] = set()
     for some in chunks(incoming, _PER_WRITE):
         asked = records.c.public_id.in_([record.public_id for record in some])
         with store.log.write() as write:
@@ -112,14 +118,16 @@ def adopt_records(store: Store, incoming: Sequence[StoredRecord]) -> Counter[Ado
                 quotation = record.content.quotation
                 if not row and quotation and not is_founded(write.connection, quotation):
                     left_out.add(record.public_id)
-                    outcomes[Adopted.STAYS_ERASED] += 1
+                    outcomes[Adopted.UNFOUNDED] += 1
                 elif not row:
                     store.records.add(write, without_links_to(left_out, record))
                     outcomes[Adopted.ADDED] += 1
                 elif record.erased and not row.erased:
                     to_erase.append(row.id)
+                elif row.erased and not record.erased:
+                    outcomes[Adopted.STAYS_ERASED] += 1
                 else:
-                    outcomes[Adopted.KNOWN if row.erased == record.erased else Adopted.STAYS_ERASED] += 1
+                    outcomes[Adopted.KNOWN] += 1
     for record in store.records.by_ids(to_erase):
         store.records.erase(record)
         outcomes[Adopted.ERASED_NOW] += 1

@@ -26,9 +26,8 @@ class Branches(NamedTuple):
     """What is known of one repository's branches."""
 
     default: str  # empty until a publisher has said
-    merges: list[
-        Merge
-    ]  # that stand, oldest first; a name that was used again is here each time that it merged
+    # Those that stand, oldest first. A name that was used again is here each time that it merged.
+    merges: list[Merge]
 
 
 class _Reported(NamedTuple):
@@ -119,5 +118,6 @@ def _news(
     for merge in sorted(report.merged, key=lambda merge: not merge.stands):
         if known.isdisjoint([(merge.branch, merge.at, merge.stands), (merge.branch, merge.at, False)]):
             new[merge.branch, merge.at] = merge.stands
-    is_same_default = report.default_branch == _default(connection, spellings)
-    return "" if is_same_default else report.default_branch, new
+    if report.default_branch == _default(connection, spellings):
+        return "", new
+    return report.default_branch, new

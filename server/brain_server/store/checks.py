@@ -31,7 +31,8 @@ _HOLDERS_NAMED = 5
 
 def faults(connection: Connection) -> Iterator[str]:
     """All that is wrong with the truth. `connection` must see one moment."""
-    if missing := sorted(truth.tables.keys() - inspect(connection).get_table_names()):
+    missing = sorted(truth.tables.keys() - inspect(connection).get_table_names())
+    if missing:
         return (f"The table {name} is missing." for name in missing)
     checks = (file_faults, _log, _bodies, _sessions, _references, _records)
     return chain.from_iterable(check(connection) for check in checks)

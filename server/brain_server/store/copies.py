@@ -21,8 +21,13 @@ def as_stored(incoming: Incoming, stored: Mapping[int, EntryRow]) -> Incoming:
     """The same version, in which an entry that another copy gave already has that entry's key and text."""
     if incoming.header.source != "cursor":
         return incoming
-    offered, held = _turns(incoming.entries), _turns(stored.values())
-    if not (offered and held) or offered[0][0].key in stored or offered[0][0].body != held[0][0].body:
+    offered = _turns(incoming.entries)
+    held = _turns(stored.values())
+    if not (offered and held):
+        return incoming
+    opening = offered[0][0]
+    is_another_copy = opening.key not in stored and opening.body == held[0][0].body
+    if not is_another_copy:
         return incoming
     keys = {ref.key for ref in incoming.entries}
     by_prompt: dict[str, deque[list[EntryRow]]] = defaultdict(deque)
@@ -30,10 +35,12 @@ def as_stored(incoming: Incoming, stored: Mapping[int, EntryRow]) -> Incoming:
         by_prompt[rows[0].body].append([row for row in rows if row.key not in keys])
     same: dict[int, EntryRow] = {}
     for refs in offered:
-        if waiting := by_prompt[refs[0].body]:
+        waiting = by_prompt[refs[0].body]
+        if waiting:
             same |= _paired([ref for ref in refs if ref.key not in stored], waiting.popleft())
     entries = [_as_row(ref, same[ref.key]) if ref.key in same else ref for ref in incoming.entries]
-    files = [structs.replace(f, key=same[f.key].key) if f.key in same else f for f in incoming.line.files]
+    stored_keys = {key: row.key for key, row in same.items()}
+    files = [structs.replace(file, key=stored_keys.get(file.key, file.key)) for file in incoming.line.files]
     return replace(incoming, line=structs.replace(incoming.line, files=files), entries=entries)
 
 
@@ -63,6 +70,7 @@ def _paired(refs: Sequence[EntryRef], rows: Sequence[EntryRow]) -> dict[int, Ent
             if row.key not in taken:
                 free[row.role, row.body if by_text else ""].append(row)
         for ref in refs:
-            if ref.key not in same and (alike := free[ref.role, ref.body if by_text else ""]):
+            alike = free[ref.role, ref.body if by_text else ""]
+            if alike and ref.key not in same:
                 same[ref.key] = alike.popleft()
     return same

@@ -25,10 +25,13 @@ from brain_sync.format.protocol import ForgottenEntries
 from brain_sync.format.sessions import DOCUMENT
 
 _ROWS_PER_WRITE = 2_000  # short writes, so that a checkpoint never waits long behind a purge
+_BODIES_PER_WRITE = 500
 _SESSIONS_PER_WRITE = 20
 
 
 class Identity(NamedTuple):
+    """What tells one session from every other."""
+
     owner: str
     source: str
     uuid: str
@@ -51,7 +54,9 @@ def withdraw(write: Write, session: AnyRow) -> None:
 
 class Forgetting:
     def __init__(self, database: Database, log: Log, names: Names) -> None:
-        self._database, self._log, self._names = database, log, names
+        self._database = database
+        self._log = log
+        self._names = names
 
     def forget(self, identities: Sequence[Identity]) -> list[int]:
         """Forget these sessions, stored or not, and their subagents. Returns the ids that were removed."""
@@ -63,17 +68,19 @@ class Forgetting:
         return removed
 
     def bury(self, write: Write, root: Identity) -> list[int]:
-        connection, owners = write.connection, self._names.people.spellings(root.owner)
+        """Forget one session and its subagents, inside a write. Returns the ids that were removed."""
+        connection = write.connection
+        owners = self._names.people.spellings(root.owner)
         same_client = (sessions.c.source == root.source, sessions.c.owner.in_(owners))
-        removed, waiting = [], [root.uuid]
+        removed = []
+        waiting = [root.uuid]
         while waiting:
             uuid = waiting.pop()
             stone = {"owner": root.owner, "source": root.source, "uuid": uuid}
             if not connection.execute(select(tombstones).filter_by(**stone)).first():
                 connection.execute(tombstones.insert(), stone | {"at": times.now()})
-            for session in connection.execute(
-                select(sessions).where(sessions.c.uuid == uuid, *same_client)
-            ).all():
+            stored = select(sessions).where(sessions.c.uuid == uuid, *same_client)
+            for session in connection.execute(stored).all():
                 forks.mark_forgotten(connection, session)
                 remove_session(write, session)
                 erase_unfounded_lessons(write, session.public_id)
@@ -119,10 +126,8 @@ class Forgetting:
             sessions.c.source != DOCUMENT
         )
         with self._database.read() as connection:
-            expired = [
-                Identity(*row)
-                for row in connection.execute(query.where(sessions.c.ended_at < before, ~has_parent))
-            ]
+            rows = connection.execute(query.where(sessions.c.ended_at < before, ~has_parent))
+            expired = [Identity(*row) for row in rows]
         return len(self.forget(expired))
 
     def purge(self) -> bool:
@@ -142,7 +147,9 @@ class Forgetting:
         orphaned = (entries.c.session_id == session_id, ~exists().where(sessions.c.id == session_id))
         with self._database.read() as connection:
             last = connection.scalar(select(func.max(entries.c.seq)).where(*orphaned))
-        for first in range(0, -1 if last is None else last + 1, _ROWS_PER_WRITE):
+        if last is None:
+            return
+        for first in range(0, last + 1, _ROWS_PER_WRITE):
             with self._log.write() as write:
                 write.connection.execute(
                     entries.delete().where(*orphaned, entries.c.seq < first + _ROWS_PER_WRITE)
@@ -153,6 +160,6 @@ class Forgetting:
         unheld = ~exists().where(entries.c.body_id == bodies.c.id)
         with self._database.read() as connection:
             ids = connection.scalars(select(bodies.c.id).where(unheld)).all()
-        for some in chunks(ids, _ROWS_PER_WRITE // 4):
+        for some in chunks(ids, _BODIES_PER_WRITE):
             with self._log.write() as write:
                 write.connection.execute(bodies.delete().where(bodies.c.id.in_(some), unheld))

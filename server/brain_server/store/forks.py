@@ -37,17 +37,18 @@ def holding_copies(connection: Connection, session_ids: Collection[int]) -> set[
     holders = select(entries.c.body_id, entries.c.key, sessions.c.forked_from, sessions.c.id).where(
         sessions.c.id == entries.c.session_id
     )
-    return {
-        holder
-        for some in chunks(sorted({row.body_id for row in said}))
+    found = set()
+    for some in chunks(sorted({row.body_id for row in said})):
         for body_id, key, forked_from, holder in connection.execute(
             holders.where(entries.c.body_id.in_(some))
-        )
-        if (body_id, key) in originals or (body_id, forked_from) in originals
-    } - set(session_ids)
+        ):
+            if (body_id, key) in originals or (body_id, forked_from) in originals:
+                found.add(holder)
+    return found - set(session_ids)
 
 
 def mark_forgotten(connection: Connection, session: AnyRow) -> None:
+    """Leave the marks of a stored session's entries."""
     if session.source != DOCUMENT:
         query = select(entries.c.key, entries.c.at, bodies.c.digest).where(
             entries.c.session_id == session.id, bodies.c.id == entries.c.body_id
@@ -79,12 +80,15 @@ class ForgottenMarks:
     """Those of one person, under each name that they have had."""
 
     def __init__(self, connection: Connection, owners: Sequence[str]) -> None:
-        self._connection, self._owners = connection, owners
+        self._connection = connection
+        self._owners = owners
 
     def removed_from(self, incoming: Incoming, stored: Mapping[int, EntryRow], packed: Packed) -> Incoming:
         """Entries that the session holds already stay: its owner was told of those, and chose to keep it."""
-        header, lost_some = incoming.header, f"fork {incoming.header.uuid}"
-        if copies := self._copies(incoming, stored):
+        header = incoming.header
+        lost_some = f"fork {incoming.header.uuid}"
+        copies = self._copies(incoming, stored)
+        if copies:
             # A later upload may be only a slice, with no copy in it, but with a title that quotes one.
             add_marks(self._connection, [_mark(self._owners[0], header.source, lost_some)])
         elif not self._known(header.source, [lost_some]):
@@ -124,12 +128,11 @@ class ForgottenMarks:
 
     def _known(self, source: str, facts: Collection[str]) -> set[str]:
         marks = {_mark(owner, source, fact): fact for owner in self._owners for fact in facts}
-        asked = (forgotten_marks.c.mark.in_(some) for some in chunks(sorted(marks)))
-        return {
-            marks[mark]
-            for some in asked
-            for mark in self._connection.scalars(select(forgotten_marks).where(some))
-        }
+        known: set[str] = set()
+        for some in chunks(sorted(marks)):
+            query = select(forgotten_marks).where(forgotten_marks.c.mark.in_(some))
+            known.update(marks[mark] for mark in self._connection.scalars(query))
+        return known
 
 
 def _opening_run(refs: Sequence[EntryRef], texts: Collection[str]) -> Iterator[EntryRef]:

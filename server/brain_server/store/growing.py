@@ -102,9 +102,8 @@ class Growth:
 
         if self._corrector.erases:
             self._write.log(ChangeKind.ERASURE, session.id)
-        if self._corrector.erases or any(
-            row.is_traffic > self._stored[row.key].is_traffic for row in changed
-        ):
+        hides_traffic = any(row.is_traffic and not self._stored[row.key].is_traffic for row in changed)
+        if self._corrector.erases or hides_traffic:
             note_retraction(self._write.connection, session.public_id)
             erase_unfounded_lessons(self._write, session.public_id)
 
@@ -112,7 +111,8 @@ class Growth:
         """Every stored entry, by key, as it should now be."""
         merged = dict(self._stored)
         for offered in self._offered:
-            if old := self._stored.get(offered.key):
+            old = self._stored.get(offered.key)
+            if old:
                 merged[offered.key] = self._corrector.corrected(old, offered)
 
         new_calls = {row.call: row.seq for row in reversed(self.new) if row.role in CALLERS and row.call}

@@ -39,7 +39,8 @@ class Leadership:
             if connection.exec_driver_sql(_TRY_LOCK).scalar():
                 stack.callback(connection.invalidate)  # back in the pool, it would keep the lock
                 connection.exec_driver_sql(_LIMIT_SILENCE)
-                self._connection, self._holding = connection, stack.pop_all()
+                self._connection = connection
+                self._holding = stack.pop_all()
         return self.is_held
 
     def confirm(self) -> None:

@@ -47,7 +47,8 @@ def _copy(write: Write, source: Connection, session: AnyRow, distilled: int) -> 
         }
         body_ids = body_store.ensure(write.connection, packed, packed.__getitem__)
         for entry in batch:
-            if body_id := body_ids.get(entry.digest.hex()):
+            body_id = body_ids.get(entry.digest.hex())
+            if body_id:
                 values = {column.name: getattr(entry, column.name) for column in entries.c}
                 write.connection.execute(
                     entries.insert(), values | {"session_id": session_id, "body_id": body_id}

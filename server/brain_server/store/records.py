@@ -93,7 +93,9 @@ class Records:
     """Reads only the records of repositories that `names` shows."""
 
     def __init__(self, database: Database, log: Log, names: Names) -> None:
-        self._database, self._log, self._names = database, log, names
+        self._database = database
+        self._log = log
+        self._names = names
 
     def add(self, write: Write, record: StoredRecord) -> StoredRecord:
         """Store a record. A lesson is refused unless its session has the quoted words at this moment."""

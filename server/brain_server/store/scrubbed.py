@@ -31,7 +31,8 @@ class Fingerprint(NamedTuple):
 
     @classmethod
     def of(cls, secret: str) -> "Fingerprint":
-        raw, salt = secret.encode(), secrets.token_bytes(16)
+        raw = secret.encode()
+        salt = secrets.token_bytes(16)
         return cls(salt, len(raw), int(_hints(raw, len(raw))[0]), _digest(raw, salt))
 
     def places(self, text: bytes) -> Iterator[int]:
@@ -44,7 +45,8 @@ class Fingerprint(NamedTuple):
 def remove_scrubbed(text: str, fingerprints: Sequence[Fingerprint]) -> str:
     for fingerprint in fingerprints:
         raw = text.encode()
-        if (start := next(fingerprint.places(raw), None)) is not None:
+        start = next(fingerprint.places(raw), None)
+        if start is not None:
             text = text.replace(raw[start : start + fingerprint.length].decode(), MARK)
     return text
 
@@ -76,7 +78,8 @@ def fingerprints(connection: Connection) -> list[Fingerprint]:
 
 class ScrubbedSecrets:
     def __init__(self, database: Database, log: Log) -> None:
-        self._database, self._log = database, log
+        self._database = database
+        self._log = log
 
     def all(self) -> list[Fingerprint]:
         with self._database.read() as connection:

@@ -41,6 +41,7 @@ Clean = Callable[[str], str]  # gives a text back without the secret
 _LABELS = ("title", "branch", "model")
 _REQUEST_TEXTS = ("actor", "name", "query", "detail", "project")
 _PER_WRITE = 20
+_SHORT_ROWS_PER_WRITE = 200
 _EXAMPLES = 30
 _EXAMPLE_CHARS = 120
 
@@ -63,6 +64,8 @@ class Example(NamedTuple):
 
 @dataclass
 class Found:
+    """Everywhere that holds a secret. It is false if nowhere does."""
+
     sessions: dict[str, Places] = field(default_factory=lambda: defaultdict(Places))  # by public id
     bodies: list[int] = field(default_factory=list)
     unheld_bodies: int = 0  # those among them that no session holds
@@ -79,10 +82,14 @@ class Found:
 
 
 class Scrubbing:
+    """`clean` decides what is a secret."""
+
     def __init__(self, store: Store, clean: Clean) -> None:
-        self._store, self._clean = store, clean
+        self._store = store
+        self._clean = clean
 
     def find(self) -> Found:
+        """Search all that is stored, and change nothing."""
         found = Found()
         with self._store.database.snapshot() as connection:
             self._find_bodies(connection, found)
@@ -102,6 +109,7 @@ class Scrubbing:
         return found
 
     def find_queries(self, found: Found) -> None:
+        """Search the audit and the remembered searches."""
         with self._store.database.snapshot() as connection:
             searches = stream(connection, select(remembered_searches))
             found.searches = [row for row in searches if self._search_changes(row)]
@@ -114,22 +122,23 @@ class Scrubbing:
         labelled = [public_id for public_id, places in found.sessions.items() if places.labels]
         for body_ids in chunks(found.bodies, _PER_WRITE):
             with self._store.log.write() as write:
-                _revise(
-                    write, {held for id_ in body_ids for held in self._rewrite_body(write.connection, id_)}
-                )
+                holders: set[int] = set()
+                for body_id in body_ids:
+                    holders.update(self._rewrite_body(write.connection, body_id))
+                _revise(write, holders)
         for public_ids in chunks(labelled, _PER_WRITE):
             with self._store.log.write() as write:
-                rows = write.connection.execute(
-                    select(sessions).where(sessions.c.public_id.in_(public_ids))
-                ).all()
+                query = select(sessions).where(sessions.c.public_id.in_(public_ids))
+                rows = write.connection.execute(query).all()
                 for row in rows:
                     self._rewrite_labels(write.connection, row)
                 _revise(write, [row.id for row in rows])
         for public_ids in chunks(found.records, _PER_WRITE):
             with self._store.log.write() as write:
-                for record in list(
-                    all_records(write.connection, records.c.public_id.in_(public_ids), ~records.c.erased)
-                ):
+                unerased = all_records(
+                    write.connection, records.c.public_id.in_(public_ids), ~records.c.erased
+                )
+                for record in list(unerased):
                     self._store.records.rewrite(write, record, record.content.with_texts(self._clean))
         for name in found.branches:
             with self._store.log.write() as write:
@@ -141,19 +150,20 @@ class Scrubbing:
 
     def stamp(self, found: Found, redactor_version: str) -> None:
         """After `remove`, note which rules each session has been through, unless it has changed since `find`."""
-        for some in chunks(found.scanned, 10 * _PER_WRITE):
+        for some in chunks(found.scanned, _SHORT_ROWS_PER_WRITE):
             with self._store.log.write() as write:
                 for row in some:
                     unchanged = sessions.update().filter_by(**row._asdict())
                     write.connection.execute(unchanged.values(redactor_version=redactor_version))
 
     def remove_queries(self, found: Found) -> None:
+        """Rewrite what `find_queries` found."""
         for searches in chunks(found.searches, _PER_WRITE):
             with self._store.database.write() as connection:
                 for row in searches:
                     same = remembered_searches.update().filter_by(**row._asdict())
                     connection.execute(same.values(self._search_changes(row)))
-        for ids in chunks(found.requests, 10 * _PER_WRITE):
+        for ids in chunks(found.requests, _SHORT_ROWS_PER_WRITE):
             with self._store.audit.database.write() as connection:
                 for row in connection.execute(select(requests).where(requests.c.id.in_(ids))).all():
                     self._update(connection, requests, row, _REQUEST_TEXTS)
@@ -168,7 +178,8 @@ class Scrubbing:
             except UNREADABLE_BODY:  # one damaged text must not keep the secret in all the others
                 found.unreadable_bodies += 1
                 continue
-            if (cleaned := changed_body(text, self._clean)) != text:
+            cleaned = changed_body(text, self._clean)
+            if cleaned != text:
                 places = connection.execute(holders.where(entries.c.body_id == body_id)).all()
                 found.bodies.append(body_id)
                 found.unheld_bodies += not places
@@ -195,9 +206,11 @@ class Scrubbing:
         """Returns the sessions that held it."""
         data = connection.scalar(select(bodies.c.data).where(bodies.c.id == body_id))
         old = body_store.unpack(data) if data else ""
-        if (new := changed_body(old, self._clean)) == old:
+        new = changed_body(old, self._clean)
+        if new == old:
             return ()
-        raw, holding = new.encode(), entries.c.body_id == body_id
+        raw = new.encode()
+        holding = entries.c.body_id == body_id
         holders = connection.scalars(select(entries.c.session_id).where(holding).distinct()).all()
         (new_id,) = body_store.ensure(connection, [body_digest(raw)], lambda _: body_store.pack(raw)).values()
         connection.execute(entries.update().where(holding).values(body_id=new_id))
@@ -205,39 +218,49 @@ class Scrubbing:
         for some in chunks(holders):
             titles = select(sessions.c.id, sessions.c.title).where(sessions.c.id.in_(some))
             for session_id, title in connection.execute(titles).all():
-                if (kept := without_cut_secret(title, old, new)) != title:
+                kept = without_cut_secret(title, old, new)
+                if kept != title:
                     connection.execute(sessions.update().filter_by(id=session_id).values(title=kept))
         return holders
 
     def _rewrite_labels(self, connection: Connection, session: AnyRow) -> None:
         self._update(connection, sessions, session, _LABELS)
-        for column in (session_files.c.path, entries.c.tool):
-            table = session_files if column is session_files.c.path else entries
-            own = table.c.session_id == session.id
-            for old in connection.scalars(select(column).where(own).distinct()).all():
-                if (new := self._clean(old)) != old:
-                    values = (
-                        {"path": new, "name": file_name(new)} if table is session_files else {"tool": new}
-                    )
-                    connection.execute(table.update().where(own, column == old).values(values))
+        own_files = session_files.c.session_id == session.id
+        for old in connection.scalars(select(session_files.c.path).where(own_files).distinct()).all():
+            new = self._clean(old)
+            if new != old:
+                named = session_files.update().where(own_files, session_files.c.path == old)
+                connection.execute(named.values(path=new, name=file_name(new)))
+        own_entries = entries.c.session_id == session.id
+        for old in connection.scalars(select(entries.c.tool).where(own_entries).distinct()).all():
+            new = self._clean(old)
+            if new != old:
+                connection.execute(
+                    entries.update().where(own_entries, entries.c.tool == old).values(tool=new)
+                )
 
     def _update(self, connection: Connection, table: Table, row: AnyRow, columns: Iterable[str]) -> None:
-        if changes := self._changes(row, columns):
+        changes = self._changes(row, columns)
+        if changes:
             connection.execute(table.update().where(table.c.id == row.id).values(changes))
 
     def _changes(self, row: AnyRow, columns: Iterable[str]) -> dict[str, str]:
-        texts = {name: getattr(row, name) for name in columns}
-        return {name: new for name, old in texts.items() if (new := self._clean(old)) != old}
+        cleaned = {name: self._clean(getattr(row, name)) for name in columns}
+        return {name: text for name, text in cleaned.items() if text != getattr(row, name)}
 
     def _search_changes(self, row: AnyRow) -> dict[str, str]:
-        changes, old = self._changes(row, ["query"]), msgspec.json.decode(row.filters)
+        changes = self._changes(row, ["query"])
+        old = msgspec.json.decode(row.filters)
         new = {name: self._clean(value) if isinstance(value, str) else value for name, value in old.items()}
-        return changes if new == old else changes | {"filters": msgspec.json.encode(new).decode()}
+        if new != old:
+            changes["filters"] = msgspec.json.encode(new).decode()
+        return changes
 
 
 def _first_change(old: str, new: str) -> str:
     """Part of the first line of `new` that differs, with the difference in it."""
-    at = next((n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
+    pairs = enumerate(zip(old, new, strict=False))
+    at = next((offset for offset, (before, after) in pairs if before != after), len(new))
     start = max(new.rfind("\n", 0, at) + 1, new.rfind("\0", 0, at) + 1, at - _EXAMPLE_CHARS // 2)
     return one_line(text_of(new[start:]).partition("\n")[0], _EXAMPLE_CHARS)
 

@@ -101,6 +101,11 @@ class Filters:
     only_undistilled: bool = False  # those with entries that nobody has read through `distill`
 
 
+_SHORTEST_PREFIX = 4
+_PREFIX_MATCHES = 20
+_CHOICES_NAMED = 5
+_ENTRIES_PER_READ = 128
+
 _BY_IDS = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
 _TOUCHES = select(
     session_files.c.session_id,
@@ -123,9 +128,9 @@ class Sessions(Transcripts):
         """The session with this `sessionId`, or the one whose `uuid` is or starts with this."""
         text = reference.strip()
         found = self._where(or_(sessions.c.public_id == text, sessions.c.uuid == text))
-        if not found and len(text) >= 4:
+        if not found and len(text) >= _SHORTEST_PREFIX:
             starts = func.lower(sessions.c.uuid).startswith(text.lower(), autoescape=True)
-            found = self._where(and_(starts, *self._conditions(Filters())), 20)
+            found = self._where(and_(starts, *self._conditions(Filters())), _PREFIX_MATCHES)
             found = [session for session in found if not session.is_subagent] or found
         if len({session.uuid for session in found}) == 1:
             found = [session for session in found if session.owner == prefer_owner] or found
@@ -135,7 +140,9 @@ class Sessions(Transcripts):
                 "`search` and `browse` give current ids."
             )
         if len(found) > 1:
-            choices = ", ".join(f"{session.public_id} ({session.owner})" for session in found[:5])
+            choices = ", ".join(
+                f"{session.public_id} ({session.owner})" for session in found[:_CHOICES_NAMED]
+            )
             raise InvalidError(f"{text!r} fits several sessions. Give one sessionId: {choices}.")
         return found[0]
 
@@ -146,9 +153,8 @@ class Sessions(Transcripts):
     def own(self, owner: str, reference: str) -> StoredSession | None:
         """This person's session with exactly this `sessionId` or `uuid`."""
         named = or_(sessions.c.public_id == reference.strip(), sessions.c.uuid == reference.strip())
-        return next(
-            iter(self._where(named & sessions.c.owner.in_(self._names.people.spellings(owner)))), None
-        )
+        theirs = sessions.c.owner.in_(self._names.people.spellings(owner))
+        return next(iter(self._where(named & theirs)), None)
 
     def browse(
         self, filters: Filters, limit: int | None, after: tuple[int, int] | None = None
@@ -196,7 +202,8 @@ class Sessions(Transcripts):
     def uuids_of(self, owner: str, uuids: Sequence[str]) -> set[str]:
         """Those of the uuids that this person has published."""
         theirs = sessions.c.owner.in_(self._names.people.spellings(owner))
-        return {s.uuid for some in chunks(uuids) for s in self._where(theirs & sessions.c.uuid.in_(some))}
+        found = (self._where(theirs & sessions.c.uuid.in_(some)) for some in chunks(uuids))
+        return {session.uuid for some in found for session in some}
 
     def owned_by(self, owner: str, source: str = "") -> list[StoredSession]:
         """This person's sessions, or those of them from one source, oldest first."""
@@ -237,8 +244,8 @@ class Sessions(Transcripts):
 
     def stream(self, session: StoredSession, start: int = 0) -> Iterator[StoredEntry]:
         """The entries that `session` counts, from `start` on, in bounded memory."""
-        for first in range(start, session.entry_count, 128):
-            yield from self.entries(session.id, first, min(128, session.entry_count - first))
+        for first in range(start, session.entry_count, _ENTRIES_PER_READ):
+            yield from self.entries(session.id, first, min(_ENTRIES_PER_READ, session.entry_count - first))
 
     def files(self, session_id: int) -> list[FileTouch]:
         """What the session read and edited, in the order it last did."""
@@ -266,7 +273,8 @@ class Sessions(Transcripts):
 
     def tallies(self, by: Literal["owner", "repository"]) -> list[Tally]:
         """Most sessions first."""
-        column, aliases = sessions.c[by], self._names.people if by == "owner" else self._names.repositories
+        column = sessions.c[by]
+        aliases = self._names.people if by == "owner" else self._names.repositories
         query = select(
             column,
             func.count(),
@@ -321,11 +329,9 @@ class Sessions(Transcripts):
 
     def _among(self, column: Column[str], repository: str) -> ColumnElement[bool]:
         """The repositories that may be seen, or those of them that a filter names."""
-        return (
-            column.in_(self._names.repositories_matching(repository))
-            if repository
-            else self._names.visible(column)
-        )
+        if repository:
+            return column.in_(self._names.repositories_matching(repository))
+        return self._names.visible(column)
 
     def _visible_touches(self, rows: Sequence[AnyRow]) -> list[FileTouch]:
         """A file in another repository is shown only to those who may see that one too."""

@@ -10,19 +10,23 @@ _SOURCE_CHARS = 100_000  # a publisher looks no further into an entry for a titl
 
 
 def is_cut(title: str) -> bool:
+    """Whether it was cut to length."""
     return title.endswith("…")
 
 
 def title_after(stored: str, offered: str) -> str:
     """A title that ends where a secret was taken out does not give way to one that may hold part of it."""
-    return stored if _CUT_AT_MARK.search(stored) and is_cut(offered) else offered or stored
+    if _CUT_AT_MARK.search(stored) and is_cut(offered):
+        return stored
+    return offered or stored
 
 
 def without_cut_secret(title: str, before: str, after: str) -> str:
     """The title, less any ending that was taken out of an entry as its text went from `before` to `after`."""
     if not is_cut(title):
         return title
-    kept, (before, after) = title[:-1], (" ".join(text[:_SOURCE_CHARS].split()) for text in (before, after))
+    kept = title[:-1]
+    (before, after) = (" ".join(text[:_SOURCE_CHARS].split()) for text in (before, after))
     if kept[-_TAIL_CHARS:] not in before or kept[-_TAIL_CHARS:] in after:
         return title
     while kept and (len(kept) < _TAIL_CHARS or kept[-_TAIL_CHARS:] not in after):

@@ -96,7 +96,9 @@ class Transcripts:
     """Only `transcript` and `results` ever give more of Brain's own traffic than the fact of a call."""
 
     def __init__(self, database: Database, names: Names, viewer: Viewer = NOBODY) -> None:
-        self._database, self._names, self._viewer = database, names, viewer
+        self._database = database
+        self._names = names
+        self._viewer = viewer
 
     def entries(
         self,
@@ -128,7 +130,8 @@ class Transcripts:
         """
         with self._database.read() as connection:
             if start is None:
-                start, follows = _FAR if backwards else -1, None
+                start = _FAR if backwards else -1
+                follows = None
             else:
                 follows = connection.scalar(_FOLLOWS, {"session": session_id, "seq": start})
             place = start if follows is None else follows
@@ -136,7 +139,9 @@ class Transcripts:
             first = place + (follows is not None and not backwards)
             values = {"session": session_id, "limit": limit, "start": first, "place": place, "seq": start}
             rows = connection.execute(_as_happened(_role_values(roles), backwards), values).all()
-        return sorted(self._shown(rows, self._viewer), key=lambda e: e.order, reverse=backwards)[:limit]
+        return sorted(self._shown(rows, self._viewer), key=lambda entry: entry.order, reverse=backwards)[
+            :limit
+        ]
 
     def results(self, session_id: int, calls: Collection[int]) -> list[StoredEntry]:
         """The entries that answer the calls at these seqs, as `transcript` would show them."""
@@ -178,9 +183,11 @@ class Transcripts:
     def stream_at(self, places: Sequence[tuple[int, int]]) -> Iterator[StoredEntry]:
         """As `entries_at`, in no set order, unpacking one text at a time."""
         for some in chunks(places, _PLACES):
+            padding = [(0, 0)] * (_PLACES - len(some))
             values = {}
-            for n, (session_id, seq) in enumerate([*some, *[(0, 0)] * (_PLACES - len(some))]):
-                values[f"s{n}"], values[f"q{n}"] = session_id, seq
+            for n, (session_id, seq) in enumerate([*some, *padding]):
+                values[f"s{n}"] = session_id
+                values[f"q{n}"] = seq
             with self._database.read() as connection:
                 rows = connection.execute(_AT_PLACES, values).all()
             yield from self._shown(rows, NOBODY)
@@ -230,7 +237,8 @@ def _role_values(roles: Collection[Role] | None) -> _Roles:
 # Building a statement takes longer than running it, so each of these is built once.
 @cache
 def _by_seq(roles: _Roles, backwards: bool) -> Select[*tuple[Any, ...]]:
-    seq, start = entries.c.seq, bindparam("start", type_=entries.c.seq.type)
+    seq = entries.c.seq
+    start = bindparam("start", type_=entries.c.seq.type)
     query = _of_session(roles).where(seq <= start if backwards else seq >= start)
     return query.order_by(seq.desc() if backwards else seq)
 

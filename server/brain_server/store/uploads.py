@@ -41,11 +41,14 @@ class LastSuccess(NamedTuple):
 
 class Uploads:
     def __init__(self, database: Database, log: Log, names: Names) -> None:
-        self._database, self._log, self._names = database, log, names
+        self._database = database
+        self._log = log
+        self._names = names
 
     def begin(self, person: str, length: int, allowance: int) -> str:
         """Reserve room for an upload within this person's allowance, and return its id."""
-        now, upload_id = times.now(), secrets.token_hex(8)
+        now = times.now()
+        upload_id = secrets.token_hex(8)
         live = (uploads.c.status == "pending", uploads.c.updated_at > now - ABANDONED_AFTER)
         with self._log.write() as write:
             pending = write.connection.scalar(

@@ -48,7 +48,8 @@ def check(vault: Vault, settings: Settings) -> Checked:
         for _ in entries_of(vault, session):
             pass
     stones = [
-        Tombstone(s.uuid, s.source, s.owner, s.at) for s in vault.read(data.TOMBSTONES, data.TombstoneLine)
+        Tombstone(line.uuid, line.source, line.owner, line.at)
+        for line in vault.read(data.TOMBSTONES, data.TombstoneLine)
     ]
     fingerprints = [
         Fingerprint(bytes.fromhex(line.salt), line.length, line.hint, bytes.fromhex(line.digest))
@@ -77,7 +78,8 @@ def check(vault: Vault, settings: Settings) -> Checked:
 
 
 def entries_of(vault: Vault, session: data.SessionLine) -> Iterator[data.EntryLine]:
-    name, keys = data.entries_path(session.public_id), set()
+    name = data.entries_path(session.public_id)
+    keys = set()
     for seq, entry in enumerate(vault.read(name, data.EntryLine)):
         if entry.seq != seq or entry.key in keys or (entry.follows is not None and entry.follows >= seq):
             raise vault.damaged(f"{name} has an entry missing or repeated")
@@ -95,7 +97,8 @@ def _check_record(vault: Vault, record: StoredRecord, records: dict[str, StoredR
 
 
 def _check_scope(settings: Settings, repositories: set[str]) -> None:
-    if outside := sorted(name for name in repositories if not allows(settings, name)):
+    outside = sorted(name for name in repositories if not allows(settings, name))
+    if outside:
         raise RefusedError(
             f"The vault holds {one_line(', '.join(outside), 300)}, which this {settings.mode} Brain does not take "
             f"(it takes {str(settings.scope) or 'nothing'}). Nothing was imported. Check BRAIN_ALLOWED_REPOSITORIES."

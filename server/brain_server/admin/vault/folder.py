@@ -38,11 +38,15 @@ class Changes:
 class Folder:
     def __init__(self, root: Path, exported: dict[str, str]) -> None:
         """`exported` has the checksums from the last export's manifest."""
-        self._root, self._before = root, dict(exported)
+        self._root = root
+        self._before = dict(exported)
         self._after: dict[str, str] = {}
-        self._draft, self._journal = root / UNFINISHED / "draft", root / UNFINISHED / "journal"
+        self._draft = root / UNFINISHED / "draft"
+        self._journal = root / UNFINISHED / "journal"
         self._changes = Changes()
-        self._ours: dict[str, set[str]] = defaultdict(set, {name: {sum_} for name, sum_ in exported.items()})
+        self._ours: dict[str, set[str]] = defaultdict(
+            set, {name: {digest} for name, digest in exported.items()}
+        )
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._make_parents(f"{UNFINISHED}/draft")
         self._read_journal()
@@ -52,7 +56,8 @@ class Folder:
         self._ours[name].add(checksum(self._root / name))
 
     def write(self, name: str, pieces: Iterable[bytes]) -> None:
-        new, path = self._write_draft(pieces), self._root / name
+        new = self._write_draft(pieces)
+        path = self._root / name
         found = checksum(path) if path.is_file() else None
         if found != new and os.path.lexists(path) and not self._is_ours(name, found):
             self._changes.kept.append(name)
@@ -115,6 +120,6 @@ class Folder:
     def _read_journal(self) -> None:
         for line in self._journal.read_bytes().split() if self._journal.exists() else ():
             with suppress(msgspec.DecodeError):  # a line cut short, whose file was never put in place
-                name, sum_ = msgspec.json.decode(line, type=tuple[VaultPath, str])
-                self._ours[name].add(sum_)
-                self._before[name] = sum_
+                name, digest = msgspec.json.decode(line, type=tuple[VaultPath, str])
+                self._ours[name].add(digest)
+                self._before[name] = digest

@@ -141,9 +141,8 @@ class WriteLine(_Line):
 
 
 class MarkLine(_Line):
-    mark: Annotated[
-        str, Meta(pattern=r"^[0-7][0-9a-f]{15}\Z")
-    ]  # as text, which every JSON reader holds exactly
+    # As text, which every JSON reader holds exactly.
+    mark: Annotated[str, Meta(pattern=r"^[0-7][0-9a-f]{15}\Z")]
 
 
 class MergeLine(_Line):

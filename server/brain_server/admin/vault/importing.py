@@ -63,7 +63,8 @@ def import_vault(settings: Settings, root: Path, editor: str) -> Imported:
     """`editor` becomes the author of memories that were edited by hand."""
     vault = Vault(root)
     settings = in_mode(settings, _mode_of_brain(settings) or vault.manifest.mode)
-    checked, report = check(vault, settings), Imported(settings.mode)
+    checked = check(vault, settings)
+    report = Imported(settings.mode)
     with Store.open(settings) as store:
         erased = _adopt_erasures(store, checked, report)
         outdated = outdated_by_retractions(store, checked.retractions)
@@ -98,7 +99,10 @@ def _mode_of_brain(settings: Settings) -> Mode | None:
 def _adopt_erasures(store: Store, checked: Checked, report: Imported) -> bool:
     """Returns whether they took anything out of this Brain."""
     report.removed_sessions = adopt_tombstones(store, checked.tombstones)
-    if not [fingerprint for fingerprint in checked.fingerprints if store.scrubbed.add(fingerprint)]:
+    has_new_secrets = False
+    for fingerprint in checked.fingerprints:
+        has_new_secrets |= store.scrubbed.add(fingerprint)
+    if not has_new_secrets:
         return report.removed_sessions > 0
     scrubbing = Scrubbing(store, partial(remove_scrubbed, fingerprints=checked.fingerprints))
     found = scrubbing.find()
@@ -121,7 +125,8 @@ def _batches(vault: Vault, outdated: Collection[str], report: Imported) -> Itera
             continue
         if batch and (session.owner != batch[0].owner or entries > _ENTRIES_PER_BATCH):
             yield batch
-            batch, entries = [], 0
+            batch = []
+            entries = 0
         batch.append(session)
         entries += session.entry_count + len(session.files)
     if batch:
@@ -177,7 +182,9 @@ def _apply_edits(store: Store, checked: Checked, censor: Censor, editor: str, re
     report.unused_edits = list(checked.other_edits)
     records = {record.public_id: record for record in store.records.all()} if checked.edits else {}
     successors = {
-        r.content.supersedes: r for r in records.values() if r.content.supersedes and not r.forgotten
+        record.content.supersedes: record
+        for record in records.values()
+        if record.content.supersedes and not record.forgotten
     }
     for edit in checked.edits:
         if edit.new_id in records:
@@ -185,10 +192,11 @@ def _apply_edits(store: Store, checked: Checked, censor: Censor, editor: str, re
         if edit.record_id not in records:  # a lesson whose session is not here
             report.unused_edits.append(edit.path)
             continue
-        original = latest = records[edit.record_id]
+        original = records[edit.record_id]
+        latest = original
         # The page may have been edited and imported before, or the memory replaced in Brain meanwhile.
-        while later := successors.pop(latest.public_id, None):
-            latest = later
+        while latest.public_id in successors:
+            latest = successors.pop(latest.public_id)
         version = _new_version(edit, original, latest, censor, editor)
         if original.forgotten or version.content.text == original.content.text:
             report.unused_edits.append(edit.path)
@@ -199,7 +207,8 @@ def _apply_edits(store: Store, checked: Checked, censor: Censor, editor: str, re
 def _new_version(
     edit: Edit, original: StoredRecord, latest: StoredRecord, censor: Censor, editor: str
 ) -> StoredRecord:
-    now, text = times.now(), censor.text(edit.text or "")
+    now = times.now()
+    text = censor.text(edit.text or "")
     return StoredRecord(
         public_id=edit.new_id,
         kind=original.kind,

@@ -42,9 +42,11 @@ def front_matter(properties: Mapping[str, Property]) -> str:
 def text_of(page: str) -> str:
     """What a memory's page says: all below its front matter, less the fence that `block` put round it."""
     body = _FRONT_MATTER.sub("", page)
-    if opening := _OPENING_FENCE.search(body):
+    opening = _OPENING_FENCE.search(body)
+    if opening:
         rest = body[opening.end() :]
-        if closings := list(re.finditer(rf"^{opening[1]}[ \t]*$\n?", rest, re.MULTILINE)):
+        closings = list(re.finditer(rf"^{opening[1]}[ \t]*$\n?", rest, re.MULTILINE))
+        if closings:
             body = body[: opening.start()] + rest[: closings[-1].start()] + rest[closings[-1].end() :]
     return body.strip()
 

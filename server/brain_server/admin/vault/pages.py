@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 
 from brain_server.admin.vault.markdown import block, front_matter, inline, slug
 from brain_server.store.names import Names
@@ -61,13 +62,17 @@ class Pages:
         self._briefings = briefings or {}
         self.records = [record for record in records if _has_page(record, has_preferences)]
         self._records = {record.public_id: record for record in self.records}
-        self._replacements = {r.content.supersedes: r for r in self.records if r.content.supersedes}
-        self._sessions = {(self._person(s.owner), s.source, s.uuid): s for s in sessions}
+        self._replacements = {
+            record.content.supersedes: record for record in self.records if record.content.supersedes
+        }
+        self._sessions = {
+            (self._person(session.owner), session.source, session.uuid): session for session in sessions
+        }
         self._sessions_in: dict[str, list[StoredSession]] = defaultdict(list)
         self._records_in: dict[str, list[StoredRecord]] = defaultdict(list)
-        for session in sorted(sessions, key=lambda s: (s.started_at, s.public_id), reverse=True):
+        for session in sorted(sessions, key=attrgetter("started_at", "public_id"), reverse=True):
             self._sessions_in[self._project(session.repository)].append(session)
-        for record in sorted(self.records, key=lambda r: (r.recorded_at, r.public_id), reverse=True):
+        for record in sorted(self.records, key=attrgetter("recorded_at", "public_id"), reverse=True):
             self._records_in[self._project(record.project)].append(record)
         self.projects = sorted({*self._sessions_in, *self._records_in, *self._briefings})
 
@@ -89,7 +94,8 @@ class Pages:
         yield front_matter({"type": "index"}) + self._about
         for project in self.projects:
             held = self._briefing_links(project, HOME)
-            if sessions := self._sessions_in[project]:
+            sessions = self._sessions_in[project]
+            if sessions:
                 held.append(count(len(sessions), "session"))
             held.append(count(len(self._records_in[project]), "record"))
             yield f"- {_link(project or _TEAM_WIDE, self.project_path(project), HOME)}: {', '.join(held)}\n"
@@ -98,16 +104,19 @@ class Pages:
         here = self.project_path(project)
         yield front_matter({"type": "project", "repository": project, "up": _wikilink(HOME)})
         yield f"# {inline(project or _TEAM_WIDE)}\n"
-        if links := self._briefing_links(project, here):
+        links = self._briefing_links(project, here)
+        if links:
             yield f"\n{', '.join(links)}\n"
-        if records := self._records_in[project]:
+        records = self._records_in[project]
+        if records:
             yield "\n## Records\n\n"
         for record in records:
             link = _link(_gist(record) or record.kind, self.record_path(record), here)
             replaced = " (superseded)" if record.public_id in self._replacements else ""
             author = inline(self._person(record.author))
             yield f"- {times.day(record.recorded_at)} {record.kind} by {author}: {link}{replaced}\n"
-        if sessions := self._sessions_in[project]:
+        sessions = self._sessions_in[project]
+        if sessions:
             yield "\n## Sessions\n\n"
         for session in sessions:
             link = _link(session.title or session.uuid, self.session_path(session), here)
@@ -169,7 +178,8 @@ class Pages:
             }
         )
         yield f"# {inline(session.title or session.uuid, 300)}\n"
-        if edited := [file.path for file in files if file.edited]:
+        edited = [file.path for file in files if file.edited]
+        if edited:
             yield "\n## Files edited\n\n" + block("\n".join(edited))
         for entry in entries:
             undone = "undone" if entry.undone else ""
@@ -179,7 +189,8 @@ class Pages:
 
     def _folder(self, project: str) -> str:
         """The hash keeps `a/b-c` from `a-b/c`, and any name from those that Windows reserves."""
-        if not (name := self._project(project)):
+        name = self._project(project)
+        if not name:
             return "every-project"
         return f"{slug(name) or 'project'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
