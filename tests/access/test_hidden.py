@@ -72,7 +72,10 @@ def fill(chance, caller, repository, mark):
 
 
 def fill_with_sessions_that_move(chance, caller, settle):
-    """Each was filed in the open repository at some time, and it or its parent ran in the hidden one."""
+    """Each was filed in the open repository at some time, and it or its parent ran in the hidden one.
+
+    Two have lessons, which were written while they were open.
+    """
 
     def send(uuid, topic, length, **header):
         chat = [
@@ -97,6 +100,9 @@ def fill_with_sessions_that_move(chance, caller, settle):
     send(visited, topics[1], 3)
     send(closed, topics[2], 4)
     send(f"{parent}-early", topics[3], 4, is_subagent=True, parent_uuid=parent)
+    for uuid in (visited, closed):
+        lesson = f"Never double the {chance.choice(TOPICS)} limit {MARK}."
+        caller.call("remember", kind="rule", text=lesson, sessionId=uuid, quote="I tried doubling")
     settle()  # so that the index has them as open
     moves = [
         lambda: send(left, topics[0], 4, other_repositories=chance.choice([(), (HIDDEN,)])),

@@ -105,7 +105,7 @@ def test_an_edit_in_a_clone_comes_back_through_import(site, vault, tmp_path):
     assert not git(vault, "status", "--porcelain")
 
 
-def test_a_lesson_leaves_the_pages_and_the_manual_with_its_session(site, vault):
+def test_a_lesson_leaves_the_pages_and_the_manual_with_its_session(site, sites, vault):
     site.publish("talk", "We only do patch releases of quince", "Yes.", title="Releases")
     with site.store() as store:
         session = store.sessions.find("talk").public_id
@@ -113,6 +113,7 @@ def test_a_lesson_leaves_the_pages_and_the_manual_with_its_session(site, vault):
     site.remember("Bump only the patch of medlar", "rule", quotation=said)
     site.run("export", vault, "--git")
     assert "manual.md" in [path.name for path in files_holding(vault / "Projects", "medlar")]
+    assert "Left out 1 lesson" in sites().run("import", vault)
     site.forget("talk")
     site.run("export", vault, "--git")
     assert not [word for word in ("quince", "medlar") if word in all_text(vault) + git(vault, "ls-files")]

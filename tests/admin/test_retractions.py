@@ -77,6 +77,18 @@ def test_a_lesson_goes_with_its_words_and_no_copy_brings_either_back(site, how):
     assert b"quince" not in (site.folder / "backup").read_bytes()
 
 
+def test_a_lesson_follows_its_words_through_a_republish_and_a_restore(site):
+    site.given["allowed_repositories"] = "github.com/acme/*"
+    site.publish("talk", RULING, "Yes.")
+    teach(site)
+    copies_of(site)
+    site.publish("talk", "Hello", f"You said: {RULING}", RULING, replace=True, other_repositories=(PAYROLL,))
+    for command in (["verify"], ["import", site.folder / "vault"], ["restore", site.folder / "backup"]):
+        site.run(*command)
+        (lesson,) = site.contents()["records"]
+        assert (lesson["content"].quotation.seq, lesson["other_repositories"]) == (2, (PAYROLL,))
+
+
 def test_a_restore_keeps_the_later_version_of_a_document(site):
     def add(text):
         site.publish("runbook.md", text, source="document", title="Runbook", version=text, replace=True)

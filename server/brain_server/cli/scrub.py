@@ -78,11 +78,7 @@ def _scrub_secret(*, dry_run: bool) -> None:
     settings = load_settings()
     attended = sys.stdin.isatty()
     require_brain(settings)
-    if attended:
-        typed = getpass.getpass("The secret: ").encode()
-    else:
-        typed = sys.stdin.buffer.read(scrubbing.LONGEST_BYTES + 1)
-    secret = scrubbing.Secret.of(typed)
+    secret = scrubbing.Secret.of(_read_secret(scrubbing.LONGEST_BYTES + 1))
     with audited(settings, "scrub") as record:
         with open_existing(settings) as store:
             if dry_run or attended:
@@ -107,6 +103,12 @@ def _scrub_secret(*, dry_run: bool) -> None:
             f"These files still hold it: {secret.remove_from(', '.join(map(str, holding)))}. Delete any that is a "
             "copy. In a database it is part of the name of a person, a repository or a session, which is not rewritten."
         )
+
+
+def _read_secret(most_bytes: int) -> bytes:
+    if sys.stdin.isatty():
+        return getpass.getpass("The secret: ").encode()
+    return sys.stdin.buffer.read(most_bytes)
 
 
 def _show(found: "Found") -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from brain_server.store import forks
 from brain_server.store.database import AnyRow, Database, chunks
-from brain_server.store.lessons import erase_unfounded_lessons
+from brain_server.store.lessons import recheck_lessons
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
 from brain_server.store.retractions import note_retraction
@@ -48,7 +48,7 @@ def remove_session(write: Write, session: AnyRow) -> None:
 def withdraw(write: Write, session: AnyRow) -> None:
     """Remove a session with no tombstone, so that it can be published again. No restore brings this one back."""
     remove_session(write, session)
-    erase_unfounded_lessons(write, session.public_id)
+    recheck_lessons(write, session.public_id)
     note_retraction(write.connection, session.public_id)
 
 
@@ -83,7 +83,7 @@ class Forgetting:
             for session in connection.execute(stored).all():
                 forks.mark_forgotten(connection, session)
                 remove_session(write, session)
-                erase_unfounded_lessons(write, session.public_id)
+                recheck_lessons(write, session.public_id)
                 connection.execute(remembered_searches.delete().filter_by(session=session.public_id))
                 removed.append(session.id)
             waiting += connection.scalars(

@@ -10,7 +10,7 @@ from brain_server.store.bodies import Packed
 from brain_server.store.corrections import Corrector
 from brain_server.store.database import AnyRow, insert_rows
 from brain_server.store.incoming import BODY_FIELD, CALLERS, EntryRow, Incoming, version_number
-from brain_server.store.lessons import erase_unfounded_lessons
+from brain_server.store.lessons import recheck_lessons
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.retractions import note_retraction
 from brain_server.store.schema import bodies, entries, session_files, sessions
@@ -105,7 +105,7 @@ class Growth:
         hides_traffic = any(row.is_traffic and not self._stored[row.key].is_traffic for row in changed)
         if self._corrector.erases or hides_traffic:
             note_retraction(self._write.connection, session.public_id)
-            erase_unfounded_lessons(self._write, session.public_id)
+            recheck_lessons(self._write, session.public_id)
 
     def _merged_entries(self) -> dict[int, EntryRow]:
         """Every stored entry, by key, as it should now be."""

@@ -1,24 +1,33 @@
-"""Erasing lessons when the words that they quote are gone, and noting how far sessions have been distilled."""
+"""Keeping lessons only while the words that they quote are stored, and noting how far sessions have been distilled."""
 
 from collections.abc import Mapping
 
+from msgspec import structs
 from sqlalchemy import select
 
 from brain_server.store.database import chunks
 from brain_server.store.log import Log, Write
-from brain_server.store.quotations import is_founded
-from brain_server.store.records import decode_content, erase_record
+from brain_server.store.quotations import found_again, is_founded
+from brain_server.store.records import decode_content, erase_record, set_content
 from brain_server.store.schema import records, sessions
 
 _SESSIONS_PER_WRITE = 200
 
 
-def erase_unfounded_lessons(write: Write, session: str) -> None:
-    """Call it after the session with this public id is removed, or has had text taken out."""
+def recheck_lessons(write: Write, session: str) -> None:
+    """Call it after the session with this public id is removed, is replaced, or has had text taken out.
+
+    A lesson is erased if its words are gone, and follows them if they are now in another entry.
+    """
     query = select(records.c.id, records.c.content).where(records.c.session == session, ~records.c.erased)
-    for record_id, content in write.connection.execute(query).all():
-        quotation = decode_content(content).quotation
-        if quotation and not is_founded(write.connection, quotation):
+    for record_id, stored in write.connection.execute(query).all():
+        content = decode_content(stored)
+        if not content.quotation or is_founded(write.connection, content.quotation):
+            continue
+        moved = found_again(write.connection, content.quotation)
+        if moved:
+            set_content(write, record_id, structs.replace(content, quotation=moved))
+        else:
             erase_record(write, record_id)
 
 

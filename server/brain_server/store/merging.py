@@ -14,6 +14,7 @@ from brain_server.store import bodies as body_store
 from brain_server.store.audiences import (
     audience_of,
     narrow,
+    narrow_records,
     narrow_subagents,
     others_column,
     parents_audience,
@@ -21,12 +22,14 @@ from brain_server.store.audiences import (
 from brain_server.store.bodies import Packed
 from brain_server.store.copies import as_stored
 from brain_server.store.database import AnyRow, Database, chunks, insert_rows
-from brain_server.store.forgetting import Forgetting, Identity, withdraw
+from brain_server.store.forgetting import Forgetting, Identity, remove_session, withdraw
 from brain_server.store.forks import ForgottenMarks
 from brain_server.store.growing import Growth, insert_files, stored_entries, with_files
 from brain_server.store.incoming import BODY_FIELD, EntryRow, Incoming
+from brain_server.store.lessons import recheck_lessons
 from brain_server.store.log import ChangeKind, Log, Write
 from brain_server.store.names import Names
+from brain_server.store.retractions import note_retraction
 from brain_server.store.rights import Rights
 from brain_server.store.schema import entries, remembered_searches, sessions
 from brain_server.store.titles import title_after
@@ -61,6 +64,7 @@ class _Batch:
     forgotten: ForgottenMarks | None
     result: Uploaded = field(default_factory=Uploaded)
     waiting: dict[int, list[EntryRow]] = field(default_factory=dict)  # by session id
+    replaced: list[str] = field(default_factory=list)  # public ids
 
     def merge(self, incoming: Incoming, session: AnyRow | None) -> None:
         """Store one version. `session` is the row that is stored for it already."""
@@ -85,7 +89,7 @@ class _Batch:
             self._grow(incoming, session, stored, audience)
             return
         if session:
-            withdraw(self.write, session)
+            self._make_way(session, audience)
         if incoming.entries:
             self._create(incoming, session, audience)
         else:
@@ -102,6 +106,8 @@ class _Batch:
         ]
         insert_rows(self.write.connection, entries, rows)
         self.waiting = {}
+        while self.replaced:
+            recheck_lessons(self.write, self.replaced.pop())
 
     def _audience(self, incoming: Incoming, session: AnyRow | None) -> set[str]:
         """Only `--republish` is taken at its word. A document is replaced whenever it changes."""
@@ -114,6 +120,13 @@ class _Batch:
         return audience | parents_audience(
             self.write.connection, self.owners, header.source, header.parent_uuid
         )
+
+    def _make_way(self, session: AnyRow, audience: set[str]) -> None:
+        """Remove a session for its new version. Its lessons are checked once that version's entries are in."""
+        remove_session(self.write, session)
+        note_retraction(self.write.connection, session.public_id)
+        narrow_records(self.write, session.public_id, audience)
+        self.replaced.append(session.public_id)
 
     def _grow(
         self, incoming: Incoming, session: AnyRow, stored: dict[int, EntryRow], audience: set[str]

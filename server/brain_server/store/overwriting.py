@@ -7,7 +7,7 @@ from brain_server.store.audiences import audience_of, narrow_records
 from brain_server.store.copying import FEW, batches
 from brain_server.store.database import AnyRow, insert_rows
 from brain_server.store.forgetting import remove_session
-from brain_server.store.lessons import erase_unfounded_lessons
+from brain_server.store.lessons import recheck_lessons
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.schema import bodies, entries, session_files, sessions
 from brain_sync.format.errors import UnavailableError
@@ -28,7 +28,7 @@ def overwrite_session(write: Write, source: Connection, public_id: str) -> bool:
     if theirs:
         _copy(write, source, theirs, distilled=min(ours.distilled, theirs.distilled))
         narrow_records(write, public_id, audience_of(theirs))
-    erase_unfounded_lessons(write, public_id)
+    recheck_lessons(write, public_id)
     return True
 
 

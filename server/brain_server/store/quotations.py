@@ -1,7 +1,7 @@
 """The words of a session on which a lesson rests."""
 
-from msgspec import Struct
-from sqlalchemy import Connection, select
+from msgspec import Struct, structs
+from sqlalchemy import ColumnElement, Connection, select
 
 from brain_server.store.bodies import unpack
 from brain_server.store.schema import bodies, entries, sessions
@@ -10,7 +10,7 @@ from brain_sync.format.sessions import Role
 
 
 class Quotation(Struct, frozen=True, kw_only=True, gc=False):
-    """Some words of one entry. The store keeps a lesson only for as long as the entry has them."""
+    """Some words of one entry. The store keeps a lesson only for as long as the session has them."""
 
     session: str  # its public id
     seq: int
@@ -20,19 +20,34 @@ class Quotation(Struct, frozen=True, kw_only=True, gc=False):
     at: int
 
 
+_QUOTABLE = (
+    select(entries.c.seq, bodies.c.data)
+    .join(bodies, bodies.c.id == entries.c.body_id)
+    .join(sessions, sessions.c.id == entries.c.session_id)
+    .where(~entries.c.is_traffic)
+)
+
+
 def is_founded(connection: Connection, quotation: Quotation) -> bool:
     """Whether the stored entry has these words."""
-    query = (
-        select(bodies.c.data)
-        .join(entries, entries.c.body_id == bodies.c.id)
-        .join(sessions, sessions.c.id == entries.c.session_id)
-        .where(sessions.c.public_id == quotation.session, entries.c.seq == quotation.seq)
-        .where(~entries.c.is_traffic)
-    )
-    data = connection.scalar(query)
-    if data is None:
-        return False
-    return _without_space(quotation.text) in _without_space(text_of(unpack(data)))
+    return _seq_with_words(connection, quotation, entries.c.seq == quotation.seq) is not None
+
+
+def found_again(connection: Connection, quotation: Quotation) -> Quotation | None:
+    """The same words in the same voice, wherever the session has them now. Replacing it renumbers its entries."""
+    seq = _seq_with_words(connection, quotation, entries.c.role == quotation.role.value)
+    if seq is None:
+        return None
+    return structs.replace(quotation, seq=seq)
+
+
+def _seq_with_words(connection: Connection, quotation: Quotation, among: ColumnElement[bool]) -> int | None:
+    words = _without_space(quotation.text)
+    query = _QUOTABLE.where(sessions.c.public_id == quotation.session, among).order_by(entries.c.seq)
+    for seq, data in connection.execute(query).all():
+        if words in _without_space(text_of(unpack(data))):
+            return int(seq)
+    return None
 
 
 def _without_space(text: str) -> str:

@@ -151,8 +151,8 @@ class Records:
                     erase_record(write, record.id)
 
     def rewrite(self, write: Write, record: StoredRecord, content: Content) -> None:
-        """The one exception to immutability: taking a leaked secret out."""
-        _update(write, record.id, content=_encode(content))
+        """Take a leaked secret out."""
+        set_content(write, record.id, content)
         write.log(ChangeKind.RECORD_ERASURE, record.id)
 
     def get(self, public_id: str) -> StoredRecord | None:
@@ -258,6 +258,11 @@ class Records:
         return msgspec.structs.replace(
             content, quotation=msgspec.structs.replace(content.quotation, person=person)
         )
+
+
+def set_content(write: Write, record_id: int, content: Content) -> None:
+    """For the store's own upkeep. To its callers a record is immutable."""
+    _update(write, record_id, content=_encode(content))
 
 
 def erase_record(write: Write, record_id: int) -> None:

@@ -17,7 +17,7 @@ from brain_server.store.bodies import UNREADABLE_BODY
 from brain_server.store.contents import all_records
 from brain_server.store.copying import FEW, stream
 from brain_server.store.database import AnyRow, chunks
-from brain_server.store.lessons import erase_unfounded_lessons
+from brain_server.store.lessons import recheck_lessons
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.schema import (
     bodies,
@@ -270,7 +270,7 @@ def _revise(write: Write, session_ids: Collection[int]) -> None:
     for some in chunks(sorted(session_ids)):
         stored = select(sessions.c.id, sessions.c.public_id).where(sessions.c.id.in_(some))
         for session_id, public_id in write.connection.execute(stored).all():
-            erase_unfounded_lessons(write, public_id)
+            recheck_lessons(write, public_id)
             position = write.log(ChangeKind.SESSION, session_id)
             revised = sessions.update().values(revision=sessions.c.revision + 1, position=position)
             write.connection.execute(revised.where(sessions.c.id == session_id))

@@ -26,7 +26,8 @@ def without_cut_secret(title: str, before: str, after: str) -> str:
     if not is_cut(title):
         return title
     kept = title[:-1]
-    (before, after) = (" ".join(text[:_SOURCE_CHARS].split()) for text in (before, after))
+    before = " ".join(before[:_SOURCE_CHARS].split())
+    after = " ".join(after[:_SOURCE_CHARS].split())
     if kept[-_TAIL_CHARS:] not in before or kept[-_TAIL_CHARS:] in after:
         return title
     while kept and (len(kept) < _TAIL_CHARS or kept[-_TAIL_CHARS:] not in after):
