@@ -8,14 +8,16 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pytest
 
+from brain_server.admin.vault.folder import UNFINISHED
 from brain_sync.format import protocol
-from tests.admin.sites import Site
+from tests.admin.sites import Site, tree
 from tests.chaos import FULL, KILLS, SEED
-from tests.chaos.rewrites import Rewrites
+from tests.chaos.rewrites import REPOSITORIES, Rewrites
 from tests.chaos.team import Team, repeating, settle
 from tests.support.processes import children, cpu_ticks, running, workers
 from tests.support.servers import ServerProcess, program
@@ -138,17 +140,19 @@ class Trial:
 
 
 def test_nothing_acknowledged_is_lost_to_sigkill(serve, model, counts):
-    server = serve(ServerProcess, embedding_model=model)
+    server = serve(ServerProcess, embedding_model=model, allowed_repositories=REPOSITORIES)
     team = Team(counts)
     with ThreadPoolExecutor() as pool:
         trial = Trial(server, team, pool)
         assert team.publish(trial.caller, team.chats(4, 20))
-        phases = [trial.writes, trial.rewrites, trial.upload, trial.ingestion, trial.indexing, trial.purge]
+        # Rewrites come twice, since they are of many kinds.
+        phases = [trial.writes, trial.rewrites, trial.upload, trial.ingestion]
+        phases += [trial.rewrites, trial.indexing, trial.purge]
         assert all(write(server.caller("ben")) for write in trial.rewritten.kinds * 2)
         lasts = {phase: trial.rehearse(phase) if FULL else 0.1 for phase in phases}
         for number, phase in zip(range(KILLS), itertools.cycle(phases)):
-            # Shifted in each round, so that every phase meets both.
-            victim = "a child" if (number + number // len(phases)) % 3 == 0 else "the server"
+            # The number of phases is no multiple of three, so each meets both.
+            victim = "a child" if number % 3 == 0 else "the server"
             while not trial.interrupt(phase, team.chance.uniform(0, lasts[phase]), victim):
                 lasts[phase] *= 0.7
             counts[f"kills of {victim} during {phase.__name__}"] += 1
@@ -177,6 +181,48 @@ def test_a_scrub_that_is_killed_damages_nothing_and_the_next_finishes_it(tmp_pat
         site.run("scrub", "--rules", "--yes")
         stored = [entry["text"] for entry in site.contents()["sessions"][-1]["entries"]]
         assert stored == [f"Host {number} uses [REDACTED:tailscale_key]" for number in range(len(texts))]
+
+
+def test_an_export_to_git_that_is_killed_is_finished_by_the_next(tmp_path, counts):
+    site = Site(tmp_path).fill()
+    chance = random.Random(SEED)
+    vault = tmp_path / "memory"
+    environment = os.environ | {f"BRAIN_{name.upper()}": str(value) for name, value in site.given.items()}
+    command = [program("brain"), "export", vault, "--git"]
+
+    def export(kill_after):
+        """Returns how long it ran once it had begun to write."""
+        with subprocess.Popen(command, env=environment, cwd=tmp_path, stdout=subprocess.DEVNULL) as exporting:
+            eventually(lambda: (vault / UNFINISHED).exists() or exporting.poll() is not None, 120)
+            started = time.monotonic()
+            with suppress(subprocess.TimeoutExpired):
+                assert exporting.wait(kill_after) == 0
+                return time.monotonic() - started
+            family = children(exporting.pid)
+            exporting.kill()
+        eventually(lambda: not any(map(running, family)))
+        counts["kills of an export to Git"] += 1
+        return kill_after
+
+    def pages(folder):
+        return {name: text for name, text in tree(folder).items() if not name.startswith(".git/")}
+
+    seconds = export(kill_after=300)
+    for number in range(max(KILLS // 10, 1)):
+        regretted = site.remember(f"A regretted claim about host {number}")
+        site.run("export", vault, "--git")
+        site.retract(regretted, erase=True)
+        site.remember(f"Host {number} serves region {number}")
+        export(
+            kill_after=chance.uniform(0, seconds) * chance.choice([0.02, 1])
+        )  # its files are written first
+
+        site.run("export", vault, "--git")
+        site.run("export", tmp_path / f"afresh{number}", "--git")
+        assert pages(vault) == pages(tmp_path / f"afresh{number}")
+        assert not subprocess.check_output(["git", "status", "--porcelain"], cwd=vault)
+    subprocess.run(["git", "fsck", "--no-dangling"], cwd=vault, check=True)
+    site.run("verify")
 
 
 @pytest.mark.skipif(not FULL, reason="it waits 15 s, so only the full chaos run has it")
