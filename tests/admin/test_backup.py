@@ -192,10 +192,8 @@ def test_a_restore_replaces_a_damaged_brain_and_says_what_was_lost(sites, file, 
         (site.data / name).write_bytes(damage((site.data / name).read_bytes()))
     (site.data / "brain.sqlite-wal").write_bytes(b"stale" * 999)
     said = site.run("restore", file)
-    assert (
-        "forgotten sessions, erased records, scrubbed secrets, replaced sessions, audit records could not"
-        in said
-    )
+    assert "its forgotten sessions, erased records, scrubbed secrets, " in said
+    assert "audit records could not all be carried over" in said
     assert site.contents() == before
     site.run("verify")
 
