@@ -102,7 +102,8 @@ class _Recorder:
                 print(f"{_PROGRAM}: could not record a side chat: {cause}", file=sys.stderr)
 
     def _client_said(self, message: _Message) -> None:
-        method, params = message.get("method"), message.get("params")
+        method = message.get("method")
+        params = message.get("params")
         if not isinstance(params, dict):
             return
         thread = params.get("threadId")
@@ -126,12 +127,14 @@ class _Recorder:
                 self._begin(fork, message["result"])
             return
         params = message.get("params")
-        if not isinstance(params, dict) or (thread := params.get("threadId")) not in self._headers:
+        if not isinstance(params, dict) or params.get("threadId") not in self._headers:
             return
+        thread = params["threadId"]
         unfinished = self._unfinished.setdefault(thread, {})
         match message["method"]:
             case "item/agentMessage/delta":
-                unfinished.setdefault(params["itemId"], (params.get("turnId"), []))[1].append(params["delta"])
+                _, pieces = unfinished.setdefault(params["itemId"], (params.get("turnId"), []))
+                pieces.append(params["delta"])
             case "item/completed":
                 unfinished.pop(params["item"].get("id"), None)
                 if not self._is_echo(thread, params["item"]):
@@ -173,7 +176,8 @@ class _Recorder:
 
     def _save_unfinished(self, thread: str) -> None:
         for item, (turn, pieces) in self._unfinished.pop(thread, {}).items():
-            self._save(thread, turn, {"type": "agentMessage", "id": item, "text": "".join(pieces)})
+            reply = {"type": "agentMessage", "id": item, "text": "".join(pieces), "isCutOff": True}
+            self._save(thread, turn, reply)
 
     def _save(self, thread: str, turn: object, item: _Message) -> None:
         records = filter(None, (self._headers[thread], {"at": _now(), "turnId": turn, "item": item}))

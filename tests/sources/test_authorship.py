@@ -70,7 +70,7 @@ def test_only_the_proposal_that_was_approved_becomes_a_summary(approval):
         ("assistant", f"<proposed_plan>\n# {name}\n</proposed_plan>") for name in ("Paint", "Oil")
     )
     assert read(first, ("user", "No"), second, ("user", approval)) == [
-        first,
+        ("assistant", "# Paint"),
         ("user", "No"),
         ("summary", "# Oil"),
         ("user", "Implement the plan."),

@@ -61,7 +61,8 @@ def _bare_name(tool: str, text: str) -> str:
 # Tools that take a path and text
 
 _PATHS = ("file_path", "filePath", "notebook_path", "target_file", "target_notebook", "relativeWorkspacePath")
-_OLD, _NEW = ("old_string", "oldString"), ("new_string", "newString")
+_OLD = ("old_string", "oldString")
+_NEW = ("new_string", "newString")
 _PAIR = re.compile(r"\n(?:edits|replacements):(?=\n  \w)")
 _INDENTED_KEY = re.compile(r"\n  (?=(?:(?:old|new)(?:_s|S)tring|replace(?:_a|A)ll): )")
 
@@ -149,9 +150,10 @@ def command_spans(tool: str, text: str) -> list[Span]:
     if not (_SHELL.search(_bare_name(tool, text)) or text.startswith("exec\n")):
         return []
     is_script = "tools." in text and not _COMMAND_KEY.match(text, text.find("\n") + 1)
-    if is_script and (scripted := list(_SCRIPTED_COMMAND.finditer(text))):
-        return [Span(*found.span(2)) for found in scripted]
-    if not (key := _COMMAND_KEY.search(text)):
+    if is_script and _SCRIPTED_COMMAND.search(text):
+        return [Span(*found.span(2)) for found in _SCRIPTED_COMMAND.finditer(text)]
+    key = _COMMAND_KEY.search(text)
+    if not key:
         return []
     end = len(text)
     for _ in range(_MAX_KEYS):

@@ -24,6 +24,7 @@ _APP_NAMES = ("system", "heartbeat")
 _OWN_WORDS = re.compile(r"pasted|^user[_-](?:query|message|request|prompt|input)$")
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)  # after all that Codex Desktop adds
 _MAX_BLOCKS = 20
+_VOICE_CHARS = 2000  # of a block, in which its voice must show
 
 _NOTICE = re.compile(
     r"The user (?:wants to clarify these questions|has indicated they have provided enough answers)"
@@ -58,13 +59,17 @@ def _split_wrapper(prompt: str) -> tuple[str, str]:
     before: list[str] = []
     after: list[str] = []
     words = prompt.strip()
-    if words.startswith(("# ", "<")) and (request := _REQUEST.search(words)):
-        before, words = [words[: request.start()].rstrip()], words[request.end() :].lstrip()
+    request = _REQUEST.search(words)
+    if request and words.startswith(("# ", "<")):
+        before.append(words[: request.start()].rstrip())
+        words = words[request.end() :].lstrip()
     for _ in range(_MAX_BLOCKS):
-        if end := _block_end(words):
+        end = _block_end(words)
+        start = _last_block_start(words)
+        if end:
             before.append(words[:end])
             words = words[end:].lstrip()
-        elif (start := _last_block_start(words)) > 0 and _block_end(words[start:]) == len(words) - start:
+        elif start and start + _block_end(words[start:]) == len(words):
             after.insert(0, words[start:])
             words = words[:start].rstrip()
         else:
@@ -74,12 +79,23 @@ def _split_wrapper(prompt: str) -> tuple[str, str]:
 
 def _block_end(text: str) -> int:
     """Where an app's block that opens the text ends, or 0."""
-    if not (tag := _OPENING_TAG.match(text)) or (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
+    tag = _OPENING_TAG.match(text)
+    if not tag:
         return 0
-    name, body = tag[1].lower(), text[tag.end() : end][:2000]
+    closing = f"</{tag[1]}>"
+    end = text.find(closing, tag.end())
+    if end < 0 or not _is_apps_block(tag[1].lower(), text[tag.end() : end]):
+        return 0
+    return end + len(closing)
+
+
+def _is_apps_block(name: str, body: str) -> bool:
+    if name in _APP_NAMES:
+        return True
     is_compound = "_" in name or "-" in name
-    is_apps = name in _APP_NAMES or (is_compound and (_APP_WORD.search(name) or _APP_VOICE.search(body)))
-    return end + len(f"</{tag[1]}>") if is_apps and not _OWN_WORDS.search(name) else 0
+    if not is_compound or _OWN_WORDS.search(name):
+        return False
+    return bool(_APP_WORD.search(name) or _APP_VOICE.search(body[:_VOICE_CHARS]))
 
 
 def _last_block_start(text: str) -> int:

@@ -130,8 +130,13 @@ def stated_exit_code(statement: re.Pattern[str], output: str) -> int | None:
 def typed_run(command: str, at: int | None, entry_id: str, chat: Chat, cwd: str | None) -> Entry:
     """A command that the person ran through the client. Its output is a result with the same `call`."""
     run = Entry(Role.USER, f"!{command}", at, entry_id, call=entry_id)
-    describe(run, runs(), {"command": command}, chat, cwd)
+    describe_run(run, chat, cwd)
     return run
+
+
+def describe_run(run: Entry, chat: Chat, cwd: str | None) -> None:
+    """As `describe`, for a prompt that is a `!` command."""
+    describe(run, runs(), {"command": run.text.removeprefix("!")}, chat, cwd)
 
 
 def _resolved(path: str, cwd: str | None) -> str:

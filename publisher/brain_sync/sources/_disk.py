@@ -94,6 +94,17 @@ def descendants(folder: str | Path, damage: Damage) -> Iterator[os.DirEntry[str]
             yield child
 
 
+def files_among(
+    found: Iterable[os.DirEntry[str]], endings: tuple[str, ...], damage: Damage
+) -> Iterator[File]:
+    """Those with such a name, unless it is hidden, as a copy that is being written often is."""
+    for child in found:
+        if not child.name.endswith(endings) or child.name.startswith("."):
+            continue
+        if file := file_at(child, damage):
+            yield file
+
+
 def file_at(place: os.DirEntry[str] | Path, damage: Damage) -> File | None:
     """The file, unless it is gone or empty. Pipes and devices, which would block a reader, have no size."""
     try:

@@ -12,6 +12,7 @@ from brain_sync.sources.base import Entry, Touch
 Event = Entry | Touch
 
 _BARE_COMMAND = re.compile(r"/[\w:-]{1,100}")
+_ENDINGS = (" ", "\n", ".", ":", "!", "?", "`", "。")  # after which no word is left half written
 
 
 def conversation(events: Iterable[Event]) -> Iterator[Event]:
@@ -52,7 +53,7 @@ def stamped(events: Iterable[Event], at: int | None, message_id: str = "") -> It
 
 def cut_off(text: str) -> str:
     """A reply that was stopped for good, without its last word. Nothing would recognise half a secret."""
-    if text[-1:].isspace():
+    if text.endswith(_ENDINGS):
         return text.rstrip()
     return "".join(text.rsplit(maxsplit=1)[:-1])
 
@@ -62,15 +63,17 @@ def with_unique_ids(events: Iterable[Event]) -> Iterator[Event]:
     uses: Counter[str] = Counter()
     calls: Counter[str] = Counter()
     for event in events:
-        if isinstance(event, Entry) and (name := event.id):
-            uses[name] += 1
-            if uses[name] > 1:
-                event.id = f"{name}#{uses[name]}"
-        if isinstance(event, Entry) and (call := event.call):
-            calls[call] += event.role is Role.TOOL_CALL
-            if calls[call] > 1:
-                event.call = f"{call}#{calls[call]}"
+        if isinstance(event, Entry) and event.id:
+            uses[event.id] += 1
+            event.id = _numbered(event.id, uses[event.id])
+        if isinstance(event, Entry) and event.call:
+            calls[event.call] += event.role is Role.TOOL_CALL
+            event.call = _numbered(event.call, calls[event.call])
         yield event
+
+
+def _numbered(name: str, uses: int) -> str:
+    return f"{name}#{uses}" if uses > 1 else name
 
 
 def _without_undone_edits(events: Iterable[Event]) -> Iterator[Event]:

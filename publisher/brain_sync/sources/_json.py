@@ -63,7 +63,9 @@ class GrowingFile:
     """Each reading of its records starts where the last one ended."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._offset, self._ending = path, 0, b""
+        self._path = path
+        self._offset = 0
+        self._ending = b""  # what stood before the offset when it was reached
         self.is_torn = False  # a line was read before it was whole, so reading on would lose it
         self.damage = Damage()
 
@@ -86,7 +88,8 @@ class GrowingFile:
             return not self.is_torn and self._before_offset(stream) == self._ending
 
     def _before_offset(self, stream: IO[bytes]) -> bytes:
-        return stream.read(self._offset - stream.seek(max(self._offset - BUFFER_BYTES, 0)))
+        start = stream.seek(max(self._offset - BUFFER_BYTES, 0))
+        return stream.read(self._offset - start)
 
 
 def records(stream: IO[bytes], damage: Damage) -> Iterator[Record]:
@@ -122,12 +125,18 @@ def _salvage(text: str) -> list[Record]:
     """The whole records at either end of a broken line. Objects in between are parts of a torn one."""
     leading: list[Record] = []
     run = leading
-    end = position = false_starts = 0
-    while false_starts < _MAX_FALSE_STARTS and (start := _OBJECT_START.search(text, position)):
+    end = 0  # of the last whole record
+    position = 0
+    false_starts = 0
+    while false_starts < _MAX_FALSE_STARTS:
+        start = _OBJECT_START.search(text, position)
+        if not start:
+            break
         try:
             record, position = _LENIENT.raw_decode(text, start.start())
         except (ValueError, RecursionError):
-            false_starts, position = false_starts + 1, start.start() + 1
+            false_starts += 1
+            position = start.start() + 1
             continue
         if text[end : start.start()].strip(_FILLER):
             run = []

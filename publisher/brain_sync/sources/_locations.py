@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from brain_sync.sources._json import decode, sidecar
 from brain_sync.sources._paths import absolute, from_uri, is_absolute
-from brain_sync.sources._values import mappings, string
+from brain_sync.sources._values import Record, mappings, string
 from brain_sync.sources.base import Damage
 
 # Strings come first, so that what looks like a comment inside one is kept.
@@ -17,20 +17,23 @@ _TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,(?=\s*+[\]}])')
 
 def location(uri: object) -> str:
     """The local path of a URI or of the editor's object for one. A remote folder stays a URI."""
-    if isinstance(uri, dict):
-        scheme = string(uri, "scheme")
-        if scheme in ("", "file") and (path := string(uri, "fsPath")):
-            return path
-        if scheme in ("", "file") and string(uri, "path"):
-            return from_uri(f"file://{uri['path'].replace('%', '%25')}")
-        built = scheme and f"{scheme}://{string(uri, 'authority')}{string(uri, 'path')}"
-        uri = string(uri, "external") or built
-    spelled = string(uri)
+    spelled = _spelled(uri) if isinstance(uri, dict) else string(uri)
     if not spelled.startswith("vscode-remote://"):
         return from_uri(spelled)
     host, _, path = unquote(spelled).removeprefix("vscode-remote://").partition("/")
     is_here = host.lower() == f"wsl+{os.environ.get('WSL_DISTRO_NAME')}".lower()
     return f"/{path}" if is_here else unquote(spelled)
+
+
+def _spelled(uri: Record) -> str:
+    scheme = string(uri, "scheme")
+    path = string(uri, "path")
+    is_local = scheme in ("", "file")
+    if is_local and string(uri, "fsPath"):
+        return string(uri, "fsPath")
+    if is_local and path:
+        return "file://" + path.replace("%", "%25")
+    return string(uri, "external") or (scheme and f"{scheme}://{string(uri, 'authority')}{path}")
 
 
 def workspace_location(storage: Path) -> str:
@@ -47,6 +50,10 @@ def roots(place: str) -> list[str]:
         settings = Path(place).read_text(encoding="utf-8-sig")
     except (OSError, ValueError):
         return []
-    listed = mappings(decode(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", settings))), "folders")
-    places = (string(root, "path") or location(root.get("uri")) for root in listed)
-    return [root if "://" in root else absolute(root, str(Path(place).parent)) for root in places if root]
+    as_json = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", settings))
+    folders = []
+    for root in mappings(decode(as_json), "folders"):
+        folder = string(root, "path") or location(root.get("uri"))
+        if folder:
+            folders.append(folder if "://" in folder else absolute(folder, str(Path(place).parent)))
+    return folders

@@ -29,12 +29,14 @@ class Tags:
         return next((place for place in places if place >= 0), -1)
 
     def _between_spans(self, text: str) -> Iterator[tuple[int, int]]:
-        position, unclosed = 0, set()
+        position = 0
+        unclosed = set()
         for found in self._opening.finditer(text):
             if found.start() < position or found[1] in unclosed:
                 continue
             closing = f"</{found[1]}>"
-            if (end := text.find(closing, found.end())) < 0:
+            end = text.find(closing, found.end())
+            if end < 0:
                 unclosed.add(found[1])  # it is only being mentioned
                 continue
             yield position, found.start()

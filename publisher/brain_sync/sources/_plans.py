@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from brain_sync.format.sessions import Role
 from brain_sync.sources._markup import inside
@@ -20,25 +21,30 @@ _FEEDBACK = "\nUser feedback on this plan:"
 _CODEX_APPROVAL = "Implement the plan."
 _CURSOR_APPROVAL = "Implement the plan as specified, it is attached for your reference."
 _CURSOR_PLANNERS = ("CreatePlan", "create_plan")
+_PLAN_TAG = re.compile("</?proposed_plan>")
 _MAX_HELD = 100
+
+
+class _Proposal(NamedTuple):
+    entry: Entry
+    plan: str
 
 
 def with_plans(events: Iterable[Entry | Touch]) -> Iterator[Entry | Touch]:
     """The events, with each approved plan as one summary."""
     held: list[Entry | Touch] = []  # from a proposal on, until the person has answered it
-    proposal: Entry | None = None
+    proposal: _Proposal | None = None
     for event in events:
         if isinstance(event, Entry) and event.role is Role.USER:
-            answer = list(_answer(event, proposal))
-            yield from held + answer
-            held, proposal = [], None
-            continue
-        if isinstance(event, Entry) and _proposed(event):
-            proposal = event
-        held.append(event)
+            held += _answer(event, proposal)
+            proposal = None
+        else:
+            proposal = _proposal_in(event) or proposal
+            held.append(event)
         if not proposal or len(held) > _MAX_HELD:
             yield from held
-            held, proposal = [], None
+            held = []
+            proposal = None
     yield from held
 
 
@@ -55,30 +61,42 @@ def carried_plan(prompt: Entry) -> Iterator[Entry]:
         yield Entry(Role.USER, feedback, prompt.at, f"{prompt.id or prompt.at}:said", undone=prompt.undone)
 
 
-def _answer(prompt: Entry, proposal: Entry | None) -> Iterator[Entry]:
-    plan = _proposed(proposal) if proposal else ""
-    if proposal and proposal.role is Role.ASSISTANT:
-        is_resent = carries_plan(prompt.text) and prompt.text.endswith(plan)
-        if is_resent or prompt.text.strip() == _CODEX_APPROVAL:
-            _as_plan(
-                proposal, proposal.text.replace("<proposed_plan>", "").replace("</proposed_plan>", "").strip()
-            )
-            prompt.text = _CODEX_APPROVAL
-    if plan and _CURSOR_APPROVAL in prompt.text[:500]:
-        yield _as_plan(prompt, plan)
+def _answer(prompt: Entry, proposal: _Proposal | None) -> Iterator[Entry]:
+    """The prompt as it is stored. If it approves the proposal, one of the two becomes the plan."""
+    if proposal and _approves_reply(prompt.text, proposal):
+        _as_plan(proposal.entry, proposal.entry.text)
+        prompt.text = _CODEX_APPROVAL
+    if proposal and _CURSOR_APPROVAL in prompt.text[:500]:
+        yield _as_plan(prompt, proposal.plan)
+    elif carries_plan(prompt.text):
+        yield from carried_plan(prompt)
     else:
-        yield from carried_plan(prompt) if carries_plan(prompt.text) else [prompt]
+        yield prompt
 
 
-def _proposed(entry: Entry) -> str:
-    if entry.role is Role.ASSISTANT:
-        return inside("proposed_plan", entry.text)
-    if entry.role is Role.TOOL_CALL and entry.tool in _CURSOR_PLANNERS:
-        return entry.text.partition("\nplan: ")[2].partition("\ntodos:")[0].strip()
-    return ""
+def _approves_reply(prompt: str, proposal: _Proposal) -> bool:
+    if proposal.entry.role is not Role.ASSISTANT:
+        return False
+    is_resent = carries_plan(prompt) and prompt.endswith(proposal.plan)
+    return is_resent or prompt.strip() == _CODEX_APPROVAL
+
+
+def _proposal_in(event: Entry | Touch) -> _Proposal | None:
+    """A reply that proposes a plan loses the tags round it, which the client does not show either."""
+    if not isinstance(event, Entry):
+        return None
+    plan = ""
+    if event.role is Role.TOOL_CALL and event.tool in _CURSOR_PLANNERS:
+        plan = event.text.partition("\nplan: ")[2].partition("\ntodos:")[0].strip()
+    elif event.role is Role.ASSISTANT:
+        plan = inside("proposed_plan", event.text)
+        if plan:
+            event.text = _PLAN_TAG.sub("", event.text).strip()
+    return _Proposal(event, plan) if plan else None
 
 
 def _as_plan(entry: Entry, plan: str) -> Entry:
     entry.recast(Role.SUMMARY)
-    entry.text, entry.tool = plan, PLAN
+    entry.text = plan
+    entry.tool = PLAN
     return entry

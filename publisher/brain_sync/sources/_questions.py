@@ -10,6 +10,13 @@ ANSWER = "answer"  # in `Entry.tool`, this tells an answer from the person's oth
 ANSWERED = "The user answered."  # stands in the tool's result, so that the answer is stored once
 
 
+def answered(result: Entry, answers: str) -> str:
+    """Take the answers, if there are any, out of the result that held them."""
+    if answers:
+        result.text = ANSWERED
+    return answers
+
+
 def said_in(result: Entry, words: str, entry_id: str | None = None) -> Entry:
     """The person's words that a tool's result held: an answer, or their reason for refusing the call."""
     return Entry(Role.USER, words, result.at, entry_id, ANSWER if result.text == ANSWERED else "")

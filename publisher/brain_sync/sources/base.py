@@ -31,7 +31,8 @@ class Entry:
 
     def recast(self, role: Role) -> None:
         """Correct the role, and keep the identity that the entry had under the old one."""
-        self.known_as, self.role = self.known_as or self.role, role
+        self.known_as = self.known_as or self.role
+        self.role = role
 
 
 @dataclass(frozen=True, slots=True)

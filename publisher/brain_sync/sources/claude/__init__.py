@@ -23,7 +23,8 @@ OTHER_VARIABLES: tuple[str, ...] = ()
 
 
 def folders() -> list[Path]:
-    home, xdg = Path.home(), folder_from("XDG_CONFIG_HOME")
+    home = Path.home()
+    xdg = folder_from("XDG_CONFIG_HOME")
     roots = [folder_from("CLAUDE_CONFIG_DIR") or home / ".claude", xdg and xdg / "claude"]
     roots.append(home / ".config" / "claude")
     for folder in application_data():
@@ -55,8 +56,9 @@ def _project_files(folder: str, project: str, damage: Damage) -> Iterator[tuple[
                 yield f"{project}/{child.name}" if is_agent else child.name, SessionFile(file)
             continue
         for nested in descendants(f"{child.path}/subagents", damage):
-            is_agent = nested.name.startswith(AGENT_PREFIX) and _is_transcript(nested.name)
-            if is_agent and (file := file_at(nested, damage)):
+            if not (nested.name.startswith(AGENT_PREFIX) and _is_transcript(nested.name)):
+                continue
+            if file := file_at(nested, damage):
                 yield f"{child.name}/{nested.name}", SessionFile(file, child.path)
 
 

@@ -49,7 +49,8 @@ def without_reminders(result: str) -> str:
     """Drop the reminders appended to a tool's output. One in the middle is part of that output."""
     end = len(result.rstrip())
     while result.endswith("</system-reminder>", 0, end):
-        if (start := result.rfind("<system-reminder>", 0, end)) < 0:
+        start = result.rfind("<system-reminder>", 0, end)
+        if start < 0:
             break
         end = start
         while end and result[end - 1].isspace():

@@ -33,7 +33,8 @@ class Queue:
 
     def follow(self, record: Record) -> Iterator[Entry]:
         """Apply one `queue-operation`, and yield the prompt that the running turn took in, if any."""
-        operation, text = string(record, "operation"), human_words(record.get("content"))
+        operation = string(record, "operation")
+        text = human_words(record.get("content"))
         if operation == "enqueue":
             self._waiting.append(self._queued(text, record))
         elif operation == "dequeue" and self._waiting:

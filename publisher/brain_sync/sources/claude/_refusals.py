@@ -18,7 +18,8 @@ _ADVICE = "Note: The user's next message may contain a correction"
 _ASKS_FIRST = ("Bash", "Edit", "MultiEdit", "Write", "ExitPlanMode")
 _SPOKEN = re.compile(r"\bI\b|(?i:\b(?:please|wait|we|let's|don't|instead)\b|^no\b)")
 _PRINTED = re.compile(r"(?i)^(?:<|exit code|\S{1,100}: )|error|fail|denied|not found|hook")
-_MAX_SPOKEN_LINES, _MAX_SPOKEN_CHARS = 3, 2000
+_MAX_SPOKEN_LINES = 3
+_MAX_SPOKEN_CHARS = 2000
 
 
 class Outcome(NamedTuple):

@@ -64,9 +64,8 @@ class Rewinds:
         parent = link.parent_uuid or link.logical_parent_uuid or _START
         if not link.uuid or link.uuid in self._parents or link.is_sidechain:
             return
-        if link.parent_uuid is msgspec.UNSET or (
-            parent == _START and link.type == "system" and self._parents
-        ):
+        is_loose_notice = parent == _START and link.type == "system" and bool(self._parents)
+        if link.parent_uuid is msgspec.UNSET or is_loose_notice:
             parent = link.uuid  # there is no telling what it follows
         self._parents[link.uuid] = parent
         before = self._turns.get(parent, parent)

@@ -5,20 +5,22 @@ from copy import copy
 from pathlib import Path
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._calls import describe
+from brain_sync.sources._calls import describe_run
 from brain_sync.sources._events import Event, marked_undone
 from brain_sync.sources._markup import inside
 from brain_sync.sources._plans import carried_plan
 from brain_sync.sources._render import block_text, message_text
 from brain_sync.sources._values import Record, blocks, dig, mapping, moment, string
 from brain_sync.sources.base import Chat, Entry
+from brain_sync.sources.claude._copies import Repeats, Reply
 from brain_sync.sources.claude._order import CallsFirst
 from brain_sync.sources.claude._prompts import human_words, is_from_client
 from brain_sync.sources.claude._queue import Queue
-from brain_sync.sources.claude._tools import TOOLS, Tools
+from brain_sync.sources.claude._tools import Tools
 
-_MAX_HELD = 100
 _RECAP = "This session is being continued from a previous conversation"
+_RECAP_ADVICE = "(disable recaps in /config)"
+_INTERRUPTED = "[Request interrupted by user]"
 
 
 class Session:
@@ -33,8 +35,8 @@ class Session:
         self._order = CallsFirst()
         self._tools = Tools(chat, spill_folder)
         self._queue = Queue()
-        self._reply = _Reply()
-        self._repeats = _Repeats()
+        self._reply = Reply()
+        self._repeats = Repeats()
         self._titles: dict[str, str] = {}
         self._summaries: dict[str, str] = {}
 
@@ -71,7 +73,8 @@ class Session:
     def _describe(self, record: Record) -> None:
         self._chat.ran_in(string(record, "cwd"))
         self._chat.ran_in(string(record, "relocatedCwd"))
-        if (branch := string(record, "gitBranch")) not in ("", "HEAD"):
+        branch = string(record, "gitBranch")
+        if branch not in ("", "HEAD"):
             self._chat.branch = branch
         match record.get("type"):
             case "custom-title":
@@ -115,12 +118,12 @@ class Session:
         for index, block in enumerate(blocks(content)):
             entry_id = _entry_id(record, index)
             if block.get("type") in ("tool_use", "server_tool_use"):
-                call = self._tools.call(block, string(record, "cwd") or self._chat.cwd, at, entry_id)
-                entries.append((call, string(block, "id")))
+                cwd = string(record, "cwd") or self._chat.cwd
+                entries.append(self._tools.call(block, cwd, at, entry_id))
             elif thought := string(block, "thinking"):
-                entries.append((Entry(Role.THINKING, thought, at, entry_id), ""))
+                entries.append(Entry(Role.THINKING, thought, at, entry_id))
             elif text := block_text(block):
-                entries.append((Entry(Role.ASSISTANT, text, at, entry_id), ""))
+                entries.append(Entry(Role.ASSISTANT, text, at, entry_id))
         yield from self._reply.new_blocks(entries)
 
     def _user(self, record: Record, at: int | None) -> Iterator[Event]:
@@ -131,29 +134,48 @@ class Session:
                 yield from self._tools.result(block, record, at, _entry_id(record, index))
             else:
                 others.append(index)
-        if not others or not (text := message_text(saved)):
+        if others:
+            entry = Entry(Role.SYSTEM, message_text(saved), at, _entry_id(record, others[0]))
+            yield from self._user_text(entry, record)
+
+    def _user_text(self, entry: Entry, record: Record) -> Iterator[Entry]:
+        """Give the text of a user record its role."""
+        if not entry.text:
             return
-        entry = Entry(Role.SYSTEM, text, at, _entry_id(record, others[0]))
-        if record.get("isCompactSummary") or text.startswith(_RECAP):
+        words = self._typed(record, dig(record, "message", "content"))
+        if record.get("isCompactSummary") or entry.text.startswith(_RECAP):
             entry.role = Role.SUMMARY
         elif record.get("planContent"):
             yield from carried_plan(entry)
             return
-        elif not self._chat.is_subagent and not is_from_client(record) and (words := human_words(saved)):
-            entry.role = Role.USER
-            entry.text = words
-            if text.startswith("<bash-input>"):
-                self._note_run(entry, string(record, "cwd"))
-            if entry.id not in self._repeats.entry_ids:
-                yield from self._queue.deliver(entry, attached=False)
+        elif words:
+            yield from self._prompt(entry, words, string(record, "cwd"))
             return
-        elif self._typed_run and text.startswith(("<bash-stdout>", "<bash-stderr>")):
+        elif self._typed_run and entry.text.startswith(("<bash-stdout>", "<bash-stderr>")):
             self._note_output(entry)
+        elif entry.text == _INTERRUPTED:
+            self._reply.interrupt()
         yield entry
 
+    def _typed(self, holder: Record, content: object) -> str:
+        """The person's words in a record or an attachment."""
+        if self._chat.is_subagent or is_from_client(holder):
+            return ""
+        return human_words(content)
+
+    def _prompt(self, entry: Entry, words: str, cwd: str) -> Iterator[Entry]:
+        is_run = entry.text.startswith("<bash-input>")
+        entry.role = Role.USER
+        entry.text = words
+        if is_run:
+            self._note_run(entry, cwd)
+        if entry.id not in self._repeats.entry_ids:
+            yield from self._queue.deliver(entry, attached=False)
+
     def _note_run(self, entry: Entry, cwd: str) -> None:
-        entry.call = self._typed_run = f"run:{entry.id or entry.at}"
-        describe(entry, TOOLS["Bash"], {"command": entry.text.removeprefix("!")}, self._chat, cwd)
+        entry.call = f"run:{entry.id or entry.at}"
+        self._typed_run = entry.call
+        describe_run(entry, self._chat, cwd)
 
     def _note_output(self, entry: Entry) -> None:
         """The client does not save the exit status of a command that the person typed."""
@@ -166,86 +188,19 @@ class Session:
 
     def _attached_prompt(self, record: Record, at: int | None) -> Iterator[Entry]:
         attachment = mapping(record, "attachment")
-        typed = string(attachment, "commandMode") in ("", "prompt") and not is_from_client(attachment)
-        if typed and not self._chat.is_subagent and (words := human_words(attachment.get("prompt"))):
+        words = self._typed(attachment, attachment.get("prompt"))
+        if words and string(attachment, "commandMode") in ("", "prompt"):
             yield from self._queue.deliver(Entry(Role.USER, words, at, _entry_id(record)), attached=True)
         else:
             yield Entry(Role.SYSTEM, message_text(attachment.get("prompt")), at, _entry_id(record))
 
     def _system(self, record: Record, at: int | None) -> Iterator[Entry]:
-        text, subtype = string(record, "content"), record.get("subtype")
+        text = string(record, "content")
+        subtype = record.get("subtype")
         if subtype == "away_summary":
-            yield Entry(Role.SUMMARY, text, at, _entry_id(record))
+            yield Entry(Role.SUMMARY, text.removesuffix(_RECAP_ADVICE).rstrip(), at, _entry_id(record))
         elif subtype in ("local_command", "compact_boundary") and text:
             yield Entry(Role.SYSTEM, text, at, _entry_id(record))
-
-
-class _Reply:
-    """Holds events back while one reply is written, since a later line can be a longer copy of a block."""
-
-    def __init__(self) -> None:
-        self._message_id = ""
-        self._blocks: list[tuple[Entry, str]] = []  # each with its call's id, if it is a call
-        self.held: list[Event] = []
-
-    def turn_to(self, message_id: str) -> list[Event]:
-        same = message_id and message_id == self._message_id
-        self._message_id = message_id
-        return [] if same else self.release()
-
-    def new_blocks(self, line: list[tuple[Entry, str]]) -> list[Entry]:
-        new = [(entry, call_id) for entry, call_id in line if not self._absorb(entry, call_id)]
-        self._blocks += new
-        return [entry for entry, _ in new]
-
-    def hold(self, events: list[Event]) -> list[Event]:
-        self.held += events
-        is_open = self._blocks and len(self.held) <= _MAX_HELD
-        for event in events if is_open else ():
-            is_open = is_open and not (isinstance(event, Entry) and event.role is Role.USER)
-        return [] if is_open else self.release()
-
-    def release(self) -> list[Event]:
-        held, self.held, self._blocks = self.held, [], []
-        return held
-
-    def _absorb(self, entry: Entry, call_id: str) -> bool:
-        for earlier, earlier_call_id in self._blocks:
-            if (earlier.role, earlier_call_id) == (entry.role, call_id):
-                shorter, longer = sorted((earlier.text, entry.text), key=len)
-                if call_id or longer.startswith(shorter):
-                    if longer is entry.text:
-                        earlier.command = entry.command
-                        earlier.edits = entry.edits
-                    earlier.text = longer
-                    return True
-        return False
-
-
-class _Repeats:
-    """Knows a record that was written twice: under its uuid, or under a new one after compaction."""
-
-    def __init__(self) -> None:
-        self.uuids: dict[str, str] = {}  # each to the uuid under which its record first came
-        self.entry_ids: set[str] = set()
-        self._first_uuid: dict[int, str] = {}
-
-    def new(self, record: Record, events: list[Event]) -> list[Event]:
-        entries = [event for event in events if isinstance(event, Entry)]
-        uuid, parent = string(record, "uuid"), string(record, "parentUuid")
-        first = uuid
-        if uuid and entries and entries[0].at:
-            content = (self.uuids.get(parent, parent), *[(e.at, e.role, e.text) for e in entries])
-            first = self._first_uuid.setdefault(hash(content), uuid)
-        if uuid:
-            self.uuids[uuid] = first
-        ids = [entry.id for entry in entries if entry.id]
-        repeated = self.entry_ids.intersection(ids)
-        self.entry_ids.update(ids)
-        if repeated:
-            entries = [entry for entry in entries if entry.id not in repeated]
-            events = [event for event in events if not (isinstance(event, Entry) and event.id in repeated)]
-        return events if first == uuid and entries else []
 
 
 def _entry_id(record: Record, block: int = 0) -> str | None:

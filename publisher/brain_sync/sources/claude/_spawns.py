@@ -1,12 +1,13 @@
 """Finding the call that started a subagent, for versions that note it nowhere but in the parent's file."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from brain_sync.sources._disk import File, file_at
 from brain_sync.sources._json import decode, lines
-from brain_sync.sources._values import mappings, string
+from brain_sync.sources._values import Record, mappings, string
 from brain_sync.sources.base import Damage
 
 
@@ -24,15 +25,19 @@ def find_spawn(parent: Path, prompt: str) -> Spawn:
 def _spawns(parent: File) -> dict[str, Spawn]:
     """By prompt. One that was given twice names neither call."""
     spawns: dict[str, Spawn] = {}
-    with Path(parent.path).open("rb") as stream:
-        for line in lines(stream, Damage()):
-            record = decode(line) if b'"prompt"' in line and b'"tool_use"' in line else None
-            for block in mappings(record, "message", "content"):
-                if block.get("name") in ("Task", "Agent") and (
-                    prompt := string(block, "input", "prompt").strip()
-                ):
-                    spawn = Spawn(string(block, "id") or None, string(block, "input", "description") or None)
-                    spawns[prompt] = (
-                        spawn if spawns.get(prompt, spawn) == spawn else spawn._replace(call=None)
-                    )
+    for block in _spawning_calls(Path(parent.path)):
+        prompt = string(block, "input", "prompt").strip()
+        spawn = Spawn(string(block, "id") or None, string(block, "input", "description") or None)
+        if spawns.get(prompt, spawn) != spawn:
+            spawn = spawn._replace(call=None)
+        spawns[prompt] = spawn
+    spawns.pop("", None)
     return spawns
+
+
+def _spawning_calls(path: Path) -> Iterator[Record]:
+    with path.open("rb") as stream:
+        for line in lines(stream, Damage()):
+            if b'"prompt"' in line and b'"tool_use"' in line:
+                content = mappings(decode(line), "message", "content")
+                yield from (block for block in content if block.get("name") in ("Task", "Agent"))

@@ -13,7 +13,7 @@ from brain_sync.sources import _calls
 from brain_sync.sources._events import Event
 from brain_sync.sources._markup import inside
 from brain_sync.sources._plans import PLAN
-from brain_sync.sources._questions import ANSWERED, answers_text, said_in
+from brain_sync.sources._questions import answered, answers_text, said_in
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, mapping, mappings, string, strings
 from brain_sync.sources.base import Chat, Entry, Touch
@@ -88,8 +88,8 @@ class Tools:
         elif call.proposal:
             yield from _approval(entry, call.proposal, string(details, "plan") or call.plan)
             return
-        elif call.name in ("AskUserQuestion", "") and (said := _answers(call, details)):
-            entry.text = ANSWERED
+        elif call.name in ("AskUserQuestion", ""):
+            said = answered(entry, _answers(call, details))
         if call.command:
             _calls.ended(entry, _exit_code(entry, details))
         if task := string(details, "backgroundTaskId"):
@@ -128,7 +128,8 @@ def _approval(result: Entry, proposal: Entry, plan: str) -> Iterator[Entry]:
         return
     # The plan takes the result's id, and so its place in a session that is already stored.
     summary = Entry(Role.SUMMARY, plan, result.at, result.id, PLAN, known_as=Role.TOOL_RESULT)
-    proposal.text, result.text = proposal.tool, notice.strip()
+    proposal.text = proposal.tool
+    result.text = notice.strip()
     result.id = f"{result.id or result.call}:approved"
     yield result
     yield summary

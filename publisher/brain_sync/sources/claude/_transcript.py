@@ -103,7 +103,8 @@ class _TopLevel:
     def _events(self, damage: Damage) -> Iterator[Event]:
         if not self._last_given:
             self._undone.update(self._rewinds.undone())
-        for event in (corrected if self._last_given else conversation)(self._uncorrected()):
+        shared_rules = corrected if self._last_given else conversation
+        for event in shared_rules(self._uncorrected()):
             self._last_given = event
             yield event
         damage.update(self._file.damage)
@@ -157,14 +158,17 @@ class _Sidechains:
         name = self._chain_of.get(agent or parent)
         if not name and parent and not agent and not _prompt(record):
             name = self._latest  # its parent's line was damaged
-        self._latest = name = name or uuid or "sidechain"
+        name = name or uuid or "sidechain"
+        self._latest = name
         self._chain_of.update({key: name for key in (uuid, agent) if key})
         self.records.setdefault(name, []).append(record)
 
 
 def _read_head(path: Path, damage: Damage) -> _Head | None:
     """Read as far as the first turn and folder. A file with no turn is not a session."""
-    head, has_turn, passed_over = _Head(), False, Damage()
+    head = _Head()
+    has_turn = False
+    passed_over = Damage()
     for record in file_records(path, passed_over):
         head.cwd = head.cwd or string(record, "cwd") or string(record, "relocatedCwd")
         head.forked_from = (

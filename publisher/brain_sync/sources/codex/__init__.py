@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import children, file_at, folder_from
+from brain_sync.sources._disk import children, files_among, folder_from
 from brain_sync.sources.base import Damage, Transcript
 from brain_sync.sources.codex._catalog import Listing, catalog
 from brain_sync.sources.codex._rollouts import TREES, Rollout, rollouts
@@ -35,9 +35,8 @@ def discover(damage: Damage) -> Iterator[Transcript]:
     listings = catalog(root, damage) if threads else {}
     for thread_id, files in threads.items():
         yield Thread.of(root, files, listings.get(thread_id, Listing()))
-    for child in children(root / _SIDE_CHATS, damage):
-        if child.name.endswith(".jsonl") and not child.is_symlink() and (file := file_at(child, damage)):
-            yield SideChat(file)
+    attachments = [child for child in children(root / _SIDE_CHATS, damage) if not child.is_symlink()]
+    yield from map(SideChat, files_among(attachments, (".jsonl",), damage))
 
 
 def _root() -> Path:

@@ -30,7 +30,9 @@ class Listing(NamedTuple):
 def catalog(root: Path, damage: Damage) -> dict[str, Listing]:
     listings: dict[str, Listing] = {}
     try:
-        if (state := _state_database(root)) and (stamp := database_stamp(state, damage)):
+        state = _state_database(root)
+        stamp = state and database_stamp(state, damage)
+        if state and stamp:
             listings = dict(_threads(state, stamp))
     except (OSError, sqlite3.Error):
         damage["file"] += 1

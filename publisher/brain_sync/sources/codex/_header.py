@@ -85,18 +85,22 @@ def find_cwd(rollout: Rollout) -> str:
     """The folder of a thread whose header names none: from its context, else from its first command."""
     workdir = ""
     for line in rollout.lines(Damage()):
-        if line.kind == "turn_context" and (cwd := string(line.payload, "cwd")):
+        if cwd := _stated_cwd(line):
             return cwd
-        text = message_text(line.payload.get("content")) if line.payload.get("role") == "user" else ""
-        if context := inside("environment_context", text):
-            old = _OLD_CWD.search(context)
-            if cwd := inside("cwd", context) or (old[1].strip() if old else ""):
-                return cwd
         if not is_absolute(workdir):
-            workdir = string(unpacked(line.payload.get("arguments")), "workdir") or string(
-                line.payload, "action", "working_directory"
-            )
+            arguments = unpacked(line.payload.get("arguments"))
+            workdir = string(arguments, "workdir") or string(line.payload, "action", "working_directory")
     return workdir if is_absolute(workdir) else ""
+
+
+def _stated_cwd(line: Line) -> str:
+    if line.kind == "turn_context":
+        return string(line.payload, "cwd")
+    if line.payload.get("role") != "user":
+        return ""
+    context = inside("environment_context", message_text(line.payload.get("content")))
+    old = _OLD_CWD.search(context)
+    return inside("cwd", context) or (old[1].strip() if old else "")
 
 
 def _parent(meta: Record) -> str:

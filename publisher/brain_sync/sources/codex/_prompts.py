@@ -118,14 +118,16 @@ class Prompts:
     def release(self, *, at_end: bool = False) -> Iterator[Event]:
         if not self._held:
             return
-        held, self._held = self._held, []
+        held = self._held
+        self._held = []
         # A missing twin proves nothing if it may be yet to come, or was on a damaged line.
         twin_due = self._has_twins and not at_end and self._damage.total() == self._damage_before
         for message in held:
             yield from marked_undone(self._entries(message, twin_due), message.line.undone)
 
     def _entries(self, message: _Message, twin_due: bool) -> Iterator[Entry]:
-        typed, at = [], message.line.at
+        typed = []
+        at = message.line.at
         for block in message.blocks:
             if block.text.startswith(_RECAP) and not block.human:
                 if block.text != self.last_summary:

@@ -51,7 +51,8 @@ class Rollout(NamedTuple):
         if self.name.endswith(".json"):
             yield from _document_lines(Path(self.file.path), damage)
             return
-        offset, enveloped = 0, False
+        offset = 0
+        enveloped = False
         try:
             with _opened(self.file.path) as stream:
                 for text in lines(stream, damage):
@@ -68,7 +69,9 @@ def rollouts(root: Path, damage: Damage) -> list[Rollout]:
     best: dict[str, Rollout] = {}
     for tree in TREES:
         for child in descendants(root / tree, damage):
-            if (name := _NAME.fullmatch(child.name)) and (file := file_at(child, damage)):
+            name = _NAME.fullmatch(child.name)
+            file = name and file_at(child, damage)
+            if name and file:
                 rollout_id = name["rollout"] or name["thread"]
                 found = Rollout(file, child.name, name["thread"], rollout_id, tree != TREES[0])
                 best[rollout_id] = max(best.get(rollout_id, found), found, key=_preference)

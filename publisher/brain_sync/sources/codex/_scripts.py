@@ -66,7 +66,8 @@ class Script:
     def reported(self, output: str) -> Reported:
         """Codex saves nothing about a script's commands, so only what the script chose to print is known."""
         values = _WHOLE_RESULT.findall(output)
-        for label, key in list(dict.fromkeys(_LABEL.findall(self._source)))[:_MAX_LABELS]:
+        labels = _LABEL.findall(_ESCAPE.sub(" ", self._source))  # the `n` of `\n` is no part of one
+        for label, key in list(dict.fromkeys(labels))[:_MAX_LABELS]:
             printed = re.findall(rf'\b{label}"?[:= ]{{1,3}}(-?\d{{1,10}})\b', output)
             values += [(key, number) for number in printed]
         return Reported(

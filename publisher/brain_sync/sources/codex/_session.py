@@ -49,7 +49,8 @@ class Session:
                     self._chat.model = string(line.payload, "model") or self._chat.model
                 case "session_meta":
                     self._note_header(line.payload)
-                case "compacted" if summary := string(line.payload, "message"):
+                case "compacted" if string(line.payload, "message"):
+                    summary = string(line.payload, "message")
                     yield from self._prompts.release()
                     self._prompts.last_summary = summary
                     yield Entry(Role.SUMMARY, summary, line.at, undone=line.undone)
@@ -79,7 +80,8 @@ class Session:
             yield from self._tools.result(item, at)
         elif kind == "reasoning":
             parts = [*blocks(item.get("summary")), *blocks(item.get("content"))]
-            if thought := "\n\n".join(dict.fromkeys(filter(None, (string(part, "text") for part in parts)))):
+            paragraphs = dict.fromkeys(string(part, "text") for part in parts)
+            if thought := "\n\n".join(filter(None, paragraphs)):
                 yield Entry(Role.THINKING, thought, at)
         elif item.get("role") == "assistant":
             yield Entry(Role.ASSISTANT, self._reply(message_text(item.get("content"))), at)

@@ -10,7 +10,7 @@ from brain_sync.format.sessions import Role, Status
 from brain_sync.sidechat import FORMAT
 from brain_sync.sources import _calls
 from brain_sync.sources._disk import WholeFile
-from brain_sync.sources._events import Event, conversation
+from brain_sync.sources._events import Event, conversation, cut_off
 from brain_sync.sources._json import file_records
 from brain_sync.sources._render import call_text, message_text, plain, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string, strings
@@ -56,18 +56,21 @@ def _events(records: Iterable[Record], chat: Chat) -> Iterator[Event]:
         seen.add(name)
         for event in _item_events(item, chat):
             if isinstance(event, Entry):
-                event.at, event.id = moment(record.get("at")), f"{name}:{event.role}" if name else None
+                event.at = moment(record.get("at"))
+                event.id = f"{name}:{event.role}" if name else None
                 event.call = name if event.tool else ""
             yield event
 
 
 def _item_events(item: Record, chat: Chat) -> Iterator[Event]:
-    match kind := string(item, "type"):
+    kind = string(item, "type")
+    match kind:
         case "userMessage":
             text = message_text(item.get("content"))
             yield Entry(Role.SYSTEM, text) if is_injected(text) else Entry(Role.USER, request(text))
         case "agentMessage" | "plan":
-            yield Entry(Role.ASSISTANT, string(item, "text"))
+            text = string(item, "text")
+            yield Entry(Role.ASSISTANT, cut_off(text) if item.get("isCutOff") else text)
         case "reasoning":
             yield Entry(Role.THINKING, "\n\n".join(strings(item, "summary") + strings(item, "content")))
         case "mcpToolCall":

@@ -113,7 +113,8 @@ class Thread:
         unused = {other.rollout_id: other for other in rollouts(self.root, Damage()) if other != rollout}
         chain = []
         base: Base | None = header.base
-        while base and (earlier := unused.pop(base.rollout_id, None)):
+        while base and base.rollout_id in unused:
+            earlier = unused.pop(base.rollout_id)
             if header.is_subagent and earlier.thread_id != rollout.thread_id:
                 break
             chain.append((earlier, base))
@@ -153,7 +154,7 @@ class Thread:
     def _turns_of(self, thread_id: str) -> set[str]:
         files = [rollout for rollout in rollouts(self.root, Damage()) if rollout.thread_id == thread_id]
         histories = (self._history(rollout, read_header(rollout), Damage()) for rollout in files)
-        return {turn for history in histories for line in history if (turn := _turn_id(line))}
+        return {_turn_id(line) for history in histories for line in history} - {""}
 
 
 def _is_work(line: Line, first: int) -> bool:
@@ -172,7 +173,8 @@ def _after_turns(lines: Iterable[Line], inherited: set[str]) -> Iterator[Line]:
     for line in rest:
         turn = _turn_id(line)
         if turn in inherited:
-            copying, opening = True, []
+            copying = True
+            opening = []
         elif turn or not copying:
             opening.append(line)
             if turn or not inherited or len(opening) > _MAX_PREAMBLE:

@@ -11,7 +11,7 @@ from brain_sync.sources import _calls
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._paths import absolute, from_uri
-from brain_sync.sources._questions import ANSWERED, answers_text, said_in
+from brain_sync.sources._questions import answered, answers_text, said_in
 from brain_sync.sources._render import call_text, message_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, string, strings
 from brain_sync.sources.base import Chat, Entry, Touch
@@ -75,11 +75,13 @@ class Tools:
         arguments = unpacked(item.get(CALLS[string(item, "type")]))
         entry = Entry(Role.TOOL_CALL, "", at, _id("call", call_id), name, call_id)
         if name == "exec" and isinstance(arguments, str):
-            call = self._script = self._script_call(entry, Script(arguments), cwd)
-        elif name == "wait" and (cell := self._cells.pop(string(arguments, "cell_id"), None)):
+            call = self._script_call(entry, Script(arguments), cwd)
+            self._script = call
+        elif name == "wait" and string(arguments, "cell_id") in self._cells:
+            call = self._cells.pop(string(arguments, "cell_id"))
+            self._script = call
             entry.text = call_text(name, arguments)
-            entry.command = cell.command
-            call = self._script = cell
+            entry.command = call.command
         else:
             call = self._plain_call(entry, arguments, cwd)
         call.tool = entry.tool
@@ -102,9 +104,9 @@ class Tools:
         is_patched_anyway = entry.status and call.edits and _PATCH_APPLIED.search(entry.text)
         if is_patched_anyway:
             entry.edits = call.edits
-        said = _answers(call.questions, unpacked(output)) if call.tool == "request_user_input" else ""
-        if said:
-            entry.text = ANSWERED
+        said = ""
+        if call.tool == "request_user_input":
+            said = answered(entry, _answers(call.questions, unpacked(output)))
         yield entry
         if said:
             yield said_in(entry, said, f"said:{call_id}")
@@ -118,7 +120,8 @@ class Tools:
         cwd = from_uri(string(event, "cwd")) or cwd
         if "command" in event:
             self._chat.ran_in(cwd)
-        if (exit_code := integer(event, "exit_code")) is not None:
+        exit_code = integer(event, "exit_code")
+        if exit_code is not None:
             call.exit_codes.append(exit_code)
         if _reports_failure(event):
             call.has_failed = True
@@ -127,7 +130,8 @@ class Tools:
         call.changes += changes
         yield from _calls.edited(changes)
         for command in mappings(event, "parsed_cmd"):
-            if command.get("type") == "read" and (path := string(command, "path")):
+            path = string(command, "path")
+            if path and command.get("type") == "read":
                 yield Touch(absolute(path, cwd), edited=False)
 
     def _plain_call(self, entry: Entry, arguments: object, cwd: str | None) -> _Call:

@@ -9,7 +9,7 @@ from brain_sync.sources import _calls
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._paths import absolute
-from brain_sync.sources._questions import ANSWERED, answers_text, said_in
+from brain_sync.sources._questions import answered, answers_text, said_in
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mappings, string
 from brain_sync.sources.base import Chat, Entry, Touch
@@ -28,7 +28,7 @@ _LAST_WORD = "task_complete"  # what it is given is shown as the reply
 
 _EXIT_CODE = re.compile(r"^<[^<>\n]{0,80}exit code (-?\d{1,10})>$", re.MULTILINE)
 _SHELL_ID = re.compile(r"^<[^<>\n]{0,80}shellId: ([\w.-]{1,100})", re.MULTILINE)
-_ANSWER = re.compile(r"User (?:selected|responded):")
+_ANSWERS = ("User selected:", "User responded:")
 _FEEDBACK = " User feedback:"
 
 
@@ -80,9 +80,8 @@ class Tools:
             result.text, _, said = text.partition(_FEEDBACK)
         elif data.get("success") is False:
             result.status = "failed"
-        elif call.name == "ask_user" and (opening := _ANSWER.match(text)):
-            result.text = ANSWERED
-            said = _answer(call.arguments, text[opening.end() :].strip())
+        elif call.name == "ask_user" and text.startswith(_ANSWERS):
+            said = answered(result, _answer(call.arguments, text.partition(":")[2].strip()))
         if call.command or call.name in _POLLS:
             _calls.ended(result, _exit_code(data, text))
             for shell_id in _SHELL_ID.findall(text):

@@ -64,7 +64,8 @@ def _user_folders() -> list[Path]:
 
 
 def _store_folders() -> list[Path]:
-    home, xdg = Path.home(), folder_from("XDG_CONFIG_HOME")
+    home = Path.home()
+    xdg = folder_from("XDG_CONFIG_HOME")
     # The CLI may have been started from a shell with other variables, so every place is tried.
     roots = [
         folder_from("CURSOR_CONFIG_DIR"),

@@ -29,12 +29,14 @@ class Bubbles:
 
     def events(self, bubbles: Iterable[Record]) -> Iterator[Event]:
         for bubble in bubbles:
-            name, at = string(bubble, "bubbleId") or string(bubble, "id"), _time(bubble)
+            name = string(bubble, "bubbleId") or string(bubble, "id")
+            at = _time(bubble)
             self._chat.model = model_name(string(bubble, "modelInfo", "modelName")) or self._chat.model
             is_prompt = bubble.get("type") in (1, "user")
             for event in self._prompt(bubble) if is_prompt else self._reply(bubble, name):
                 if isinstance(event, Entry):
-                    event.at, event.id = at, f"{name}:{event.role}" if name else None
+                    event.at = at
+                    event.id = f"{name}:{event.role}" if name else None
                 yield event
         latest = dig(self._composer, "latestConversationSummary", "summary")
         if summary := string(latest) or string(latest, "summary"):
@@ -63,8 +65,10 @@ class Bubbles:
         yield from self._tool(mapping(bubble, "toolFormerData") or inline, name)
 
     def _tool(self, call: Record, bubble_id: str) -> Iterator[Event]:
-        raw, params = unpacked(call.get("rawArgs")), unpacked(call.get("params"))
-        name, status = string(call, "name"), string(call, "status")
+        raw = unpacked(call.get("rawArgs"))
+        params = unpacked(call.get("params"))
+        name = string(call, "name")
+        status = string(call, "status")
         if not (name or raw or params or call.get("result")):
             return
         if status in _UNDER_WAY and not (mapping(raw) or mapping(params)):  # its arguments are still arriving
@@ -100,7 +104,8 @@ def _unfinished_bubbles(composer: Record) -> list[str]:
 
 
 def _ending(call: Record) -> Status:
-    status, result = string(call, "status"), unpacked(call.get("result"))
+    status = string(call, "status")
+    result = unpacked(call.get("result"))
     if (
         call.get("userDecision") == "rejected"
         or status in ("cancelled", "rejected")
@@ -128,7 +133,8 @@ def _editor_text(document: object) -> str:
     """The words in the prompt editor's own JSON."""
     if isinstance(document, str):
         return document
-    pieces, stack = [], [mapping(document, "root")]
+    pieces = []
+    stack = [mapping(document, "root")]
     while stack:
         node = stack.pop()
         pieces.append("\n" if node.get("type") in ("paragraph", "linebreak") else string(node, "text"))

@@ -80,9 +80,8 @@ class Composer:
         if data.get("fullConversationHeadersOnly") or data.get("conversation"):
             yield from Bubbles(chat, data).events(self._bubbles(state, data, damage))
         else:
-            yield from Tree(_root(data), lambda blob: state.value(f"agentKv:blob:{blob}"), damage).events(
-                chat
-            )
+            tree = Tree(_root(data), lambda blob: state.value(f"agentKv:blob:{blob}"), damage)
+            yield from tree.events(chat)
         chat.branch = self._branch(state, data)
 
     def _bubbles(self, state: State, data: Record, damage: Damage) -> Iterator[Record]:
@@ -110,7 +109,8 @@ class Composer:
             if place or not parent:
                 break
             above = state.record(COMPOSER + parent)
-            place, parent = self._place(parent, above), self._parent(state, parent, above)
+            place = self._place(parent, above)
+            parent = self._parent(state, parent, above)
         return place
 
     def _folder(self, state: State, data: Record, folders: list[str], clues: Clues) -> str | None:

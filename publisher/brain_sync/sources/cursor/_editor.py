@@ -18,7 +18,8 @@ _RECENT_BUBBLES = 20
 
 def editor_chats(user: Path, spaces: dict[str, Workspace], damage: Damage) -> list[Composer]:
     path = user / "globalStorage" / "state.vscdb"
-    if not (version := database_stamp(path, damage)):
+    version = database_stamp(path, damage)
+    if not version:
         return []
     noted = heads(path, version, spaces)
     stamps = _stamps(path, version)
@@ -33,7 +34,8 @@ def _stamps(path: Path, _version: str) -> dict[str, str]:
 
 def _read_stamps(state: State) -> dict[str, str]:
     """Cursor changes a row by replacing it, which gives it a new rowid, and the index alone shows that."""
-    stamps, newest = {}, {}
+    stamps = {}
+    newest = {}
     for key, rowid in state.select("key, rowid", COMPOSER):
         chat = text(key).removeprefix(COMPOSER)
         ((count, last),) = state.select("count(*), max(rowid)", f"bubbleId:{chat}:")
@@ -42,9 +44,8 @@ def _read_stamps(state: State) -> dict[str, str]:
     # A change made in place keeps the rowid, so the rows most likely to be in use are read too.
     for chat in heapq.nlargest(_RECENT_CHATS, newest, key=newest.__getitem__):
         checksum = zlib.crc32(state.value(COMPOSER + chat) or b"")
-        for (key,) in state.select(
-            "key", f"bubbleId:{chat}:", "ORDER BY +rowid DESC LIMIT ?", _RECENT_BUBBLES
-        ):
+        recent = state.select("key", f"bubbleId:{chat}:", "ORDER BY +rowid DESC LIMIT ?", _RECENT_BUBBLES)
+        for (key,) in recent:
             checksum = zlib.crc32(state.value(text(key)) or b"", checksum)
         stamps[chat] += f":{checksum}"
     return stamps

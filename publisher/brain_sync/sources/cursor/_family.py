@@ -30,7 +30,8 @@ def _listed_parents(path: Path, _version: str) -> dict[str, str]:
     with reading(path) as database:
         state = State(database)
         for (key,) in state.select("key", COMPOSER, _LISTS_CHILDREN):
-            chat, data = text(key).removeprefix(COMPOSER), state.record(text(key))
+            chat = text(key).removeprefix(COMPOSER)
+            data = state.record(text(key))
             children = strings(data, "subagentComposerIds") + strings(data, "subComposerIds")
             parents.update({child: chat for child in children if child != chat})
     return parents

@@ -29,11 +29,11 @@ def from_slug(slug: str, known: Iterable[str], paths: Iterable[str]) -> str | No
     if not slug or slug.isdigit() or slug == "empty-window":
         return None
     slug = slug.lower()
-    matches = {folder for folder in known if _slug(folder) == slug} | set(_on_disk(slug))
-    if len(matches := _innermost(matches)) != 1:
-        matches = _innermost(
-            {str(folder) for path in paths for folder in _pure(path).parents if _slug(str(folder)) == slug}
-        )
+    named = {folder for folder in known if _slug(folder) == slug}
+    matches = _innermost(named | set(_on_disk(slug)))
+    if len(matches) != 1:
+        above_files = {str(folder) for path in paths for folder in _pure(path).parents}
+        matches = _innermost({folder for folder in above_files if _slug(folder) == slug})
     return matches.pop() if len(matches) == 1 else None
 
 

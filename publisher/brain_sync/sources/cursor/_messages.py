@@ -64,8 +64,9 @@ class Messages:
             yield from self._result({**message, "result": message.get("content")})
         elif role in ("assistant", "tool"):
             for block in content:
+                name = _without_omissions(string(block, "named_by"))
                 for event in self._block(block):
-                    if isinstance(event, Entry) and (name := _without_omissions(string(block, "named_by"))):
+                    if name and isinstance(event, Entry):
                         event.id = _text_id(event.role, name)
                     yield event
             for call in mappings(message, "tool_calls"):
@@ -85,8 +86,9 @@ class Messages:
 
     def _block(self, block: Record) -> Iterator[Event]:
         match block.get("type"):
-            case "text" if text := _without_omissions(block_text(block)):
-                yield Entry(Role.ASSISTANT, text)
+            case "text":
+                if text := _without_omissions(block_text(block)):
+                    yield Entry(Role.ASSISTANT, text)
             case "reasoning" | "thinking":
                 yield Entry(Role.THINKING, string(block, "text") or string(block, "thinking"))
             case "tool-call":

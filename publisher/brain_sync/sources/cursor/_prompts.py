@@ -13,7 +13,8 @@ _CONTEXT = Tags(
     *("agent_transcripts", "agent_skills", "project_layout", "additional_data", "image_files"),
     *("open_and_recently_viewed_files", "cursor_commands", "hooks_context", "system_notification", BRIEFING),
 )
-_OPEN, _CLOSE = "<user_query>", "</user_query>"
+_OPEN = "<user_query>"
+_CLOSE = "</user_query>"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(
     r"(?P<month>[a-z]{3})[a-z]{0,6}\.? (?P<day>\d\d?), (?P<year>\d{4}),? (?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)"

@@ -1,5 +1,8 @@
 """Just enough of the protobuf wire format to pick out fields by number."""
 
+# Wire types
+_VARINT = 0
+_WITH_LENGTH = 2
 _FIXED_WIDTHS = {1: 8, 5: 4}
 
 
@@ -31,17 +34,25 @@ class Proto:
 
     def _parse(self, data: bytes) -> None:
         position = 0
-        value: int | bytes
         while position < len(data):
             tag, position = _varint(data, position)
-            if tag & 7 == 0:
-                value, position = _varint(data, position)
-            else:
-                size, start = _varint(data, position) if tag & 7 == 2 else (_FIXED_WIDTHS[tag & 7], position)
-                value, position = data[start : start + size], start + size
-                if position > len(data):
-                    raise IndexError(position)
-            self.fields.setdefault(tag >> 3, []).append(value)
+            number, wire_type = divmod(tag, 8)
+            value, position = _value(data, position, wire_type)
+            self.fields.setdefault(number, []).append(value)
+
+
+def _value(data: bytes, start: int, wire_type: int) -> tuple[int | bytes, int]:
+    """A field's value, and where it ends."""
+    if wire_type == _VARINT:
+        return _varint(data, start)
+    if wire_type == _WITH_LENGTH:
+        size, start = _varint(data, start)
+    else:
+        size = _FIXED_WIDTHS[wire_type]
+    end = start + size
+    if end > len(data):
+        raise IndexError(end)
+    return data[start:end], end
 
 
 def _varint(data: bytes, start: int) -> tuple[int, int]:

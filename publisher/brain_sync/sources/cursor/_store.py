@@ -115,7 +115,8 @@ def _events(database: sqlite3.Connection, tree: Tree, chat: Chat, damage: Damage
 def _loose_messages(database: sqlite3.Connection) -> Iterator[Record]:
     """Every JSON message in the order saved, abandoned ones included. Only for a store with no good root."""
     for (blob_id,) in database.execute("SELECT id FROM blobs ORDER BY rowid").fetchall():
-        if string(message := mapping(decode(_blob(database, text(blob_id)))), "role"):
+        message = mapping(decode(_blob(database, text(blob_id))))
+        if string(message, "role"):
             yield message
 
 

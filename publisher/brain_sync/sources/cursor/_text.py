@@ -10,7 +10,10 @@ from brain_sync.sources._values import Record
 
 SPEAKERS = {"user:": "user", "assistant:": "assistant"}
 
-_THINKING, _CALL, _RESULT = _MARKERS = ("[Thinking]", "[Tool call]", "[Tool result]")
+_THINKING = "[Thinking]"
+_CALL = "[Tool call]"
+_RESULT = "[Tool result]"
+_MARKERS = (_THINKING, _CALL, _RESULT)
 _ARGUMENT = re.compile(r"  (-?[A-Za-z_]{1,40}):(?: |$)")
 # A file's text has indented `key: value` lines of its own, so only these can follow it.
 _AFTER_FILE_TEXT = {
@@ -43,12 +46,14 @@ def text_messages(text: Iterable[str]) -> Iterator[Record]:
 
     That is the head or the tail alone, which is how release 0.1.0 cut and named them.
     """
-    role, in_query = "", False
+    role = ""
+    in_query = False
     body: list[str] = []
     for line in text:
         if line.rstrip() in SPEAKERS and not in_query:  # pasted YAML can have a line `user:` too
             yield _message(role, body)
-            role, body = SPEAKERS[line.rstrip()], []
+            role = SPEAKERS[line.rstrip()]
+            body = []
         else:
             body.append(line)
             opens = role == "user" and line.startswith("<user_query>")
@@ -60,7 +65,7 @@ def _message(role: str, body: list[str]) -> Record:
     return {"role": role, "content": "\n".join(body) if role == "user" else list(_content(body))}
 
 
-def _content(body: list[str]) -> Iterator[Record]:
+def _blocks(body: list[str]) -> list[_Block]:
     blocks = [_Block("", [])]
     for line in body:
         if marker := next((marker for marker in _MARKERS if line.startswith(marker)), ""):
@@ -69,22 +74,34 @@ def _content(body: list[str]) -> Iterator[Record]:
             blocks[-1].tail.append(line)
         else:
             blocks[-1].head.append(line)
+    return blocks
+
+
+def _content(body: list[str]) -> Iterator[Record]:
+    blocks = _blocks(body)
     for block in blocks:
-        head, reply = block.unindented_head, block.tail
+        head = block.unindented_head
+        reply = block.tail
         if block.marker == _THINKING:
             thought, reply = _thought_and_reply(block, ends_turn=block is blocks[-1])
             yield {"type": "reasoning", "text": _joined(thought), "named_by": _joined(head)}
         elif block.marker == _CALL:
-            arguments: object = (assigned := _assigned(head[1:]))
-            if block.head[1:] and _ARGUMENT.match(block.head[1]):
-                arguments, reply = _labelled(block.head[1:] + block.tail), []
-            elif head[0] == "ApplyPatch" and block.tail:
-                arguments, reply = _joined(head[1:] + block.tail), []
-            named_by = call_text(head[0] or "tool", assigned)
+            arguments, reply = _arguments_and_reply(block)
+            named_by = call_text(head[0] or "tool", _assigned(head[1:]))
             yield {"type": "tool_use", "name": head[0], "input": arguments, "named_by": named_by}
-        elif block.marker == _RESULT and (output := _joined(head[1:])):  # most are left out, not empty
-            yield {"type": "tool-result", "toolName": head[0], "result": output}
+        elif block.marker == _RESULT and _joined(head[1:]):  # most are left out, not empty
+            yield {"type": "tool-result", "toolName": head[0], "result": _joined(head[1:])}
         yield {"type": "text", "text": "\n".join(reply), "named_by": _joined(block.tail)}
+
+
+def _arguments_and_reply(block: _Block) -> tuple[object, list[str]]:
+    """Arguments that run over several lines leave no telling where a reply starts."""
+    name, *lines = block.unindented_head
+    if lines and _ARGUMENT.match(block.head[1]):
+        return _labelled(block.head[1:] + block.tail), []
+    if name == "ApplyPatch" and block.tail:
+        return _joined(lines + block.tail), []
+    return _assigned(lines), block.tail
 
 
 def _thought_and_reply(block: _Block, *, ends_turn: bool) -> tuple[list[str], list[str]]:
@@ -120,7 +137,8 @@ def _labelled(lines: list[str]) -> dict[str, str]:
     for line in lines:
         label = _ARGUMENT.match(line)
         if label and label[1] not in values and label[1] in _AFTER_FILE_TEXT.get(key, (label[1],)):
-            key, line = label[1], line[label.end() :]
+            key = label[1]
+            line = line[label.end() :]
         values.setdefault(key, []).append(line)
     return {key: "\n".join(value).rstrip("\n") for key, value in values.items()}
 
@@ -132,9 +150,11 @@ def _assigned(lines: list[str]) -> dict[str, str]:
     for line in lines:
         name, equals, value = line.partition("=")
         if equals and name.isidentifier() and name not in values:
-            key, line = name, value
+            key = name
+            line = value
         values.setdefault(key, []).append(line)
-    return {key: text for key, value in values.items() if (text := _joined(value))}
+    texts = {key: _joined(value) for key, value in values.items()}
+    return {key: text for key, text in texts.items() if text}
 
 
 def _joined(lines: list[str]) -> str:

@@ -23,13 +23,14 @@ TOOLS = {
 
 def qualified_name(name: str, *arguments: object) -> str:
     """An MCP call can go through one general tool, with the server and its tool among the arguments."""
-    if "mcp" in name.lower():
-        for call in (*arguments, *(tool for given in arguments for tool in mappings(given, "tools"))):
-            server = (
-                string(call, "server") or string(call, "serverName") or string(call, "providerIdentifier")
-            )
-            if server and (tool := string(call, "toolName") or string(call, "name")):
-                return f"mcp__{server}__{tool}"
+    if "mcp" not in name.lower():
+        return name
+    listed = [tool for given in arguments for tool in mappings(given, "tools")]
+    for call in (*arguments, *listed):
+        server = string(call, "server") or string(call, "serverName") or string(call, "providerIdentifier")
+        tool = string(call, "toolName") or string(call, "name")
+        if server and tool:
+            return f"mcp__{server}__{tool}"
     return name
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from brain_sync.sources._disk import WholeFile, children, descendants, file_at
+from brain_sync.sources._disk import WholeFile, children, descendants, files_among
 from brain_sync.sources._json import line_records, lines
 from brain_sync.sources._values import Record, dig
 from brain_sync.sources.base import Chat, Damage
@@ -40,7 +40,8 @@ class TranscriptFile(WholeFile):
                 if _decoded(line).rstrip() in SPEAKERS:
                     yield from text_messages(map(_decoded, chain([line], rest)))
                 elif records := line_records(line, damage):
-                    for record in chain(records, (r for more in rest for r in line_records(more, damage))):
+                    later = (record for more in rest for record in line_records(more, damage))
+                    for record in chain(records, later):
                         yield {"content": dig(record, "message", "content"), **record}
 
 
@@ -48,17 +49,13 @@ def transcripts(projects: Path, damage: Damage) -> list[TranscriptFile]:
     """Every transcript, the better copies of a chat first."""
     found = []
     for project in children(projects, damage):
-        for child in descendants(f"{project.path}/agent-transcripts", damage):
-            chat_id, _, suffix = child.name.rpartition(".")
-            if (
-                suffix in ("jsonl", "txt")
-                and not child.name.startswith(".")
-                and (file := file_at(child, damage))
-            ):
-                folder = Path(child.path).parent
-                parent = folder.parent.name if folder.name == "subagents" else ""
-                if parent or folder.name in (chat_id, "agent-transcripts"):
-                    found.append(TranscriptFile(file, chat_id, project.name, parent))
+        listed = descendants(f"{project.path}/agent-transcripts", damage)
+        for file in files_among(listed, (".jsonl", ".txt"), damage):
+            path = Path(file.path)
+            folder = path.parent
+            parent = folder.parent.name if folder.name == "subagents" else ""
+            if parent or folder.name in (path.stem, "agent-transcripts"):
+                found.append(TranscriptFile(file, path.stem, project.name, parent))
     return sorted(found, key=lambda copy: (not copy.parent, copy.key.endswith(".txt"), -copy.file.size))
 
 

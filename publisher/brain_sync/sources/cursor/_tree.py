@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 
 from brain_sync.format.sessions import Role
-from brain_sync.sources._calls import ended
+from brain_sync.sources._calls import describe_run, ended
 from brain_sync.sources._events import Event
 from brain_sync.sources._json import decode
 from brain_sync.sources._paths import from_uri
@@ -29,7 +29,9 @@ _TOOLS = {
     18: ("WebSearch", "search_term"),
     19: ("Task", "description"),
 }
-_CALL_ID, _CALL_START, _CALL_END = 57, 59, 60
+_CALL_ID = 57
+_CALL_START = 59
+_CALL_END = 60
 _MAX_DEPTH = 5
 
 
@@ -118,9 +120,11 @@ class Tree:
     def _turn_events(self, chat: Chat) -> Iterator[Event]:
         times = (moment(Proto(timing).integer(2)) for timing in self._root.repeated(_Root.TIMINGS))
         for turn in map(self._proto, self._root.repeated(_Root.TURNS)):
-            agent, shell, at = turn.child(1), turn.child(2), next(times, None)
+            agent = turn.child(1)
+            shell = turn.child(2)
+            at = next(times, None)
             if shell.fields:
-                yield from self._typed_run(shell, at)
+                yield from self._typed_run(shell, at, chat)
                 continue
             prompt = self._proto(agent.data(1))
             text = self._blob(prompt.data(18)).decode(errors="replace") or prompt.text(1)
@@ -132,11 +136,13 @@ class Tree:
         if summary := self._proto(self._root.data(_Root.SUMMARY)).text(1):
             yield Entry(Role.SUMMARY, summary)
 
-    def _typed_run(self, turn: Proto, at: int | None) -> Iterator[Entry]:
+    def _typed_run(self, turn: Proto, at: int | None, chat: Chat) -> Iterator[Entry]:
         command = self._proto(turn.data(1)).text(1)
         output = self._proto(turn.data(2))
         call = f"run:{turn.data(2).hex()}"
-        yield Entry(Role.USER, f"!{command}", at, call=call, command=command)
+        run = Entry(Role.USER, f"!{command}", at, call=call)
+        describe_run(run, chat, chat.cwd)
+        yield run
         result = Entry(Role.TOOL_RESULT, _joined(output.text(1), output.text(2)), at, tool="Shell", call=call)
         ended(result, output.integer(3))
         yield result
@@ -152,7 +158,8 @@ def _step_events(step: Proto, chat: Chat) -> Iterator[Event]:
     if number is None:
         return
     name, key = _TOOLS.get(number, ("tool", "input"))
-    given, outcome = call.child(number).child(1), call.child(number).child(2)
+    given = call.child(number).child(1)
+    outcome = call.child(number).child(2)
     arguments = {key: given.text(1) if number in _TOOLS else _joined(*_strings(given))}
     if name == "mcp":
         name = f"mcp__{given.text(4)}__{given.text(5)}" if given.text(4) else f"mcp__{given.text(1)}"
@@ -192,7 +199,9 @@ def _strings(message: Proto, depth: int = 0) -> Iterator[str]:
             text = data.decode(errors="replace")
             is_text = "\ufffd" not in text and "".join(text.split()).isprintable()
             # A nested message opens with a control byte, such as the LF that is field 1's tag.
-            if depth < _MAX_DEPTH and (not is_text or text[:1] == "\n") and (inner := Proto(data)).is_whole:
+            may_be_nested = depth < _MAX_DEPTH and (not is_text or text[:1] == "\n")
+            inner = Proto(data) if may_be_nested else None
+            if inner and inner.is_whole:
                 yield from _strings(inner, depth + 1)
             elif is_text:
                 yield text

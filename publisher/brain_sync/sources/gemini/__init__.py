@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import descendants, file_at, folder_from
+from brain_sync.sources._disk import descendants, files_among, folder_from
 from brain_sync.sources.base import Damage, Transcript
 from brain_sync.sources.gemini._projects import Project, noted_roots, projects_in
 from brain_sync.sources.gemini._recordings import Recording, Recordings
@@ -44,12 +44,8 @@ def discover(damage: Damage) -> Iterator[Transcript]:
 def _recordings(project: Project, damage: Damage) -> Iterator[tuple[str, Recording]]:
     """Each of a project's files, under a name that all the files of one session share."""
     chats = project.folder / "chats"
-    for child in descendants(chats, damage):
-        path = Path(child.path)
-        if path.suffix not in (".json", ".jsonl") or path.name.startswith("."):
-            continue
-        if not (file := file_at(child, damage)):
-            continue
+    for file in files_among(descendants(chats, damage), (".json", ".jsonl"), damage):
+        path = Path(file.path)
         if path.parent != chats:
             yield path.stem, Recording(file, project.root, parent=path.parent.name)
         elif path.name.startswith("session-"):

@@ -18,9 +18,10 @@ class History:
         self.folders: set[str] = set()  # those that were added to its workspace
 
     def apply(self, record: Record) -> None:
+        target = string(record, "$rewindTo")
         if name := string(record, "id"):
             self.messages[name] = record
-        elif (target := string(record, "$rewindTo")) in self.messages:
+        elif target in self.messages:
             self.undone.update(dropwhile(lambda name: name != target, self.messages))
         elif removed := set(strings(record, "$patch", "removeIds")) & self.messages.keys():
             names = list(self.messages)
@@ -47,8 +48,9 @@ class History:
         """Compression saves the latest turns again under new ids, then removes the old ones."""
         originals = Counter(_content(self.messages[name]) for name in removed)
         for name in names:
-            if originals[content := _content(self.messages[name])] and content[1]:
-                originals[content] -= 1
+            kind, words = _content(self.messages[name])
+            if words and originals[kind, words]:
+                originals[kind, words] -= 1
                 del self.messages[name]
 
 

@@ -89,15 +89,15 @@ class Messages:
             media = filter(None, map(placeholder, blocks(content)))
             if self._chat.is_subagent:  # the client's own agents get their task inside a standing prompt
                 self._chat.title = self._chat.title or inside("objective", words) or None
-            yield (
-                Role.SYSTEM if self._chat.is_subagent else Role.USER,
-                "\n".join(filter(None, [words, *media])),
-            )
+            role = Role.SYSTEM if self._chat.is_subagent else Role.USER
+            yield role, "\n".join(filter(None, [words, *media]))
 
     def _part(self, part: Record, at: int | None) -> Iterator[Event]:
-        if (call := mapping(part, "functionCall")) and _is_first(call, self._called):
+        call = mapping(part, "functionCall")
+        answer = mapping(part, "functionResponse")
+        if call and _is_first(call, self._called):
             yield self._tools.call(call, at)
-        elif (answer := mapping(part, "functionResponse")) and _is_first(answer, self._answered):
+        elif answer and _is_first(answer, self._answered):
             yield from self._tools.result({**answer, "result": part}, at)
 
 
@@ -137,7 +137,8 @@ class _HookFeedback:
 
 def _with_typed_run(entry: Entry, chat: Chat) -> Iterator[Entry]:
     """The client saves a `!` command and its output as one notice."""
-    if entry.role is Role.SYSTEM and (found := _TYPED_RUN.match(entry.text)):
+    found = _TYPED_RUN.match(entry.text)
+    if found and entry.role is Role.SYSTEM:
         run = typed_run(found[1], entry.at, f"run:{entry.id or entry.at}", chat, chat.cwd)
         yield run
         entry.recast(Role.TOOL_RESULT)

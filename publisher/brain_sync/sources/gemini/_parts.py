@@ -12,7 +12,8 @@ def spoken(content: object) -> str:
 
 def placeholder(part: Record) -> str:
     """What stands in for a part that is media, such as `[image]`."""
-    if not (data := mapping(part, "inlineData") or mapping(part, "fileData")):
+    data = mapping(part, "inlineData") or mapping(part, "fileData")
+    if not data:
         return ""
     kind = string(data, "mimeType").partition("/")[0]
     return f"[{kind}]" if kind in ("image", "audio") else "[document]"

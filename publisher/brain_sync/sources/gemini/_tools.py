@@ -11,7 +11,7 @@ from brain_sync.sources._events import Event
 from brain_sync.sources._json import unpacked
 from brain_sync.sources._markup import Tags
 from brain_sync.sources._plans import PLAN
-from brain_sync.sources._questions import ANSWERED, answers_text, said_in
+from brain_sync.sources._questions import answered, answers_text, said_in
 from brain_sync.sources._render import call_text, plain, result_text
 from brain_sync.sources._values import Record, blocks, mapping, mappings, string
 from brain_sync.sources.base import Chat, Entry, Touch
@@ -72,8 +72,8 @@ class Tools:
         if text.startswith(_FEEDBACK):
             entry.text = "Plan rejected."
             said = text.removeprefix(_FEEDBACK).partition(_AFTER_FEEDBACK)[0]
-        elif name == "ask_user" and (said := _answers(call, asked.questions if asked else [])):
-            entry.text = ANSWERED
+        elif name == "ask_user":
+            said = answered(entry, _answers(call, asked.questions if asked else []))
         yield entry
         if said:
             yield said_in(entry, said.strip(), _id("said", call_id))

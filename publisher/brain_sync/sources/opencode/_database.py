@@ -61,20 +61,28 @@ def _sessions(path: Path, _version: str) -> list[DatabaseSession]:
         present = tables(database)
         for sessions, messages in (layout for layout in _LAYOUTS if present.issuperset(layout)):
             stamps = _stamps(database, messages, "part" in present and messages == "message")
-            columns = _columns(database, sessions)
-            wanted = ", ".join(
-                name if name in columns else "NULL" for name in ("id", "time_archived", *_HEAD)
-            )
-            for name, archived, *facts, created in database.execute(f"SELECT {wanted} FROM {sessions}"):
-                if stamp := stamps.get(text(name)):
-                    directory, title, parent, forked_from, revert = map(text, facts)
-                    undone_from = string(decode(revert), "messageID")
-                    head = Head(directory, title, parent, forked_from, moment(created), undone_from)
-                    if messages == "session_message":
-                        head = head._replace(directory=_first_folder(database, text(name)) or directory)
-                    stamp += f":{zlib.crc32(ascii(head).encode())}"
-                    found.append(DatabaseSession(text(name), path, messages, stamp, bool(archived), head))
+            for name, head, is_archived in _heads(database, sessions):
+                if name not in stamps:
+                    continue
+                if messages == "session_message":
+                    head = head._replace(directory=_first_folder(database, name) or head.directory)
+                stamp = f"{stamps[name]}:{zlib.crc32(ascii(head).encode())}"
+                found.append(DatabaseSession(name, path, messages, stamp, is_archived, head))
     return found
+
+
+def _heads(database: sqlite3.Connection, table: str) -> Iterator[tuple[str, Head, bool]]:
+    """Each session's id, its head, and whether it is archived. Older versions lack some columns."""
+    present = _columns(database, table)
+    wanted = [name if name in present else "NULL" for name in ("id", "time_archived", *_HEAD)]
+    for name, archived, *facts, created in database.execute(f"SELECT {', '.join(wanted)} FROM {table}"):
+        directory, title, parent, forked_from, revert = map(text, facts)
+        undone_from = string(decode(revert), "messageID")
+        yield (
+            text(name),
+            Head(directory, title, parent, forked_from, moment(created), undone_from),
+            bool(archived),
+        )
 
 
 def _stamps(database: sqlite3.Connection, messages: str, has_parts: bool) -> dict[str, str]:
@@ -115,7 +123,8 @@ def _version_1(database: sqlite3.Connection, session: str, damage: Damage) -> It
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
     for name, created, data in database.execute(query, [session]):
         rows = (database.execute("SELECT data FROM part WHERE rowid = ?", [rowid]) for rowid in places[name])
-        info, parts = _record(data, damage), [_record(part, damage) for row in rows for (part,) in row]
+        info = _record(data, damage)
+        parts = [_record(part, damage) for row in rows for (part,) in row]
         yield Message(text(name), moment(created), string(info, "role"), info, parts)
 
 
@@ -127,6 +136,7 @@ def _version_2(database: sqlite3.Connection, session: str, damage: Damage) -> It
 
 
 def _record(data: object, damage: Damage) -> Record:
-    if not isinstance(value := decode(data), dict):
+    value = decode(data)
+    if not isinstance(value, dict):
         damage["row"] += 1
     return mapping(value)

@@ -113,11 +113,14 @@ def _reply(message: Message, chat: Chat, cwd: str | None, *, is_last: bool) -> I
     role = Role.ASSISTANT if message.role == "assistant" else Role.SYSTEM
     if message.info.get("summary") is True:
         role = Role.SUMMARY
+    written = [part for part in message.parts if part.get("type") in ("text", "reasoning", "tool")]
     for part in message.parts:
         at = moment(dig(part, "time", "start"))
         text = string(part, "text")
         if _is_streaming(part, message):
             text = "" if is_last else cut_off(text)  # a client that died never ends it
+        elif message.info.get("error") and written and part is written[-1]:
+            text = cut_off(text)
         match part.get("type"):
             case "text":
                 yield Entry(Role.SYSTEM if part.get("synthetic") else role, text, at)

@@ -22,9 +22,7 @@ class Head(NamedTuple):
     parent: str
     forked_from: str
     created_at: int | None
-    undone_from: (
-        str  # the first message that `/undo` took back. The next prompt deletes it and those after it.
-    )
+    undone_from: str  # the first message that `/undo` took back, until the next prompt deletes it
 
 
 class Copy(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from brain_sync.format.sessions import Role
 from brain_sync.sources import _calls
 from brain_sync.sources._events import Event
-from brain_sync.sources._questions import ANSWERED, answers_text, said_in
+from brain_sync.sources._questions import answered, answers_text, said_in
 from brain_sync.sources._render import call_text, result_text
 from brain_sync.sources._values import Record, dig, integer, mapping, mappings, moment, string, strings
 from brain_sync.sources.base import Chat, Entry
@@ -64,8 +64,8 @@ def _result(call: Entry, state: Record) -> tuple[Entry, str]:
         result.text, _, said = text.partition(_FEEDBACK)
     else:
         result.status = "failed"
-    if call.tool == "question" and not result.status and (said := _answers(state)):
-        result.text = ANSWERED
+    if call.tool == "question" and not result.status:
+        said = answered(result, _answers(state))
     return result, said.strip()
 
 

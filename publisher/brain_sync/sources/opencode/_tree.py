@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from brain_sync.sources._disk import File, children, file_at
+from brain_sync.sources._disk import File, children, files_among
 from brain_sync.sources._json import sidecar
 from brain_sync.sources._values import Record, dig, moment, string
 from brain_sync.sources.base import Damage
@@ -55,10 +55,7 @@ def tree_sessions(storage: Path, damage: Damage) -> Iterator[TreeSession]:
 
 def _files(folder: Path, damage: Damage) -> list[File]:
     """In the order of their names, which are ids that sort by time."""
-    found = (
-        child for child in children(folder, damage) if child.name.endswith(".json") and child.name[0] != "."
-    )
-    return sorted(filter(None, (file_at(child, damage) for child in found)))
+    return sorted(files_among(children(folder, damage), (".json",), damage))
 
 
 def _records(folder: Path, damage: Damage) -> dict[str, Record]:

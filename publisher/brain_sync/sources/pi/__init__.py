@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import descendants, distinct, file_at, folder_from
+from brain_sync.sources._disk import descendants, distinct, files_among, folder_from
 from brain_sync.sources._json import sidecar
 from brain_sync.sources._values import string
 from brain_sync.sources.base import Damage, Transcript
@@ -29,11 +29,8 @@ def memory_folders(checkout: Path) -> list[Path]:
 def discover(damage: Damage) -> Iterator[Transcript]:
     found: dict[str, SessionFile] = {}
     for folder in folders():
-        for child in descendants(folder, damage):
-            if not child.name.endswith(".jsonl") or child.name.startswith("."):
-                continue
-            if file := file_at(child, damage):
-                found.setdefault(file.path, SessionFile(file))
+        for file in files_among(descendants(folder, damage), (".jsonl",), damage):
+            found.setdefault(file.path, SessionFile(file))
     return iter(found.values())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from brain_sync.sources._disk import APPLICATION_DATA_VARIABLES, application_data, children, file_at
+from brain_sync.sources._disk import APPLICATION_DATA_VARIABLES, application_data, children, files_among
 from brain_sync.sources._locations import roots, workspace_location
 from brain_sync.sources.base import Damage, Transcript
 from brain_sync.sources.vscode._transcript import Copy, SessionFiles
@@ -38,12 +38,8 @@ def discover(damage: Damage) -> Iterator[Transcript]:
     chat_folders += [user / _WITHOUT_WORKSPACE for user in _user_folders()]
     sessions: dict[str, list[Copy]] = {}
     for folder in chat_folders:
-        for child in children(folder, damage):
-            path = Path(child.path)
-            if path.suffix not in (".json", ".jsonl") or path.name.startswith("."):
-                continue
-            if file := file_at(child, damage):
-                sessions.setdefault(path.stem, []).append(Copy(file))
+        for file in files_among(children(folder, damage), (".json", ".jsonl"), damage):
+            sessions.setdefault(Path(file.path).stem, []).append(Copy(file))
     return (SessionFiles.of(session_id, copies) for session_id, copies in sessions.items())
 
 
