@@ -40,6 +40,9 @@ def test_an_opening_that_asks_for_nothing_gives_way_to_the_request(empty):
     [
         ("Hey Claude, why does it squeak?", "why does it squeak?"),
         ("Hi!\n\nOil the hinge\nwith care", "Oil the hinge\nwith care"),
+        ("Could you please oil the hinge?", "oil the hinge?"),
+        ("Garden gate hinge squeaks loudly\n\nLow severity", "Garden gate hinge squeaks loudly"),
+        ("Why does this fail?\n\nHingeError: rust", "Why does this fail?\n\nHingeError: rust"),
         ("Hello world prints twice", "Hello world prints twice"),
         ("[Image #1] Centre the logo", "Centre the logo"),
         ("[$audit](/s/audit/SKILL.md) the gate", "the gate"),
@@ -74,6 +77,8 @@ def test_a_routine_request_is_explained_by_what_came_of_it():
     assert title("/audit 12", expansion, *replies) == "audit 12: The gate is sound now."
     assert title("q", *replies, "Thanks", ("assistant", "You are most welcome.")) == "The gate is sound now."
     assert title("ok lets get back to main", replies[0]) == "ok lets get back to main"
+    findings = ("assistant", "Findings:\n\n1. High: the latch is loose.")
+    assert title("can you review the changes", findings) == "review the changes: High: the latch is loose."
     review = "Review the code changes against the base branch 'main'. The merge base is abc1234."
     assert (
         title(review, ("assistant", '{"findings": [{"title": "Oil the hinge"}]}')) == "Review: Oil the hinge"

@@ -8,6 +8,7 @@ from brain_sync.format.text import NOTICE
 from brain_sync.format.traffic import OMITTED, TOOLS, Traffic, fact_of, has_signs, kept_command
 
 CALL, RESULT = Role.TOOL_CALL, Role.TOOL_RESULT
+LAST_LINE = "Signals: no_record. Anchor: a_12"
 BRIEFING = f"<brain-briefing>\n{NOTICE}\nA private plan\n</brain-briefing>"
 
 
@@ -111,6 +112,9 @@ def test_work_beside_a_write_is_kept_with_its_output(command, left):
     [
         ("note a", "Stored: r_1\nClose to it:\nprivate", f"FAILED\nStored: r_1\n{OMITTED}"),
         ("resume", f"# Resume private\n{NOTICE}\nprivate", f"FAILED\n{OMITTED}"),
+        ("doctor", "Server: ok", "FAILED\nServer: ok"),
+        ("recall a; make", f"{NOTICE}\nprivate\n{LAST_LINE}\nNo rule", f"FAILED\n{OMITTED}\nNo rule"),
+        ("recall a; brain-sync search b", f"{NOTICE}\n{LAST_LINE}\n[cut] private", f"FAILED\n{OMITTED}"),
         ("resume", "[cut by the client] private", OMITTED),
         ("resume | tail -1", "private", OMITTED),
         ("note a | tail -1", "private", OMITTED),
@@ -126,7 +130,7 @@ def test_shared_output_is_kept_only_as_far_as_it_is_certainly_not_brains(ours, p
 def test_work_that_was_kept_beside_a_command_is_not_traffic():
     traffic = Traffic()
     assert not traffic.includes(CALL, "Bash", "Bash\ncommand: pytest; brain-sync resume", 1)
-    assert not traffic.includes(RESULT, "Bash", f"FAILED\n{OMITTED}", 1)
+    assert not traffic.includes(RESULT, "Bash", f"FAILED\n{OMITTED}\nNo rule", 1)
     assert fact_of(CALL, "Bash", "Bash\ncommand: pytest; brain-sync note private").endswith(
         "; brain-sync note"
     )
@@ -141,6 +145,7 @@ def test_a_command_that_the_person_typed_is_a_call_too():
     "added",
     [
         f"\n\n<brain-hint>\n{NOTICE}\nprivate\n</brain-hint>",
+        f"\n<brain-hint>\n{NOTICE}\nWrap it in &lt;brain-hint> and &lt;/brain-hint>, in private\n</brain-hint>",
         f"\n\n<hook_context>&lt;brain-hint&gt;\n{NOTICE}\nprivate\n&lt;/brain-hint&gt;</hook_context>",
         f'\n\nTool "bash" succeeded. Additional guidance from postToolUse hooks:\n<brain-hint>\n{NOTICE}\npriv',
     ],

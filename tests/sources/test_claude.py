@@ -165,6 +165,18 @@ def test_growing_copies_of_a_block_give_the_longest_under_the_first_id(session):
     assert whole.ids == first.ids
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"), [("The key is ghp_ha", "The key is"), ("It is set.", "It is set.")]
+)
+def test_an_interrupted_reply_loses_a_word_that_may_be_half_written(session, text, kept):
+    read = session(
+        user("u1", "Go"),
+        reply("a1", {"type": "text", "text": text}),
+        user("u2", "[Request interrupted by user]"),
+    )
+    assert read.texts("assistant") == [kept]
+
+
 def test_turns_replayed_after_compaction_count_once(session):
     turns = [user("u1", "Go", parentUuid="p"), reply("a1", "Done", parentUuid="u1")]
     replay = [user("u9", "Go", parentUuid="p"), reply("a9", "Done", parentUuid="u9")]

@@ -413,6 +413,7 @@ def test_a_polls_failure_belongs_to_its_command(rollout):
         ("text(r)", '{"chunk_id":"a","wall_time_seconds":0.2,"exit_code":101,"output":""}', 101),
         ("text(r)", '{"chunk_id":"a","wall_time_seconds":0.2,"exit_code":0,"output":"exit_code: 1"}', 0),
         ("text(`EXIT=${r.exit_code}`)", "EXIT=1", 1),
+        ("text(`${r.output}\\nexit=${r.exit_code}`)", "exit=127", 127),
         ("text(r.output)", '{"exit_code":1} EXIT=1', None),
     ],
 )

@@ -122,7 +122,7 @@ def add_reply(database, name, **part):
     )
 
 
-def test_a_reply_that_is_still_arriving_waits_and_one_that_never_ended_loses_its_last_line(database):
+def test_a_reply_that_is_still_arriving_waits_and_one_that_never_ended_loses_its_last_word(database):
     whole = read_all()["ses_one"].texts("assistant")
     add_reply(database, "msg_y", text="The key:\nghp_half", time={"start": 1900000000000})
     assert read_all()["ses_one"].texts("assistant") == whole

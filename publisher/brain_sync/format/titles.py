@@ -19,6 +19,7 @@ _MAX_TRIES = 200  # entries of one session
 _MAX_PROMPTS = 3  # a plan that follows more is likely to be about something else
 _MAX_LINES = 60  # of one entry
 _LONGEST_LEAD = 40  # characters
+_SHORTEST_HEADLINE = 5  # words of a first paragraph that can stand for the whole request
 _SHORTEST_FINDING = 15  # characters; a shorter line is a heading or a "Done."
 
 _GREETING = (
@@ -32,7 +33,8 @@ _PREAMBLE = re.compile(
     r"|(?:please )?implement (?:the following|this) plan: ?#{0,6} ?"
     r"|You are (?:an?|the|\*\*)[^\n]{0,300}?\.(?: |$)"  # a part to play, which comes before the task
     r"|(?:\d\. )?\*{0,2}(?:(?:Implementation )?Plan|Task|Primary Request and Intent)\*{0,2}:\*{0,2} ?"
-    r"|[-*>] ){1,5}",
+    r"|(?:can|could|would) you (?:please )?|please |Step \d{1,2}: "
+    r"|[-*>] |\d{1,2}[.)] ){1,5}",
     re.IGNORECASE,
 )
 _GREETS = re.compile(rf"{_GREETING}\b", re.IGNORECASE)
@@ -87,9 +89,8 @@ _FORGE_NOUNS = {
 }
 _REFERENCE = re.compile(r"https?://\S+|[\w.-]{1,100}/[\w.-]{1,100}#\d+|\b(?=[a-f]{0,39}\d)[0-9a-f]{7,40}\b")
 _FIRST_SENTENCE = re.compile(r"[^\n]{0,300}?(?=[.?!](?:\s|\Z)|\n|\Z)")
-_FINDING = re.compile(
-    r'"(?:title|overall_explanation)": ?"((?:[^"\\\n]|\\.){1,2000})"'
-)  # of a review in JSON
+# Of a review in JSON.
+_FINDING = re.compile(r'"(?:title|overall_explanation)": ?"((?:[^"\\\n]|\\.){1,2000})"')
 
 _ANNOUNCEMENT = re.compile(
     r"(?:Now,? )?(?:let me|let's|I['’](?:ll|m)|I (?:will|need)|here['’]s|here (?:is|are))\b", re.IGNORECASE
@@ -175,7 +176,8 @@ class Opening:
         if _Basis.PULL_REQUEST in self._found:
             return
         opens = _OPENS_PULL_REQUEST.search(text, 0, 300)
-        if opens and (argument := _TITLE_ARGUMENT.search(text, opens.end())):
+        argument = opens and _TITLE_ARGUMENT.search(text, opens.end())
+        if argument:
             self._keep(_Basis.PULL_REQUEST, argument[1] or argument[2])
         if " commit" in command or " create" in command:
             for basis, message in _messages(command):
@@ -191,25 +193,31 @@ class Opening:
             self._prompt(text.strip())
         elif role is Role.SUMMARY:
             self._keep(_Basis.RECAP if _BOILERPLATE.match(text) else _Basis.REQUEST, subject(text))
-        elif not (said := subject(text)):
+        elif not subject(text):
             self._command = command
         elif not command:  # what a command expands to is the same every time
-            self._instruction = self._instruction or _readable(said)
+            self._instruction = self._instruction or _readable(subject(text))
 
     def _prompt(self, text: str) -> None:
-        if text.startswith("!"):
+        command = _COMMAND.match(text)
+        if command:
+            self._slash_command(command[1], text[command.end() :])
+        elif text.startswith("!"):
             self._keep(_Basis.ROUTINE, text[1:].strip())
-        elif not (command := _COMMAND.match(text)):
+        else:
             self._keep_request(subject(text) or subject(_ANY_TAG.sub("", text)))
             if not (_GREETS.match(text) or _BOILERPLATE.match(text)):
                 self._keep(_Basis.ASSENT, _without_preamble(text))
-        elif not _CONTROLS.fullmatch(name := command[1]):
-            arguments = text[command.end() :]
-            if len(arguments.split(maxsplit=2)) > 2 or not arguments.isascii():
-                self._keep_request(f"{name}: {arguments}")
-            else:
-                self._command = name
-                self._keep(_Basis.ROUTINE, _readable(f"{name} {arguments}".strip()))
+
+    def _slash_command(self, name: str, arguments: str) -> None:
+        if _CONTROLS.fullmatch(name):
+            return
+        is_sentence = len(arguments.split(maxsplit=2)) > 2 or not arguments.isascii()
+        if is_sentence:
+            self._keep_request(f"{name}: {arguments}")
+        else:
+            self._command = name
+            self._keep(_Basis.ROUTINE, _readable(f"{name} {arguments}".strip()))
 
     def _keep_request(self, text: str) -> None:
         text = _readable(text)
@@ -232,10 +240,13 @@ def subject(text: str) -> str:
             rest = after.lstrip() if closed else rest[tag.end() :].lstrip()
             continue
         line, _, following = rest.partition("\n")
-        heading = _HEADING.match(line := line.strip())
-        line = _without_preamble(heading[1] or heading[2] if heading else line)
+        heading = _HEADING.match(line.strip())
+        if heading:
+            line = heading[1] or heading[2]
+        line = _without_preamble(line.strip())
         if _names_subject(line):
-            return line if heading else f"{line}\n{following}".rstrip()
+            stands_alone = heading or _is_headline(line, following)
+            return line if stands_alone else f"{line}\n{following}".rstrip()
         rest = following.lstrip()
     return ""
 
@@ -245,6 +256,11 @@ def shortened(title: str) -> str:
     line = one_line(title, WIDTH)
     sentences = _SENTENCES.match(line) if line.endswith("…") else None
     return sentences[0] if sentences else line
+
+
+def _is_headline(line: str, following: str) -> bool:
+    is_paragraph = following.startswith(("\n", "\r\n")) and not line.endswith(":")
+    return is_paragraph and len(_subject_words(line)) >= _SHORTEST_HEADLINE
 
 
 def _without_preamble(line: str) -> str:
@@ -306,6 +322,8 @@ def _finding(reply: str) -> str:
         return finding[1] if finding else ""
     for line in reply.split("\n", _MAX_LINES)[:_MAX_LINES]:
         words = _readable(subject(line)).replace("**", "")
+        if words.endswith(":"):
+            words = _first_sentence(words)
         is_sentence = len(words) > _SHORTEST_FINDING and not words.startswith("`") and not words.endswith(":")
         if is_sentence and not (_is_routine(words) or _ANNOUNCEMENT.match(words)):
             return words

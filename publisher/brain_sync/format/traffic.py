@@ -31,19 +31,21 @@ _PROGRAMS = ("brain-sync", "brain_sync")
 _SUBCOMMAND = re.compile(r"[a-z]{1,20}")
 _MAX_NESTING = 3  # of shells inside shells
 _IDLE = ("cd", "pushd", "export", "set", "true", "sleep")  # beside ours, these are no work of their own
-_WRITERS = ("note", "checkpoint")
-_READERS = ("search", "resume", "recall", "context", "manual", "tried", "digest", "about")
-# Where those commands start to print stored text: the notice below a title, or the records in a receipt.
+# These mark where they start to print stored text: with the notice below a title, or the records in a receipt.
+_READERS = ("search", "resume", "recall", "context", "manual", "tried", "digest", "about", "why")
+_MOSTLY_SILENT = ("note", "checkpoint", "doctor", "setup", "schedule", "pause")  # they may print none
 _CLOSE_RECORDS = "Close to it:"
 _REPLY_START = re.compile(rf"^(?:# [^\n]{{0,300}}\n)?{re.escape(NOTICE)}|^{_CLOSE_RECORDS}", re.MULTILINE)
+_BRIEFING_END = re.compile(r"^Signals: [a-z_, ]{1,200}\. Anchor: \S{0,200}$", re.MULTILINE)
 
 # What hooks inject. Gemini CLI escapes the tags, and Copilot CLI puts a line of its own first.
+# A tag with only its `<` escaped is one that the injected text quotes.
+_TAG = "brain-(?:briefing|hint)"
 _BLOCK = re.compile(
-    r"(?:<hook_context>|^Tool [^\n]{0,200} from postToolUse\w{0,20} hooks:\n)?"
-    r"(?:<|&lt;)(brain-(?:briefing|hint))(?:>|&gt;)",
+    rf"(?:<hook_context>|^Tool [^\n]{{0,200}} from postToolUse\w{{0,20}} hooks:\n)?(?:<{_TAG}>|&lt;{_TAG}&gt;)",
     re.MULTILINE,
 )
-_BLOCK_END = re.compile(r"(?:<|&lt;)/brain-(?:briefing|hint)(?:>|&gt;)(?:</hook_context>)?")
+_BLOCK_END = re.compile(rf"(?:</{_TAG}>|&lt;/{_TAG}&gt;)(?:</hook_context>)?")
 _SIGNS = (NOTICE, OMITTED, _CLOSE_RECORDS, *_PROGRAMS, "tools.", "tools[")
 
 
@@ -61,6 +63,7 @@ class _Call(NamedTuple):
     # For a command that shares its call with other work: how to tell the two outputs apart.
     is_marked: bool = False  # all stored text that it prints follows a `_REPLY_START`
     always_prints: bool = True  # so if that mark is missing, something cut it off
+    is_single: bool = False  # no second command of ours can print after the first
 
 
 class Traffic:
@@ -110,8 +113,8 @@ class Traffic:
         return ours.kept
 
     def _kept_result(self, tool: str, text: str, call: int) -> str:
-        if call and (ours := self._calls.get(call)):
-            return _others_output(text, ours)
+        if call and call in self._calls:
+            return _others_output(text, self._calls[call])
         is_awaited = not call and (tool in self._awaited_tools if tool else self._awaited_tools)
         return OMITTED if is_awaited or self._is_our_tool(tool) or NOTICE in text else text
 
@@ -169,7 +172,8 @@ def _shell_call(tool: str, text: str) -> _Call | None:
         return None
     spans = command_spans(tool, text)
     pipelines = [pipeline for start, end in spans for pipeline in shell.pipelines(text[start:end])]
-    ours = [(pipeline, words) for pipeline in pipelines if (words := _our_invocation(pipeline))]
+    invocations = [(pipeline, _our_invocation(pipeline)) for pipeline in pipelines]
+    ours = [(pipeline, words) for pipeline, words in invocations if words]
     if not ours:
         return None
     if len(ours) + sum(map(_is_idle, pipelines)) == len(pipelines):
@@ -177,7 +181,8 @@ def _shell_call(tool: str, text: str) -> _Call | None:
     return _Call(
         Kept(_replaced(text, [(start, end, kept_command(text[start:end])) for start, end in spans])),
         is_marked=all(_prints_marked(pipeline, words) for pipeline, words in ours),
-        always_prints=any(_subcommand(words) not in _WRITERS for _, words in ours),
+        always_prints=any(_subcommand(words) not in _MOSTLY_SILENT for _, words in ours),
+        is_single=len(ours) == 1,
     )
 
 
@@ -209,21 +214,25 @@ def _is_idle(pipeline: shell.Pipeline) -> bool:
 def _prints_marked(pipeline: shell.Pipeline, words: list[str]) -> bool:
     """A filter such as `tail` could drop the mark and keep what follows it."""
     last = pipeline.commands[-1]
-    is_filtered = (
-        last.invocation != words or pipeline.has_substitution or last.output not in ("", "/dev/null")
-    )
-    return _subcommand(words) in (*_WRITERS, *_READERS) and "--json" not in words and not is_filtered
+    is_saved = last.output not in ("", "/dev/null")
+    is_filtered = last.invocation != words or pipeline.has_substitution or is_saved
+    return _subcommand(words) in (*_MOSTLY_SILENT, *_READERS) and "--json" not in words and not is_filtered
 
 
 def _others_output(output: str, ours: _Call) -> str:
-    """What the other commands printed before Brain's reply. Nothing marks where that reply ends."""
+    """What the other commands printed: all before Brain's reply, and all after it if its end is certain."""
     if not ours.is_marked:
         return OMITTED
     start = _REPLY_START.search(output)
-    before = output[: start.start()] if start else output.removesuffix(OMITTED)
-    if NOTICE in before or (ours.always_prints and before == output):
+    if not start:
+        is_cut_off = ours.always_prints and OMITTED not in output
+        return OMITTED if is_cut_off or NOTICE in output else output
+    before = output[: start.start()]
+    if NOTICE in before:
         return OMITTED
-    return output if before == output else before + OMITTED
+    ends = [found.end() for found in _BRIEFING_END.finditer(output, start.end())]
+    after = output[ends[-1] :] if ends and ours.is_single else ""
+    return before + OMITTED + ("" if _REPLY_START.search(after) or NOTICE in after else after)
 
 
 def _replaced(text: str, cuts: list[tuple[int, int, str]]) -> str:
