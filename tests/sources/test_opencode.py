@@ -159,6 +159,19 @@ def test_version_2_moves_runs_commands_and_streams(database):
     assert "ghp_half" not in read.texts("assistant")
 
 
+def test_version_2_names_changed_files_from_the_root_of_the_checkout(database):
+    database.execute("ALTER TABLE session_v2 ADD COLUMN path")
+    database.execute("UPDATE session_v2 SET directory = '/w/app/lib', path = 'lib'")
+    add_rows(database, ("assistant", {"snapshot": {"files": ["lib/pool.py"]}}))
+    assert read_all()["ses_two"].touches[-1] == Touch("/w/app/lib/pool.py", edited=True)
+
+
+def test_a_reply_that_ended_in_an_error_loses_its_last_word(database):
+    content = [{"type": "text", "text": "The key is ghp_half"}]
+    add_rows(database, ("assistant", {"content": content, "error": {"message": "Aborted"}}))
+    assert read_all()["ses_two"].said[-2:] == [("assistant", "The key is"), ("system", "Aborted")]
+
+
 @pytest.mark.parametrize(
     ("saved", "typed"),
     [

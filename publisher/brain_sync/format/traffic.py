@@ -32,7 +32,7 @@ _SUBCOMMAND = re.compile(r"[a-z]{1,20}")
 _MAX_NESTING = 3  # of shells inside shells
 _IDLE = ("cd", "pushd", "export", "set", "true", "sleep")  # beside ours, these are no work of their own
 # These mark where they start to print stored text: with the notice below a title, or the records in a receipt.
-_READERS = ("search", "resume", "recall", "context", "manual", "tried", "digest", "about", "why")
+_READERS = ("search", "read", "resume", "recall", "context", "manual", "tried", "digest", "about", "why")
 _MOSTLY_SILENT = ("note", "checkpoint", "doctor", "setup", "schedule", "pause")  # they may print none
 _CLOSE_RECORDS = "Close to it:"
 _REPLY_START = re.compile(rf"^(?:# [^\n]{{0,300}}\n)?{re.escape(NOTICE)}|^{_CLOSE_RECORDS}", re.MULTILINE)

@@ -21,7 +21,7 @@ from brain_sync.sources.opencode._session import Head
 
 # Each table of sessions with a table of their messages, the best first. Late 1.x has the last pair too.
 _LAYOUTS = (("session_v2", "session_message"), ("session", "message"), ("session", "session_message"))
-_HEAD = ("directory", "title", "parent_id", "fork_session_id", "revert", "time_created")
+_HEAD = ("directory", "title", "parent_id", "fork_session_id", "revert", "path", "time_created")
 _RECENT_SESSIONS = 20
 
 
@@ -76,13 +76,10 @@ def _heads(database: sqlite3.Connection, table: str) -> Iterator[tuple[str, Head
     present = _columns(database, table)
     wanted = [name if name in present else "NULL" for name in ("id", "time_archived", *_HEAD)]
     for name, archived, *facts, created in database.execute(f"SELECT {', '.join(wanted)} FROM {table}"):
-        directory, title, parent, forked_from, revert = map(text, facts)
+        directory, title, parent, forked_from, revert, subfolder = map(text, facts)
         undone_from = string(decode(revert), "messageID")
-        yield (
-            text(name),
-            Head(directory, title, parent, forked_from, moment(created), undone_from),
-            bool(archived),
-        )
+        head = Head(directory, title, parent, forked_from, moment(created), undone_from, subfolder)
+        yield text(name), head, bool(archived)
 
 
 def _stamps(database: sqlite3.Connection, messages: str, has_parts: bool) -> dict[str, str]:

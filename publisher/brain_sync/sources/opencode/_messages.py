@@ -56,7 +56,9 @@ def from_version_2(name: str, at: int | None, kind: str, data: Record) -> Messag
     return Message(name, at, "system", {}, [text] if kind == "synthetic" else [])
 
 
-def events(chat: Chat, messages: Iterable[Message], undone_from: str | None) -> Iterator[Event]:
+def events(
+    chat: Chat, messages: Iterable[Message], undone_from: str | None, subfolder: str
+) -> Iterator[Event]:
     """`undone_from` names the first message that `/undo` took back, if there is one."""
     cwd = chat.cwd
     is_undone = False
@@ -68,7 +70,8 @@ def events(chat: Chat, messages: Iterable[Message], undone_from: str | None) -> 
         if message.role == "user":
             said: Iterable[Event] = _prompt(message, chat)
         else:
-            said = _reply(message, chat, cwd, is_last=following is _END)
+            reply = _reply(message, chat, cwd, is_last=following is _END)
+            said = chain(reply, _changed_files(message, _root(cwd, subfolder)))
         yield from marked_undone(stamped(said, message.at, message.id), is_undone)
 
 
@@ -128,10 +131,22 @@ def _reply(message: Message, chat: Chat, cwd: str | None, *, is_last: bool) -> I
                 yield Entry(Role.THINKING, text.replace("[REDACTED]", ""), at)
             case "tool":
                 yield from tool_events(part, chat, cwd)
-            case "patch":  # the files that changed during a step, through the shell too
-                yield from (Touch(absolute(path, cwd), edited=True) for path in strings(part, "files"))
     if error := error_message(message.info.get("error")):
         yield Entry(Role.SYSTEM, error, id=f"{message.id}:error")
+
+
+def _changed_files(message: Message, root: str | None) -> Iterator[Touch]:
+    """Those that changed during each step, through the shell too. Version 2 names them from the root."""
+    for part in message.parts:
+        if part.get("type") == "patch":
+            yield from (Touch(absolute(path, root), edited=True) for path in strings(part, "files"))
+
+
+def _root(cwd: str | None, subfolder: str) -> str | None:
+    ending = f"/{subfolder}"
+    if cwd and subfolder and cwd.replace("\\", "/").endswith(ending):
+        return cwd[: -len(ending)]
+    return cwd
 
 
 def _is_streaming(part: Record, message: Message) -> bool:

@@ -23,6 +23,7 @@ class Head(NamedTuple):
     forked_from: str
     created_at: int | None
     undone_from: str  # the first message that `/undo` took back, until the next prompt deletes it
+    subfolder: str = ""  # `directory`, from the root of its checkout
 
 
 class Copy(Protocol):
@@ -81,5 +82,6 @@ class Session:
 
 def _events(chat: Chat, copy: Copy, head: Head, damage: Damage) -> Iterator[Event]:
     damage_before = damage.total()
-    yield from conversation(with_unique_ids(events(chat, copy.messages(damage), head.undone_from or None)))
+    said = events(chat, copy.messages(damage), head.undone_from or None, head.subfolder)
+    yield from conversation(with_unique_ids(said))
     chat.erases_undone = damage.total() == damage_before  # or a missing turn may only be unreadable

@@ -1,7 +1,6 @@
 """The parts of a reply as the editor shows them."""
 
 import re
-from pathlib import PureWindowsPath
 
 from brain_sync.format.edits import Edit
 from brain_sync.format.sessions import Role
@@ -91,5 +90,5 @@ def _reference(part: Record) -> str:
     if not target:
         return ""
     path = location(target.get("uri") or target)
-    name = string(part, "name") or string(target, "name") or PureWindowsPath(path).name
+    name = string(part, "name") or string(target, "name") or path.replace("\\", "/").rpartition("/")[2]
     return f"`{name}`"
