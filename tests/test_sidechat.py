@@ -140,10 +140,8 @@ def test_each_prompt_is_kept_once_whether_or_not_codex_echoes_it(play):
 
 
 def test_a_reply_that_never_completes_is_kept_from_its_pieces(play):
-    play(
-        fork(),
-        turn(*(notice("item/agentMessage/delta", itemId="m", delta=piece) for piece in ("Be", "cause of ghp_ha"))),
-    )
+    pieces = [notice("item/agentMessage/delta", itemId="m", delta=text) for text in ("Be", "cause of ghp_ha")]
+    play(fork(), turn(*pieces))
     assert read_one().texts("assistant") == ["Because of"]
 
 
