@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -47,6 +46,10 @@ class Client:
         """The calls by which a model asks for tools that the client holds back."""
         return []
 
+    def calling(self, tool, arguments):
+        """The call of one of Brain's tools."""
+        return Call(f"brain:{tool}", arguments)
+
     def writing(self, path, line):
         """The call that writes a file."""
         raise NotImplementedError
@@ -62,8 +65,10 @@ class Client:
     def converse(self, folder, prompt, calls, answer):
         """Give a prompt, to which the model makes `calls` and then says `answer`. Returns the model."""
         tools = [call.tool.removeprefix("brain:") for call in calls if call.tool.startswith("brain:")]
-        with Model([*self.loading(tools), *calls], answer) as model:
+        loading = self.loading(tools)
+        with Model([*loading, *calls], answer) as model:
             assert answer in self.run(self.arguments(prompt, model.url), model, folder)
+        del model.results[: len(loading)]
         return model
 
     def run(self, arguments, model, folder):
@@ -246,6 +251,10 @@ class OpenCode(Client):
 class OpenCode2(OpenCode):
     program = "@opencode/cli/bin/opencode.exe"
 
+    def calling(self, tool, arguments):
+        """It offers MCP tools only inside a script."""
+        return Call("execute", {"code": f"return await tools.brain.{tool}({json.dumps(arguments)})"})
+
     def writing(self, path, line):
         return Call("write", {"path": str(path), "content": f"{line}\n"})
 
@@ -265,8 +274,8 @@ class OpenCode2(OpenCode):
         """Against a server of its own, or it would start one that outlives the test."""
         port = free_port()
         serving = ["serve", "--hostname", "127.0.0.1", "--port", str(port), "--print-logs"]
-        with self.started(serving, model, folder, "server"):
-            eventually(lambda: _is_listening(port), _PATIENCE)
+        with self.started(serving, model, folder, "server") as (_, log):
+            eventually(lambda: "server listening" in log.read_text(), _PATIENCE)
             return super().run([*arguments, "--server", f"http://127.0.0.1:{port}"], model, folder)
 
 
@@ -316,8 +325,3 @@ class Pi(Client):
 
     def variables(self, url):
         return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

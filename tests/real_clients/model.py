@@ -135,7 +135,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.prompts = []  # each request of the conversation, as text
         self.asides = []  # and each other one, such as for a title
-        self.results = {}  # what the client passed on of each tool's result, as text
+        self.results = []  # what the client passed on of each tool's result, as text
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.05]).start()
@@ -151,7 +151,7 @@ class Model(ThreadingHTTPServer):
         if not tools:
             return api.events("aside", "A scripted session", None, None)
         results = api.results(request)
-        self.results = {call.tool: str(result) for call, result in zip(self.calls, results, strict=False)}
+        self.results = list(map(str, results))
         if (step := len(results)) == len(self.calls):
             return api.events(step, self.answer, None, None)
         call = self.calls[step]
