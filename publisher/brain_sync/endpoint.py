@@ -40,8 +40,8 @@ class Endpoint:
 
     @property
     def is_local(self) -> bool:
-        """Whether this is the address of this account's `brain local`."""
-        return self.url == _local_url()
+        """Whether this is an address of this account's `brain local`."""
+        return self.url in _local_urls()
 
     @property
     def headers(self) -> dict[str, str]:
@@ -85,13 +85,20 @@ def spellings(url: str) -> set[str]:
 
 def chosen_url(given: str | None, config: Config) -> str:
     """From the flag, else BRAIN_MCP_URL, else what was saved, else `brain local`; empty if there is none."""
-    own = _local_url()
-    named = given or os.environ.get("BRAIN_MCP_URL") or config.endpoint
-    if not named:
-        return own
-    url = mcp_url(named)
+    own = _local_urls()
+    named = given or os.environ.get("BRAIN_MCP_URL")
+    if not named and own and config.endpoint in ("", *own):
+        return own[-1]  # it may have moved to another port since it was saved
+    if not (named or config.endpoint):
+        return ""
+    url = mcp_url(named or config.endpoint)
     # `localhost` can mean ::1, where another account may listen on the same port.
-    return own if own in spellings(url) else url
+    return next((address for address in own if address in spellings(url)), url)
+
+
+def agreed_scope(endpoint: Endpoint, config: Config) -> tuple[str, ...]:
+    """The repositories whose text may go there. `brain local` has them all, and no later server on its port does."""
+    return ("*",) if endpoint.is_local else config.agreed_with(endpoint.url)
 
 
 def find_endpoint(given: str | None, config: Config) -> Endpoint:
@@ -104,6 +111,5 @@ def find_endpoint(given: str | None, config: Config) -> Endpoint:
     return Endpoint(url, os.environ.get("BRAIN_TOKEN", "").strip() or config.tokens.get(url, ""))
 
 
-def _local_url() -> str:
-    announced = local.announced_url()
-    return announced and mcp_url(announced)
+def _local_urls() -> list[str]:
+    return [mcp_url(announced) for announced in local.announced_urls()]

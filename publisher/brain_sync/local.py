@@ -20,25 +20,23 @@ if TYPE_CHECKING:
 @contextmanager
 def announcing_local(url: str) -> Iterator[None]:
     """For the server: enter once the port is bound, and leave before it is closed."""
-    with replacing(_note()) as file:
-        file.write(url.encode())
+    _save([*_on_other_ports(url), url])
     with _lock(_port(url)):
         yield
 
 
 def withdraw_local(url: str) -> None:
     """For a server of another kind that now listens at this address."""
-    announced = announced_url()
-    if announced and _port(announced) == _port(url):
-        _note().unlink(missing_ok=True)
+    if announced_urls():
+        _save(_on_other_ports(url))
 
 
-def announced_url() -> str:
-    """Where `brain local` last listened; empty if it never has."""
+def announced_urls() -> list[str]:
+    """Everywhere that `brain local` has listened, the latest last. Agents may still be wired to any of them."""
     try:
-        return _note().read_text(encoding="utf-8").strip()
+        return _note().read_text(encoding="utf-8").split()
     except FileNotFoundError:
-        return ""
+        return []
 
 
 def require_running(url: str) -> None:
@@ -52,8 +50,17 @@ def require_running(url: str) -> None:
             return
     raise UnavailableError(
         f"Your `brain local` at {url} is not running. Start it. If another Brain has that address now, "
-        f"delete {_note()}."
+        f"take it out of {_note()}."
     )
+
+
+def _on_other_ports(url: str) -> list[str]:
+    return [announced for announced in announced_urls() if _port(announced) != _port(url)]
+
+
+def _save(urls: list[str]) -> None:
+    with replacing(_note()) as file:
+        file.write("\n".join(urls).encode())
 
 
 def _port(url: str) -> str:

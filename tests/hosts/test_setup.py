@@ -6,10 +6,11 @@ import pytest
 
 from brain_sync.cli.setup import offer_to_connect
 from brain_sync.config import load_config
+from brain_sync.endpoint import Endpoint, agreed_scope
 from brain_sync.hosts.wiring import jsonc
 from brain_sync.hosts.wiring.catalog import known_hosts
 from brain_sync.hosts.wiring.documents import Document
-from brain_sync.local import announcing_local
+from brain_sync.local import announcing_local, withdraw_local
 from tests.support.waiting import eventually
 
 THEIRS = {
@@ -80,7 +81,9 @@ def test_brain_local_offers_to_connect_the_agents_until_it_is_answered(home, mon
     (home / ".claude").mkdir()
     assert "Wired Claude Code" in offer(True)
     assert json.loads((home / ".claude.json").read_text())["mcpServers"]["brain"]["type"] == "stdio"
-    assert load_config().agreed_with(url) == ("*",)
+    assert agreed_scope(Endpoint(url), load_config()) == ("*",)
+    withdraw_local(url)
+    assert agreed_scope(Endpoint(url), load_config()) == ()  # for whoever listens there next
     assert offer(True) == ""
     (home / ".codex").mkdir()
     assert "Codex" in offer(False)

@@ -71,7 +71,7 @@ def setup(
     )
     is_named = bool(repository) or machine is not None
     named = job.repositories if repository else ()
-    if server.is_local or (machine is not None and not repository):
+    if machine is not None and not repository:
         named = ("*",)
     access = None if dry_run else _identify(server)
 
@@ -110,7 +110,7 @@ def offer_to_connect(url: str) -> None:
     if config.declined_local or chosen_url(None, config) != server.url:
         return
     try:
-        connecting = Connecting(server, chosen_hosts([]), named=("*",))
+        connecting = Connecting(server, chosen_hosts([]))
         plan = connecting.plan()
         if not any(change.make for change in plan.changes):
             return

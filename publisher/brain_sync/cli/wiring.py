@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from brain_sync.client import outbox
 from brain_sync.config import Config, config_path, editing_config, load_config
-from brain_sync.endpoint import Endpoint
+from brain_sync.endpoint import Endpoint, agreed_scope
 from brain_sync.format.errors import BrainError
 from brain_sync.format.text import count
 from brain_sync.hosts.hook import WAIT
@@ -110,7 +110,7 @@ class Connecting:
     def _hints_summary(self, config: Config, has_hints: bool) -> str:
         if not has_hints:
             return "Give no hints: hooks send no prompt, output or file name"
-        scope = sorted({*config.agreed_with(self.server.url), *self.named})
+        scope = sorted({*agreed_scope(self.server, config), *self.named})
         if "*" in scope:
             where = "from every folder that you have not excluded"
         elif scope:

@@ -14,7 +14,7 @@ from brain_sync.client import rpc
 from brain_sync.client.connection import Connection
 from brain_sync.client.tools import Client
 from brain_sync.config import Config
-from brain_sync.endpoint import Endpoint
+from brain_sync.endpoint import Endpoint, agreed_scope
 from brain_sync.format import times
 from brain_sync.format.errors import BrainError, RefusedError
 from brain_sync.format.repositories import PROBE
@@ -64,7 +64,7 @@ def examine(endpoint: Endpoint, config: Config) -> Iterator[Check]:
         yield check
     yield from (Check(name, "skipped", "an earlier step failed") for name in _ROUND_TRIP[done:])
     yield from _wiring(endpoint, config)
-    yield _hints(endpoint.url, config)
+    yield _hints(endpoint, config)
     yield _timer(endpoint.url, config)
     yield _last_success(endpoint.url, config)
 
@@ -201,12 +201,12 @@ def _hooks(name: str, via: str, wiring: str, has_hints: bool) -> Check:
     return Check(name, "warning" if has_failed else "ok", f"{wiring}. Hook at {'; '.join(reports)}")
 
 
-def _hints(url: str, config: Config) -> Check:
-    if not config.hints.get(url):
+def _hints(endpoint: Endpoint, config: Config) -> Check:
+    if not config.hints.get(endpoint.url):
         return Check("hints", "skipped", "off. `brain-sync setup --hints` turns them on.")
     if config.paused:
         return Check("hints", "warning", "paused with publishing. `brain-sync pause --off` carries on.")
-    scope = config.agreed_with(url)
+    scope = agreed_scope(endpoint, config)
     if not scope:
         return Check("hints", "warning", "on, but for no repository. Name one with `setup --repository`.")
     return Check("hints", "ok", f"agreed for {'every folder' if '*' in scope else ', '.join(scope)}")

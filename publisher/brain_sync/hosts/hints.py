@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from brain_sync.client.projects import project_for
 from brain_sync.client.servers import last_hello
 from brain_sync.config import Config, load_config
-from brain_sync.endpoint import Endpoint, find_endpoint
+from brain_sync.endpoint import Endpoint, agreed_scope, find_endpoint
 from brain_sync.format.aliases import Aliases
 from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.hints import MAX_HINT_CHARS, Hint
@@ -46,7 +46,7 @@ def permit(event: Event, hints: SessionHints, address: str | None) -> Permit | N
     if not config.hints.get(endpoint.url) or is_excluded:
         return None
 
-    agreed = Scope(config.agreed_with(endpoint.url))
+    agreed = Scope(agreed_scope(endpoint, config))
     hello = last_hello(endpoint.url)
     aliases = Aliases(hello.repository_aliases if hello else {})
     places = []
