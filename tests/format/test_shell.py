@@ -50,3 +50,15 @@ def test_any_text_is_split_into_spans_that_follow_one_another(pieces, times):
 def test_only_a_folder_that_is_spelled_out_and_entered_counts():
     script = "cd /a && make; cd b; cd $X; echo 'cd /c'; cat <<E\ncd /d\nE\ncd -"
     assert shell_work(script).folders == ["/a", "/a/b"]
+
+
+@pytest.mark.parametrize(
+    ("script", "folders"),
+    [
+        ("cd /w/pay && git -C ../app log; cd lib", ["/w/pay", "/w/pay/../app", "/w/pay/lib"]),
+        ("bash -lc 'cd /w/pay; make' && cd lib", ["/w/pay", "lib"]),
+        ('echo cd /w/pay; cd "$OUT"; git commit -C HEAD', []),
+    ],
+)
+def test_a_command_line_names_the_folders_that_it_runs_in(script, folders):
+    assert shell_work(script).folders == folders

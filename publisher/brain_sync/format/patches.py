@@ -14,13 +14,14 @@ _FILE_LINE = re.compile(
 )
 _END_OF_FILE = ("*** End Patch", "diff --git ", "--- a/", "--- /dev/null")
 _ROOTED = re.compile(r"[/~\\]|[A-Za-z]:")
+_SIGNS_OF_WORK = ("cd ", "pushd ", "git -C ", "<<", "apply_patch")
 _MAX_PATH = 1000
 
 
 class Work(NamedTuple):
     """What a command line plainly does. Paths are as it gives them: absolute, or from where it starts."""
 
-    folders: list[str]  # those that it changes to
+    folders: list[str]  # those that it runs a command in
     edits: list[Edit]
 
 
@@ -52,23 +53,33 @@ def diff_edits(path: str, diff: str) -> list[Edit]:
     return [edit for edit in edits if edit.old != edit.new] or [Edit(path, "", "")]
 
 
-def shell_work(script: str) -> Work:
-    """Each `cd`, each heredoc that `cat` or `tee` writes to a file, and each patch that is applied."""
+def shell_work(script: str, folder: str = "", nesting: int = 0) -> Work:
+    """Each `cd` and `git -C`, each heredoc that `cat` or `tee` writes to a file, and each patch that is applied."""
     work = Work([], [])
-    if not any(sign in script for sign in ("cd ", "pushd ", "<<", "apply_patch")):
+    if nesting > shell.MAX_NESTING or not any(sign in script for sign in _SIGNS_OF_WORK):
         return work
-    folder = ""
     for pipeline in shell.pipelines(script):
-        match pipeline.commands[0].invocation:
+        first = pipeline.commands[0]
+        match first.invocation:
             case ["cd" | "pushd", target, *_] if _is_literal(target):
-                folder = under(folder, target)[:_MAX_PATH]
+                folder = _entered(folder, target)
                 work.folders.append(folder)
             case ["cd" | "pushd" | "popd", *_]:
                 folder = ""
+            case ["git", "-C", target, *_] if _is_literal(target):
+                work.folders.append(_entered(folder, target))
+            case _ if first.script:
+                inner = shell_work(first.script, folder, nesting + 1)
+                work.folders.extend(inner.folders)
+                work.edits.extend(inner.edits)
             case _:
                 for edit in _pipeline_edits(pipeline):
                     work.edits.append(edit._replace(path=under(folder, edit.path)))
     return work
+
+
+def _entered(folder: str, target: str) -> str:
+    return under(folder, target)[:_MAX_PATH]
 
 
 def under(folder: str, path: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+MAX_NESTING = 3  # of shells inside shells, as far as callers look
 _MAX_DEPTH = 20  # of substitutions inside one another
 
 _BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)++|#[^\n]*+")

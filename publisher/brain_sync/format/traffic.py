@@ -29,7 +29,6 @@ _NAME = re.compile(r"[\w-]+")
 
 _PROGRAMS = ("brain-sync", "brain_sync")
 _SUBCOMMAND = re.compile(r"[a-z]{1,20}")
-_MAX_NESTING = 3  # of shells inside shells
 _IDLE = ("cd", "pushd", "export", "set", "true", "sleep")  # beside ours, these are no work of their own
 # These mark where they start to print stored text: with the notice below a title, or the records in a receipt.
 _READERS = ("search", "read", "resume", "recall", "context", "manual", "tried", "digest", "about", "why")
@@ -192,7 +191,9 @@ def _our_invocation(pipeline: shell.Pipeline, nesting: int = 0) -> list[str]:
         words = command.invocation
         if words and words[0] in _PROGRAMS:
             return words
-        for inner in shell.pipelines(command.script) if nesting < _MAX_NESTING else ():
+        if nesting >= shell.MAX_NESTING:
+            continue
+        for inner in shell.pipelines(command.script):
             if words := _our_invocation(inner, nesting + 1):
                 return words
     return []
