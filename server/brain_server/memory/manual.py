@@ -73,7 +73,7 @@ def manual_of(knowledge: Knowledge, project: str, exclude: str = "") -> Briefing
     add_facts(draft, 3)
     add_open(draft, 2)
     _add_latest_work(draft, 2, exclude)
-    _say_what_is_not_distilled(draft)
+    say_what_is_not_distilled(draft)
     return draft.finish(_NOTHING)
 
 
@@ -234,7 +234,8 @@ def _add_latest_work(draft: Draft, rank: int, exclude: str) -> None:
         draft.section("Latest work").add("Session", session.title, source, rank + 2 * bool(place))
 
 
-def _say_what_is_not_distilled(draft: Draft) -> None:
+def say_what_is_not_distilled(draft: Draft) -> None:
+    """Say how many sessions nobody has read for rules."""
     knowledge = draft.knowledge
     unread = undistilled(knowledge.project)
     left = len(knowledge.view.sessions.spans(unread))

@@ -20,9 +20,9 @@ _ON_THE_SUBJECT = 2  # words that a line shares with it
 
 _FRAMES = ("#", "|", "<", "::")  # a heading, a table, a tag or a directive
 _LIST_MARK = re.compile(r"^(?:[-*]|\d{1,2}\.) ")
-_ANNOUNCEMENT = re.compile(
-    r"(?:(?:now|first|next|then),? )?(?:let me|let['’]s|I['’]ll|I['’]m (?:now |also )?\w{1,20}ing) ",
-    re.IGNORECASE,
+_NEXT_STEP = re.compile(r"(?:(?:now|first|next|then),? )?(?:let me|let['’]s) |now I['’]ll ", re.IGNORECASE)
+_INTENTION = re.compile(
+    r"(?:(?:now|first|next|then),? )?I['’](?:ll|m (?:now |also )?\w{1,20}ing) ", re.IGNORECASE
 )
 
 
@@ -77,13 +77,17 @@ def list_of(paths: Sequence[str]) -> str:
 
 
 def without_narration(remark: str) -> str:
-    """What an agent says between two steps, less the sentences at either end that only announce a step."""
-    spans = list(sentences(remark))
-    telling = [(start, end) for start, end in spans if not _ANNOUNCEMENT.match(remark[start:end].strip())]
-    if not telling:
+    """What an agent says between two steps, less the sentences at either end that only announce a step.
+
+    An intention that follows a finding is kept, since it tells the way round: "X failed. I'm switching to Y."
+    """
+    spans = [span for span in sentences(remark) if not _NEXT_STEP.match(remark[slice(*span)].strip())]
+    while spans and _INTENTION.match(remark[slice(*spans[0])].strip()):
+        del spans[0]
+    if not spans:
         return ""
-    text = remark[telling[0][0] : telling[-1][1]].strip()
-    is_lead_in = len(telling) == 1 and text.rstrip("*").endswith(":")
+    text = remark[spans[0][0] : spans[-1][1]].strip()
+    is_lead_in = len(spans) == 1 and text.rstrip("*").endswith(":")
     return "" if is_lead_in else text
 
 

@@ -10,6 +10,7 @@ from brain_server.memory.quoting import first_words, without_narration
 from brain_server.memory.remedies import Failure
 from brain_server.memory.session_items import cite_session
 from brain_server.search.finding.aftermath import Remedy
+from brain_server.search.finding.commands import Command
 from brain_server.search.runs import Outcome
 from brain_server.store.sessions import Filters, StoredEntry, StoredSession
 from brain_sync.format.text import one_line
@@ -51,13 +52,17 @@ def add_failing_commands(draft: Draft, approach: str, rank: int = 0) -> bool:
 def add_commands(draft: Draft, section: Section, rank: int, limit: int) -> None:
     """Add the project's own commands that work, the commonest first. They take ranks from `rank` to `rank + 2`."""
     for number, command in enumerate(remedies.working_commands(draft.knowledge, limit)):
-        label = f"Worked in {_sessions(command.sessions)}"
-        own_rank = rank + (number >= limit // 2)
-        if command.keeps_failing:
-            label += ", but has failed in each since"
-            own_rank = rank + 2
-        source = _cite(draft, command.last_output)
-        section.add(label, one_line(command.text, _COMMAND_CHARS), source, own_rank, Kind.CODE)
+        lower = 2 if command.keeps_failing else int(number >= limit // 2)
+        add_command(draft, section, command, rank + lower)
+
+
+def add_command(draft: Draft, section: Section, command: Command, rank: int) -> None:
+    """Add a command, with how often it worked."""
+    label = f"Worked in {_sessions(command.sessions)}"
+    if command.keeps_failing:
+        label += ", but has failed in each since"
+    source = _cite(draft, command.last_output)
+    section.add(label, one_line(command.text, _COMMAND_CHARS), source, rank, Kind.CODE)
 
 
 def add_recurring_failures(draft: Draft, section: Section, rank: int, limit: int) -> None:

@@ -41,7 +41,10 @@ _REWRITES_A_MATCH = 0.9  # by the match of the turn whose lines it took out
 _DOUBLED_LENGTH = -0.11
 
 _TURNS_READ_ON = 8  # the best so many
-_TURNS_WITH_ANY_REPLY = 2  # after so many of those, even a few words are quoted
+_TURNS_WITH_THEIR_REPLY = 2  # of those
+_REPLYS_SHARE = 0.8  # of the worth of the turn that it follows, at the least
+_CLOSEST_QUOTED = 3
+_CLOSESTS_SHARE = 0.8  # of the best worth, at the least
 _REQUESTS_AFTER = 2  # how far each is read on
 _TURNS_COMPARED = 12  # the best so many, with those that follow them, have their edits compared
 _UNMATCHED_SHARE = 0.7  # of the weakest candidate's match, for words that the index did not offer
@@ -119,6 +122,8 @@ class Reading:
         for quote in quotes:
             quote.worth = self._worth(quote)
         self._raise_rulings(quotes)
+        self._raise_replies(quotes)
+        _raise_closest(matched[:_CLOSEST_QUOTED], quotes)
         quotes.sort(key=lambda quote: (-quote.worth, quote.entry.order))
         return _joined(_fitting(quotes, room))
 
@@ -193,7 +198,7 @@ class Reading:
         worth += _REWRITES_A_MATCH * self._best_match(self._rewrites.get(quote.turn, ()))
         if self._closes_the_subject(quote.turn):
             worth += _CLOSES_THE_SUBJECT
-        if quote.says_little and not self._replies_to_the_best(quote.turn):
+        if quote.says_little:
             worth += _SAYS_LITTLE
         if role is Role.USER and quote.turn.request:
             worth += _REPLIES_TO_A_MATCH * self._best_match(self._replies_to.get(quote.turn, ()))
@@ -204,11 +209,6 @@ class Reading:
         elif role is Role.ASSISTANT and len(quote.entry.text) < _BRIEF_REMARK_CHARS:
             worth += _IS_BRIEF_REMARK
         return worth
-
-    def _replies_to_the_best(self, turn: Turn) -> bool:
-        """Whether it comes straight after one of the best turns. There "no, still broken" is the verdict."""
-        best_turns = islice(self._turn_matches, _TURNS_WITH_ANY_REPLY)
-        return any(next(best.later_requests(), None) is turn for best in best_turns)
 
     def _closes_the_subject(self, turn: Turn) -> bool:
         on_subject = [
@@ -228,6 +228,17 @@ class Reading:
                 continue
             if any(self.overrules(turn, other) for other in self._turn_matches):
                 ruling.worth = max(quote.worth for quote in quotes if quote.turn is turn)
+
+    def _raise_replies(self, quotes: list[Quote]) -> None:
+        """The best turns are never quoted without what the person said next, be it only "no, still broken"."""
+        for turn in islice(self._turn_matches, _TURNS_WITH_THEIR_REPLY):
+            following = next(turn.later_requests(), None)
+            if not following or not following.request or following.request.role is not Role.USER:
+                continue
+            attempt_worth = max((quote.worth for quote in quotes if quote.turn is turn), default=0)
+            for reply in quotes:
+                if reply.entry == following.request and reply.start == 0:
+                    reply.worth = max(reply.worth, _REPLYS_SHARE * attempt_worth)
 
     def _best_match(self, turns: Iterable[Turn]) -> float:
         return max((self._turn_matches.get(turn, 0) for turn in turns), default=0)
@@ -249,6 +260,14 @@ def lines_of(entries: Iterable[StoredEntry]) -> _Lines:
             added |= new_lines
             removed |= old_lines
     return _Lines(added - removed, set(filter(is_telling, removed - added)))
+
+
+def _raise_closest(closest: list[Quote], quotes: list[Quote]) -> None:
+    """The passages that match best are quoted whoever said them, since a remark in mid-turn can be the answer."""
+    best_worth = max((quote.worth for quote in quotes), default=0)
+    for quote in closest:
+        if quote.entry.role is not Role.THINKING:
+            quote.worth = max(quote.worth, _CLOSESTS_SHARE * best_worth)
 
 
 def _fitting(quotes: list[Quote], room: int) -> list[Quote]:

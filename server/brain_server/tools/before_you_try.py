@@ -10,6 +10,7 @@ from brain_server.memory.briefing import Briefing
 from brain_server.memory.draft import Draft, required
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET
+from brain_server.memory.run_items import add_failing_commands
 from brain_server.memory.session_items import add_passages
 from brain_server.memory.verdicts import CANDIDATES, Quote
 from brain_server.search import words
@@ -50,10 +51,12 @@ def before_you_try(
     project: str = "",
     budget: Budget = DEFAULT_BUDGET,
 ) -> Briefing:
-    """Recorded dead ends, and then how the sessions that took this approach came out."""
+    """Commands that keep failing, recorded dead ends, and then how the sessions that took this approach came out."""
     knowledge = knowledge.of(project)
     draft = Draft(knowledge, "Before you try")
-    add_dead_ends(draft, required(approach, "approach"))
+    if add_failing_commands(draft, required(approach, "approach")):
+        draft.signals.add(Signal.TRIED)
+    add_dead_ends(draft, approach)
     rank = 0 if draft.is_empty else _AFTER_RECORDS
     quotes = add_passages(draft, _passages(knowledge, approach), rank, budget)
     if any(_says_it_failed(quote, approach) for quote in quotes):

@@ -5,6 +5,7 @@ from brain_server.memory.draft import Draft, required
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET
 from brain_server.memory.questions import Question
+from brain_server.memory.run_items import add_known_error
 from brain_server.tools.recall import answer
 from brain_server.tools.toolkit import Budget, tool
 
@@ -19,4 +20,5 @@ from brain_server.tools.toolkit import Budget, tool
 def context(knowledge: Knowledge, task: str, project: str = "", budget: Budget = DEFAULT_BUDGET) -> Briefing:
     """As `recall`, but whatever touches the task is wanted, where a question wants only its answer."""
     draft = Draft(knowledge.of(project), "What bears on this task")
-    return answer(draft, Question(draft.knowledge, required(task, "task"), is_task=True), budget)
+    add_known_error(draft, required(task, "task"))
+    return answer(draft, Question(draft.knowledge, task, is_task=True), budget)

@@ -1,13 +1,16 @@
-"""`recall`: what is known about something, from records and then from sessions."""
+"""`recall`: what is known about something, from the manual, then from records, and then from sessions."""
 
+import re
 from dataclasses import replace
 
 from brain_server.memory.answers import add_answers
 from brain_server.memory.briefing import Briefing, Kind
 from brain_server.memory.draft import Draft, required
 from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.manual_answers import add_commands_for, add_parts_of_manual
 from brain_server.memory.markdown import DEFAULT_BUDGET
 from brain_server.memory.questions import Question
+from brain_server.memory.run_items import add_known_error
 from brain_server.memory.session_items import add_passages, cite_session
 from brain_server.memory.verdicts import CANDIDATES
 from brain_server.search import words
@@ -20,6 +23,9 @@ _HOW_TO_LOOK_FURTHER = "`search` looks through tool calls and their output too."
 _AFTER_RECORDS = 7  # the rank of sessions, where records have an answer
 _MOST_SESSIONS = 16  # that are listed for a period
 _FEWEST_KNOWN_WORDS = 2  # one word alone matches too much
+_MOST_QUOTED = 2
+
+_QUOTED = re.compile(r'["“`]([^"”`\n]{12,300})["”`]')  # it may be an error, among words of the caller's own
 
 
 @tool(
@@ -32,7 +38,12 @@ _FEWEST_KNOWN_WORDS = 2  # one word alone matches too much
 def recall(knowledge: Knowledge, query: str, project: str = "", budget: Budget = DEFAULT_BUDGET) -> Briefing:
     """What is known about the subject of a question."""
     draft = Draft(knowledge.of(project), "What is known")
-    return answer(draft, Question(draft.knowledge, required(query, "query")), budget)
+    if add_parts_of_manual(draft, required(query, "query"), rank=0) and not draft.is_empty:
+        return draft.finish()
+    errors = (query, *_QUOTED.findall(query)[:_MOST_QUOTED])
+    if not any(add_known_error(draft, error) for error in errors):
+        add_commands_for(draft, query, rank=0)
+    return answer(draft, Question(draft.knowledge, query), budget)
 
 
 def answer(draft: Draft, asked: Question, budget: int) -> Briefing:
