@@ -8,11 +8,15 @@ from brain_server.memory.draft import Draft
 from brain_server.memory.quoting import both_ends, first_words, list_of
 from brain_server.memory.transcripts import PLAN, SUBSTANTIAL_CHARS, Run, Transcript, Turn, is_request
 from brain_server.memory.verdicts import Quote, Reading
-from brain_server.search.passages import Passage
+from brain_server.search.passages import Passage, Passages
 from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format.replies import Signal
 from brain_sync.format.sessions import DOCUMENT, Role
 from brain_sync.format.text import NOTICE, one_line
+
+# How far the evidence that passages bear on a question lies above the bar.
+_SURE_MARGIN = 0.05
+_NEAR_MARGIN = -0.15
 
 # Characters.
 _USUAL_ROOM = 3_900  # for the passages that answer a question
@@ -96,48 +100,60 @@ class SessionSection:
 # The passages that answer a question
 
 
+def surely_bears(passages: Passages) -> bool:
+    """Whether the best of them are about the question, beyond the doubt that there is near the bar."""
+    return passages.margin >= _SURE_MARGIN
+
+
 def add_passages(draft: Draft, passages: list[Passage], rank: int, budget: int) -> list[Quote]:
     """Add the last word on the matter, and then what led to it. Takes passages best first; returns the quotes.
 
     A larger `budget` than the usual one buys more of them.
     """
-    passages = [passage for passage in passages if NOTICE not in passage.entry.text]
-    passages = [passage for passage in passages if not draft.brings_back(passage.text, passage.entry.at)]
     taken = sum(len(item.text) for section in draft.sections for item in section.items)
     room = max(_USUAL_ROOM, budget) - min(taken, _USUAL_ROOM // 2)
-    reading = Reading(draft.knowledge)
-    quotes = reading.best_quotes(passages, room)
-    quotes = [quote for quote in quotes if not draft.brings_back(quote.text, quote.entry.at)]
-    _Story(draft, reading, quotes, rank).add()
-    return quotes
+    story = _Story(draft, passages, room, rank)
+    story.add("Inferred from sessions, the last word first")
+    return story.quotes
+
+
+def add_near_misses(draft: Draft, passages: Passages, rank: int) -> None:
+    """Near the bar it is only a guess that passages do not bear on a question, so a few are shown as doubtful."""
+    if passages.margin >= _NEAR_MARGIN:
+        _Story(draft, passages.found, _LEAD_ROOM, rank).add(
+            "Nearest in sessions, and perhaps beside the point"
+        )
 
 
 class _Story:
     """Lays quotes out so that whoever reads only the top is not misled by an attempt that was overruled."""
 
-    def __init__(self, draft: Draft, reading: Reading, quotes: list[Quote], rank: int) -> None:
+    def __init__(self, draft: Draft, passages: list[Passage], room: int, rank: int) -> None:
         self._draft = draft
-        self._reading = reading
-        self._quotes = quotes
+        self._reading = Reading(draft.knowledge)
         self._rank = rank
         self._marked: set[Turn] = set()
+        passages = [passage for passage in passages if NOTICE not in passage.entry.text]
+        passages = [passage for passage in passages if not draft.brings_back(passage.text, passage.entry.at)]
+        quotes = self._reading.best_quotes(passages, room)
+        self.quotes = [quote for quote in quotes if not draft.brings_back(quote.text, quote.entry.at)]
 
-    def add(self) -> None:
+    def add(self, heading: str) -> None:
         leading = self._leading()
-        section = self._draft.section("Inferred from sessions, the last word first")
+        section = self._draft.section(heading)
         for quotes in self._by_turn(leading):
             self._add_together(section, quotes)
-        rest = [quote for quote in self._quotes if quote not in leading]
+        rest = [quote for quote in self.quotes if quote not in leading]
         section = self._draft.section("Also in sessions, oldest first")
         for quotes in _by_session(rest):
             self._add_together(section, quotes)
-        if self._quotes:
-            self._draft.remark(_HOW_TO_READ_ON, self._rank + len(self._quotes), Kind.HINT)
+        if self.quotes:
+            self._draft.remark(_HOW_TO_READ_ON, self._rank + len(self.quotes), Kind.HINT)
 
     def _leading(self) -> list[Quote]:
         leading = []
         room = _LEAD_ROOM
-        for quote in self._quotes:
+        for quote in self.quotes:
             if room > quote.size // 2 and not quote.entry.undone:
                 leading.append(quote)
                 room -= quote.size
@@ -168,10 +184,10 @@ class _Story:
 
     def _add_together(self, section: Section, quotes: list[Quote]) -> None:
         """Quotes of one session, in the order that they were said, beneath the first of them."""
-        best = min(map(self._quotes.index, quotes))
+        best = min(map(self.quotes.index, quotes))
         first: Item | None = None
         for quote in sorted(quotes, key=lambda quote: (quote.entry.order, quote.start)):
-            place = self._quotes.index(quote) if first else best
+            place = self.quotes.index(quote) if first else best
             source = cite_entry(self._draft, quote.session, quote.entry, *self._changed_later(quote))
             label = _label(quote)
             item = section.add(label, _text(quote), source, self._rank + place, kind_of(quote.entry), first)

@@ -11,10 +11,10 @@ from brain_server.memory.draft import Draft, required
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET
 from brain_server.memory.run_items import add_failing_commands
-from brain_server.memory.session_items import add_passages
+from brain_server.memory.session_items import add_near_misses, add_passages, surely_bears
 from brain_server.memory.verdicts import CANDIDATES, Quote
 from brain_server.search import words
-from brain_server.search.passages import Passage
+from brain_server.search.passages import Passage, Passages
 from brain_server.search.sentences import sentences
 from brain_server.store.sessions import Filters
 from brain_server.tools.toolkit import Budget, tool
@@ -57,30 +57,31 @@ def before_you_try(
     if add_failing_commands(draft, required(approach, "approach")):
         draft.signals.add(Signal.TRIED)
     add_dead_ends(draft, approach)
-    rank = 0 if draft.is_empty else _AFTER_RECORDS
-    quotes = add_passages(draft, _passages(knowledge, approach), rank, budget)
+    own = _search(knowledge, approach, knowledge.project)
+    passages = [*(own.found if surely_bears(own) else []), *_elsewhere(knowledge, approach)]
+    passages.sort(key=lambda passage: -passage.score)
+    quotes = add_passages(draft, passages, 0 if draft.is_empty else _AFTER_RECORDS, budget)
     if any(_says_it_failed(quote, approach) for quote in quotes):
         draft.signals.add(Signal.TRIED)
     if any(map(knowledge.is_elsewhere, draft.repositories)):
         draft.signals.add(Signal.OTHER_PROJECT)
-    return draft.finish("No dead end and no session on record bears on this, in any repository.")
+    draft.if_empty("No dead end and no session on record bears on this, in any repository.")
+    if not passages:
+        add_near_misses(draft, own, _AFTER_RECORDS)
+    return draft.finish()
 
 
-def _passages(knowledge: Knowledge, approach: str) -> list[Passage]:
-    """Best first. Other repositories' count only where they are among the best of all."""
-    anywhere = _bearing_on(knowledge, approach, Filters())
+def _elsewhere(knowledge: Knowledge, approach: str) -> list[Passage]:
+    """Other repositories' passages count only where they are among the best of all."""
     if not knowledge.project:
-        return anywhere
-    own = _bearing_on(knowledge, approach, Filters(knowledge.project))
-    others = [
-        found for found in anywhere[:_BEST_ANYWHERE] if knowledge.is_elsewhere(found.session.repository)
-    ]
-    return sorted([*own, *others], key=lambda passage: -passage.score)
+        return []
+    anywhere = _search(knowledge, approach, "")
+    best = anywhere.found[:_BEST_ANYWHERE] if surely_bears(anywhere) else []
+    return [passage for passage in best if knowledge.is_elsewhere(passage.session.repository)]
 
 
-def _bearing_on(knowledge: Knowledge, approach: str, filters: Filters) -> list[Passage]:
-    passages = knowledge.searcher.passages(knowledge.view, approach, filters, CANDIDATES)
-    return passages.found if passages.bears else []
+def _search(knowledge: Knowledge, approach: str, repository: str) -> Passages:
+    return knowledge.searcher.passages(knowledge.view, approach, Filters(repository), CANDIDATES)
 
 
 def _says_it_failed(quote: Quote, approach: str) -> bool:

@@ -11,10 +11,10 @@ from brain_server.memory.manual_answers import add_commands_for, add_parts_of_ma
 from brain_server.memory.markdown import DEFAULT_BUDGET
 from brain_server.memory.questions import Question
 from brain_server.memory.run_items import add_known_error
-from brain_server.memory.session_items import add_passages, cite_session
+from brain_server.memory.session_items import add_near_misses, add_passages, cite_session, surely_bears
 from brain_server.memory.verdicts import CANDIDATES
 from brain_server.search import words
-from brain_server.search.passages import Passage, Passages
+from brain_server.search.passages import Passages
 from brain_server.store.sessions import Filters
 from brain_server.tools.toolkit import Budget, tool
 
@@ -49,35 +49,38 @@ def recall(knowledge: Knowledge, query: str, project: str = "", budget: Budget =
 def answer(draft: Draft, asked: Question, budget: int) -> Briefing:
     """Finish a briefing with all that bears on a question or a task."""
     add_answers(draft, asked)
-    if asked.subject:
-        passages = [passage for passage in _passages(draft.knowledge, asked) if not passage.entry.undone]
-        add_passages(draft, passages, 0 if draft.is_empty else _AFTER_RECORDS, budget)
-    elif asked.period:
+    passages = _passages(draft.knowledge, asked) if asked.subject else None
+    if passages and surely_bears(passages):
+        add_passages(draft, passages.found, 0 if draft.is_empty else _AFTER_RECORDS, budget)
+    elif asked.period and not asked.subject:
         _add_sessions_between(draft, asked.period.since, asked.period.until)
     if draft.is_empty:
         draft.if_empty(_NOTHING)
         draft.remark(_HOW_TO_LOOK_FURTHER, kind=Kind.HINT)
+    if passages and not surely_bears(passages):
+        add_near_misses(draft, passages, _AFTER_RECORDS)
     return draft.finish()
 
 
-def _passages(knowledge: Knowledge, asked: Question) -> list[Passage]:
-    """Best first, and none if nothing bears on it."""
+def _passages(knowledge: Knowledge, asked: Question) -> Passages:
     filters = Filters(knowledge.project)
     if asked.period:
         dated = replace(filters, since=asked.period.since, until=asked.period.until)
-        found = _search(knowledge, asked.subject, dated)
-        if found.bears:  # if not, the time words may be incidental: "what is the limit today?"
-            return found.found
-    found = _search(knowledge, asked.subject, filters)
-    if asked.is_task and not found.bears:
-        known_part = _known_part(asked.subject, found.unknown)
+        passages = _search(knowledge, asked.subject, dated)
+        if surely_bears(passages):  # if not, the time words may be incidental: "what is the limit today?"
+            return passages
+    passages = _search(knowledge, asked.subject, filters)
+    if asked.is_task and not surely_bears(passages):
+        known_part = _known_part(asked.subject, passages.unknown)
         if known_part:
-            found = _search(knowledge, known_part, filters)
-    return found.found if found.bears else []
+            return _search(knowledge, known_part, filters)
+    return passages
 
 
 def _search(knowledge: Knowledge, text: str, filters: Filters) -> Passages:
-    return knowledge.searcher.passages(knowledge.view, text, filters, CANDIDATES)
+    """What was undone is no answer, though `before_you_try` shows it as an attempt."""
+    passages = knowledge.searcher.passages(knowledge.view, text, filters, CANDIDATES)
+    return replace(passages, found=[passage for passage in passages.found if not passage.entry.undone])
 
 
 def _known_part(task: str, unknown: frozenset[str]) -> str:
