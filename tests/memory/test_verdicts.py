@@ -81,7 +81,9 @@ def ask(tmp_path_factory):
             *edit(ana, "src/banner.py", "a", "b"),
             *failing(run("pnpm build", f"{NO_LOCKFILE}\n")),
             *run("pnpm install --no-frozen-lockfile", "Done."),
+            *run("pnpm build", "Built."),
             *run("pnpm test:unit", "12 passed"),
+            *failing(run("pnpm deploy:staging", "fatal: the walnut cluster is gone")),
             ("assistant", "Repainted."),
             at=on(day),
         )
@@ -210,7 +212,7 @@ def test_an_error_leads_with_what_got_past_it(ask, query):
 
 
 def test_a_command_that_keeps_failing_is_known_before_it_is_tried(ask):
-    briefing = ask("before_you_try", approach="run `pnpm build` first")
+    briefing = ask("before_you_try", approach="run `pnpm deploy:staging` first")
     assert first_item(briefing).startswith("- Failed in the last 9 sessions")
     assert "tried" in briefing["signals"]
 

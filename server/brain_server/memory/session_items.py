@@ -1,7 +1,7 @@
 """What sessions add to a briefing. It is marked as inferred, dated, and points at the entry that it quotes."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 from brain_server.memory.briefing import Detail, Item, Kind, Section, Source
 from brain_server.memory.draft import Draft
@@ -131,8 +131,8 @@ class _Story:
     def __init__(self, draft: Draft, passages: list[Passage], room: int, rank: int) -> None:
         self._draft = draft
         self._reading = Reading(draft.knowledge)
-        self._rank = rank
         self._marked: set[Turn] = set()
+        self._ranks = count(rank)
         passages = [passage for passage in passages if NOTICE not in passage.entry.text]
         passages = [passage for passage in passages if not draft.brings_back(passage.text, passage.entry.at)]
         quotes = self._reading.best_quotes(passages, room)
@@ -148,7 +148,7 @@ class _Story:
         for quotes in _by_session(rest):
             self._add_together(section, quotes)
         if self.quotes:
-            self._draft.remark(_HOW_TO_READ_ON, self._rank + len(self.quotes), Kind.HINT)
+            self._draft.remark(_HOW_TO_READ_ON, next(self._ranks), Kind.HINT)
 
     def _leading(self) -> list[Quote]:
         leading = []
@@ -183,14 +183,16 @@ class _Story:
         )
 
     def _add_together(self, section: Section, quotes: list[Quote]) -> None:
-        """Quotes of one session, in the order that they were said, beneath the first of them."""
-        best = min(map(self.quotes.index, quotes))
+        """Quotes of one session, in the order that they were said, beneath the first of them.
+
+        They are ranked as they are laid out, so that a small budget keeps a ruling ahead of what it overruled.
+        """
         first: Item | None = None
         for quote in sorted(quotes, key=lambda quote: (quote.entry.order, quote.start)):
-            place = self.quotes.index(quote) if first else best
             source = cite_entry(self._draft, quote.session, quote.entry, *self._changed_later(quote))
-            label = _label(quote)
-            item = section.add(label, _text(quote), source, self._rank + place, kind_of(quote.entry), first)
+            item = section.add(
+                _label(quote), _text(quote), source, next(self._ranks), kind_of(quote.entry), first
+            )
             first = first or item
 
     def _changed_later(self, quote: Quote) -> list[Detail]:

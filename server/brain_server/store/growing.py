@@ -199,6 +199,7 @@ class Growth:
         reread = {
             row.seq for row in self._offered if row.key in stored and row.reader > stored[row.key].reader
         }
+        reread |= {row.seq for row in self._offered if row.undone}  # nor did one that was taken back since
         kept = {touch: seq for touch, seq in before.items() if seq not in reread}
         known = [*self.new, *stored.values()] if self._reader_gain >= 0 else self.new
         after = with_files(kept, self._incoming.line.files, known)
