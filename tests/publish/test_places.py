@@ -48,6 +48,21 @@ def test_moving_in_either_direction_opens_nothing(team, ana):
     assert len(seen_by(team, "ana")) == 5
 
 
+def test_a_step_into_a_scratch_folder_is_no_move_unless_a_checkout_is_there(team, ana, tmp_path):
+    (registry := ana.home / ".cargo/registry").mkdir(parents=True)
+    folders = {
+        "scratch": tmp_path / "gone",
+        "above": "/projects",
+        "a program's": registry,
+        "a clone": checkout(ana, DIARY),
+        "unknown": "/projects/gone",
+    }
+    for name, folder in folders.items():
+        ana.chat(name, *tool_turns("Bash", {"command": f"cd {folder} && ls"}, ""), cwd="/projects/widget")
+    ana.publish(team, *ACME, "--map", f"/projects/widget={WIDGET}")
+    assert seen_by(team, "ben") == ["a program's", "above", "scratch"]
+
+
 def test_a_later_visit_closes_or_withdraws_a_published_session_and_says_so(team, ana):
     restricted = ana.chat("Goes to payroll")
     ana.chat("Its subagent", session=restricted, agent="a1b2c3")

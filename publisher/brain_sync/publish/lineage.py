@@ -5,12 +5,12 @@ holds those of its original.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from brain_sync.publish.checkouts import is_inside
 from brain_sync.publish.placing import Placement, Placer
 from brain_sync.publish.state import SeenChat
+from brain_sync.publish.visits import places_that_count
 from brain_sync.sources.base import Place
 
 
@@ -65,21 +65,8 @@ class Lineage:
             self._stays[uuid] = stays + [self._stay(Place(folder), (uuid,)) for folder in earlier]
         return self._stays[uuid]
 
-    def _in_transcript(self, chat: SeenChat) -> Iterator[Stay]:
-        stays = [self._stay(place, chat.uuids) for place in chat.all_places]
-        roots = [stay.placement.root for stay in stays if stay.placement]
-        for stay in stays:
-            if stay.folder == chat.cwd or not self._is_deleted_subfolder(stay, roots):
-                yield stay
-
-    def _is_deleted_subfolder(self, stay: Stay, roots: list[str]) -> bool:
-        """Such as a build folder, which is no place of its own unless a sync saw a checkout there."""
-        if stay.placement and not stay.placement.is_local:
-            return False
-        checkout, _ = self._placer.folders.checkout_of(stay.folder, stay.uuids)
-        if checkout or stay.folder in self._placer.folders.failures:
-            return False
-        return any(root != stay.folder and is_inside(stay.folder, root) for root in roots)
+    def _in_transcript(self, chat: SeenChat) -> list[Stay]:
+        return [self._stay(place, chat.uuids) for place in places_that_count(chat, self._placer)]
 
     def _stay(self, place: Place, uuids: tuple[str, ...]) -> Stay:
         return Stay(place.folder, uuids, self._placer.place(place.folder, place.origin, *uuids))

@@ -24,6 +24,7 @@ from brain_sync.publish.preparing import Cutoff
 from brain_sync.publish.reading import Reader, Resumable, Task
 from brain_sync.publish.state import Seen, SeenChat
 from brain_sync.publish.suggestions import suggest_maps
+from brain_sync.publish.visits import places_that_count
 
 OUT_OF_SCOPE = "in a repository that is not in scope"
 NO_ORIGIN = "in a folder that is gone or has no origin (--map FOLDER=REPOSITORY takes these)"
@@ -170,7 +171,7 @@ class Survey:
         chats = [chat for task in tasks for chat in self._inventory.chats(task)]
         for chat in sorted(chats, key=lambda chat: chat.is_subagent):
             started_at = chat.measure.header.started_at if chat.measure else None
-            for place in chat.all_places:
+            for place in places_that_count(chat, self._placer):
                 self._placer.folders.settle(place.folder, chat.uuids, started_at)
 
     def _save_folders(self) -> None:
