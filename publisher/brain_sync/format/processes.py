@@ -28,6 +28,7 @@ def become_worker(setup: Callable[[], None] | None = None, niceness: int = 0) ->
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if setup:
         setup()
+    gc.freeze()  # what was imported stays, so no collection need walk it
 
 
 def _exit_with_parent() -> None:

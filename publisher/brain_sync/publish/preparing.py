@@ -155,7 +155,7 @@ class _Session:
         tally.last = ref
         if _reveals_secret(entry):
             tally.revealing.add(ref)
-        edits = tuple(edit._replace(path=self._paths.own(edit.path)) for edit in entry.edits)
+        edits = entry.edits and tuple(edit._replace(path=self._paths.own(edit.path)) for edit in entry.edits)
         tally.traffic.learn(ref.role, ref.tool, entry.text)
         tally.waiting.append((ref, Body(entry.text, entry.command, edits)))
         tally.waiting_chars += len(entry.text)
@@ -268,6 +268,8 @@ class _Session:
         ref.is_traffic = kept.is_only_fact
         if kept.is_only_fact:
             return Body(kept.text)
+        if kept.text == body.text and not body.command:
+            return body
         return Body(kept.text, kept_command(body.command), body.edits)
 
     def _without_repeats(self, repeats: Repeats) -> Output:
@@ -302,7 +304,7 @@ class _Session:
 def _reveals_secret(entry: Entry) -> bool:
     if entry.command and reveals_secret(entry.command):
         return True
-    return any(is_secret_file(edit.path) for edit in entry.edits)
+    return bool(entry.edits) and any(is_secret_file(edit.path) for edit in entry.edits)
 
 
 def client_id(uuid: str | None) -> str:

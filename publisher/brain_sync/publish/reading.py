@@ -22,6 +22,8 @@ from brain_sync.sources.base import Chat, Damage, Place, Transcript
 
 _WORTH_A_POOL = 64  # transcripts; starting workers costs as much as reading a few dozen
 _MOST_WORKERS = 8
+_CHUNKS_PER_WORKER = 100
+_LARGEST_CHUNK = 8  # transcripts
 _MOST_FOLLOWED = 20  # few grow at once
 
 
@@ -141,7 +143,9 @@ def read_all(
         return
     pool = worker_pool(workers, partial(_adopt, make_reader))
     try:
-        yield from pool.map(_read_in_worker, tasks, chunksize=8)
+        # Transcripts differ a thousandfold in size, so a large last chunk would leave the other cores idle.
+        chunk = min(1 + len(tasks) // (workers * _CHUNKS_PER_WORKER), _LARGEST_CHUNK)
+        yield from pool.map(_read_in_worker, tasks, chunksize=chunk)
     except BrokenProcessPool as error:
         raise BrainError(
             "A process that was reading transcripts was killed. Run brain-sync again."

@@ -17,6 +17,7 @@ from brain_sync.format.errors import BrainError
 from brain_sync.format.sessions import EntryRef, FileRef
 
 _ABANDONED_SECONDS = 24 * 3600
+_MOST_WAITING = 1 << 18  # bytes
 
 
 class Extent(Struct, array_like=True, frozen=True, gc=False):
@@ -56,23 +57,26 @@ class SpoolWriter:
     def __init__(self, folder: Path) -> None:
         self.path = folder / f"{os.getpid()}.spool"
         self._end = self.path.stat().st_size if self.path.exists() else 0
-        self._buffer = bytearray()
+        self._written = self._end
+        self._waiting: list[bytes] = []
 
     def add(self, data: bytes) -> Extent:
-        self._buffer += data
+        """It may not be in the file until `flush`."""
+        extent = Extent(self._end, len(data))
+        self._waiting.append(data)
         self._end += len(data)
-        if len(self._buffer) > 1 << 20:
+        if self._end - self._written > _MOST_WAITING:
             self.flush()
-        return Extent(self._end - len(data), len(data))
+        return extent
 
     def add_entries(self, entries: Sequence[SpooledEntry]) -> Extent:
+        """Add one batch of a session."""
         return self.add(msgspec.msgpack.encode(entries))
 
     def read(self, extent: Extent) -> bytes:
-        """What was added there, whether or not it has been written yet."""
-        start = extent.offset - (self._end - len(self._buffer))
-        if start >= 0:
-            return bytes(self._buffer[start : start + extent.length])
+        """What was added there."""
+        if extent.offset + extent.length >= self._written and self._waiting:
+            self.flush()
         with self.path.open("rb", buffering=0) as file:
             file.seek(extent.offset)
             return file.read(extent.length)
@@ -80,12 +84,13 @@ class SpoolWriter:
     def flush(self) -> None:
         try:
             with self.path.open("ab") as file:
-                file.write(self._buffer)
+                file.write(b"".join(self._waiting))
         except OSError as error:  # which the caller would blame on the transcript
             raise BrainError(
                 f"Cannot write under {state_dir()}: {error.strerror}. Free some space, or set XDG_STATE_HOME."
             ) from error
-        self._buffer.clear()
+        self._waiting.clear()
+        self._written = self._end
 
 
 class SpoolReader(ExitStack):

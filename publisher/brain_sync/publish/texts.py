@@ -1,6 +1,6 @@
 """Redacts what entries say, hashes it and spools it: once for a text that repeats."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import Struct
 
@@ -11,6 +11,7 @@ from brain_sync.format.text import one_line
 from brain_sync.publish.spool import Extent, SpoolWriter
 
 _MOST_REMEMBERED = 50_000
+_MOST_LABELS = 4_096
 _LONGEST_LABEL_SCANNED = 100_000
 
 
@@ -34,15 +35,18 @@ class Texts:
         self._redactor = redactor
         self._spool = spool
         self._remembered = {} if remembered is None else remembered
+        self._redact_label = lru_cache(_MOST_LABELS)(redactor.redact)  # sessions share paths and tools' names
 
     def add(self, body: Body, kind: TextKind) -> SpooledBody:
         """Redaction is the slow step, and agents read the same files over and over."""
         identity = (hash(body), len(body.text), kind)
-        if identity not in self._remembered:
+        spooled = self._remembered.get(identity)
+        if spooled is None:
             if len(self._remembered) >= _MOST_REMEMBERED:
                 self._remembered.clear()
-            self._remembered[identity] = self._first_pass(body, kind)
-        return self._remembered[identity]
+            spooled = self._first_pass(body, kind)
+            self._remembered[identity] = spooled
+        return spooled
 
     def read(self, extent: Extent) -> Body:
         """A body as it was spooled."""
@@ -63,7 +67,7 @@ class Texts:
 
     def redacted(self, text: str | None, kind: TextKind, repeats: Repeats | None) -> str:
         """For what goes in a header. Its secrets are not counted, as they repeat the entries'."""
-        redacted = self._redactor.redact(text[:_LONGEST_LABEL_SCANNED], kind) if text else ""
+        redacted = self._redact_label(text[:_LONGEST_LABEL_SCANNED], kind) if text else ""
         return self._redactor.redact_repeats(redacted, repeats) if repeats else redacted
 
     def label(self, text: str | None, width: int = 250, repeats: Repeats | None = None) -> str:

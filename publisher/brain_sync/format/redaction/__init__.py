@@ -17,7 +17,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import redact_secret
@@ -51,7 +51,7 @@ _CUE_FINDER = AhoCorasick(_CUES, implementation=Implementation.DFA)
 _TEAM_RULE = re.compile(r"(?:([\w-]{1,40})\s+=\s+)?(.+)")
 
 
-class TextKind(Enum):
+class TextKind(IntEnum):
     """What is known of a text from outside it."""
 
     PLAIN = auto()
@@ -150,7 +150,8 @@ class Redactor:
             spans = _known_secrets(text, kind)
         except redact_secret.SecretScanError:
             spans = [Span(0, len(text), _WITHHELD)]
-        spans += self._team_secrets(text)
+        if self._team_rules:
+            spans += self._team_secrets(text)
         return self._replace(text, spans, keep_lines=keep_lines)
 
     def _team_secrets(self, text: str) -> Iterator[Span]:

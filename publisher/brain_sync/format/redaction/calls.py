@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from brain_sync.format import shell
 from brain_sync.format.redaction.literals import LINE_PREFIX
@@ -31,13 +32,15 @@ _ABOUT_CODE = frozenset(
 )
 
 # After `file:12:` a prompt is only a line that a search found, and the next line is not its output.
-_PROMPT = re.compile(r"[$%❯](?<!\d:.) (?P<command>[a-z][^\n]*)")
+# There is a pattern for each sign, as one that starts with a single character is searched for far faster.
+_PROMPTS = {sign: re.compile(rf"\{sign}(?<!\d:.) (?P<command>[a-z][^\n]*)") for sign in "$%❯"}
 _VALUE = r"[\"']?(?P<value>[^\s\"'=]{3,4096}+={0,2})[\"']?,?[ \t\r]{0,40}$"
 _ALONE = re.compile(rf"^{LINE_PREFIX}[ \t]{{0,40}}{_VALUE}", re.MULTILINE)
 _ASSIGNED = re.compile(rf"(?:= ?|: ){_VALUE}", re.MULTILINE)
 _LAST_COLUMN = re.compile(rf"(?:\t|  ){_VALUE}", re.MULTILINE)
 
 
+@lru_cache(maxsize=4096)
 def is_secret_file(path: str) -> bool:
     """Whether its name says that it holds secrets, as `.env` and `secrets/db.txt` do, and `token.go` does not."""
     *folders, name = path.replace("\\", "/").lower().split("/")
@@ -51,9 +54,7 @@ def is_secret_file(path: str) -> bool:
 
 def reveals_secret(command: str) -> bool:
     """Whether a shell command says that it prints a secret, or writes one to a file."""
-    commands = list(shell.commands(command[:_SCANNED_CHARS]))
-    in_scripts = [inner for outer in commands for inner in shell.commands(outer.script)]
-    return any(map(_reveals_secret, commands + in_scripts))
+    return _line_reveals_secret(command[:_SCANNED_CHARS])
 
 
 def revealed_secrets(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
@@ -72,12 +73,34 @@ def revealed_secrets(text: str, start: int = 0, end: int | None = None) -> Itera
 
 def secrets_in_pasted_terminal(text: str) -> Iterator[Span]:
     """What follows each prompt whose command prints a secret, up to the next prompt."""
-    has_prompt = "$ " in text or "% " in text or "❯ " in text
-    prompts = list(_PROMPT.finditer(text)) if has_prompt else []
+    prompts = _prompts(text)
+    if not prompts:
+        return
     ends = [*(prompt.start() for prompt in prompts[1:]), len(text)]
     for prompt, end in zip(prompts, ends, strict=False):
         if reveals_secret(prompt["command"]):
             yield from revealed_secrets(text, prompt.end(), end)
+
+
+def _prompts(text: str) -> list[re.Match[str]]:
+    """The first on each line, in order."""
+    found: list[re.Match[str]] = []
+    for sign, pattern in _PROMPTS.items():
+        if sign in text:
+            found += pattern.finditer(text)
+    if len(found) < 2:
+        return found
+    by_line_end: dict[int, re.Match[str]] = {}
+    for prompt in sorted(found, key=re.Match.start):
+        by_line_end.setdefault(prompt.end(), prompt)
+    return list(by_line_end.values())
+
+
+@lru_cache(maxsize=4096)
+def _line_reveals_secret(line: str) -> bool:
+    commands = list(shell.commands(line))
+    in_scripts = [inner for outer in commands if outer.script for inner in shell.commands(outer.script)]
+    return any(map(_reveals_secret, commands + in_scripts))
 
 
 def _reveals_secret(command: shell.Command) -> bool:

@@ -29,6 +29,8 @@ _CLASSES = {
     **dict.fromkeys("+/_-", "-"),
 }
 _TO_CLASSES = bytes(ord(_CLASSES.get(chr(byte), " ")) for byte in range(256))
+_TO_MASK = bytes(ord("x" if chr(byte) in _CLASSES else " ") for byte in range(256))
+_LONG_RUN = b"x" * _SHORTEST
 _JUMBLE = re.compile(rb"0[aA]|AaA|AAa")
 _SEGMENT = re.compile(r"[A-Za-z0-9]+")
 _HEX = re.compile(r"(?:0x|[g-z])?([0-9a-f]+|[0-9A-F]+)")  # Git and Rust put a letter before a hash
@@ -50,7 +52,7 @@ _IN_URL = re.compile(r"(?<!file)://[^\s\"'<>]*\Z")
 _EXTENSION_OR_DOMAIN = re.compile(r"\.[a-z][a-z0-9]{1,11}\b")
 _SIGNING_CALL = re.compile(r"(?i:sign|hmac|crypt|cipher|jwt|secret)[\w.]*\([^\n]*[\"'`]\Z")
 _PUBLIC_BLOCK = re.compile(
-    r"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,20}(?:PUBLIC KEY|SIGNATURE))(?:[^-]++|-(?!----BEGIN |----END ))*+"
+    rb"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,20}(?:PUBLIC KEY|SIGNATURE))(?:[^-]++|-(?!----BEGIN |----END ))*+"
 )
 
 
@@ -87,14 +89,14 @@ def has_harmless_name(text: str, at: int) -> bool:
 
 
 def _jumbled_runs(text: str) -> Iterator[tuple[int, int]]:
-    classes = bytearray(text.encode("ascii", "replace").translate(_TO_CLASSES) + b" ")
-    for block in _PUBLIC_BLOCK.finditer(text):
-        classes[block.start() : block.end()] = b" " * len(block[0])
+    """Long runs are found first, which takes no regular expression."""
+    raw = text.encode("ascii", "replace") + b" "
+    raw = _PUBLIC_BLOCK.sub(lambda block: b" " * len(block[0]), raw)
+    mask = raw.translate(_TO_MASK)
     end = 0
-    while jumble := _JUMBLE.search(classes, end):
-        start = classes.rfind(b" ", 0, jumble.start()) + 1
-        end = classes.find(b" ", jumble.end())
-        if end - start >= _SHORTEST:
+    while (start := mask.find(_LONG_RUN, end)) >= 0:
+        end = mask.find(b" ", start + _SHORTEST)
+        if _JUMBLE.search(raw[start:end].translate(_TO_CLASSES)):
             yield start, end
 
 

@@ -52,6 +52,11 @@ _USER_AND_PASSWORD_SAID = _place(
     r"(?: ?/ ?|:| and )`?(?P<value>[^\s`]{1,100}(?<![.,)]))",
     Bar.UNUSUAL,
 )
+_SIGN_IN_PHRASES = [
+    opening + link
+    for opening in ("log in", "sign in", "credentials", "creds")
+    for link in (":", " with", " as", " using", " are", " is")
+]
 # `(user, password)`, after a host or a connection string for some.
 _SIGN_IN = re.compile(r""",(?<=["'],) ?["'](?P<value>[^\s"']{1,200}+)["'](?:, ?["']\w{1,60}["'])?\)""")
 _SIGN_IN_WORDS = ("auth", "login", "signin", "sign_in", "credential", "connect", "mysqli", "pdo", "bind")
@@ -142,7 +147,7 @@ _PLACES: dict[str, tuple[Callable[[str], Iterator[Span]], ...]] = {
     **dict.fromkeys(("oracle:", "sqlplus"), (_ORACLE,)),
     **dict.fromkeys((":5432:", ":*:"), (_PGPASS,)),
     **dict.fromkeys(("-stdin", "-with-token", "sudo -s", "chpasswd", "secret "), (_PIPED,)),
-    **dict.fromkeys(("login:", "log in", "sign in", "credentials", "creds"), (_USER_AND_PASSWORD_SAID,)),
+    **dict.fromkeys(("login:", *_SIGN_IN_PHRASES), (_USER_AND_PASSWORD_SAID,)),
     "login ": (_USER_AND_PASSWORD_SAID, _place(r"vault login (?P<value>\S{1,200})", Bar.RANDOM, "secret")),
     **dict.fromkeys(
         (*(f" -{flag}" for flag in "pawnku"), " --user", " --proxy-user", " --auth"), (_after_flags,)
