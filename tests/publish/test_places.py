@@ -39,7 +39,7 @@ def test_moving_in_either_direction_opens_nothing(team, ana):
         ana.move(ana.chat(f"Began in {name}", cwd=folder), ana.checkout(), "More")
         ana.move(ana.chat(f"Went to {name}"), folder, "More")
         parent = ana.chat(f"Parent in {name}", cwd=folder)
-        ana.chat(f"Subagent of {name}", session=parent, agent=f"a{name}")
+        ana.chat(f"Subagent of {name}", "Done.", session=parent, agent=f"a{name}")
     ana.move(ana.chat("Went to a build folder"), ana.checkout() / "build/deleted", "More")
     printed = ana.publish(team, *ACME).stdout
     assert "partly, or through a parent, in a repository that is not in scope" in printed
@@ -65,7 +65,7 @@ def test_a_step_into_a_scratch_folder_is_no_move_unless_a_checkout_is_there(team
 
 def test_a_later_visit_closes_or_withdraws_a_published_session_and_says_so(team, ana):
     restricted = ana.chat("Goes to payroll")
-    ana.chat("Its subagent", session=restricted, agent="a1b2c3")
+    ana.chat("Its subagent", "Done.", session=restricted, agent="a1b2c3")
     outside = ana.chat("Goes to the diary")
     ana.publish(team, *ACME)
     ana.move(restricted, checkout(ana, PAYROLL), "Salaries")
@@ -103,7 +103,7 @@ def test_a_narrower_run_or_a_deleted_folder_withdraws_nothing(team, ana):
 def test_a_subagent_stays_private_when_its_parent_s_transcript_is_deleted(team, ana):
     diary = checkout(ana, DIARY)
     parent = ana.chat("Dear diary", cwd=diary)
-    ana.chat("Its subagent", session=parent, agent="a1b2c3")
+    ana.chat("Its subagent", "Done.", session=parent, agent="a1b2c3")
     ana.publish(team)
     ana.transcript(parent, diary).unlink()
     ana.publish(team)
