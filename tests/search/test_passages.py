@@ -139,17 +139,35 @@ def test_mentions_come_newest_first_and_a_few_from_each_session(brain, name):
     assert [one.session.uuid for one in found] == ["new-bouncer"] * 3 + ["old-bouncer"]
 
 
+def candidates(*scores):
+    """One session for each pair of a share of the query's words and a closeness by the encoder."""
+    found = Candidates()
+    for session, (share, closeness) in enumerate(scores, 1):
+        place = Place(session, 0, digest=session)
+        found.by_place[place] = Candidate(place, share, sentence=closeness)
+    return found
+
+
 def test_a_passage_that_is_not_encoded_yet_keeps_its_place():
     def order(waiting):
-        found = Candidates()
-        for number in range(1, 10):
-            place = Place(1, number, digest=number)
-            found.by_place[place] = Candidate(
-                place, number / 100, sentence=None if number in waiting else number / 10
-            )
-        return [one.candidate.place.seq for one in ranking.rank_passages(found)][:4]
+        found = candidates(*((n / 10, None if n in waiting else n / 20) for n in range(1, 10)))
+        return [ranked.candidate.place.session for ranked in ranking.rank_passages(found)][:4]
 
     assert order({}) == order({9}) == order({1, 7}) == order(range(10)) == [9, 8, 7, 6]
+
+
+def test_meaning_counts_for_more_in_a_large_history():
+    def best(entries):
+        sessions = ranking.rank_sessions(candidates((0.7, 0.3), (0.1, 0.7), (0.3, 0.3)), entries)
+        return max(sessions, key=lambda session: sessions[session].score)
+
+    assert (best(500), best(1_000_000)) == (1, 2)
+
+
+def test_a_filter_cannot_be_made_without_rights(brain):
+    for not_a_view in (brain.store, brain.store.sessions, None):
+        with pytest.raises(AttributeError):
+            brain.follower.index.filter(brain.store.log, not_a_view, Filters())
 
 
 def test_sentence_vectors_outlive_a_rebuild_and_go_with_their_text(brain):

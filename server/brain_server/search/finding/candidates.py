@@ -21,7 +21,7 @@ class Candidate(Struct, gc=False):
     @property
     def matches(self) -> bool:
         """Whether it has anything to do with the query."""
-        return bool(self.words or self.verbatim or self.means_it)
+        return bool(self.words or self.verbatim or self.means_it or self.by_encoder_alone)
 
     def is_stronger_than(self, share: float) -> bool:
         """Whether it means much the same as the query, or holds at least this share of its words."""

@@ -20,7 +20,7 @@ _PASSAGES = 150
 _TOOL_PIECES = 60
 _BY_RUN = 30
 _CHAPTERS = 40
-_FURTHER_PASSAGES = 50  # of the sessions that only a chapter or the encoder turned up
+_FURTHER_PASSAGES = 50  # of the sessions that only a chapter turned up
 
 _LEADING_CHAPTERS = 10
 _TOOL_RUN_WEIGHT = 0.8
@@ -75,7 +75,6 @@ class Gatherer:
                 candidate = found.at(place)
                 candidate.verbatim = min(candidate.verbatim + run.share * run.most, run.most)
         promising = {place.session for place, _ in chapters[:_LEADING_CHAPTERS]}
-        promising.update(place.session for place in by_encoder.result())
         if unscored := promising - found.sessions():
             self._add_words(found, self._index.prose, where.only(unscored), _FURTHER_PASSAGES)
         self.meaning.add_sentence(found, by_encoder.result())

@@ -14,8 +14,10 @@ from brain_server.search.query import Query
 from brain_server.search.sentences import sentences
 
 _BY_STATIC = 100  # passages that are asked for
-_BY_ENCODER = 30
-_NEAR_PARAPHRASE = 0.7  # the closeness at which the encoder's word alone makes a passage a match
+_BY_ENCODER = 100
+# Closeness by the sentence encoder.
+_RELATED = 0.6  # enough to be a candidate, with no word in common
+_NEAR_PARAPHRASE = 0.7  # enough to count as a good match
 
 
 class Meaning:
@@ -72,11 +74,11 @@ class Meaning:
         cosines = cosines_of(list(codes.values()), self._sentence.result()[0])
         closeness = dict(zip(codes, self._encoder.closeness(cosines).tolist(), strict=True))
         for place in nearest:
-            if closeness.get(place.digest, 0) >= _NEAR_PARAPHRASE:
-                is_new = place not in found.by_place
+            close = closeness.get(place.digest, 0)
+            if close >= _RELATED:
                 candidate = found.at(place)
-                candidate.by_encoder_alone = is_new
-                candidate.means_it = True
+                candidate.by_encoder_alone = not candidate.matches
+                candidate.means_it |= close >= _NEAR_PARAPHRASE
         for place, candidate in found.by_place.items():
             candidate.sentence = closeness.get(place.digest)
 

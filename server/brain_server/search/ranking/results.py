@@ -70,11 +70,12 @@ class SessionRanking:
     def _all(self) -> Iterator[Result]:
         """Best first. The index is asked again, without the sessions so far, only when they have all been taken."""
         where = self._look.where
+        entries = self._look.index.entries(where)
         while True:
             found = self._gatherer.gather(where, _BATCH)
             if self._gatherer.is_only_noise(found, where):
                 return
-            ranked = rank_sessions(found)
+            ranked = rank_sessions(found, entries)
             leading = sorted(ranked, key=lambda id_: (-ranked[id_].score, id_))[: 2 * _BATCH]
             stored = self._look.sessions.by_ids(leading)
             results = self._best(stored, ranked)

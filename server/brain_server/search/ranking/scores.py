@@ -1,8 +1,7 @@
-"""Scores for passages and sessions. docs/accuracy.md says how the weights were chosen."""
+"""Scores for passages and sessions. The weights were chosen on real sessions and on LoCoMo together."""
 
 import math
 from operator import attrgetter
-from statistics import median
 
 import numpy as np
 from msgspec import Struct
@@ -15,6 +14,12 @@ _STATIC_WEIGHT = 0.15
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
 _SENTENCE_WEIGHT = 1.0
 _SENTENCE_WEIGHT_IN_QUOTES = 0.5
+_SMALL_HISTORY = 1_000  # entries
+_SENTENCE_WEIGHT_PER_TENFOLD = 0.6
+_MOST_SENTENCE_WEIGHT = 3.0
+# About how the encoder's closeness rises with each of the other scores, on real sessions.
+_CLOSENESS_PER_WORDS = 0.4
+_CLOSENESS_PER_STATIC = 0.6
 _CHAPTER_WEIGHT = 1.0
 _CHAPTER_WEIGHT_IN_QUOTES = 0.2
 _OPENING_BONUS = 0.1  # the first request says what a session is about
@@ -49,14 +54,19 @@ def rank_passages(found: Candidates) -> list[Ranked]:
     return _best_first(passages)
 
 
-def rank_sessions(found: Candidates) -> dict[int, RankedSession]:
-    """Each session scores by its best passage, its best chapter, and a little by its next passages."""
-    passages = _scored(found, _SENTENCE_WEIGHT)
+def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
+    """Each session scores by its best passage, its best chapter, and a little by its next passages.
+
+    `entries` is how many were searched.
+    """
+    passages = _scored(found, _sentence_weight(entries))
     if not passages:
         return {}
     for passage in passages:
         passage.score += _OPENING_BONUS * passage.candidate.place.opens
-    typical = median(passage.score for passage in passages)
+    typical = _median(
+        np.array([passage.score for passage in passages if not passage.candidate.by_encoder_alone])
+    )
     by_session: dict[int, list[Ranked]] = {}
     for passage in _best_first(passages):
         by_session.setdefault(passage.candidate.place.session, []).append(passage)
@@ -74,12 +84,17 @@ def size_factor(entry_count: int) -> float:
     return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
 
 
+def _sentence_weight(entries: int) -> float:
+    """The more entries are searched, the more of them share a question's words by chance."""
+    tenfolds = math.log10(max(entries / _SMALL_HISTORY, 1))
+    return min(_SENTENCE_WEIGHT + _SENTENCE_WEIGHT_PER_TENFOLD * tenfolds, _MOST_SENTENCE_WEIGHT)
+
+
 def _scored(found: Candidates, sentence_weight: float) -> list[Ranked]:
-    candidates = list(found.by_place.values())
+    candidates = [candidate for candidate in found.by_place.values() if candidate.matches]
     quick = np.array([_by_words(candidate) + _STATIC_WEIGHT * candidate.static for candidate in candidates])
-    scores = quick + sentence_weight * _sentence_scores(candidates, quick)
-    ranked = map(Ranked, candidates, scores.tolist())
-    return [passage for passage in ranked if passage.candidate.matches]
+    scores = quick + sentence_weight * _sentence_scores(candidates)
+    return list(map(Ranked, candidates, scores.tolist()))
 
 
 def _by_words(candidate: Candidate) -> float:
@@ -87,21 +102,29 @@ def _by_words(candidate: Candidate) -> float:
     return candidate.words + candidate.verbatim + _EXACTNESS_WEIGHT * candidate.verbatim**2
 
 
-def _sentence_scores(candidates: list[Candidate], quick: NDArray[np.float64]) -> NDArray[np.float64]:
+def _sentence_scores(candidates: list[Candidate]) -> NDArray[np.float64]:
     """How much closer than the typical candidate each one is. Tool text, which is not encoded, is typical."""
-    scores = np.array([candidate.sentence for candidate in candidates], np.float64)
-    is_encoded = ~np.isnan(scores)
-    if not is_encoded.any():
+    closeness = np.array([candidate.sentence for candidate in candidates], np.float64)
+    is_read = ~np.isnan(closeness)
+    if not is_read.any():
         return np.zeros(len(candidates))
     is_prose = np.array([candidate.place.digest != 0 for candidate in candidates])
-    # A passage that is not encoded yet must be neither favoured nor buried. So it stands as high among the
-    # encoder's scores as it does among the others.
-    waiting = is_prose & ~is_encoded
-    scores[waiting] = np.interp(quick[waiting], np.sort(quick[is_encoded]), np.sort(scores[is_encoded]))
     # Those that the encoder picked itself are close by that choice, and so not typical.
     is_typical = is_prose & ~np.array([candidate.by_encoder_alone for candidate in candidates])
-    typical = np.median(scores[is_typical]) if is_typical.any() else 0
-    return np.where(is_prose, scores - typical, 0)
+    expected = np.array(list(map(_expected_closeness, candidates)))
+    lead = closeness - _median(closeness[is_typical & is_read])
+    expected_lead = expected - _median(expected[is_typical])
+    return np.select([is_read, is_prose], [lead, expected_lead])
+
+
+def _expected_closeness(candidate: Candidate) -> float:
+    """For a passage that the encoder has yet to read, which must be neither favoured nor buried."""
+    by_words = _CLOSENESS_PER_WORDS * (candidate.words + candidate.verbatim)
+    return by_words + _CLOSENESS_PER_STATIC * candidate.static
+
+
+def _median(values: NDArray[np.float64]) -> float:
+    return float(np.median(values)) if len(values) else 0
 
 
 def _best_first(ranked: list[Ranked]) -> list[Ranked]:
