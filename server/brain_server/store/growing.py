@@ -84,7 +84,7 @@ class Growth:
         merged = self._merged_entries()
         changed = [row for key, row in merged.items() if row != self._stored[key]]
         self._correct(changed)
-        files_changed = self._merge_files()
+        files_changed = self._merge_files({row.seq for row in merged.values() if row.undone})
 
         described = self._described() | self._dated()
         values = {name: value for name, value in described.items() if value != getattr(session, name)}
@@ -190,7 +190,8 @@ class Growth:
         rescanned = sum(row.key in merged and merged[row.key].body == row.body for row in self._offered)
         return offered if offered and rescanned == len(self._stored) else kept
 
-    def _merge_files(self) -> bool:
+    def _merge_files(self, undone: set[int]) -> bool:
+        """`undone` has the `seq` of each entry that was taken back, which has therefore edited nothing."""
         connection = self._write.connection
         stored = self._stored
         found = connection.execute(_FILES, {"session": self._session.id})
@@ -199,8 +200,7 @@ class Growth:
         reread = {
             row.seq for row in self._offered if row.key in stored and row.reader > stored[row.key].reader
         }
-        reread |= {row.seq for row in self._offered if row.undone}  # nor did one that was taken back since
-        kept = {touch: seq for touch, seq in before.items() if seq not in reread}
+        kept = {touch: seq for touch, seq in before.items() if seq not in reread and seq not in undone}
         known = [*self.new, *stored.values()] if self._reader_gain >= 0 else self.new
         after = with_files(kept, self._incoming.line.files, known)
         if after == before:
