@@ -1,5 +1,6 @@
 """`digest`: all that is still open, and then what was finished, decided and worked on in a period."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -261,15 +262,20 @@ class Work:
     def _open_among(self, lists: Iterable[Sequence[StoredRecord]], limit: int) -> list[StoredRecord]:
         """The latest checkpoints of open tasks, less those that were begun after the period."""
         tasks = self._knowledge.tasks
-        until = self._wanted.until
-        newest = merge(*map(reversed, lists), key=order, reverse=True)
-        still_open = tasks.open(filter(self._wanted.concerns, newest))
-        begun = (
-            latest
-            for latest in still_open
-            if latest.recorded_at <= until or tasks.checkpoints(latest)[-1].recorded_at <= until
-        )
-        return list(islice(begun, limit))
+        newest = merge(*map(self._up_to_the_end, lists), key=order, reverse=True)
+        found: dict[int, StoredRecord] = {}
+        for checkpoint in filter(self._wanted.concerns, newest):
+            if len(found) == limit:
+                break
+            latest = tasks.latest(checkpoint)
+            if tasks.is_open(latest) and self._wanted.concerns(latest) and not tasks.is_superseded(latest):
+                found[latest.id] = latest
+        return list(found.values())
+
+    def _up_to_the_end(self, checkpoints: Sequence[StoredRecord]) -> Iterator[StoredRecord]:
+        """Those that were written before the period's end, newest first."""
+        end = bisect_right(checkpoints, self._wanted.until, key=lambda checkpoint: checkpoint.recorded_at)
+        return reversed(checkpoints[:end])
 
     def _section(self, repository: str) -> Section:
         if not repository:
