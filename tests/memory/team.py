@@ -1,14 +1,19 @@
 """A team's memory in this process, called the way the tools call it."""
 
+import os
+
 import msgspec
 
 from brain_server.access.caller import Caller
 from brain_server.api.mcp import TOOLS
 from brain_server.memory import Memory
 from brain_server.memory.markdown import DEFAULT_BUDGET, as_reply
+from brain_server.memory.records import AllRecords
+from brain_server.search.models import Models
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.records import Content
+from brain_server.store.log import Head
+from brain_server.store.records import Content, StoredRecord
 from brain_sync.format import times
 from brain_sync.format.protocol import BranchReport, MergedBranch
 
@@ -24,6 +29,30 @@ def caller(name, level="append"):
         return name
     login = name if "@" in name or ":" in name else f"{name}@example.com"
     return Caller(login, name.partition("@")[0].title(), level)
+
+
+def record(number, author, kind, project, at, content):
+    return StoredRecord(
+        id=number,
+        position=number,
+        kind=kind,
+        project=project,
+        author=caller(author).actor,
+        recorded_at=at,
+        received_at=at,
+        content=content,
+    )
+
+
+def unstored(records):
+    """The records as memory would hold them, for tests that need too many sets to give each a store."""
+    return AllRecords().changed(Head("0", "team", len(records), 0), records)
+
+
+def models_from_environment():
+    return Models(
+        *(os.environ.get(f"BRAIN_{kind}_MODEL", "none") for kind in ("EMBEDDING", "SENTENCE"))
+    ).wait()
 
 
 class Team:

@@ -29,14 +29,14 @@ def test_a_handoff_reaches_its_person_on_any_branch_until_they_take_it_up(team):
 
 def test_what_is_written_on_a_branch_replaces_nothing_elsewhere_until_it_merges(team):
     team.remember("ana", REDIS, "decision", days_ago=15)
-    team.note("ben", "Idempotency keys are now stored in DynamoDB.", branch="spike", days_ago=3)
+    team.note("ben", "We moved idempotency keys from Redis to DynamoDB.", branch="spike", days_ago=3)
     before = team.ask("cy", "recall", "Where are idempotency keys stored?")
     assert REDIS in before.markdown
     assert "unmerged, on spike" in before.markdown
-    assert "Redis" not in resume(team, branch="spike")
+    assert "in Redis" not in resume(team, branch="spike")
     team.merge("spike", days_ago=1)
     after = team.ask("cy", "recall", "Where are idempotency keys stored?")
-    assert ("Redis" in after.markdown, "unmerged" in after.markdown) == (False, False)
+    assert ("in Redis" in after.markdown, "unmerged" in after.markdown) == (False, False)
     assert "“Keys expire after 24 hours.”" in after.markdown
     assert "changed" in after.signals
 

@@ -67,12 +67,12 @@ def test_since_gives_only_what_changed_after_the_anchor(team):
     quiet = team.ask("ana", "resume", since=anchor)
     assert "Nothing has changed" in quiet.markdown
     assert "no_record" not in quiet.signals
-    team.note("ben", "The Solr cluster is cancelled.")
+    team.note("ben", "Don't stand up the Solr cluster after all.")
     team.checkpoint("ben", "Fonts", next="Subset them")
     team.remember("ben", "An imported fact.", days_ago=100)
     team.restart()
     news = team.ask("ana", "resume", since=anchor)
-    assert all(part in news.markdown for part in ("is cancelled", "Subset them", "imported fact"))
+    assert all(part in news.markdown for part in ("after all", "Subset them", "imported fact"))
     assert "Old" not in news.markdown
     assert "changed" in news.signals
 

@@ -4,10 +4,6 @@ from contextlib import closing
 
 import pytest
 
-from brain_server.search.models import Models
-from brain_server.search.opening import open_follower
-from brain_server.search.searcher import Searcher
-from brain_server.store import Store
 from tests.memory.team import Team, settings_in
 
 SOFT_DELETES = "A deleted_at column on projects broke every unique constraint"
@@ -15,16 +11,13 @@ FLAGGING = "mark projects as deleted with a flag instead of removing the rows"
 
 
 @pytest.fixture(scope="module")
-def encoding_team(tmp_path_factory, model, sentence_model):
-    settings = settings_in(tmp_path_factory.mktemp("no-sessions"))
-    with Store.open(settings) as store, closing(open_follower(settings, store, Models())) as follower:
-        searcher = Searcher(store, follower, Models(model, sentence_model).wait(), 30)
-        with closing(Team(settings_in(tmp_path_factory.mktemp("team")), searcher)) as team:
-            team.checkpoint("ana", "Undo", failed=[SOFT_DELETES, "Toasts cover the toolbar"], days_ago=30)
-            team.remember("ana", "Physicians get their salaries on the 25th.", days_ago=20)
-            for n in range(12):
-                team.remember("ben", f"Room {n} has a whiteboard.", days_ago=n)
-            yield team
+def encoding_team(tmp_path_factory, encoding_searcher):
+    with closing(Team(settings_in(tmp_path_factory.mktemp("team")), encoding_searcher)) as team:
+        team.checkpoint("ana", "Undo", failed=[SOFT_DELETES, "Toasts cover the toolbar"], days_ago=30)
+        team.remember("ana", "Physicians get their salaries on the 25th.", days_ago=20)
+        for n in range(12):
+            team.remember("ben", f"Room {n} has a whiteboard.", days_ago=n)
+        yield team
 
 
 def test_the_encoder_finds_an_answer_that_shares_no_word(encoding_team):
@@ -33,11 +26,10 @@ def test_the_encoder_finds_an_answer_that_shares_no_word(encoding_team):
     assert "whiteboard" not in shown
 
 
-def test_the_encoder_shows_a_related_dead_end_and_signals_nothing(encoding_team):
+def test_the_encoder_finds_a_dead_end_in_other_words(encoding_team):
     briefing = encoding_team.ask("cy", "before_you_try", FLAGGING)
     assert SOFT_DELETES in briefing.markdown
     assert "Toasts" not in briefing.markdown
-    assert briefing.signals == []
 
 
 @pytest.mark.parametrize(

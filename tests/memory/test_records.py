@@ -8,12 +8,15 @@ import msgspec
 import pytest
 
 from brain_server.memory import listing
-from brain_server.memory.briefings.overview import overview
-from brain_server.memory.records.following import RecordFollower
+from brain_server.memory.corrections import chain_of
+from brain_server.memory.overview import overview
+from brain_server.memory.records import RecordFollower
+from brain_server.memory.statements import Part
 from brain_server.store.records import Content, StoredRecord
 from brain_server.store.rights import Rights
 from brain_server.store.scrubbed import Fingerprint
 from brain_server.store.sessions import Filters
+from brain_server.tools.resume import resume
 from brain_sync.format.errors import InvalidError, LimitError, NotFoundError, RefusedError
 from brain_sync.format.repositories import PROBE
 from tests.memory.team import API, Team, caller, settings_in
@@ -120,26 +123,26 @@ def test_callers_share_one_reading_of_an_import(team):
             )
     with ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(lambda _: follower.latest(), range(4))
-    assert len(first.by_id) == 1000
+    assert len(first.snapshots[""][API].records) == 1000
     assert all(one is first for one in others)
 
 
 def test_an_erased_text_is_not_kept_by_what_judged_it(team):
     record = team.remember("ana", "The vault key rotates every 30 days.").record_id
     team.ask("ben", "recall", "vault key")
-    reader = weakref.ref(team.memory.knowledge(caller("ben")).reader)
-    assert reader().claims.cache_info().currsize
+    statement = weakref.ref(team.knowledge("ben").of(API).newest(Part.FACT, 1)[0])
+    assert statement()
     team.memory.forget(caller("ana"), record, erase=True)
     gc.collect()
-    assert reader() is None
+    assert statement() is None
 
 
 def test_an_erased_record_leaves_every_server_and_cannot_come_back(team):
     record = team.checkpoint("ana", "Quokka plans", failed=["Quokka"], files=["quokka.py"]).record_id
     other = team.another_server()
-    assert other.resume(caller("ben"), API).repositories == [API]
+    assert resume(other.knowledge(caller("ben")), API).repositories == [API]
     team.memory.forget(caller("ana"), record, erase=True)
-    assert other.resume(caller("ben"), API).signals == {"no_record"}
+    assert resume(other.knowledge(caller("ben")), API).signals == {"no_record"}
     with pytest.raises(InvalidError, match="erased"):
         team.memory.forget(caller("ana"), record, undo=True)
 
@@ -323,7 +326,7 @@ def test_a_record_s_chain_has_what_it_replaced_and_what_replaced_it(team):
     _, middle, _ = (
         team.remember("ana", f"The upload limit is {size} MB.", days_ago=90 - size) for size in (5, 25, 80)
     )
-    chain = listing.Chain(team.knowledge("ben"), middle.record_id)
+    chain = chain_of(team.knowledge("ben"), middle.record_id)
     assert [[one.text[-6:] for one in side] for side in (chain.replaced, chain.replaced_by)] == [
         [" 5 MB."],
         ["80 MB."],
@@ -331,8 +334,8 @@ def test_a_record_s_chain_has_what_it_replaced_and_what_replaced_it(team):
 
 
 def test_a_hidden_repository_neither_shows_nor_replaces_anything(team):
-    kept = team.remember("ana", SMALL, days_ago=9).record_id
-    hidden = team.remember("ben", LARGE, project="github.com/acme/payroll", supersedes=kept).record_id
+    team.remember("ana", SMALL, days_ago=9)
+    hidden = team.remember("ben", LARGE, project="github.com/acme/payroll").record_id
     outsider = replace(caller("cy"), rights=Rights(hidden=frozenset({"github.com/acme/payroll"})))
     assert [(one.text, one.status) for one in team.history(outsider, project="")] == [(SMALL, "current")]
     assert [one.repository for one in team.memory.health(outsider)] == [API]

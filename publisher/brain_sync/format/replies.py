@@ -88,7 +88,8 @@ class Record(Shape, kw_only=True):
     earlier_than: str | None = None  # the id of a later record on its subject, which may have replaced it
     progress: TaskProgress | None = None  # of a checkpoint's task
     statement_id: str | None = None  # for `supersedes`, if `text` is one statement of a checkpoint
-    session_id: str | None = None  # these three are a lesson's
+    session_id: str | None = None  # these four are a lesson's
+    seq: int | None = None
     quote: str | None = None
     said_by: str | None = None
 

@@ -104,7 +104,7 @@ async def _get_prompt(
     current = visit(_request(context))
     current.record.name = "prompts/get"
     if current.refusal:
-        raise MCPError(types.INVALID_REQUEST, current.refusal)
+        raise MCPError(types.INVALID_REQUEST, str(current.refusal))
     if params.name != DISTILL_PROMPT.name:
         raise MCPError(types.INVALID_PARAMS, f"The only prompt is {DISTILL_PROMPT.name}.")
     text = distill_request((params.arguments or {}).get("project", ""))

@@ -1,20 +1,22 @@
 """Records, and the briefings that are made of records and sessions. docs/architecture.md says which part does what."""
 
 import threading
+from collections.abc import Callable
 from datetime import UTC, tzinfo
-from functools import lru_cache
 
 from brain_server.access.caller import Caller
 from brain_server.access.view import View
-from brain_server.memory.briefings import health, receipts
-from brain_server.memory.currency.judging import Reader
+from brain_server.memory import receipts
+from brain_server.memory.branches import Places
+from brain_server.memory.health import HealthScores
 from brain_server.memory.knowledge import Knowledge
-from brain_server.memory.records.following import RecordFollower
+from brain_server.memory.records import RecordFollower
 from brain_server.memory.writing import Proposal, Writer
 from brain_server.search.searcher import Searcher
 from brain_server.settings import Settings
 from brain_server.store import Store
-from brain_server.store.records import Content
+from brain_server.store.log import ChangeKind, Write
+from brain_server.store.records import Content, StoredRecord
 from brain_sync.format import times
 from brain_sync.format.replies import Health, Receipt, RecordKind
 
@@ -28,23 +30,29 @@ class Memory:
     """
 
     def __init__(self, settings: Settings, store: Store, searcher: Searcher) -> None:
-        self._settings, self._store, self._searcher = settings, store, searcher
-        self._follower, self._scorer = RecordFollower(store), health.Scorer()
+        self._settings = settings
+        self._store = store
+        self._searcher = searcher
+        self._follower = RecordFollower(store)
+        self._places = Places(store.branches.of, version=None)
+        self._health = HealthScores()
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.
         self._writing = threading.Lock()
-        # A reader keeps the texts that it has read, so a new one takes over whenever a record is removed.
-        self._reader = lru_cache(1)(lambda _last_removal: Reader())
 
     def knowledge(self, caller: Caller, zone: tzinfo = UTC) -> Knowledge:
-        everything, view = self._follower.latest(), View(self._store, caller)
-        reader = self._reader(everything.last_removal)
+        """What the caller may know, with every write that has been acknowledged."""
+        everything = self._follower.latest()
+        places = self._places
+        version = (everything.epoch, self._store.log.latest(ChangeKind.BRANCHES))
+        if places.version != version:
+            places = self._places = Places(self._store.branches.of, version)
         return Knowledge(
-            view, self._searcher, everything, self._follower.places(), reader, times.now(), zone=zone
+            View(self._store, caller), self._searcher, everything, places, times.now(), zone=zone
         )
 
     def catch_up(self) -> None:
-        """Read the log now, not at the next call: to warm up, or to drop text that was erased elsewhere."""
-        self._reader(self._follower.latest().last_removal)
+        """Read the log now, and not at the next call: to warm up, or to drop text that was erased elsewhere."""
+        self._follower.latest()
 
     def write(
         self,
@@ -64,18 +72,35 @@ class Memory:
             held = writer.earlier_arrival(write, proposal, record)
             held = held or receipts.duplicate_of(self.knowledge(caller).of(record.project), record)
             if not held:
-                writer.check_rate()
-                self._store.records.add(write, record)
+                self._add(write, writer, record)
             if write_id:
                 self._store.records.note_write(write, record.author, write_id, held or record)
         if held:
             return Receipt(outcome="duplicate", record_id=held.public_id, note=_DUPLICATE)
-        return receipts.receipt(self.knowledge(caller).of(record.project), record.public_id)
+        return self._receipt(caller, record)
+
+    def change(self, caller: Caller, propose: Callable[[Knowledge], Proposal]) -> Receipt:
+        """Store a record that depends on how others stand. No write can come between the look and this one."""
+        writer = Writer(self._settings, self._store, caller)
+        self.catch_up()
+        with self._writing, self._store.log.write() as write:
+            record = writer.checked(propose(self.knowledge(caller)))
+            self._add(write, writer, record)
+        return self._receipt(caller, record)
 
     def forget(self, caller: Caller, record_id: str, *, undo: bool = False, erase: bool = False) -> Receipt:
+        """Hide a record, bring it back, or erase its text for good."""
         receipt = Writer(self._settings, self._store, caller).forget(record_id, undo=undo, erase=erase)
         self.catch_up()
         return receipt
 
     def health(self, caller: Caller) -> list[Health]:
-        return self._scorer.of_each_repository(self.knowledge(caller))
+        """Of each repository that the caller may see, the least healthy first."""
+        return self._health.of_each_repository(self.knowledge(caller))
+
+    def _add(self, write: Write, writer: Writer, record: StoredRecord) -> None:
+        writer.check_rate()
+        self._store.records.add(write, record)
+
+    def _receipt(self, caller: Caller, record: StoredRecord) -> Receipt:
+        return receipts.receipt(self.knowledge(caller).of(record.project), record.public_id)

@@ -65,6 +65,10 @@ class Item:
     kind: Kind = Kind.WORDS
     under: "Item | None" = None  # the item that it adds to, without which it is not shown
 
+    def is_within(self, other: "Item") -> bool:
+        """Whether it is that item, or is under it at any depth."""
+        return self is other or (self.under is not None and self.under.is_within(other))
+
 
 @dataclass(eq=False)
 class Section:
@@ -87,7 +91,7 @@ class Section:
         item = Item(label, text, source, rank, kind, under)
         place = len(self.items)
         if under:
-            family = (index for index, other in enumerate(self.items) if under in (other, other.under))
+            family = (index for index, other in enumerate(self.items) if other.is_within(under))
             place = max(family, default=place - 1) + 1
         self.items.insert(place, item)
         return item

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from brain_server.memory.briefing import Briefing, Detail, Item, Kind, Section, Source
-from brain_server.memory.currency.compare import Effect
-from brain_server.memory.currency.failures import is_dead_end
-from brain_server.memory.currency.judging import Verdict
+from brain_server.memory.currency import Effect, Verdict
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import list_of
 from brain_server.memory.statements import Part, Statement, wording
@@ -15,18 +13,52 @@ from brain_server.memory.tasks import Progress
 from brain_server.store.records import StoredRecord
 from brain_sync.format.errors import InvalidError
 from brain_sync.format.replies import Signal
+from brain_sync.format.sessions import Role
 
 T = TypeVar("T")
 
-CHANGED, DISPUTED = "Changed", "People disagree"
+CHANGED = "Changed"
+DISPUTED = "People disagree"
+EARLIER = "Earlier on this subject"
 
-_MOST_CHANGES, _OF_ONE_TASK = 6, Part.TASK | Part.STATE | Part.NEXT
+_MOST_CHANGES = 6
+_MOST_CORROBORATING = 3  # people who are named
+_COPIES_READ = 50
+_LEADING_OF_A_PART = 3
+_LONGEST_CHAIN = 10  # of statements on one subject
+
+_CONFLICT_RANK = 2
+_FIRST_CHANGE_RANK = 2
+_LATER_CHANGE_RANK = 6
+_QUOTATION_RANKS_LOWER = 3
+
+_OF_ONE_TASK = Part.TASK | Part.STATE | Part.NEXT
 
 
 def required(text: str, argument: str) -> str:
+    """The text of an argument that may not be blank."""
     if not text.strip():
         raise InvalidError(f"{argument} is empty. Say what you want to know about.")
     return text
+
+
+def cite(record: StoredRecord, details: Sequence[Detail] = (), extras: Sequence[Detail] = ()) -> Source:
+    """The source of something from a record."""
+    via = [Detail("via", record.content.agent)] if record.content.agent else []
+    return Source(
+        record.author,
+        record.recorded_at,
+        record.public_id,
+        None,
+        record.project,
+        (*details,),
+        (*extras, *via),
+    )
+
+
+class _Placed(NamedTuple):
+    section: Section
+    item: Item
 
 
 class Draft(Briefing):
@@ -38,7 +70,7 @@ class Draft(Briefing):
         self.shown: list[Statement] = []
         self.ended: list[Verdict] = []
         self._seen: set[Statement] = set()
-        self._said: set[tuple[str, str]] = set()
+        self._placed: dict[tuple[str, str], _Placed] = {}  # by `_key`
 
     def if_empty(self, words: str) -> None:
         """Say that nothing is on record, if that is so."""
@@ -52,75 +84,82 @@ class Draft(Briefing):
             self.if_empty(if_empty)
         return Briefing(**{field.name: getattr(self, field.name) for field in fields(Briefing)})
 
-    def add(self, section: Section, one: Statement, rank: int, under: Item | None = None) -> Item | None:
-        """Returns None if none of it still holds. What took its place is then shown instead."""
-        if one in self._seen:
+    def add(
+        self, section: Section, statement: Statement, rank: int, under: Item | None = None
+    ) -> Item | None:
+        """Add what still holds of it, and whatever took the place of the rest. Returns its own item, if it gets one."""
+        if statement in self._seen or statement.part is Part.STRIKE:
             return None
-        self._seen.add(one)
+        self._seen.add(statement)
         currency = self.knowledge.currency
-        for verdict in currency.of(one).endings:
+        status = currency.of(statement)
+        for verdict in status.endings:
             self.tell_of(verdict)
             self.add(section, currency.latest_word(verdict.new), rank, under)
-        return self.add_as_written(section, one, currency.of(one).text, rank, under)
-
-    def add_as_written(
-        self, section: Section, statement: Statement, text: str, rank: int, under: Item | None = None
-    ) -> Item | None:
-        """By itself this is for a question about the past, which no later record undoes."""
-        said = (statement.record.project, wording(text))
-        if not text or statement in self.shown or (said in self._said and statement.part not in _OF_ONE_TASK):
+        if not status.text or self._key(statement) in self._placed:
             return None
-        self._said.add(said)
+
+        newer = self._newest_on_subject(statement)
+        if newer:
+            self.add(section, newer, rank, under)
+            placed = self._placed.get(self._key(newer))
+            if placed:
+                return self._add_earlier(placed, statement, rank)
+        return self._add_item(section, statement, rank, under)
+
+    def add_as_written(self, section: Section, statement: Statement, rank: int) -> None:
+        """For a question about the past, which no later record undoes. What has been replaced since is marked."""
+        if statement in self._seen:
+            return
+        self._seen.add(statement)
         self.shown.append(statement)
-        if rivals := self.knowledge.currency.rivals(statement):
-            section, rank = self.section(DISPUTED), min(rank, 2)
-            under = under if under and under.kind is Kind.CONFLICT else None
-            self.signals.add(Signal.CONFLICT)
-        source = self._source_of(statement, section, is_partial=text != statement.text)
-        kind = Kind.CONFLICT if rivals else Kind.WORDS
-        item = section.add(_label(statement), text, source, rank, kind, under)
-        if quotation := statement.record.content.quotation:
-            said = Source(
-                quotation.person, quotation.at, quotation.session, quotation.seq, statement.record.project
-            )
-            section.add("Said", quotation.text, said, rank + 1, Kind.QUOTATION, under or item)
-        for rival in rivals:
-            self.add(section, rival, rank, under or item)
-        return item
+        source = self._source_of(statement, section)
+        if self.knowledge.currency.of(statement).endings:
+            self.signals.add(Signal.CHANGED)
+            source = replace(source, details=(Detail("replaced since"), *source.details))
+        section.add(statement.label, statement.text, source, rank)
 
     def add_standing(
         self, section: Section, found: Iterable[Statement], rank: int, under: Item | None = None
     ) -> None:
-        """Only those that stand, with no word of the others."""
+        """Add only those that stand, with no word of the others."""
         for statement in filter(self.knowledge.stands, found):
             self.add(section, statement, rank, under)
 
     def add_task(self, latest: StoredRecord, rank: int, after: int = 0, most: int = 15) -> None:
-        """A task's latest checkpoint, and what its checkpoints learned after log position `after`."""
+        """Add a task's latest checkpoint, and what its checkpoints learned after log position `after`."""
         knowledge = self.knowledge
         section = self.section(knowledge.tasks.progress(latest).value, source=self._task_source(latest))
         self.signal_if_stale(latest)
+        is_new = latest.position > after
         for statement in knowledge.records.statements(latest, _OF_ONE_TASK):
-            if latest.position > after and not knowledge.is_outdated(statement):
+            if is_new and not knowledge.is_outdated(statement):
                 self.add(section, statement, rank + (statement.part is Part.STATE))
-        checkpoints = [one for one in knowledge.tasks.checkpoints(latest) if one.position > after]
-        for part, limit in ((Part.FAILED, 3 * most), (Part.DECISION, most), (Part.QUESTION, most)):
+
+        checkpoints = [record for record in knowledge.tasks.checkpoints(latest) if record.position > after]
+        for part, limit, lower in (
+            (Part.FAILED, 3 * most, 2),
+            (Part.DECISION, most, 2),
+            (Part.QUESTION, most, 3),
+        ):
             found = knowledge.records.statements_in(checkpoints, part)
-            distinct = list({one.text: one for one in reversed(found)}.values())[::-1]
-            for n, statement in enumerate(self.at_most(distinct, limit)):
+            first_said = {statement.text: statement for statement in found}
+            for place, statement in enumerate(self.at_most(list(first_said.values()), limit)):
                 if not knowledge.is_outdated(statement):
-                    self.add(section, statement, rank + 2 + (part is Part.QUESTION) + (n >= 3))
-        if latest.content.files and latest.position > after:
+                    self.add(section, statement, rank + lower + (place >= _LEADING_OF_A_PART))
+        if latest.content.files and is_new:
             section.add("Files", list_of(latest.content.files), rank=rank + 4)
 
     def add_task_title(self, section: Section, latest: StoredRecord, rank: int, *details: Detail) -> Item:
-        """A task in one line, for its state or next step to go under."""
-        progress = self.knowledge.tasks.progress(latest)
-        label, kind = ("Task", Kind.OPEN_TASK) if progress is Progress.OPEN else (progress.value, Kind.WORDS)
+        """Add a task in one line, for its state or next step to go under."""
         title, *rest = self.knowledge.records.statements(latest)
         self._seen.add(title)
-        text = title.text or next((self.knowledge.currency.of(one).text for one in rest), "")
-        return section.add(label, text, self._task_source(latest, *details), rank, kind)
+        text = title.text or next((self.knowledge.currency.of(statement).text for statement in rest), "")
+        source = self._task_source(latest, *details)
+        progress = self.knowledge.tasks.progress(latest)
+        if progress is Progress.OPEN:
+            return section.add("Task", text, source, rank, Kind.OPEN_TASK)
+        return section.add(progress.value, text, source, rank)
 
     def brings_back(self, text: str, at: int) -> bool:
         """Whether a passage from that moment gives a value that this briefing reports as replaced since."""
@@ -132,64 +171,145 @@ class Draft(Briefing):
             self.signals.add(Signal.STALE)
 
     def at_most(self, found: list[T], limit: int) -> list[T]:
+        """The first so many, with `truncated` if there are more."""
         if len(found) > limit:
             self.signals.add(Signal.TRUNCATED)
         return found[:limit]
 
     def tell_what_it_replaced(self, statement: Statement) -> None:
         for verdict in self.knowledge.currency.replaced_by(statement):
-            self.tell_of(verdict)
+            if verdict.old.part in Part.ASSERTING or verdict.new.record.content.supersedes:
+                self.tell_of(verdict)
 
     def tell_of(self, verdict: Verdict) -> None:
         """Say that something changed, without repeating the old value."""
+        is_told = any(
+            told.old.record is verdict.old.record and told.new is verdict.new for told in self.ended
+        )
         if any(told.old is verdict.old for told in self.ended):
             return
         self.ended.append(verdict)
         if verdict.effect is not Effect.ANSWERS:
             self.signals.add(Signal.CHANGED)
-        if len(self.ended) <= _MOST_CHANGES:
-            old, label = verdict.old.record, _label(verdict.old)
-            what = {"Open question": "question", "Person": "fact"}.get(label, label.lower())
-            by = Detail(f"{verdict.effect.value} by", verdict.new.record.author)
-            where = Detail(f"`history` {'' if old.project else 'with no project '}has it")
-            source = Source(old.author, old.recorded_at, old.public_id, None, old.project, (by, where))
-            self.section(CHANGED).add(f"An earlier {what}", "", source, 2 if len(self.ended) == 1 else 6)
+        section = self.section(CHANGED)
+        if is_told or len(section.items) >= _MOST_CHANGES:
+            return
+        old = verdict.old
+        what = {Part.QUESTION: "question", Part.FACT: "fact"}.get(old.part, old.label.lower())
+        by = Detail(f"{verdict.effect.value} by", verdict.new.record.author)
+        where = Detail(f"`history` {'' if old.record.project else 'with no project '}has it", is_hint=True)
+        source = replace(cite(old.record, [by, where]), extras=())
+        section.add(
+            f"An earlier {what}", "", source, _LATER_CHANGE_RANK if section.items else _FIRST_CHANGE_RANK
+        )
+
+    def _key(self, statement: Statement) -> tuple[str, str]:
+        """Equal for copies of one text, of which a briefing shows one. Two tasks may well have one next step."""
+        if statement.part in _OF_ONE_TASK:
+            return statement.id, ""
+        return statement.record.project, wording(self.knowledge.currency.of(statement).text)
+
+    def _newest_on_subject(self, statement: Statement) -> Statement | None:
+        newest = None
+        for _ in range(_LONGEST_CHAIN):
+            newer = self.knowledge.currency.later_on_subject(newest or statement)
+            if not newer or self.knowledge.is_outdated(newer):
+                break
+            newest = newer
+        return newest
+
+    def _add_earlier(self, newer: _Placed, statement: Statement, rank: int) -> Item:
+        """The newer is raised to this one's rank, or a budget could leave out a true statement on a guess."""
+        above = newer.item.under if newer.item.kind is Kind.EARLIER and newer.item.under else newer.item
+        raised: Item | None = above
+        while raised:
+            raised.rank = min(raised.rank, rank)
+            raised = raised.under
+        source = self._source_of(statement, newer.section)
+        if statement.part in Part.NEXT | Part.QUESTION:
+            source = replace(source, details=(Detail(statement.label.lower()), *source.details))
+        text = self.knowledge.currency.of(statement).text
+        item = newer.section.add(EARLIER, text, source, rank, Kind.EARLIER, above)
+        self._note_shown(statement, _Placed(newer.section, item))
+        return item
+
+    def _add_item(self, section: Section, statement: Statement, rank: int, under: Item | None) -> Item:
+        rivals = self.knowledge.currency.rivals(statement)
+        kind = Kind.WORDS
+        if rivals:
+            self.signals.add(Signal.CONFLICT)
+            section = self.section(DISPUTED)
+            rank = min(rank, _CONFLICT_RANK)
+            kind = Kind.CONFLICT
+            if under and under.kind is not Kind.CONFLICT:
+                under = None
+        text = self.knowledge.currency.of(statement).text
+        item = section.add(statement.label, text, self._source_of(statement, section), rank, kind, under)
+        self._note_shown(statement, _Placed(section, item))
+
+        quotation = statement.record.content.quotation
+        if quotation:
+            said = Source("", quotation.at, quotation.session, quotation.seq, statement.record.project)
+            label = "In their words" if quotation.role is Role.USER else "In their agent's session"
+            section.add(label, quotation.text, said, rank + _QUOTATION_RANKS_LOWER, Kind.QUOTATION, item)
+        for rival in rivals:
+            self.add(section, rival, rank, under or item)
+        return item
+
+    def _note_shown(self, statement: Statement, placed: _Placed) -> None:
+        self.shown.append(statement)
+        self._placed[self._key(statement)] = placed
 
     def _task_source(self, latest: StoredRecord, *more: Detail) -> Source:
-        details = [Detail("handed to", latest.content.handoff_to)] if latest.content.handoff_to else []
-        details += [Detail("stale")] if self.knowledge.tasks.is_stale(latest, self.now) else []
-        return cite(latest, [*self._where(latest, always=True), *details, *more])
+        details = self._where(latest, always=True)
+        if latest.content.handoff_to:
+            details.append(Detail("handed to", latest.content.handoff_to))
+        if self.knowledge.tasks.is_stale(latest, self.now):
+            details.append(Detail("stale"))
+        return cite(latest, [*details, *more])
 
-    def _source_of(self, statement: Statement, section: Section, *, is_partial: bool) -> Source:
-        record, task, records = statement.record, statement.record.content.task, self.knowledge.records
-        details = [] if section.source and section.source.id == record.public_id else self._where(record)
-        details += [Detail("the rest was replaced")] if is_partial else []
-        extras = [Detail("task", task)] if task and statement.part is not Part.TASK else []
-        extras += [Detail("team-wide")] if not record.project and record.kind != "preference" else []
-        copies = records.snapshot(record).same_wording(record)[-4:]
-        agreeing = {one.author for one in copies if self.knowledge.stands(records.statements(one)[0])}
-        extras += [Detail("corroborated by", name) for name in sorted(agreeing - {record.author})]
-        return replace(cite(record, details, extras), statement_id=record.public_id)
+    def _source_of(self, statement: Statement, section: Section) -> Source:
+        record = statement.record
+        is_under_its_heading = section.source and section.source.id == record.public_id
+        details = [] if is_under_its_heading else self._where(record)
+        status = self.knowledge.currency.of(statement)
+        if status.endings and status.text:
+            details.append(Detail("the rest was replaced"))
+        extras = []
+        if record.content.task and statement.part is not Part.TASK:
+            extras.append(Detail("task", record.content.task))
+        if not record.project and record.kind != "preference":
+            extras.append(Detail("team-wide"))
+
+        copies = self._standing_copies(record)
+        sessions = {copy.session for copy in copies if copy.content.quotation}
+        if len(sessions) > 1:
+            details.append(Detail(f"said in {len(sessions)} sessions"))
+        others = sorted({copy.author for copy in copies} - {record.author})
+        extras += [Detail("corroborated by", name) for name in others[:_MOST_CORROBORATING]]
+
+        source = replace(cite(record, details, extras), statement_id=statement.id)
+        quotation = record.content.quotation
+        if quotation:
+            return replace(
+                source, author=quotation.person, details=(*details, Detail("distilled by", record.author))
+            )
+        return source
+
+    def _standing_copies(self, record: StoredRecord) -> list[StoredRecord]:
+        records = self.knowledge.records
+        copies = records.snapshot(record).same_wording(record)[-_COPIES_READ:]
+        return [copy for copy in copies if self.knowledge.stands(records.statements(copy)[0])]
 
     def _where(self, record: StoredRecord, *, always: bool = False) -> list[Detail]:
         """Its repository and branch, where the reader would otherwise take it to hold here."""
-        knowledge, branch = self.knowledge, record.content.branch
-        details = [Detail("in", record.project)] if record.project not in ("", knowledge.project) else []
+        knowledge = self.knowledge
+        branch = record.content.branch
+        details = []
+        if record.project not in ("", knowledge.project):
+            details.append(Detail("in", record.project))
         if not knowledge.places.holds_on(record, knowledge.branch):
-            return [*details, Detail("unmerged, on", branch)]
-        return [*details, Detail("on", branch)] if branch and always else details
-
-
-def cite(record: StoredRecord, details: Sequence[Detail] = (), extras: Sequence[Detail] = ()) -> Source:
-    via = [Detail("via", record.content.agent)] if record.content.agent else []
-    source = Source(record.author, record.recorded_at, record.public_id, None, record.project)
-    return replace(source, details=(*details,), extras=(*extras, *via))
-
-
-def _label(statement: Statement) -> str:
-    part, record = statement.part, statement.record
-    if part is Part.NEXT:
-        return "Follow-up" if record.content.done else "Next step"
-    if part in Part.FAILED | Part.NOTE and is_dead_end(statement):
-        return "Dead end"
-    return record.kind.capitalize() if part is Part.FACT else part.label
+            details.append(Detail("unmerged, on", branch))
+        elif branch and always:
+            details.append(Detail("on", branch))
+        return details

@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from brain_server.memory.branches import Place
 from brain_server.memory.briefing import Detail, Item, Section
 from brain_server.memory.draft import Draft, cite
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import gist
-from brain_server.memory.records.branches import Place
-from brain_server.memory.records.titles import Title
 from brain_server.memory.session_items import cite_session, kind_of, request_label
-from brain_server.memory.statements import Part
+from brain_server.memory.statements import Part, Title
 from brain_server.memory.transcripts import PLAN, is_scratch
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import StoredEntry, StoredSession

@@ -8,21 +8,20 @@ from itertools import takewhile
 from typing import Self
 
 from brain_server.access.view import View
-from brain_server.memory.currency.failures import is_dead_end
-from brain_server.memory.currency.judging import Reader
-from brain_server.memory.currency.standing import Currency
-from brain_server.memory.evidence.transcripts import Transcript
-from brain_server.memory.records.branches import Places
-from brain_server.memory.records.following import AllRecords
-from brain_server.memory.records.listing import Positions
-from brain_server.memory.records.visible import VisibleRecords
+from brain_server.memory.branches import Places
+from brain_server.memory.currency import Currency
+from brain_server.memory.records import AllRecords, Positions, VisibleRecords
+from brain_server.memory.scoring import Sought
 from brain_server.memory.statements import Part, Scope, Statement, newest_first, order
 from brain_server.memory.tasks import Progress, Tasks
+from brain_server.memory.transcripts import Transcript
 from brain_server.search.searcher import Searcher
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters, StoredSession
 
 ANCHOR = re.compile(r"a_([0-9a-f]{1,40})_(\d{1,15})_(\d{1,15})")
+
+_NOTES_READ_FOR_EACH = 5  # since most are of other branches
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,6 @@ class Knowledge:
     searcher: Searcher
     _everything: AllRecords
     places: Places
-    reader: Reader
     now: int
     project: str = ""  # the one asked about; empty for all
     branch: str = ""  # where statements are judged to hold; empty for the default branch
@@ -44,10 +42,15 @@ class Knowledge:
         return replace(self, project=self.view.names.project_to_read(project) if project.strip() else "")
 
     def person(self, spelling: str) -> str:
+        """A login under today's name."""
         return self.view.names.people.current(spelling.strip().casefold())
 
     def transcript(self, session: StoredSession) -> Transcript:
         return Transcript(self.view.sessions, session)
+
+    def sought(self, text: str) -> Sought:
+        """A text, weighed for scoring the project's records against it."""
+        return Sought(text, self.records.shared, self.projects, self.searcher.models)
 
     @cached_property
     def records(self) -> VisibleRecords:
@@ -60,7 +63,7 @@ class Knowledge:
 
     @cached_property
     def currency(self) -> Currency:
-        return Currency(self.records, self.places, self.reader, self.branch)
+        return Currency(self.records, self.places, self.searcher.models, self.branch)
 
     @property
     def projects(self) -> list[str] | None:
@@ -69,6 +72,7 @@ class Knowledge:
 
     @property
     def epoch(self) -> str:
+        """It changes when the store is restored, after which positions in the log mean something else."""
         return self._everything.epoch
 
     def is_elsewhere(self, repository: str) -> bool:
@@ -86,6 +90,7 @@ class Knowledge:
         return latest is not record or (statement.part is Part.NEXT and progress is Progress.MERGED)
 
     def stands(self, statement: Statement) -> bool:
+        """Whether some of it holds, as far as is certain."""
         return not self.is_outdated(statement) and not self.currency.of(statement).is_over
 
     def is_uncommitted(self, note: StoredRecord) -> bool:
@@ -102,12 +107,16 @@ class Knowledge:
 
     def dead_ends(self, reported_in: Part, limit: int) -> list[Statement]:
         """Of `limit` listed failures, and as many statements of the parts that may report one."""
-        reports = filter(is_dead_end, self.newest(reported_in, limit))
+        reports = [statement for statement in self.newest(reported_in, limit) if statement.is_dead_end]
         return newest_first([*self.newest(Part.FAILED, limit), *reports])
 
     def notes_since(self, checkpoint: StoredRecord | None, branch: str, limit: int) -> list[Statement]:
-        project, start = (checkpoint.project, order(checkpoint)) if checkpoint else (self.project, (0, 0))
-        found = self.records.shared.newest(Scope([project], Part.NOTE, start[0]), 5 * limit)
+        """The notes on a branch that came after a checkpoint, or all of them."""
+        project = checkpoint.project if checkpoint else self.project
+        start = order(checkpoint) if checkpoint else (0, 0)
+        found = self.records.shared.newest(
+            Scope([project], Part.NOTE, start[0]), _NOTES_READ_FOR_EACH * limit
+        )
         later = (note for note in found if order(note.record) > start)
         return [note for note in later if self.places.is_work_on(note.record, branch)][:limit]
 
@@ -115,12 +124,14 @@ class Knowledge:
 
     def anchor(self) -> str:
         """Made of what the caller can see, so that it does not move when something hidden does."""
-        records, sessions = self.records.position(None), self.view.sessions.latest_position(Filters())
-        return f"a_{self._everything.epoch}_{records}_{sessions}"
+        records = self.records.position(None)
+        sessions = self.view.sessions.latest_position(Filters())
+        return f"a_{self.epoch}_{records}_{sessions}"
 
     def positions(self, anchor: str) -> Positions | None:
         """None for an anchor from another store, or from this one's future."""
-        if not (given := ANCHOR.fullmatch(anchor.strip())) or given[1] != self._everything.epoch:
+        given = ANCHOR.fullmatch(anchor.strip())
+        if not given or given[1] != self.epoch:
             return None
         found = Positions(int(given[2]), int(given[3]))
         return found if max(found) <= self._everything.position else None

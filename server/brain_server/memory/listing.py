@@ -2,111 +2,136 @@
 
 from itertools import islice
 
-from brain_server.memory.evidence.sought import Sought
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import first_words
-from brain_server.memory.statements import Part, Scope, Statement, order
-from brain_server.memory.tasks import names_agent, names_person
+from brain_server.memory.statements import Part, Scope, Statement, names_person
+from brain_server.memory.tasks import Progress, names_agent
 from brain_server.memory.terms import terms
 from brain_server.search.query import Query
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters
 from brain_sync.format import times
-from brain_sync.format.errors import NotFoundError
 from brain_sync.format.paths import same_file
-from brain_sync.format.replies import Record, RecordStatus
+from brain_sync.format.replies import Record, RecordStatus, TaskProgress
+from brain_sync.format.sessions import Role
 from brain_sync.format.text import one_line, printable
 
-_SHORT_TEXT, _MOST_TAGS, _MOST_LINKED = 300, 20, 20
+_BRIEF_CHARS = 300
+_BRANCH_CHARS = 200
+_AGENT_CHARS = 100
+_TAG_CHARS = 60
+_MOST_TAGS = 20
 
+_LEAST_COVERAGE = 0.5  # of a search's words
+_QUOTED_WEIGHT = 4.0
+_READ_FOR_EACH = 8  # records, for each that a search may show
+_READ_WHEN_FILTERED = 5_000
 
-class Chain:
-    """A record among those that it replaced, that replaced it, and that dispute it."""
-
-    def __init__(self, knowledge: Knowledge, record_id: str) -> None:
-        if not (record := knowledge.records.get(record_id.strip().lower())):
-            raise NotFoundError("There is no such record. It may have been forgotten.")
-        currency, statements = knowledge.currency, knowledge.records.statements(record)[:_MOST_LINKED]
-        replaced = [verdict.old.record for one in statements for verdict in currency.replaced_by(one)]
-        replaced_by = [verdict.new.record for one in statements for verdict in currency.of(one).endings]
-        if record.kind == "checkpoint" and (latest := knowledge.tasks.latest(record)) is not record:
-            replaced_by.append(latest)
-        elif record.kind == "checkpoint":
-            replaced += knowledge.tasks.checkpoints(record)[1:]
-        disputed = next(filter(currency.rivals, statements), None)
-        rivals = currency.rivals(disputed)[:_MOST_LINKED] if disputed else []
-        self.record, self.is_open_task = listed(knowledge, record), any(knowledge.tasks.open([record]))
-        self.replaced, self.replaced_by = _each(knowledge, replaced), _each(knowledge, replaced_by)
-        self.disputed_with = [listed(knowledge, one.record, one.text) for one in rivals]
-        self.disputed_text = disputed.text if disputed else ""  # its own statement that they dispute
+_PROGRESS: dict[Progress, TaskProgress] = {
+    Progress.OPEN: "open",
+    Progress.DONE: "done",
+    Progress.MERGED: "merged",
+}
+_LABELS = {Part.NEXT: "Next", Part.FAILED: "Failed", Part.DECISION: "Decision"}
 
 
 def listed(knowledge: Knowledge, record: StoredRecord, text: str | None = None) -> Record:
-    status, by = _status(knowledge, record)
+    """A record with how it stands, and with all its text unless some is given."""
     content = record.content
-    return Record(
+    shown = Record(
         record_id=record.public_id,
         kind=record.kind,
         text=full_text(knowledge, record) if text is None else text,
         author=record.author,
         recorded_at=times.iso(record.recorded_at),
-        status=status,
+        status="current",
         project=record.project or None,
-        branch=_label(content.branch, 200) or None,
-        agent=_label(content.agent, 100) or None,
-        tags=[_label(tag, 60) for tag in content.tags[:_MOST_TAGS]],
-        replaced_by=by.public_id if by else None,
-        replaced_by_author=by.author if by else None,
-        session_id=content.quotation.session if content.quotation else None,
-        quote=content.quotation.text if content.quotation else None,
-        said_by=content.quotation.person if content.quotation else None,
+        branch=_label(content.branch, _BRANCH_CHARS) or None,
+        agent=_label(content.agent, _AGENT_CHARS) or None,
+        tags=[_label(tag, _TAG_CHARS) for tag in content.tags[:_MOST_TAGS]],
     )
+    shown.status, replacement = _status(knowledge, record)
+    if replacement:
+        shown.replaced_by = replacement.public_id
+        shown.replaced_by_author = replacement.author
+    if record.kind == "checkpoint":
+        shown.progress = _PROGRESS[knowledge.tasks.progress(knowledge.tasks.latest(record))]
+    elif shown.status == "current":
+        later = knowledge.currency.later_on_subject(knowledge.records.statements(record)[0])
+        shown.earlier_than = later.record.public_id if later else None
+    if content.quotation:
+        shown.session_id = content.quotation.session
+        shown.seq = content.quotation.seq
+        shown.quote = content.quotation.text
+        shown.said_by = content.quotation.person + ("" if content.quotation.role is Role.USER else "'s agent")
+    return shown
 
 
 def listed_briefly(knowledge: Knowledge, statement: Statement) -> Record:
-    """With only the statement's text, less anything that was replaced."""
-    text = knowledge.currency.of(statement).text
-    return listed(knowledge, statement.record, first_words(text, _SHORT_TEXT))
+    """With only the start of one statement, less anything that was replaced."""
+    text = first_words(knowledge.currency.of(statement).text, _BRIEF_CHARS)
+    shown = listed(knowledge, statement.record, text)
+    if statement.record.kind == "checkpoint":
+        shown.statement_id = statement.id
+    return shown
+
+
+def full_text(knowledge: Knowledge, record: StoredRecord) -> str:
+    """All that it says, as it was written."""
+    content = record.content
+    if record.kind != "checkpoint":
+        return content.text
+    statements = (statement for statement in knowledge.records.statements(record) if statement.text)
+    rows = [f"{_LABELS.get(statement.part) or statement.label}: {statement.text}" for statement in statements]
+    if content.files:
+        rows.append(f"Files: {', '.join(content.files)}")
+    if content.handoff_to:
+        rows.append(f"Handed to: {content.handoff_to}")
+    if content.done:
+        rows.append("Done")
+    return "\n".join(rows)
 
 
 def matching(knowledge: Knowledge, query: str, filters: Filters, limit: int) -> list[Record]:
     """Current records that have most of the query's words, and all of its quoted phrases."""
     if not any(records.projects for records in knowledge.records.sets):
         return []
-    names, parsed, person = knowledge.view.names, Query.parse(query), knowledge.person(filters.person)
-    named = names.repositories_matching(filters.repository) if filters.repository else None
-    until = times.LATEST if filters.until is None else filters.until
-    scope = Scope(named and set(map(names.repositories.current, named)), Part.ANY, filters.since or 0, until)
-    sought, quoted = Sought(parsed.text), terms(" ".join(phrase.text for phrase in parsed.phrases))
-    weights = sought.weights(near_worth=0) | dict.fromkeys(quoted, 4.0)
-    is_narrowed = parsed.phrases or person or filters.branch or filters.source or filters.file
-    least = 2 * len(quoted) or sought.weight / 2
-    candidates = knowledge.records.best(weights, scope, 5000 if is_narrowed else 8 * limit, least)
-    passing = (one for one in candidates if _passes(one.record, filters, person) and parsed.accepts(one.text))
+    parsed = Query.parse(query)
+    sought = knowledge.sought(parsed.text)
+    quoted = terms(" ".join(phrase.text for phrase in parsed.phrases))
+    weights = sought.weights | dict.fromkeys(quoted, _QUOTED_WEIGHT)
+    least = _QUOTED_WEIGHT * len(quoted) / 2 if quoted else _LEAST_COVERAGE * sought.weight
+    is_filtered = parsed.phrases or filters.person or filters.branch or filters.source or filters.file
+    most_read = _READ_WHEN_FILTERED if is_filtered else _READ_FOR_EACH * limit
+
+    candidates = knowledge.records.best(weights, _scope(knowledge, filters), most_read, least)
+    person = knowledge.person(filters.person)
+    passing = (statement for statement in candidates if _passes(statement.record, filters, person))
+    accepted = islice(
+        (statement for statement in passing if parsed.accepts(statement.text)), _READ_FOR_EACH * limit
+    )
     found: dict[int, Record] = {}
-    for statement in islice(passing, 4 * limit):
-        is_new = len(found) < limit and statement.record.id not in found
-        if is_new and knowledge.stands(statement) and parsed.accepts(knowledge.currency.of(statement).text):
+    for match in sought.matches(accepted):
+        statement = match.statement
+        is_wanted = len(found) < limit and statement.record.id not in found
+        if not is_wanted or not (quoted or match.coverage >= _LEAST_COVERAGE):
+            continue
+        if knowledge.stands(statement) and parsed.accepts(knowledge.currency.of(statement).text):
             found[statement.record.id] = listed_briefly(knowledge, statement)
     return list(found.values())
 
 
-def _each(knowledge: Knowledge, records: list[StoredRecord]) -> list[Record]:
-    return [listed(knowledge, one) for one in sorted(set(records), key=order, reverse=True)[:_MOST_LINKED]]
+def _scope(knowledge: Knowledge, filters: Filters) -> Scope:
+    names = knowledge.view.names
+    projects = None
+    if filters.repository:
+        projects = set(map(names.repositories.current, names.repositories_matching(filters.repository)))
+    until = times.LATEST if filters.until is None else filters.until
+    return Scope(projects, Part.ANY, filters.since or 0, until)
 
 
 def _label(text: str, width: int) -> str:
     return printable(one_line(text, width))
-
-
-def full_text(knowledge: Knowledge, record: StoredRecord) -> str:
-    content = record.content
-    if record.kind != "checkpoint":
-        return content.text
-    rows = [f"{one.part.label}: {one.text}" for one in knowledge.records.statements(record) if one.text]
-    rows += [f"Files: {', '.join(content.files)}"] if content.files else []
-    rows += [f"Handed to: {content.handoff_to}"] if content.handoff_to else []
-    return "\n".join([*rows, "Done"] if content.done else rows)
 
 
 def _passes(record: StoredRecord, filters: Filters, person: str) -> bool:
@@ -120,12 +145,13 @@ def _passes(record: StoredRecord, filters: Filters, person: str) -> bool:
 
 
 def _status(knowledge: Knowledge, record: StoredRecord) -> tuple[RecordStatus, StoredRecord | None]:
-    statement = knowledge.records.statements(record)[0]
-    if knowledge.currency.is_superseded(record):
-        return "replaced", knowledge.currency.of(statement).endings[-1].new.record
+    """And the record that replaced it."""
+    currency = knowledge.currency
+    first = knowledge.records.statements(record)[0]
+    if currency.of(first).is_over:
+        ending = currency.of(first).endings[-1 if currency.is_superseded(record) else 0]
+        return "replaced", ending.new.record
     if record.kind == "checkpoint":
         latest = knowledge.tasks.latest(record)
         return ("current", None) if latest is record else ("replaced", latest)
-    if (status := knowledge.currency.of(statement)).is_over:
-        return "replaced", status.endings[0].new.record
-    return "conflict" if knowledge.currency.rivals(statement) else "current", None
+    return "conflict" if currency.rivals(first) else "current", None

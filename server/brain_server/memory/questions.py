@@ -1,79 +1,146 @@
 """A question or a task: the time and the kind of record that it asks for, and the statements that bear on it."""
 
-from brain_server.memory.currency.failures import is_dead_end
-from brain_server.memory.evidence.matching import answering, bearing, matches
-from brain_server.memory.evidence.sought import SLIGHT, Sought
-from brain_server.memory.knowledge import Knowledge
-from brain_server.memory.statements import Part, Scope, Statement, author_key, order
-from brain_server.memory.terms.vocabulary import any_of
-from brain_server.search.timewords import period
-from brain_server.store.records import StoredRecord
+from datetime import timedelta
 
-_MOST_TASKS, _MOST_LISTED = 3, 200
+from brain_server.memory import scoring
+from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.scoring import Match
+from brain_server.memory.statements import Part, Scope, Statement, login_name, order
+from brain_server.memory.terms import SLIGHT, any_of, terms
+from brain_server.search.timewords import Period, period
+from brain_server.store.records import StoredRecord
+from brain_sync.format import times
+
+_BY_WORDS = 60  # records that are scored
+_BY_AGE = 60  # more, the newest, which may say the same in other words
+_MOST_SHOWN = 20
+_MOST_TASKS = 3
+_MOST_LISTED = 200
+
+_IS_A_QUESTION = any_of(r"^(?:what|which|who|when|where|why|how|is|are|do|does|can|should)")
 _ORDER = any_of(r"""
     (?:in )?(?:what|which) (?:order|sequence) | in (?:the )?(?:order|sequence)(?! to) | chronolog\w+ | timeline
     (?:order|sequence) (?:of|in which) | (?:earliest|oldest) first | (?:sorted|ordered) by (?:date|time) | over time
     (?:first|start) to (?:last|finish) | history of | before or after | one after (?:the other|another) | step by step
     (?:came|happened|was done|did we do) (?:first|before|after|next|last) | walk me through
 """)
+_DEAD_ENDS = Part.FAILED | Part.NOTE
+_PREFERENCES = Part.FACT
 _KINDS = {
-    Part.DECISION: any_of("deci(?:de|ded|sions?)"),
-    Part.FAILED | Part.NOTE: any_of("dead ends? | what (?:has )?failed | did(?: not|n't) work | ruled out"),
+    Part.DECISION: any_of("(?:key |main )?deci(?:de|ded|sions?)"),
+    Part.RULE: any_of("rules | conventions | guidelines | follow"),
+    _DEAD_ENDS: any_of("dead ends? | what (?:has )?failed | did(?: not|n't) work | ruled out"),
     Part.QUESTION: any_of("(?:open|unanswered) questions?"),
-    Part.FACT: any_of("preferences?"),
+    _PREFERENCES: any_of("preferences?"),
 }
 
 
 class Question:
-    def __init__(self, knowledge: Knowledge, text: str, *, is_task: bool = False) -> None:
-        self._knowledge, self.is_task = knowledge, is_task
-        self.period, self.in_order = period(text, knowledge.now), bool(_ORDER.search(text))
-        rest = _ORDER.sub(" ", self.period.rest if self.period else text)
-        self._sought = Sought.among(knowledge, rest, knowledge.projects)
-        keys = (author_key(word.text) for word in self._sought.words)
-        self._authors = set(filter(knowledge.records.shared.frequency, keys))
-        kinds = (parts for parts, cue in _KINDS.items() if cue.search(rest))
-        # If it asks for nothing else, as "what did Ana decide?" does.
-        self._kind = next((one for one in kinds if not self._has_subject(_KINDS[one].sub(" ", rest))), None)
-        self.subject = rest if not self._kind and self._has_subject(rest) else ""
-        if is_task and self.period and self.subject and not self._matching(self._scope(Part.ANY), False):
-            self.period = None  # "fix this morning's crash"
-        self.is_by_time = self.in_order or bool(self.period)
+    """`subject` is what is left without its time words. It is empty if only a period or a kind is asked for."""
 
-    def statements(self, parts: Part = Part.ANY, *, by_meaning: bool = True) -> list[Statement]:
+    def __init__(self, knowledge: Knowledge, text: str, *, is_task: bool = False) -> None:
+        self._knowledge = knowledge
+        self.is_task = is_task
+        self.in_order = bool(_ORDER.search(text))
+        self.period = _period_in(text, knowledge)
+        rest = _ORDER.sub(" ", self.period.rest if self.period else text)
+        self._sought = knowledge.sought(rest)
+        self._authors = self._authors_in(rest)
+        self._kind = next((parts for parts in _KINDS if self._asks_only_for(parts, rest)), None)
+        self.subject = rest if not self._kind and self._has_subject(rest) else ""
+
+        # Time words may be incidental ("the limit today"), or part of the subject ("the freeze in March").
+        if self.period and self.subject and not self._matching(self._scope(Part.ANY), closely=False):
+            self._within_period = False
+        else:
+            self._within_period = self.period is not None
+        self.is_by_time = self.in_order or self._within_period
+
+    @property
+    def is_about_the_past(self) -> bool:
+        """Whether what was true then is wanted, and not only what is true now."""
+        if self.period and self._within_period:
+            return self.in_order or self.period.until < self._knowledge.now
+        return self.in_order
+
+    def statements(self, parts: Part = Part.ANY, *, closely: bool = True) -> list[Statement]:
         """Best first. Replaced ones are among them, and lead to what took their place."""
         if (self.is_by_time or self._kind) and not self.subject:
             return self._listed(self._scope(self._kind or parts))
-        found = self._matching(self._scope(parts), by_meaning)
-        if self.period and (not found or self.is_task):
-            # The time words may be incidental ("the limit today") or part of the subject ("the freeze in March").
-            found += self._matching(Scope(self._knowledge.projects, Part.LASTING), by_meaning)
+        undated = Scope(self._knowledge.projects, parts)
+        if not self._within_period:
+            return self._matching(undated, closely=closely)
+        found = self._matching(self._scope(parts), closely=closely)
+        if self.is_task:
+            found += self._matching(undated._replace(parts=Part.LASTING), closely=closely)
         return found
 
     def tasks(self, found: list[Statement]) -> list[StoredRecord]:
         """The latest checkpoint of each task that is the one described, or close to it."""
+        knowledge = self._knowledge
         shares: dict[StoredRecord, float] = {}
-        for record in (statement.record for statement in found if statement.record.kind == "checkpoint"):
-            parts = self._knowledge.records.statements(record, Part.TASK | Part.STATE | Part.NEXT)
-            said, latest = {term for one in parts for term in one.terms}, self._knowledge.tasks.latest(record)
-            shares[latest] = max(shares.get(latest, 0), self._sought.coverage(self._sought.found_in(said)))
-        best = sorted(shares, key=lambda latest: (shares[latest], order(latest)), reverse=True)[:_MOST_TASKS]
-        return [latest for latest in best if shares[latest] >= max(0.35, 0.75 * shares[best[0]])]
+        for checkpoint in (statement.record for statement in found if statement.record.kind == "checkpoint"):
+            parts = knowledge.records.statements(checkpoint, Part.TASK | Part.STATE | Part.NEXT)
+            share = self._sought.coverage(frozenset().union(*(statement.terms for statement in parts)))
+            latest = knowledge.tasks.latest(checkpoint)
+            shares[latest] = max(shares.get(latest, 0), share)
+        least = max(scoring.SAME_TASK, scoring.SHARE_OF_THE_BEST * max(shares.values(), default=0))
+        best = sorted(shares, key=lambda latest: (shares[latest], order(latest)), reverse=True)
+        return [latest for latest in best[:_MOST_TASKS] if shares[latest] >= least]
 
     def _scope(self, parts: Part) -> Scope:
-        return Scope(self._knowledge.projects, parts, *(self.period[:2] if self.period else ()))
+        if self.period:
+            return Scope(self._knowledge.projects, parts, self.period.since, self.period.until)
+        return Scope(self._knowledge.projects, parts)
 
-    def _matching(self, scope: Scope, by_meaning: bool) -> list[Statement]:
-        choose = bearing if self.is_task or self.in_order else answering
-        found = matches(self._knowledge, self._sought, scope, by_meaning=by_meaning)
-        return [match.statement for match in choose(self._sought, found)]
+    def _matching(self, scope: Scope, *, closely: bool) -> list[Statement]:
+        records = self._knowledge.records
+        candidates = records.best(self._sought.weights, scope, _BY_WORDS)
+        if closely:
+            candidates += [statement for each in records.sets for statement in each.newest(scope, _BY_AGE)]
+        matches = self._sought.matches(candidates, closely=closely)
+        is_a_question = "?" in self._sought.text or _IS_A_QUESTION.match(self._sought.text)
+        chosen = [] if self.is_task or self.in_order else self._answering(matches)
+        is_a_list_of_topics = not is_a_question and all(match.coverage < 1 / 2 for match in chosen)
+        if self.is_task or self.in_order or is_a_list_of_topics:
+            chosen = [match for match in matches if match.score >= scoring.BEARS]
+        return [match.statement for match in chosen[:_MOST_SHOWN]]
+
+    def _answering(self, matches: list[Match]) -> list[Match]:
+        """To share a question's topic is not enough."""
+        strong = [match for match in matches[: 2 * _MOST_SHOWN] if match.score >= scoring.ANSWERS]
+        strong = [match for match in strong if not self._sought.is_about_another(match.statement)]
+        return [match for match in strong if match.score >= scoring.SHARE_OF_THE_BEST * strong[0].score]
+
+    def _authors_in(self, text: str) -> set[str]:
+        snapshots = self._knowledge.records.shared.snapshots(self._knowledge.projects)
+        said = terms(text)
+        authors = {author for snapshot in snapshots for author in snapshot.authors}
+        return {author for author in authors if said & terms(login_name(author))}
+
+    def _asks_only_for(self, parts: Part, text: str) -> bool:
+        """As "what did Ana decide?" does for decisions."""
+        cue = _KINDS[parts]
+        return bool(cue.search(text)) and not self._has_subject(cue.sub(" ", text))
 
     def _has_subject(self, text: str) -> bool:
-        words = Sought(text).words
-        return any(word.weight > SLIGHT and author_key(word.text) not in self._authors for word in words)
+        return bool(terms(text) - SLIGHT - terms(" ".join(map(login_name, self._authors))))
 
     def _listed(self, scope: Scope) -> list[Statement]:
         records = self._knowledge.records
-        found = (records.own if self._kind is Part.FACT else records.shared).newest(scope, _MOST_LISTED)
-        found = [one for one in found if is_dead_end(one) or self._kind != Part.FAILED | Part.NOTE]
-        return [one for one in found if not self._authors or author_key(one.record.author) in self._authors]
+        found = (records.own if self._kind is _PREFERENCES else records.shared).newest(scope, _MOST_LISTED)
+        if self._kind == _DEAD_ENDS:
+            found = [statement for statement in found if statement.is_dead_end]
+        if self._authors:
+            found = [statement for statement in found if statement.record.author in self._authors]
+        return found
+
+
+def _period_in(text: str, knowledge: Knowledge) -> Period | None:
+    """Days begin when the reader's do."""
+    ahead = knowledge.zone.utcoffset(times.to_datetime(knowledge.now).replace(tzinfo=None)) or timedelta()
+    offset = int(ahead.total_seconds()) * times.SECOND
+    found = period(text, knowledge.now + offset)
+    if not found:
+        return None
+    return Period(max(found.since - offset, 0), found.until - offset, found.rest)

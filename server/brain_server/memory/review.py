@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from brain_server.memory.answers import statements_about
 from brain_server.memory.briefing import Kind, Section, Source
-from brain_server.memory.dead_ends import is_dead_end
 from brain_server.memory.draft import Draft
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import first_words, gist, says_little
+from brain_server.memory.related import statements_about
 from brain_server.memory.session_items import cite_entry, cite_session, kind_of, request_label
 from brain_server.memory.statements import Part, Statement, newest_first
 from brain_server.memory.transcripts import ANSWER, PLAN, Transcript, Turn
@@ -126,7 +125,7 @@ def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: 
     recorded = _recorded_meanwhile(draft.knowledge, [author.session for author in authors], paths)
     recorded = [statement for statement in recorded if draft.knowledge.stands(statement)]
     decisions = [statement for statement in recorded if statement.part is Part.DECISION]
-    dead_ends = list(filter(is_dead_end, recorded))
+    dead_ends = [statement for statement in recorded if statement.is_dead_end]
     add_most(decisions, [said for author in authors for said in author.decisions()], _MOST_DECISIONS)
     add_most(dead_ends, [said for author in authors for said in author.rejections()], _MOST_REJECTED)
     if dead_ends:

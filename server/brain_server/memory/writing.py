@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from brain_server.access.caller import Caller
+from brain_server.memory.statements import statements_of
 from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.log import Write
@@ -34,6 +35,7 @@ class Proposal(NamedTuple):
     content: Content
     recorded_at: int | None = None  # if it brings its own time
     write_id: str = ""  # the same however often a client sends it
+    restates: StoredRecord | None = None  # whose words it repeats, and so whose audience it must have
 
 
 class Writer:
@@ -54,6 +56,7 @@ class Writer:
 
         named = [content.supersedes, *content.ends]
         targets = [self._find(name.partition(".")[0]) for name in named if name]
+        sources = [*targets, proposal.restates] if proposal.restates else targets
         if "." in content.supersedes:  # it names one statement of a record
             content = msgspec.structs.replace(content, supersedes="", ends=(content.supersedes,))
 
@@ -65,9 +68,11 @@ class Writer:
             received_at=now,
             content=content,
             # A correction is as private as what it corrects.
-            session=next((target.session for target in targets if target.session), ""),
-            other_repositories=tuple({name for target in targets for name in target.other_repositories}),
+            session=next((source.session for source in sources if source.session), ""),
+            other_repositories=tuple({name for source in sources for name in source.other_repositories}),
         )
+        for name in content.ends:
+            _check_is_a_statement(name, targets)
         for target in targets:
             _check_may_replace(record, target)
         return record
@@ -155,6 +160,15 @@ def _time_of(proposal: Proposal, now: int) -> int:
     if proposal.recorded_at > now + _CLOCK_SKEW:
         raise InvalidError("brain/recordedAt is in the future. Give an earlier time, or leave it out.")
     return max(0, min(proposal.recorded_at, now))
+
+
+def _check_is_a_statement(name: str, targets: list[StoredRecord]) -> None:
+    statements = (statement for target in targets for statement in statements_of(target))
+    is_named = (f"{name}.".startswith(f"{statement.id}.") for statement in statements)
+    if "." in name and not any(is_named):
+        raise NotFoundError(
+            f"There is no statement {one_line(name, 80)!r}. Give the id that a receipt showed."
+        )
 
 
 def _check_may_replace(record: StoredRecord, target: StoredRecord) -> None:

@@ -11,8 +11,10 @@ from starlette.requests import HTTPConnection
 from brain_server.access.caller import Caller
 from brain_server.access.gate import visit
 from brain_server.access.view import View
+from brain_server.memory import corrections
 from brain_server.memory.briefing import Briefing
 from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.writing import Proposal
 from brain_server.services.brain import Brain
 from brain_server.services.finding import check_query
 from brain_server.services.publishing import access_of
@@ -104,6 +106,22 @@ class Services:
         knowledge = self._brain.memory.knowledge(self.caller, self.zone)
         return self._audited(function(knowledge, *arguments, **options))
 
+    def close_task(self, record_id: str, state: str = "") -> Receipt:
+        """Close the one task whose latest checkpoint this is."""
+        return self._change(corrections.close_task, record_id, state)
+
+    def correct(self, statement_id: str, version: str, text: str) -> Receipt:
+        """Replace a statement, unless it has changed since a page showed that version."""
+        return self._change(corrections.correct, statement_id, version, text)
+
+    def strike(self, statement_id: str, version: str) -> Receipt:
+        """Take a statement back, unless it has changed since a page showed that version."""
+        return self._change(corrections.strike, statement_id, version)
+
+    def settle(self, side_id: str, version: str) -> Receipt:
+        """Keep one side of a dispute, unless its sides have changed since a page showed that version."""
+        return self._change(corrections.settle, side_id, version)
+
     def confined_to(self, project: str) -> "Services":
         """As for a reader of this one repository, for text that will be kept in it."""
         name = self.names.project_to_read(project)
@@ -159,6 +177,10 @@ class Services:
         ]
         return list(filter(None, problems))
 
+    def _change(self, propose: Callable[..., Proposal], *arguments: str) -> Receipt:
+        self.caller.require("append", "changing a record")
+        return self._audited(self._brain.memory.change(self.caller, lambda known: propose(known, *arguments)))
+
     def _bind(self, method: Callable[Concatenate[Caller, P], R]) -> Callable[P, R]:
         def bound(*arguments: P.args, **options: P.kwargs) -> R:
             return self._audited(method(self.caller, *arguments, **options))
@@ -204,6 +226,8 @@ def _repositories_in(result: object) -> Iterable[str]:
         case Receipt():
             named = [result.project or ""] if result.note else []  # a note names records of its own project
             return [*named, *_repositories_in(result.close_records)]
+        case corrections.Chain():
+            return _repositories_in([result.record, *result.replaced, *result.replaced_by, *result.later])
         case SessionPage():
             return [result.session.repository]
         case HistoryReply():

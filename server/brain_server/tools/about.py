@@ -5,17 +5,16 @@ from collections.abc import Hashable, Iterable
 from itertools import islice
 
 from brain_server.memory import names
-from brain_server.memory.answers import statements_about, statements_with
 from brain_server.memory.briefing import Briefing, Kind
 from brain_server.memory.draft import Draft, cite, required
 from brain_server.memory.efforts import Effort, EffortLine, gather
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET, room_in
 from brain_server.memory.quoting import telling_lines, without_narration
-from brain_server.memory.records.listing import Wanted
+from brain_server.memory.records import Wanted
+from brain_server.memory.related import statements_about, statements_with
 from brain_server.memory.session_items import cite_entry, cite_session, speaker
-from brain_server.memory.statements import Part, Statement, tag_key
-from brain_server.memory.tasks import names_person
+from brain_server.memory.statements import Part, Statement, names_person, tag_key
 from brain_server.search.passages import Passage
 from brain_server.store.sessions import Filters, StoredSession
 from brain_server.tools.digest import Work

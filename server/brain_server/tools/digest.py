@@ -11,12 +11,11 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from brain_server.memory.briefing import Briefing, Item, Section
-from brain_server.memory.dead_ends import is_dead_end
 from brain_server.memory.draft import DISPUTED, Draft
 from brain_server.memory.efforts import Effort, EffortLine, gather
 from brain_server.memory.knowledge import ANCHOR, Knowledge
 from brain_server.memory.markdown import DEFAULT_BUDGET, room_in
-from brain_server.memory.records.listing import Wanted
+from brain_server.memory.records import Wanted
 from brain_server.memory.session_items import cite_session
 from brain_server.memory.statements import Part, Statement, order
 from brain_server.store.records import StoredRecord
@@ -286,4 +285,4 @@ class Work:
 
 
 def _is_minor(statement: Statement) -> bool:
-    return statement.part is Part.NOTE and not is_dead_end(statement)
+    return statement.part is Part.NOTE and not statement.is_dead_end

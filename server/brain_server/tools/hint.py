@@ -8,12 +8,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from brain_server.memory import remedies
-from brain_server.memory.answers import statements_about, statements_for_prompt
 from brain_server.memory.briefing import Briefing, Kind
 from brain_server.memory.draft import Draft
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.markdown import CHARS_PER_TOKEN, as_reply
 from brain_server.memory.quoting import gist
+from brain_server.memory.related import statements_about, statements_for_prompt
 from brain_server.memory.run_items import add_failure
 from brain_server.memory.session_items import cite_session, kind_of, request_label
 from brain_server.memory.statements import Part, Statement
@@ -174,7 +174,7 @@ def _add_for_file(draft: Draft, moment: _Moment) -> None:
 def _is_worth_telling(knowledge: Knowledge, statement: Statement) -> bool:
     """Of a file: what lasts, and other people's open tasks. Notes of progress are not."""
     if statement.part is not Part.TASK:
-        return knowledge.stands(statement) and statement.part in Part.DECISION | Part.FAILED | Part.FACT
+        return knowledge.stands(statement) and statement.part in Part.LASTING | Part.FAILED
     latest = knowledge.tasks.latest(statement.record)
     is_own = latest.author == knowledge.person(knowledge.view.caller.actor)
     return not is_own and latest is statement.record and knowledge.tasks.progress(latest) is Progress.OPEN

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.listing import full_text, listed
-from brain_server.memory.records.listing import Wanted
+from brain_server.memory.records import Wanted
 from brain_server.memory.statements import order
 from brain_server.paging import REPLY_CHARS, cost, make_cursor, read_cursor
 from brain_server.store.records import StoredRecord

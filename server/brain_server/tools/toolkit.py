@@ -88,7 +88,7 @@ class Tool:
 
     def call(self, services: Services, given: Mapping[str, Any], meta: Mapping[str, Any]) -> Shape:
         """Run it for one caller, with the arguments and `_meta` of their request."""
-        values = msgspec.structs.asdict(self.parse(given)) | self._from_meta(meta)
+        values: dict[str, Any] = msgspec.structs.asdict(self.parse(given)) | self._from_meta(meta)
         services.zone = zone_named(*_meta_text(meta, "brain/timeZone").split())
         is_asked = self.question and (values[self.question].strip() or self._is_required(self.question))
         if is_asked:

@@ -5,12 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from brain_server.memory.answers import statements_about, without_line_numbers
 from brain_server.memory.briefing import Briefing, Kind
-from brain_server.memory.dead_ends import is_dead_end
 from brain_server.memory.draft import CHANGED, DISPUTED, Draft, required
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.quoting import first_words, without_narration
+from brain_server.memory.related import statements_about, without_line_numbers
 from brain_server.memory.review import add_review, added_lines
 from brain_server.memory.session_items import SessionSection, request_label
 from brain_server.memory.statements import Part, Statement, newest_first
@@ -73,14 +72,14 @@ def add_reasons(draft: Draft, statements: list[Statement], rank: int) -> None:
     draft.section(CHANGED)
 
     def is_minor(statement: Statement) -> bool:
-        return statement.part is not Part.DECISION and not is_dead_end(statement)
+        return statement.part is not Part.DECISION and not statement.is_dead_end
 
     statements = sorted(newest_first(statements), key=is_minor)
     if len(statements) > _MOST_STATEMENTS:
         draft.say_partial(f"Only {_MOST_STATEMENTS} of {len(statements):,} recorded statements are shown.")
     titled = set()
     for statement in statements[:_MOST_STATEMENTS]:
-        if is_dead_end(statement):
+        if statement.is_dead_end:
             if draft.add(dead_ends, statement, rank + 1):
                 draft.signals.add(Signal.TRIED)
         elif statement.part is Part.DECISION:

@@ -5,7 +5,7 @@ from typing import cast, get_args
 from fastapi import APIRouter, Response
 
 from brain_server.links import record_link
-from brain_server.memory.listing import Chain
+from brain_server.memory.corrections import chain_of
 from brain_server.store.records import Content, StoredRecord
 from brain_server.tools.history import history
 from brain_server.web.errors import PageRoute
@@ -55,7 +55,7 @@ def close(visitor: Visiting, form: Posted) -> Response:
     if old.kind != "checkpoint":
         raise InvalidError(f"Only a task can be closed, and this record is a {old.kind}.")
     if not visitor.services.ask(
-        Chain, old.public_id
+        chain_of, old.public_id
     ).is_open_task:  # a second click, or it has moved on since
         return visitor.redirect(record_link(old.public_id))
     state = form.get("state", "").strip()
@@ -107,6 +107,6 @@ def _page(visitor: Visitor, template: str) -> Response:
     return visitor.page(
         template if may_forget and not found.erased else "record",
         record=found,
-        chain=None if found.forgotten else visitor.services.ask(Chain, found.public_id),
+        chain=None if found.forgotten else visitor.services.ask(chain_of, found.public_id),
         may_forget=may_forget,
     )

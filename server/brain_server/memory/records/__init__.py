@@ -1,1 +1,0 @@
-"""Records in memory: one immutable snapshot for each repository, and the part that a caller may see."""
