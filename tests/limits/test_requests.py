@@ -194,14 +194,6 @@ def test_the_audit_keeps_only_its_latest_records(strict):
     assert "query29" in [request.get("query") for request in kept]
 
 
-def test_a_publisher_of_another_age_is_told_who_must_upgrade(usual):
-    def told(version):
-        return usual.caller("ana", Brain_Protocol=str(version)).http.get(protocol.HELLO).json()["error"]
-
-    assert "uv tool upgrade brain-sync" in told(0)
-    assert "upgrade Brain" in told(protocol.PROTOCOL + 1)
-
-
 class TestBehindTailscale:
     CAPABILITY = "example.com/cap/brain"
 

@@ -113,7 +113,7 @@ def test_a_publisher_of_another_protocol_is_told_what_to_do(server, spoken, reme
     ana = server.caller("ana")
     ana.http.headers[protocol.PROTOCOL_HEADER] = str(spoken)
     for reply in (ana.http.get(protocol.HELLO), upload(ana, archive({"unspoken": ["Hello"]}))):
-        assert reply.status_code == 426
+        assert (reply.status_code, reply.headers[protocol.PROTOCOL_HEADER]) == (503, str(protocol.PROTOCOL))
         assert remedy in reply.json()["error"]
     assert not server.brain.store.sessions.uuids_of(ANA, ["unspoken"])
 

@@ -30,7 +30,6 @@ _ERRORS = {
     403: RefusedError,
     404: NotFoundError,
     413: LimitError,
-    426: OutdatedError,
     429: UnavailableError,
 }
 _HOOK_HEADER = "Brain-Hook"
@@ -137,6 +136,8 @@ class Connection:
         """The error that a response without success stands for."""
         status = response.status_code
         kind = UnavailableError if response.is_server_error else _ERRORS.get(status, InvalidError)
+        if protocol.PROTOCOL_HEADER in response.headers:
+            kind = OutdatedError
         try:
             error = msgspec.json.decode(response.content, type=_Problem).error
         except (msgspec.DecodeError, UnicodeDecodeError):  # a proxy's page, or some other server's

@@ -29,7 +29,7 @@ FINISHED = "/sync/finished"
 FORGET = "/sync/forget"
 
 PROTOCOL = 3
-PROTOCOL_HEADER = "Brain-Protocol"
+PROTOCOL_HEADER = "Brain-Protocol"  # on every request, and on the reply that refuses another protocol
 DIGEST_HEADER = "Brain-Archive-SHA256"
 MAX_ASKED = 50_000  # sessions or bodies in one question
 MAX_MERGES = 2_000  # in one report

@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from brain_server.settings import Settings
+from brain_sync.format import protocol
 from brain_sync.format.errors import (
     BrainError,
     LimitError,
@@ -49,7 +50,6 @@ _STATUS = {  # the first that fits counts
     RefusedError: 403,
     NotFoundError: 404,
     LimitError: 413,
-    OutdatedError: 426,
     TooManyError: 429,
     UnavailableError: 503,
 }
@@ -80,6 +80,8 @@ def explain(error: BrainError, request: HTTPConnection, refusal_page: RefusalPag
     else:
         response = JSONResponse({"error": str(error)}, status)
     response.headers.setdefault("Content-Security-Policy", "default-src 'none'")
+    if isinstance(error, OutdatedError):  # as a 503, on which a publisher of any release keeps its writes
+        response.headers[protocol.PROTOCOL_HEADER] = str(protocol.PROTOCOL)
     if status in (429, 503):
         response.headers["Retry-After"] = str(getattr(error, "wait", 1))
     return response
