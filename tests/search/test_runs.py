@@ -50,6 +50,20 @@ def test_a_short_line_announces_the_next_and_a_terse_failure_is_its_own_error():
     assert errors("accepts at most 1 arg, received 2") == ["accepts at most 1 arg, received 2"]
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "Exit code 126\n{}",
+        "Chunk ID: 1f\nWall time: 0.1 seconds\nProcess exited with code 126\nOutput:\n{}\n",
+        "<untrusted_context>\nOutput: {}\nExit Code: 126\nProcess Group PGID: 18697\n</untrusted_context>",
+        "{}\n<shellId: 0 completed with exit code 126>",
+        "{}\n\nCommand exited with code 126",
+    ],
+)
+def test_an_error_is_the_same_in_each_clients_frame(frame):
+    assert errors(frame.format("quiver: this project lacks thrum")) == ["quiver: this project lacks thrum"]
+
+
 def test_paths_numbers_and_hashes_do_not_make_another_error():
     template = "TypeError: cannot read the lock of job {} in {} at commit {}"
     (first,) = error_lines(template.format(7, "/home/ana/app/x.js", "deadbeef1"), has_failed=True)

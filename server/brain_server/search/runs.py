@@ -50,6 +50,12 @@ _CLIENT_HEADER = re.compile(
     r"(?:Command: |Chunk ID: |Script \w+|Exit code: |Wall time).{0,3000}?\nOutput:\n|Exit code \d+\n?",
     re.DOTALL,
 )
+# And the lines that one puts round it.
+_CLIENT_FRAME = re.compile(
+    r"^(?:</?untrusted_context>|(?:Exit Code|Process Group PGID): -?\d+|Command exited with code -?\d+"
+    r"|<[^<>\n]{0,80} exit code -?\d+>)$|^Output: (?:\(empty\))?",
+    re.MULTILINE,
+)
 # An echoed command, a warning, data, or source code that a compiler or a search has quoted.
 _NOT_AN_ERROR = re.compile(r"[$+>] |(?i:warn)|\[?\{\"|\d+(?: +\d+)? *[:|│\t→]|.*[{;]\Z")
 _WORD = re.compile(r"(?<!\w)[^\W\d]\w+")
@@ -179,6 +185,8 @@ def _lines_of(output: str) -> list[str]:
     text = output[header.end() :] if header else output
     if len(text) > 2 * _SCANNED_CHARS:
         text = f"{text[:_SCANNED_CHARS]}\n{text[-_SCANNED_CHARS:]}"
+    if len(text) <= _COMPLAINT_CHARS or text.startswith("<"):  # a longer output loses nothing by a last line
+        text = _CLIENT_FRAME.sub("", text)
     # A script may print a command's output as JSON.
     unescaped = text.replace("\\r\\n", "\n").replace("\\n", "\n")
     stripped = (line.strip()[:_LINE_CHARS] for line in unescaped.splitlines())
