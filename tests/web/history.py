@@ -106,6 +106,8 @@ def every_page(server):
         f"/sessions/{server.ids['long']}?page=2",
         "/repositories",
         REPOSITORY_PAGE,
+        f"/manual?repository={WIDGET}",
+        f"/failure?repository={WIDGET}&key=%3Cscript%3E",
         "/repository?name=%3Cscript%3Ealert(1)%3C/script%3E",
         f"/why?repository={WIDGET}&file=%3Cscript%3Ealert(1)%3C/script%3E",
         "/digest",

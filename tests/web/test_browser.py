@@ -3,13 +3,12 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.servers import WIDGET
+from tests.web.accessibility import serious_violations
 from tests.web.history import ATTACK, LONG_ENTRIES, REPOSITORY_PAGE, every_page
 
-_SERIOUS = ("serious", "critical")
 _ACTIVE_CONTENT = """() => [...document.querySelectorAll('body *')].filter(element =>
     element.matches('script, style, iframe, object, embed, meta, base, [style], img:not(.brand img)')
     || element.getAttributeNames().some(name => name.startsWith('on'))
@@ -194,14 +193,15 @@ def test_axe_finds_no_serious_violation_in_light_or_dark(visit, team):
         disputed,
         "/connect",
         "/admin",
+        "/admin/audit",
+        "/admin/helping",
+        "/records",
     ]
     for scheme, paths in {"light": both + light, "dark": both}.items():
         page = visit("root", "/", color_scheme=scheme)
         for path in paths:
             page.goto(path)
-            found = Axe().run(page).response["violations"]
-            serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in _SERIOUS]
-            assert serious == [], (scheme, path)
+            assert serious_violations(page) == [], (scheme, path)
 
 
 def test_the_keyboard_can_skip_to_the_content_and_search(visit):

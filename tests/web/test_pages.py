@@ -105,7 +105,7 @@ def test_only_the_owner_on_one_of_our_pages_can_forget(team, token, headers):
 def test_only_a_writer_on_one_of_our_pages_can_correct_or_close(team, token, headers):
     ana = team.caller("ana")
     before = ana.call("history", kind="checkpoint")["records"]
-    for act in ("correct", "close"):
+    for act in ("correct", "strike", "settle", "close"):
         path = f"/records/{before[0]['recordId']}/{act}"
         assert team.caller(token).http.post(path, data={"text": "No."}, headers=headers).status_code == 403
     assert ana.call("history", kind="checkpoint")["records"] == before

@@ -51,7 +51,9 @@ def correct(visitor: Visiting, form: Posted) -> Response:
     visitor.require_form("remember")
     unsaved = _Unsaved(form.get("statement", ""), _typed(form, "text"))
     version = form.get("version", "")
-    return _attempt(visitor, lambda: visitor.services.correct(unsaved.statement, version, unsaved.text), unsaved)
+    return _attempt(
+        visitor, lambda: visitor.services.correct(unsaved.statement, version, unsaved.text), unsaved
+    )
 
 
 @router.post("/records/{record}/strike")
