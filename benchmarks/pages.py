@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.history import load_topics, prose
-from brain_server.links import link, repository_link, session_link
+from brain_server.links import link, manual_link, repository_link, session_link
 from brain_server.web.reader.scanning import PAGE_ENTRIES
 from tests.support.laptops import Laptop, tool_turns
 from tests.support.postgres import Postgres
@@ -26,7 +26,9 @@ WORDS = "error in the test"
 
 
 def invent(laptop):
-    rng, topics, turns = random.Random(1), load_topics(), []
+    rng = random.Random(1)
+    topics = load_topics()
+    turns = []
     for number in range(100):
         old = "\n".join(prose(rng, topics, 1) for _ in range(20))
         edit = {"file_path": f"src/part{number}.py", "old_string": old, "new_string": f"# Why\n{old}\nend"}
@@ -91,6 +93,7 @@ def main():
             f"First pages of all {len(sessions):,} sessions": [pages_of(session)[0] for session in sessions],
             "Search": [link("/search", q=WORDS)],
             "Repository": [repository_link(repository)],
+            "Manual": [manual_link(repository)],
         }.items():
             report(owner.http, name, addresses, arguments.rounds)
 
