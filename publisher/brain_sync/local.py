@@ -31,6 +31,20 @@ def withdraw_local(url: str) -> None:
         _save(_on_other_ports(url))
 
 
+@contextmanager
+def lending_local(url: str) -> Iterator[None]:
+    """For the demo, which takes this address only for a while. Afterwards it is guarded as it was before."""
+    before = announced_urls()
+    withdraw_local(url)
+    try:
+        yield
+    finally:
+        lent = [announced for announced in before if _port(announced) == _port(url)]
+        since = [announced for announced in announced_urls() if announced not in before]
+        if lent:
+            _save([*before, *since])
+
+
 def announced_urls() -> list[str]:
     """Everywhere that `brain local` has listened, the latest last. Agents may still be wired to any of them."""
     try:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from brain_sync.local import announced_urls, announcing_local, lending_local
 from tests.support.servers import program
 from tests.support.waiting import eventually, free_port
 
@@ -37,6 +38,19 @@ def asking_to_connect(laptop, data):
         os.close(keyboard)
         os.close(terminal)
     assert server.returncode == 0, screen.read_text()
+
+
+def test_the_demo_leaves_the_address_guarded_as_it_found_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    url = "http://127.0.0.1:8788/mcp"
+    with lending_local(url):
+        pass
+    assert announced_urls() == []
+    with announcing_local(url):
+        pass
+    with lending_local(url):
+        assert announced_urls() == []
+    assert announced_urls() == [url]
 
 
 def test_it_serves_while_it_offers_to_connect_the_agents_that_it_finds(ana, tmp_path):

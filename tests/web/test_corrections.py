@@ -95,14 +95,14 @@ def test_settle_offers_every_side_of_each_dispute_and_drops_no_other_sentence(vi
 
 def test_correct_offers_only_what_still_holds(visit, team):
     ana = team.caller("ana")
-    old = remember(ana, "The lighthouse flashes every 8 seconds. The keeper lives in Oban.")
-    remember(ana, "The lighthouse flashes every 12 seconds.")
+    old = remember(ana, "The lighthouse interval is 8 seconds. The keeper lives in Oban.")
+    remember(ana, "The lighthouse interval is 12 seconds.")
     page = visit("ben", f"/records/{old}")
     expect(page.get_by_label("What is true")).to_have_value("The keeper lives in Oban.")
     page.get_by_label("What is true").fill("The keeper moved to Mull.")
     page.get_by_role("button", name="Save the correction").click()
     expect(page.locator("#it-replaced")).to_be_visible()
-    answer = recalled(team, "How often does the lighthouse flash?")
+    answer = recalled(team, "What is the lighthouse interval?")
     assert "12 seconds" in answer
     assert "8 seconds" not in answer
 

@@ -28,7 +28,7 @@ def manual_text(team):
 def test_the_manual_leads_a_repository_s_page_and_has_its_own(visit):
     page = visit("viewer", REPOSITORY_PAGE, java_script_enabled=False)
     expect(page.get_by_role("heading", level=2).first).to_have_text("The manual")
-    expect(page.locator("#manual h3")).to_have_text(["Rules", "Commands that work", "Failures that recur"])
+    expect(page.locator("#manual h3")).to_contain_text(["Rules", "Commands that work", "Failures that recur"])
     page.get_by_role("link", name="Read all of it").click()
     expect(page.locator("#commands-that-work")).to_contain_text("pnpm lint")
     expect(page.locator("main")).to_contain_text("Not yet distilled")
@@ -39,8 +39,8 @@ def test_the_manual_leads_a_repository_s_page_and_has_its_own(visit):
 def test_a_lesson_shows_who_said_what_and_leads_to_the_place(visit):
     page = visit("viewer", MANUAL)
     lesson = page.locator("#rules > ul > li", has_text="Releases are patch versions")
-    expect(lesson.locator("> div")).to_contain_text("ben@example.com")
-    expect(lesson.locator(".quotation")).to_contain_text("ana@example.com")
+    expect(lesson.locator("> div")).to_contain_text("ana@example.com")
+    expect(lesson.locator("> div")).to_contain_text("distilled by ben@example.com")
     expect(lesson.locator(".quotation")).to_contain_text(RULINGS["Releases are patch versions."])
     lesson.get_by_role("link", name="Rule", exact=True).click()
     page.locator("#quotation").get_by_role("link", name="Said").click()

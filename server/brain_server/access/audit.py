@@ -86,6 +86,7 @@ def as_request(record: AuditRecord) -> Request:
         response_bytes=record.response_bytes,
         query=record.query or None,
         detail=record.detail or None,
+        hook=record.hook or None,
         repositories=list(record.repositories),
     )
 

@@ -17,7 +17,7 @@ from brain_server.cli.serve import run_server
 from brain_server.logs import configure_logging
 from brain_server.settings import Settings, load_settings
 from brain_sync.format.errors import InvalidError
-from brain_sync.local import announcing_local, withdraw_local
+from brain_sync.local import announcing_local, lending_local
 from brain_sync.terminal import say, warn
 
 if TYPE_CHECKING:
@@ -83,11 +83,11 @@ def _make_private(folder: Path) -> None:
 def _demonstrating(brain: "Brain") -> Iterator[None]:
     from brain_server.demo import SUGGESTIONS, load_demo
 
-    withdraw_local(brain.settings.base_url)
-    load_demo(brain)
-    _introduce(brain.settings, "an invented team's history, which is thrown away when you stop")
-    say("Then ask your agent:\n" + "\n".join(f"  {question}" for question in SUGGESTIONS))
-    yield
+    with lending_local(brain.settings.base_url):
+        load_demo(brain)
+        _introduce(brain.settings, "an invented team's history, which is thrown away when you stop")
+        say("Then ask your agent:\n" + "\n".join(f"  {question}" for question in SUGGESTIONS))
+        yield
 
 
 @contextmanager

@@ -244,7 +244,8 @@ class Draft(Briefing):
             if under and under.kind is not Kind.CONFLICT:
                 under = None
         text = self.knowledge.currency.of(statement).text
-        item = section.add(statement.label, text, self._source_of(statement, section), rank, kind, under)
+        label = self._label_of(statement, section)
+        item = section.add(label, text, self._source_of(statement, section), rank, kind, under)
         self._note_shown(statement, _Placed(section, item))
 
         quotation = statement.record.content.quotation
@@ -255,6 +256,14 @@ class Draft(Briefing):
         for rival in rivals:
             self.add(section, rival, rank, under or item)
         return item
+
+    def _label_of(self, statement: Statement, section: Section) -> str:
+        """A task that is over must not look open. Under its own heading, that says so."""
+        if statement.part is not Part.TASK or section.source:
+            return statement.label
+        tasks = self.knowledge.tasks
+        progress = tasks.progress(tasks.latest(statement.record))
+        return statement.label if progress is Progress.OPEN else progress.value
 
     def _note_shown(self, statement: Statement, placed: _Placed) -> None:
         self.shown.append(statement)

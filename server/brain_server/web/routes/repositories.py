@@ -17,7 +17,7 @@ from brain_sync.format import times
 router = APIRouter(route_class=PageRoute)
 
 _SESSIONS = 6
-_CHAPTERS = 3  # of the manual, with which the page begins
+_CHAPTERS = 4  # of the manual, with which the page begins
 _CHAPTERS_TOLD_BELOW = ("Open", "Latest work", "Changed")
 _RECENT = 14 * times.DAY
 
