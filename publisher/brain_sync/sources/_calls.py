@@ -78,9 +78,12 @@ def deletes(path: Keys) -> Tool:
 
 def patches(patch: Keys = ("input", "patch")) -> Tool:
     """A tool that is given a patch, alone or as an argument."""
-    return lambda arguments: Action(
-        edits=tuple(patch_edits(string(arguments) or _argument(arguments, patch)))
-    )
+
+    def action(arguments: object) -> Action:
+        text = string(arguments) or _argument(arguments, patch)
+        return Action(edits=tuple(patch_edits(text)))
+
+    return action
 
 
 def describe(call: Entry, tool: Tool | None, arguments: object, chat: Chat, cwd: str | None) -> list[Touch]:

@@ -78,9 +78,8 @@ def _item_events(item: Record, chat: Chat) -> Iterator[Event]:
             output = dig(item, "result", "content") or item.get("result") or plain(item.get("error"))
             yield from _tool_entries(name, item.get("arguments"), output, item)
         case "dynamicToolCall":
-            yield from _tool_entries(
-                string(item, "tool"), item.get("arguments"), item.get("contentItems"), item
-            )
+            name = string(item, "tool")
+            yield from _tool_entries(name, item.get("arguments"), item.get("contentItems"), item)
         case _ if kind in _ARGUMENTS:
             arguments = {field: item.get(field) for field in _ARGUMENTS[kind]}
             name = string(item, "tool") or kind

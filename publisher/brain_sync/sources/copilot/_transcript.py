@@ -99,7 +99,8 @@ class _Subagents:
             yield chat
 
     def _start(self, agent: str, call: str, record: Record) -> None:
-        self._started_by[call] = agent if call else ""
+        if call:
+            self._started_by[call] = agent
         self._records[agent] = []
         self._chats[agent] = Chat(
             f"{agent}@{self._main.uuid}",

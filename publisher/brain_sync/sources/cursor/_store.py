@@ -75,9 +75,8 @@ class Store:
         group = self.path.parent.parent  # named by the MD5 of the folder that its chats share
         siblings = (sidecar(Path(other.path, "meta.json"), Damage()) for other in children(group, Damage()))
         known = (*filter(None, (string(sibling, "cwd") for sibling in siblings)), *clues.known_folders)
-        return from_md5(group.name, clues._replace(known_folders=known)) or from_slug(
-            clues.slug, known, paths
-        )
+        by_hash = from_md5(group.name, clues._replace(known_folders=known))
+        return by_hash or from_slug(clues.slug, known, paths)
 
 
 def stores(folder: Path, damage: Damage) -> Iterator[Store]:

@@ -5,15 +5,14 @@ from brain_sync.sources._values import mapping, mappings, string
 from brain_sync.sources.base import Chat, Entry, Touch
 
 _PATH = ("path", "file_path", "target_file", "relativeWorkspacePath", "targetFile", "target_notebook")
+_OLD = ("old_string", "oldString")
 _NEW = ("new_string", "newString", "code_edit", "streamingContent")
 _EDITORS = ("edit", "editfile", "searchreplace", "strreplace", "multistrreplace", "multiedit", "editnotebook")
 _SHELLS = ("shell", "bash", "runterminalcmd", "runterminalcommand")
 # Without case, underscores or a version.
 TOOLS = {
     **dict.fromkeys(_SHELLS, _calls.runs(folder=("working_directory", "cwd"))),
-    **dict.fromkeys(
-        _EDITORS, _calls.replaces(_PATH, ("old_string", "oldString"), _NEW, ("edits", "replacements"))
-    ),
+    **dict.fromkeys(_EDITORS, _calls.replaces(_PATH, _OLD, _NEW, ("edits", "replacements"))),
     **dict.fromkeys(("read", "readfile"), _calls.reads(_PATH)),
     **dict.fromkeys(("delete", "deletefile"), _calls.deletes(_PATH)),
     "write": _calls.writes(_PATH, ("contents", "content")),

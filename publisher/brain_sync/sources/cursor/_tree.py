@@ -128,9 +128,8 @@ class Tree:
                 continue
             prompt = self._proto(agent.data(1))
             text = self._blob(prompt.data(18)).decode(errors="replace") or prompt.text(1)
-            yield Entry(
-                Role.SYSTEM if chat.is_subagent or prompt.integer(5) else Role.USER, human_words(text), at
-            )
+            is_typed = not (chat.is_subagent or prompt.integer(5))
+            yield Entry(Role.USER if is_typed else Role.SYSTEM, human_words(text), at)
             for step in map(self._proto, agent.repeated(2)):
                 yield from _step_events(step, chat)
         if summary := self._proto(self._root.data(_Root.SUMMARY)).text(1):
@@ -167,9 +166,8 @@ def _step_events(step: Proto, chat: Chat) -> Iterator[Event]:
         arguments["arguments"] = _joined(*(text for text in _strings(given) if text != given.text(1)))
     shown = {key: value for key, value in arguments.items() if value}
     call_id = call.text(_CALL_ID)
-    entry = Entry(
-        Role.TOOL_CALL, call_text(name, shown), moment(call.integer(_CALL_START)), None, name, call_id
-    )
+    at = moment(call.integer(_CALL_START))
+    entry = Entry(Role.TOOL_CALL, call_text(name, shown), at, tool=name, call=call_id)
     touches = describe(entry, chat, arguments)
     yield entry
     if outcome.fields:

@@ -5,9 +5,8 @@ from brain_sync.sources._values import Record, blocks, mapping, string
 
 def spoken(content: object) -> str:
     """The text of a message's parts, without its thoughts."""
-    return "\n".join(
-        filter(None, (string(part, "text") for part in blocks(content) if not part.get("thought")))
-    )
+    texts = [string(part, "text") for part in blocks(content) if not part.get("thought")]
+    return "\n".join(filter(None, texts))
 
 
 def placeholder(part: Record) -> str:

@@ -24,6 +24,9 @@ class Recording(NamedTuple):
     def path(self) -> Path:
         return Path(self.file.path)
 
+    def header(self) -> Record:
+        return next((record for record in self.records(Damage()) if string(record, "sessionId")), {})
+
     def records(self, damage: Damage) -> Iterator[Record]:
         """A whole document is one record, shaped like a log's header with the messages in it."""
         if self.path.suffix == ".json":
@@ -56,9 +59,7 @@ class Recordings:
         sessions: dict[str, dict[str, Recording]] = {}
         # Of the copies that share a name, a log beats the document that it was made from, then the longer wins.
         for recording in sorted(self.files, key=lambda copy: (copy.path.suffix == ".jsonl", copy.file.size)):
-            header = next(
-                (record for record in recording.records(Damage()) if string(record, "sessionId")), {}
-            )
+            header = recording.header()
             uuid = string(header, "sessionId") or recording.path.stem
             parent = recording.parent
             if header.get("kind") == "subagent" and not parent:

@@ -113,9 +113,8 @@ def _columns(database: sqlite3.Connection, table: str) -> set[str]:
 
 def _version_1(database: sqlite3.Connection, session: str, damage: Damage) -> Iterator[Message]:
     places: dict[bytes, list[int]] = defaultdict(list)
-    for message, rowid in database.execute(
-        "SELECT message_id, rowid FROM part WHERE session_id = ? ORDER BY id", [session]
-    ):
+    query = "SELECT message_id, rowid FROM part WHERE session_id = ? ORDER BY id"
+    for message, rowid in database.execute(query, [session]):
         places[message].append(rowid)
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
     for name, created, data in database.execute(query, [session]):

@@ -31,9 +31,8 @@ class TreeSession:
         folders = (string(message.info, "path", "cwd") for message in self.messages(Damage()))
         directory = string(info, "directory") or next(filter(None, folders), "")
         undone_from = string(info, "revert", "messageID")
-        return Head(
-            directory, string(info, "title"), string(info, "parentID"), "", _created(info), undone_from
-        )
+        parent = string(info, "parentID")
+        return Head(directory, string(info, "title"), parent, "", _created(info), undone_from)
 
     def messages(self, damage: Damage) -> Iterator[Message]:
         infos = _records(self.storage / "message" / self.session_id, damage)

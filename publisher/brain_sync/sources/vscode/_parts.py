@@ -41,9 +41,8 @@ def role_of(part: Record) -> Role:
 
 def prose(parts: list[Record]) -> str:
     """A link to a file is a part of its own, in the middle of a sentence."""
-    return "".join(
-        _reference(part) or joined(part.get("value")) or words(part.get("content")) for part in parts
-    )
+    texts = [_reference(part) or joined(part.get("value")) or words(part.get("content")) for part in parts]
+    return "".join(texts)
 
 
 def joined(text: object) -> str:

@@ -28,8 +28,7 @@ TOOLS = {
     "apply_patch": _calls.patches(),
 }
 
-_DENIED = 0  # of `isConfirmed`
-_SKIPPED = 5
+_NOT_CONFIRMED = (0, 5)  # of `isConfirmed`: denied, and skipped
 _FAILURE = re.compile(r"ERROR\b|String replacement failed|Applying patch failed")
 _REFUSAL = re.compile(r"The user (?:chose to skip|cancell?ed|denied)")
 _EXIT_CODE = re.compile(r"^Command exited with code (-?\d{1,10})$", re.MULTILINE)
@@ -58,9 +57,9 @@ class Tools:
         part = self._by_id.get(call_id) or self._next_run_of(string(arguments, "command"))
         output = _returned(mapping(self._results, string(call, "id")))
         answers = answers_in(self._questions.pop(call_id, {}))
-        yield from self._events(
-            string(call, "name"), call_id, arguments, part, ANSWERED if answers else output
-        )
+        if answers:
+            output = ANSWERED
+        yield from self._events(string(call, "name"), call_id, arguments, part, output)
         if answers:
             yield Entry(Role.USER, answers, tool=ANSWER)
 
@@ -156,10 +155,7 @@ def _returned(result: Record) -> str:
 
 
 def _status(part: Record, result: Entry) -> Status:
-    is_denied = part.get("isConfirmed") is False or integer(part, "isConfirmed", "type") in (
-        _DENIED,
-        _SKIPPED,
-    )
+    is_denied = part.get("isConfirmed") is False or integer(part, "isConfirmed", "type") in _NOT_CONFIRMED
     if is_denied or _REFUSAL.match(result.text):
         return "refused"
     reads_as_failure = result.tool != SHELL and _FAILURE.match(result.text)  # a command can print anything
