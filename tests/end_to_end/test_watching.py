@@ -99,6 +99,7 @@ def test_brain_local_points_to_the_demo_and_then_picks_up_the_first_session(ana)
         ana.chat("My very first question.")
         assert eventually(lambda: Caller(http).search("first question"))
         assert Caller(http).call("access")["mode"] == "personal"
+        assert "very first question" in ana.run("resume", cwd=ana.checkout()).stdout
 
 
 def test_the_demo_answers_its_own_suggestions_and_leaves_nothing_behind(ana, model, tmp_path):
@@ -169,7 +170,7 @@ def test_a_watcher_withdraws_a_session_that_moves_out_of_scope_and_takes_up_a_ne
     server = serve(redact_patterns_file=patterns)
     reader = server.caller("ben")
     session = ana.chat("Plan the footer")
-    ana.chat("Find the footer", session=session, agent="a1b2c3")
+    ana.chat("Find the footer", "Found.", session=session, agent="a1b2c3")
     diary = ana.checkout("diary", "https://github.com/ana/diary")
     with running(
         ana, "brain-sync", "--endpoint", server.url, "--repository", WIDGET, "--watch", "--yes"

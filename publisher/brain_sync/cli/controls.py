@@ -98,11 +98,8 @@ def _rows(found: _Status, config: Config) -> Iterator[tuple[str, str]]:
         yield from (("", str(write)) for write in found.waiting)
     if excluded := [*config.excluded_folders, *config.excluded_sessions]:
         yield "Excluded", ", ".join(excluded)
-    if config.folder_maps:
-        yield (
-            "Mapped",
-            ", ".join(f"{folder}={saved.repository}" for folder, saved in config.folder_maps.items()),
-        )
+    for number, (folder, saved) in enumerate(config.folder_maps.items()):
+        yield "" if number else "Mapped", f"{folder}={saved.repository}"
 
 
 def _when(moment: str) -> str:

@@ -56,8 +56,8 @@ class Result(Struct, rename="camel"):
             (self.unchanged, "{} already up to date."),
             (self.forgotten, "{} left out: forgotten or expired."),
             (self.refused, "{} left out: stored where you may no longer write."),
-            (self.closed, "Closed {} to all who may not read a restricted repository that it also ran in."),
-            (self.withdrawn, "Withdrew {} that also ran outside your scope. The team can no longer read it."),
+            (self.closed, "Closed {} that also ran in a restricted repository to all but its readers."),
+            (self.withdrawn, "Withdrew {} that also ran outside your scope."),
         )
         sentences += [text.format(count(number, "session")) for number, text in others if number]
         return " ".join(sentences)
@@ -76,18 +76,21 @@ class Uploader:
         self._hello = hello
         self._scratch = scratch
         self._params = as_owner(machine)
+        self._closed: set[str] = set()  # uuids
         self.result = Result()
 
     def close(self, closings: Sequence[protocol.Closing]) -> None:
         """Narrow the audience of published sessions, or withdraw them."""
-        restricted = {
-            closing.uuid for closing in closings if restricted_among(closing.repositories, self._hello)
-        }
         for start in range(0, len(closings), protocol.MAX_ASKED):
-            request = protocol.CloseRequest(list(closings[start : start + protocol.MAX_ASKED]))
+            some = list(closings[start : start + protocol.MAX_ASKED])
+            request = protocol.CloseRequest(some)
             closed = self._connection.ask(protocol.CLOSE, request, protocol.Closed, params=self._params)
-            self.result.closed += len(restricted.intersection(closed.narrowed))
             self.result.withdrawn += len(closed.withdrawn)
+            # The reply leaves out a subagent that closed with its parent.
+            self._closed.update(
+                closing.uuid for closing in some if restricted_among(closing.repositories, self._hello)
+            )
+        self.result.closed = len(self._closed)
 
     def publish(self, plan: Plan, *, republish: bool = False, quiet: bool = False) -> None:
         """Returns once everything is durably stored."""
