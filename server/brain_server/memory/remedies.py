@@ -17,10 +17,12 @@ from brain_sync.format.paths import file_name
 
 _SPECIFIC_ERROR_WORDS = 6
 _TELLING_REMARK = 2  # words shared with the error and the command
-_CONFIRMED_SHARE = 0.4  # of the sessions that were read must explain an error, or agree on what to do
-_MOST_PAST = 2
+_PLAIN_REMARK = 3
+_CONFIRMED_SHARE = 1 / 3  # of the sessions that were read must explain an error, or agree on what to do
+_MOST_PAST = 3
+_FEWEST_UNSURE = 3  # sessions, if none has a status to show that the line is an error
 _APPROACH_CHARS = 1_000
-_RECURRING_TRIED = 3  # times as many as are wanted, since some have no remedy
+_RECURRING_TRIED = 4  # times as many as are wanted, since some have no remedy
 _QUIET_SESSIONS = 5  # so many at least must have passed without an error before it counts as past
 _MISSED_TIMES = 3  # and at its earlier rate they would have hit it so many times
 
@@ -174,10 +176,22 @@ def _carries_over(remedy: Remedy, error: ErrorLine) -> bool:
 def _teaches(failure: Failure) -> bool:
     """A newcomer gains nothing from an error that each session met in a way of its own."""
     general = list(filter(_is_general, failure.remedies))
-    retried = [remedy for remedy in general if remedy.retry]
-    confirmed = {remedy.session.id for remedy in retried if _is_explained(remedy) or failure.agreeing(remedy)}
+    confirmed = {remedy.session.id for remedy in general if _is_confirmed(remedy, failure)}
+    is_sure = any(output.status for output in failure.known.outputs) or failure.sessions >= _FEWEST_UNSURE
+    if not is_sure or not any(remedy.worked for remedy in general):
+        return False
     enough = max(2, _CONFIRMED_SHARE * len({remedy.session.id for remedy in failure.remedies}))
     return len(confirmed) >= enough
+
+
+def _is_confirmed(remedy: Remedy, failure: Failure) -> bool:
+    """Unless another try worked, only a remark that is plainly about the error shows that it was understood."""
+    if remedy.worked:
+        is_corrected = (
+            remedy.retry in remedy.steps and remedy.remark is not None and bool(remedy.failure.status)
+        )
+        return is_corrected or _is_explained(remedy) or failure.agreeing(remedy) > 0
+    return remedy.remark is not None and remedy.remark.relevance >= _PLAIN_REMARK
 
 
 def _is_explained(remedy: Remedy) -> bool:

@@ -126,13 +126,13 @@ def error_lines(output: str, *, has_failed: bool) -> tuple[ErrorLine, ...]:
         announces_next = len(line.words) < _FEWEST_WORDS or line.text.endswith(":")
         following = map(_error_line, lines[number + 1 : number + 2] if announces_next else [])
         for candidate in (line, *following):
-            if len(candidate.words) >= _FEWEST_WORDS and not _NOT_AN_ERROR.match(candidate.text):
+            if _says_something(candidate):
                 found.setdefault(candidate.words, candidate)
         if len(found) >= _MOST_LINES:
             break
     if not found and has_failed and 0 < len(lines) <= _SHORT_OUTPUT_LINES:
         first = _error_line(lines[0])
-        return (first,) if len(first.words) >= _FEWEST_WORDS else ()
+        return (first,) if _says_something(first) else ()
     return tuple(found.values())
 
 
@@ -173,6 +173,10 @@ def name_part(digest: int) -> int:
 def digest_word(digest: int) -> str:
     """A word by which the index finds a digest."""
     return f"0{digest:x}"
+
+
+def _says_something(line: ErrorLine) -> bool:
+    return len(line.words) >= _FEWEST_WORDS and not _NOT_AN_ERROR.match(line.text)
 
 
 def _is_signed(error: ErrorLine, command: str) -> bool:

@@ -7,7 +7,7 @@ edits that followed, and whether another try got past it.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from brain_server.search import invocations, words
@@ -31,6 +31,7 @@ _REMARK_CHARS = 300
 _READ_CHARS = 1_000
 
 _OF_ANY_ERROR = frozenset(words.TELLING.analyze("error fail failure"))
+_FILTER = re.compile(r"\| *(?:grep|rg) ")
 _WORD = re.compile(r"\w+")
 _TRIMMING = re.compile(r"(?: 2>&1)?(?: \| (?:head|tail)(?: -n)?(?: -?\d+)?)*\Z")
 
@@ -180,6 +181,8 @@ class _Aftermath:
         remedy = self._remedy
         failed_words = _words_of(remedy.command)
         text = max(_parts_of(call.command), key=lambda part: len(failed_words & _words_of(part)), default="")
+        if _FILTER.search(text) and not _FILTER.search(remedy.command):  # only a closer look at the failure
+            return
         is_another_try = _is_another_try(text, remedy.command)
         run = run_of(result, call) if is_another_try or self._may_bear_on_it(text) else None
         if not run or self._has_same_error(run) or not (is_another_try or run.outcome in WORKED):
@@ -239,11 +242,12 @@ def _culprit(command: str, error: ErrorLine) -> str:
     return max(reversed(_parts_of(command)), key=suspicion, default="")
 
 
-def _parts_of(command: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _parts_of(command: str) -> tuple[str, ...]:
     """Its pipelines, each without what only trims its output."""
     line = command[:_READ_CHARS]
     parts = (line[pipeline.start : pipeline.end] for pipeline in shell.pipelines(line))
-    return [_TRIMMING.sub("", part, count=1) for part in parts if not part.startswith("cd ")]
+    return tuple(_TRIMMING.sub("", part, count=1) for part in parts if not part.startswith("cd "))
 
 
 def _is_another_try(command: str, failed: str) -> bool:
