@@ -14,7 +14,9 @@ import brain_server
 from brain_server.api.mcp import TOOLS
 from brain_server.app import create_app
 from brain_server.store.audit import AuditFilters
-from brain_sync.format import protocol
+from brain_server.store.records import Content, StoredRecord
+from brain_sync.format import protocol, times
+from brain_sync.format.bodies import Body
 from brain_sync.format.sessions import FileRef
 from tests.support.servers import PEOPLE, Server, ToolError, token_settings
 from tests.support.uploads import archive, pack, session, upload
@@ -24,6 +26,8 @@ MARK = "zq"  # in every name and text of the hidden repository, and in nothing e
 TOPICS = ["bank export", "retry queue", "session cache", "Redis timeout"]
 FILES = ["src/export.py", "src/queue.py"]
 LINE = "retry_limit = compute_retry_limit(queue)"
+ERROR = "LedgerError: the export schema version is unknown to this worker"
+WHOLE = 12  # the entries of a chat
 
 
 class Target(NamedTuple):
@@ -36,6 +40,21 @@ class Target(NamedTuple):
 NEVER = Target("github.com/acme/zqnowhere", "s_" + "0" * 16, "r_" + "0" * 12, "zqnobody@example.com")
 
 
+def failing_and_then_passing(mark):
+    """Two more rounds of a prompt, a reply, a call and its result."""
+    call = Body(f"Bash\ncommand: make check{mark}", command=f"make check{mark}").joined()
+    remark = f"The worker's export schema version is stale {mark}."
+    return [f"Check it {mark}", "Yes.", call, f"{ERROR} {mark}", f"Go on {mark}", remark, call, "4 passed"]
+
+
+def pair_runs(made):
+    calls = made.entries[2::4]
+    for number, (call, result) in enumerate(zip(calls, made.entries[3::4], strict=False), 1):
+        call.call = result.call = number
+        result.status = "failed" if number == 2 else ""
+        result.exit_code = int(number == 2)
+
+
 def fill(chance, caller, repository, mark):
     """The same topics, files and lines go into both repositories, so that they would match and conflict."""
     sessions, texts = [], []
@@ -45,10 +64,12 @@ def fill(chance, caller, repository, mark):
             f"I tried doubling the {topic} limit, and it failed {mark}. We decided to batch it.",
             f"Write\nfile_path: {FILES[0]}\ncontent: {LINE}",
             f"Done {mark}",
+            *failing_and_then_passing(mark),
         ]
         header = {"repository": repository, "title": f"Fix {mark}", "branch": f"{mark}fix"}
         sessions.append(made := session(f"{mark}chat-{chance.getrandbits(32)}", chat, **header))
         made.line.files = [FileRef(FILES[0], True, made.entries[2].key)]
+        pair_runs(made)
         for entry in made.entries:  # the hidden sessions wrote the line first
             entry.at -= 60_000 * bool(mark)
         texts += chat
@@ -83,11 +104,13 @@ def fill_with_sessions_that_move(chance, caller, settle):
             f"I tried doubling the {topic} limit, and it failed {MARK}.",
             f"Write\nfile_path: {FILES[0]}\ncontent: {LINE}",
             f"Done {MARK}",
+            *failing_and_then_passing(MARK),
         ][:length]
         made = session(
             uuid, chat, **{"repository": OPEN, "title": f"Fix {MARK}", "branch": f"{MARK}fix"} | header
         )
         made.line.files = [FileRef(FILES[0], True, made.entries[-1].key)]
+        pair_runs(made)
         upload(caller, pack([made], chat)).raise_for_status()
 
     def close(uuid):
@@ -98,29 +121,46 @@ def fill_with_sessions_that_move(chance, caller, settle):
     topics = chance.sample(TOPICS, 4)
     send(left, topics[0], 2, repository=HIDDEN)
     send(visited, topics[1], 3)
-    send(closed, topics[2], 4)
-    send(f"{parent}-early", topics[3], 4, is_subagent=True, parent_uuid=parent)
+    send(closed, topics[2], WHOLE)
+    send(f"{parent}-early", topics[3], WHOLE, is_subagent=True, parent_uuid=parent)
     for uuid in (visited, closed):
         lesson = f"Never double the {chance.choice(TOPICS)} limit {MARK}."
         caller.call("remember", kind="rule", text=lesson, sessionId=uuid, quote="I tried doubling")
     settle()  # so that the index has them as open
     moves = [
-        lambda: send(left, topics[0], 4, other_repositories=chance.choice([(), (HIDDEN,)])),
-        lambda: send(visited, topics[1], 4, other_repositories=(FORMERLY,)),
+        lambda: send(left, topics[0], WHOLE, other_repositories=chance.choice([(), (HIDDEN,)])),
+        lambda: send(visited, topics[1], WHOLE, other_repositories=(FORMERLY,)),
         lambda: send(visited, topics[1], 3),
         lambda: close(closed),
         lambda: send(parent, topics[3], 2, repository=HIDDEN),
-        lambda: send(f"{parent}-late", topics[3], 4, is_subagent=True, parent_uuid=parent),
+        lambda: send(f"{parent}-late", topics[3], WHOLE, is_subagent=True, parent_uuid=parent),
     ]
     for move in chance.sample(moves, len(moves)):
         move()
+
+
+def supersede_from_the_hidden_repository(store, record_id):
+    """No tool does this now, but what earlier releases stored may."""
+    content = Content(text=f"It is 7 seconds {MARK}.", supersedes=record_id)
+    now = times.now()
+    record = StoredRecord(
+        kind="fact",
+        project=HIDDEN,
+        author="ben@example.com",
+        recorded_at=now,
+        received_at=now,
+        content=content,
+    )
+    with store.log.write() as write:
+        store.records.add(write, record)
 
 
 def arguments_of(target, topic):
     """A value for any argument or parameter, by its name."""
     asked = f"Did doubling the {topic} limit fail?"
     return {
-        **dict.fromkeys(("query", "q", "task", "approach", "text"), asked),
+        **dict.fromkeys(("query", "q", "task", "approach", "text", "prompt"), asked),
+        "output": ERROR,
         **dict.fromkeys(("project", "repository"), target.repository),
         **dict.fromkeys(("sessionId", "session"), target.session),
         **dict.fromkeys(("recordId", "record", "supersedes"), target.record),
@@ -158,7 +198,9 @@ def route_replies(caller, routes, target, topic, method):
             headers = {"Origin": str(caller.http.base_url), "Accept": "text/html"}
             response = caller.http.request(method, address, params=given, headers=headers)
             assert response.status_code < 500, path
-            yield f"{method} {path} {bool(given)}", f"{response.status_code} {response.text}"
+            is_wheel = response.content.startswith(b"PK")  # whose packed bytes spell the mark by chance
+            text = "" if is_wheel else response.text
+            yield f"{method} {path} {bool(given)}", f"{response.status_code} {text}"
 
 
 def readings(team, who, target, topic):
@@ -197,6 +239,7 @@ def countable(server, who):
         "browse": caller.call("browse"),
         "history": caller.call("history", limit=100),
         "hello": caller.http.get(protocol.HELLO).json(),
+        "manual": steady(caller.call("manual", project=OPEN)["markdown"]),
         "anchor": caller.call("resume", project=OPEN)["anchor"],
         "signals": [
             caller.call("recall", query=f"What is the {topic} limit?")["signals"] for topic in TOPICS
@@ -232,7 +275,7 @@ def team(request, tmp_path_factory):
         eve.http.post(protocol.FINISHED, json={"host": "zqlaptop", "version": "1"}).raise_for_status()
         fill_with_sessions_that_move(chance, ben, root.settle)
         record = fill(chance, ben, HIDDEN, MARK)
-        ben.call("remember", project=HIDDEN, text=f"It is 7 seconds {MARK}.", supersedes=open_record)
+        supersede_from_the_hidden_repository(server.brain.store, open_record)
         root.settle()
         hidden = Target(HIDDEN, root.sessions(repository=HIDDEN)[0]["sessionId"], record, "zqeve@example.com")
         routes = [
@@ -249,6 +292,9 @@ def test_the_walk_finds_the_repository_for_one_who_may_see_it(team):
     replies = readings(team, "ben", Target("", "", "", ""), TOPICS[0])
     showing = {name.split("(")[0] for name, reply in replies.items() if MARK in reply}
     assert showing >= {"search", "browse", "stats", "recall", "history", "why", "blame", "about", "digest"}
+    manual = team.server.caller("ben").call("manual", project=OPEN)["markdown"]
+    assert f"make check{MARK}" in manual
+    assert f"limit {MARK}" in manual  # a lesson
     assert showing >= {"GET / False", "GET /search True", "GET /digest False"}
 
 

@@ -135,7 +135,7 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_nothing_behind(ana, mod
         assert "8 minutes" in held
         assert "15 minutes" not in held
         manual = caller.call("manual", project="ferry-api")["markdown"]
-        assert "whole cents" in manual
+        assert all(words in manual for words in ("whole cents", "make lint", "Seen in 3 sessions"))
     assert not list(scratch.glob("brain-demo-*"))
 
 
