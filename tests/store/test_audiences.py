@@ -3,8 +3,11 @@
 import random
 from itertools import combinations
 
+from sqlalchemy import select
+
 from brain_server.store.checks import faults
 from brain_server.store.rights import Rights
+from brain_server.store.schema import bodies
 from brain_server.store.sessions import Filters, Sessions
 from brain_sync.format.protocol import Closing
 from brain_sync.format.sessions import FileRef, entry_key
@@ -71,6 +74,12 @@ def test_only_republishing_widens(store):
     assert without(store, PAYROLL).find("s").audience == (WIDGET,)
 
 
+def test_a_fork_is_as_private_as_its_original_though_its_laptop_no_longer_knows(store):
+    put(store, "original", ["Salaries"], repository=PAYROLL)
+    put(store, "fork", ["Salaries", "More"], forked_from="original")
+    assert without(store, PAYROLL).browse(Filters(), None) == []
+
+
 def test_a_changed_document_keeps_its_audience(store):
     put(store, "notes.md", ["Bonuses"], source="document", repository=PAYROLL, version="1", replace=True)
     put(store, "notes.md", ["New bonuses"], source="document", repository=WIDGET, version="2", replace=True)
@@ -84,6 +93,15 @@ def test_withdrawing_takes_subagents_too_and_leaves_no_tombstone(store):
     assert closed.withdrawn == ["talk", "scout"]
     assert store.sessions.browse(Filters(), None) == []
     assert put(store, "talk", ["From a private checkout"]).sessions == 1
+
+
+def test_a_document_that_has_left_its_folder_is_erased_and_can_be_added_again(store):
+    put(store, "old.md", ["The standby is in Dublin"], source="document", version="1", replace=True)
+    store.merging.close(ANA, [Closing("document", "old.md", withdraw=True)])
+    assert store.forgetting.purge()
+    with store.database.read() as connection:
+        assert connection.execute(select(bodies)).all() == []
+    assert put(store, "old.md", ["It is back"], source="document", version="2", replace=True).sessions == 1
 
 
 def test_an_edit_in_another_repository_is_traced_there_for_those_who_see_both(store):

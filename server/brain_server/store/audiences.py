@@ -11,12 +11,13 @@ from brain_server.store.database import AnyRow
 from brain_server.store.log import ChangeKind, Write
 from brain_server.store.retractions import note_retraction
 from brain_server.store.schema import records, sessions
+from brain_sync.format.sessions import SessionHeader
 
 _SEPARATOR = "\n"
 _SAME_CLIENT = select(sessions).where(
     sessions.c.source == bindparam("source"), sessions.c.owner.in_(bindparam("owners", expanding=True))
 )
-_PARENTS = _SAME_CLIENT.where(sessions.c.uuid == bindparam("uuid"))
+_BY_UUID = _SAME_CLIENT.where(sessions.c.uuid == bindparam("uuid"))
 _CHILDREN = _SAME_CLIENT.where(sessions.c.parent_uuid == bindparam("uuid"))
 
 
@@ -35,14 +36,15 @@ def audience_of(session: AnyRow) -> set[str]:
     return {session.repository, *others_in(session.other_repositories)}
 
 
-def parents_audience(
-    connection: Connection, owners: Sequence[str], source: str, parent_uuid: str
-) -> set[str]:
-    """That of a subagent's parent. It is empty if the parent is not stored."""
-    if not parent_uuid:
-        return set()
-    parents = connection.execute(_PARENTS, {"uuid": parent_uuid, "source": source, "owners": owners})
-    return {name for parent in parents for name in audience_of(parent)}
+def inherited_audience(connection: Connection, owners: Sequence[str], header: SessionHeader) -> set[str]:
+    """That of a subagent's parent and of a fork's original, whose words it holds, as far as they are stored."""
+    audience: set[str] = set()
+    for uuid in filter(None, (header.parent_uuid, header.forked_from)):
+        for session in connection.execute(
+            _BY_UUID, {"uuid": uuid, "source": header.source, "owners": owners}
+        ):
+            audience |= audience_of(session)
+    return audience
 
 
 def narrow(write: Write, session: AnyRow, repositories: Collection[str]) -> bool:

@@ -13,11 +13,11 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 from brain_server.store import bodies as body_store
 from brain_server.store.audiences import (
     audience_of,
+    inherited_audience,
     narrow,
     narrow_records,
     narrow_subagents,
     others_column,
-    parents_audience,
 )
 from brain_server.store.bodies import Packed
 from brain_server.store.copies import as_stored
@@ -117,9 +117,7 @@ class _Batch:
             return audience
         if session:
             audience |= audience_of(session)
-        return audience | parents_audience(
-            self.write.connection, self.owners, header.source, header.parent_uuid
-        )
+        return audience | inherited_audience(self.write.connection, self.owners, header)
 
     def _make_way(self, session: AnyRow, audience: set[str]) -> None:
         """Remove a session for its new version. Its lessons are checked once that version's entries are in."""
