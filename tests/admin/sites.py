@@ -35,7 +35,7 @@ class Ran:
 
 
 def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, replace=False, **header):
-    """An archive of one session, whose roles alternate."""
+    """An archive of one session, whose roles alternate, as a dry run writes it."""
     raw = [text.encode() for text in texts]
     refs = [
         EntryRef(
@@ -52,7 +52,7 @@ def write_chat(path, uuid, *texts, tool="", files=(), at=MARCH, replace=False, *
     session = SessionHeader(uuid=uuid, started_at=at, ended_at=at + len(texts), **header)
     line = SessionLine(session, len(refs), [FileRef(file, True, refs[-1].key) for file in files], replace)
     with path.open("wb") as file:
-        write_archive(file, [ArchivedSession(line, refs)], set(raw))
+        write_archive(file, [ArchivedSession(line, refs)], set(raw), plain=True)
     return path
 
 
