@@ -136,6 +136,7 @@ def test_a_subagent_is_titled_by_its_task():
 
 def test_a_session_about_nothing_says_so():
     assert title("hi", ("assistant", "Hello! How can I help you today?")) == UNTITLED
+    assert title("hi", ("system", "Failed to authenticate. API Error: 401")) == UNTITLED
     assert title("hi", "commit it") == "commit it"
 
 

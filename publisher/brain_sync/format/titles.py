@@ -161,7 +161,7 @@ class Opening:
         found[_Basis.ROUTINE] = named or found.get(_Basis.ROUTINE, "")
         basis = min((basis for basis, text in found.items() if text), default=None)
         if basis is None:
-            return self._instruction or UNTITLED
+            return UNTITLED
         if basis is not _Basis.PULL_REQUEST and self._plan_tells_more(found[basis], basis):
             return self._plan
         if basis is _Basis.ROUTINE and found[_Basis.REPLY]:
