@@ -138,6 +138,7 @@ def test_a_prompt_gets_related_work_and_routine_ones_get_nothing(team):
     assert "with all retries" in reply["markdown"]
     assert reply["cited"][0] in reply["markdown"]
     assert not hint(team, prompt=prompt, excludeSession="webhooks")["markdown"]
+    assert not hint(team, prompt=f"<system_instruction>{prompt}</system_instruction>\nSay hello.")["markdown"]
     for routine in ("commit", "continue", "yes, please", "Translate the onboarding emails into Finnish."):
         assert not hint(team, prompt=routine)["markdown"]
 

@@ -7,6 +7,7 @@ import os
 import re
 from typing import Literal, NamedTuple
 
+from brain_sync.format.wrappers import split_wrapper
 from brain_sync.hosts.events import Event, Run
 
 Kind = Literal["prompt", "failure", "file"]
@@ -83,7 +84,7 @@ def _request_in(prompt: str) -> str:
     """The person's own words, or nothing for the likes of "continue" and "/commit"."""
     if not prompt or len(prompt) > _LONGEST_PROMPT:
         return ""
-    typed = re.sub(_ADDED_BY_AGENTS, "", prompt).strip()
+    _, typed = split_wrapper(re.sub(_ADDED_BY_AGENTS, "", prompt))
     words = re.sub(_SLASH_COMMAND, "", typed).strip()
     is_unspaced = not words.isascii() and len(words) >= _FEWEST_LETTERS_UNSPACED
     return words if is_unspaced or len(words.split(maxsplit=_FEWEST_WORDS)) >= _FEWEST_WORDS else ""

@@ -29,6 +29,7 @@ from brain_sync.format.errors import InvalidError
 from brain_sync.format.hints import MAX_HINT_CHARS, Hint
 from brain_sync.format.replies import Signal
 from brain_sync.format.text import one_line
+from brain_sync.format.wrappers import split_wrapper
 
 _MOST_STATEMENTS = 3
 _MOST_SESSIONS = 2
@@ -71,7 +72,8 @@ def hint(
         if text.strip():
             check_query(services.settings, text, name)
 
-    moment = _Moment(project, branch.strip(), prompt, output, file, exclude_session.strip(), frozenset(told))
+    _, request = split_wrapper(prompt)  # an app's own text is the same in every prompt
+    moment = _Moment(project, branch.strip(), request, output, file, exclude_session.strip(), frozenset(told))
     briefing = services.ask(_briefing, moment)
     if briefing.is_empty:
         return Hint(markdown="", signals=[Signal.NO_RECORD], anchor=briefing.anchor, cited=[])

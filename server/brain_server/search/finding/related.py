@@ -1,13 +1,12 @@
 """The earlier sessions that were asked for much the same as a prompt asks for.
 
-The index names a few candidates, and each is then scored by what its person typed. That says what a session was
+The index names a few candidates, and each is then scored by what its person typed, and its title. That says what a session was
 about far better than the agent's words do, which touch on everything.
 """
 
 import math
 import re
 from collections import Counter
-from itertools import islice
 from typing import NamedTuple
 
 from brain_server.search import words
@@ -24,11 +23,12 @@ _SESSION_CHARS = 24_000
 _MOST_REQUESTS = 30
 _ENTRIES_BEFORE = 512
 _FEWEST_SHARED = 2
-_RELATED = 0.28  # the score from which a session is related; docs/hints.md has the curve
+_RELATED = 0.2  # the score from which a session is related; docs/hints.md has the curve
 # BM25's constants, with the length in words of a session's usual requests.
-_SATURATION = 1.2
+_SATURATION = 3  # high, since one mention of a word says little
 _LENGTH_WEIGHT = 0.3
 _USUAL_LENGTH = 600
+_IN_TITLE = 0.5  # what a word earns besides, where a whole match is 1
 
 _REFERENCE = re.compile(r"\b(?:issues|pull|discussions|merge_requests)/\d{2,9}\b|\b[A-Z]{2,10}-\d{3,7}\b")
 _MOST_REFERENCES = 3
@@ -74,9 +74,10 @@ def _asked_alike(look: Look, prompt: str) -> list[Related]:
     candidates: dict[int, Place] = {}
     for place, _ in found:
         candidates.setdefault(place.session, place)
+    sessions = look.sessions.by_ids(list(candidates)[:_CANDIDATES])
     scored = [
-        Related(place.session, _score(weights, _requests_round(look, place)))
-        for place in islice(candidates.values(), _CANDIDATES)
+        Related(session.id, _score(weights, _requests_round(look, candidates[session.id]), session.title))
+        for session in sessions.values()
     ]
     scored.sort(key=lambda related: related.score, reverse=True)
     return [related for related in scored if related.score >= _RELATED]
@@ -104,12 +105,15 @@ def _requests_round(look: Look, chapter: Place) -> Counter[str]:
     return _stems_in(text[:_SESSION_CHARS])
 
 
-def _score(weights: dict[Term, float], requests: Counter[str]) -> float:
+def _score(weights: dict[Term, float], requests: Counter[str], title: str) -> float:
     shared = {term: requests[term.stem] for term in weights if term.stem in requests}
     if len(shared) < _FEWEST_SHARED:
         return 0
     half_point = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * requests.total() / _USUAL_LENGTH)
-    return sum(weights[term] * times / (times + half_point) for term, times in shared.items())
+    in_requests = sum(weights[term] * times / (times + half_point) for term, times in shared.items())
+    title_stems = _stems_in(title)
+    in_title = sum(weight for term, weight in weights.items() if term.stem in title_stems)
+    return in_requests + _IN_TITLE * in_title
 
 
 def _stems_in(text: str) -> Counter[str]:
