@@ -7,7 +7,6 @@ import os
 import re
 from typing import Literal, NamedTuple
 
-from brain_sync.format.wrappers import split_wrapper
 from brain_sync.hosts.events import Event, Run
 
 Kind = Literal["prompt", "failure", "file"]
@@ -84,6 +83,8 @@ def _request_in(prompt: str) -> str:
     """The person's own words, or nothing for the likes of "continue" and "/commit"."""
     if not prompt or len(prompt) > _LONGEST_PROMPT:
         return ""
+    from brain_sync.format.wrappers import split_wrapper  # its patterns would slow every other event
+
     _, typed = split_wrapper(re.sub(_ADDED_BY_AGENTS, "", prompt))
     words = re.sub(_SLASH_COMMAND, "", typed).strip()
     is_unspaced = not words.isascii() and len(words) >= _FEWEST_LETTERS_UNSPACED

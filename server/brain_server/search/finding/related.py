@@ -1,7 +1,7 @@
 """The earlier sessions that were asked for much the same as a prompt asks for.
 
-The index names a few candidates, and each is then scored by what its person typed, and its title. That says what a session was
-about far better than the agent's words do, which touch on everything.
+The index names a few candidates, and each is then scored by its title and by what its person typed. Those say what a
+session was about far better than the agent's words do, which touch on everything.
 """
 
 import math
@@ -23,7 +23,7 @@ _SESSION_CHARS = 24_000
 _MOST_REQUESTS = 30
 _ENTRIES_BEFORE = 512
 _FEWEST_SHARED = 2
-_RELATED = 0.2  # the score from which a session is related; docs/hints.md has the curve
+_RELATED = 0.21  # the score from which a session is related; docs/hints.md has the curve
 # BM25's constants, with the length in words of a session's usual requests.
 _SATURATION = 3  # high, since one mention of a word says little
 _LENGTH_WEIGHT = 0.3
