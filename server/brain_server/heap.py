@@ -20,5 +20,6 @@ def keep_small() -> None:
 
 
 def trim() -> None:
+    """Hand back what is free now."""
     if _glibc:
         _glibc.malloc_trim(0)

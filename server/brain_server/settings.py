@@ -194,6 +194,7 @@ class Settings(BaseSettings):
 
     @property
     def inbox_dir(self) -> Path:
+        """For uploads in progress. A server empties it as it starts."""
         return self.data_dir / "uploads"
 
     @property

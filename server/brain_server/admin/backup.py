@@ -32,6 +32,7 @@ class _Seal(NamedTuple):
 
 
 def back_up(store: Store, target: Path) -> Totals:
+    """Write a verified backup, which appears whole or not at all."""
     _check_target(target)
     prefix = f".{target.name}."
     for left in target.parent.glob(f"{glob.escape(prefix)}????????.partial"):  # by a backup that was killed
@@ -50,6 +51,7 @@ def back_up(store: Store, target: Path) -> Totals:
 
 
 def seal(path: Path) -> None:
+    """Append the seal to a finished database."""
     digest = _digest(path, path.stat().st_size)
     with path.open("ab") as file:
         file.write(f"\nbrain-backup {VERSION:04} {digest}\n".encode())
@@ -73,6 +75,7 @@ def check_seal(path: Path) -> int:
 
 
 def refusal(path: Path, reason: str) -> InvalidError:
+    """The error for a file that cannot be restored."""
     return InvalidError(
         f"{path} is damaged or not a backup: {reason}. Nothing was changed. Try another backup."
     )

@@ -56,6 +56,7 @@ def await_rebuild(settings: Settings, position: int) -> bool:
 
 
 def discard_if_stopped(settings: Settings) -> bool:
+    """Discard the index unless a server holds the folder. Returns whether it did."""
     with folder_if_free(settings) as free:
         if free:
             discard_derived(settings)

@@ -20,6 +20,7 @@ from brain_sync.format.errors import InvalidError, UnavailableError
 
 
 def move_to_postgres(settings: Settings) -> Totals:
+    """Copy the data folder's Brain to the empty database that the settings name."""
     if not settings.database_url:
         raise InvalidError("Set BRAIN_DATABASE_URL to the empty PostgreSQL database to move to.")
     on_sqlite = settings.model_copy(update={"database_url": None})

@@ -15,13 +15,15 @@ _DISCONNECT_SECONDS = 2  # PostgreSQL takes a moment to notice that a client has
 
 
 def require_brain(settings: Settings) -> None:
+    """Raises NotFoundError unless there is one where the settings point."""
     if Store.exists(settings):
         return
     if settings.database_url:
         raise NotFoundError(
             "There is no Brain in the database that BRAIN_DATABASE_URL names. Check that setting."
         )
-    if (path := settings.data_dir / DATABASE_FILE).exists():
+    path = settings.data_dir / DATABASE_FILE
+    if path.exists():
         raise NotFoundError(
             f"There is no Brain in {path}: the file is empty. `brain restore` loads a backup."
         )
@@ -29,6 +31,7 @@ def require_brain(settings: Settings) -> None:
 
 
 def open_existing(settings: Settings) -> Store:
+    """As `Store.open`, but it never makes a new Brain."""
     require_brain(settings)
     return Store.open(settings)
 
@@ -56,6 +59,7 @@ def folder_if_free(settings: Settings) -> Iterator[bool]:
 
 @contextmanager
 def server_stopped(settings: Settings) -> Iterator[None]:
+    """Hold the data folder, or raise if a server has it."""
     with folder_if_free(settings) as free:
         if not free:
             raise UnavailableError(

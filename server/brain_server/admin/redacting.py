@@ -17,9 +17,11 @@ class Redacting:
         self._scrubbing = Scrubbing(store, self._censor.text)
 
     def find(self) -> Found:
+        """What the rules would change."""
         return self._scrubbing.find()
 
     def apply(self, found: Found) -> None:
+        """Rewrite it, and note which rules the sessions have now been through."""
         self._scrubbing.remove(found)
         if not found.unreadable_bodies:
             self._scrubbing.stamp(found, self._censor.redactor_version)

@@ -46,6 +46,8 @@ T = TypeVar("T")
 
 @dataclass
 class Restored:
+    """What a restore has to tell."""
+
     held: Totals = field(default_factory=lambda: Totals(0, 0, 0))
     mode: Mode = "team"
     forgotten_sessions: int = 0  # in the backup, and kept out

@@ -24,10 +24,13 @@ _BLOCK_BYTES = 4 << 20
 
 @dataclass(frozen=True)
 class Secret:
+    """A leaked string, which is never printed."""
+
     spellings: tuple[str, ...]  # as given, with other line ends, and as JSON writes it in a tool's call
 
     @classmethod
     def of(cls, typed: bytes) -> "Secret":
+        """From what an admin typed or piped. It refuses a string that would match ordinary text."""
         if len(typed) > LONGEST_BYTES:
             raise LimitError(f"The string is over the limit of {size(LONGEST_BYTES)}. Give the secret alone.")
         try:
@@ -48,6 +51,7 @@ class Secret:
         return cls(tuple(sorted({*plain, *escaped}, key=lambda form: (-len(form), form))))
 
     def remove_from(self, text: str) -> str:
+        """The text with a mark in place of each spelling."""
         was_cut = text.endswith("…") or len(text) == QUERY_CHARS
         for spelling in self.spellings:
             text = text.replace(spelling, MARK)
@@ -69,6 +73,7 @@ class Secret:
 
 
 def find(store: Store, secret: Secret) -> Found:
+    """Where it is stored. Nothing is changed."""
     return Scrubbing(store, secret.remove_from).find()
 
 

@@ -69,11 +69,13 @@ def _json(reply: msgspec.Struct) -> Response:
 
 @router.get(protocol.HELLO)
 async def hello(request: Request) -> Response:
+    """This Brain's scope, patterns and limits."""
     return _json(Services.of(request).hello())
 
 
 @router.post(protocol.MISSING_SESSIONS)
 async def missing_sessions(request: Request) -> Response:
+    """Which of these versions the caller has yet to send."""
     services = Services.of(request)
     owner = _owner(services, request)
     question = await _body(request, protocol.SessionsQuestion)
@@ -85,6 +87,7 @@ async def missing_sessions(request: Request) -> Response:
 
 @router.post(protocol.MISSING_BODIES)
 async def missing_bodies(request: Request) -> Response:
+    """Which of these texts the caller's own sessions do not hold."""
     services = Services.of(request)
     owner = _owner(services, request)
     question = await _body(request, protocol.Digests)
@@ -96,6 +99,7 @@ async def missing_bodies(request: Request) -> Response:
 
 @router.get(protocol.STORED)
 async def stored_sessions(request: Request) -> Response:
+    """The caller's own sessions, with their audiences."""
     services = Services.of(request)
     owner = _owner(services, request)
     source = storable(request.query_params.get("source", ""))
@@ -104,6 +108,7 @@ async def stored_sessions(request: Request) -> Response:
 
 @router.post(protocol.CLOSE)
 async def close(request: Request) -> Response:
+    """Narrow or withdraw the caller's own sessions."""
     services = Services.of(request)
     owner = _owner(services, request)
     asked = await _body(request, protocol.CloseRequest)
@@ -114,6 +119,7 @@ async def close(request: Request) -> Response:
 
 @router.post(protocol.FORGOTTEN_ENTRIES)
 async def forgotten_entries(request: Request) -> Response:
+    """Learn a forgotten session's entries, ahead of a fork that may copy them."""
     services = Services.of(request)
     owner = _owner(services, request)
     forgotten = await _body(request, protocol.ForgottenEntries)
@@ -123,6 +129,7 @@ async def forgotten_entries(request: Request) -> Response:
 
 @router.post(protocol.BRANCHES)
 async def branches(request: Request) -> Response:
+    """Take one clone's report of what has merged."""
     services = Services.of(request)
     report = await _body(request, protocol.BranchReport)
     await run_sync(services.publishing.take_branches, services.caller, report)
@@ -131,6 +138,7 @@ async def branches(request: Request) -> Response:
 
 @router.post(protocol.FINISHED)
 async def finished(request: Request) -> Response:
+    """Note that a sync succeeded."""
     services = Services.of(request)
     owner = _owner(services, request)
     report = await _body(request, protocol.Finished)
@@ -140,6 +148,7 @@ async def finished(request: Request) -> Response:
 
 @router.post(protocol.FORGET)
 async def forget(request: Request) -> Response:
+    """Preview a selection, or forget what was confirmed."""
     services = Services.of(request)
     selection = await _body(request, protocol.ForgetRequest)
     reply = await run_sync(services.forget_many, selection)

@@ -30,6 +30,8 @@ from brain_sync.format.errors import InvalidError, UnavailableError
 
 @dataclass(frozen=True)
 class Brain:
+    """What `open_brain` has started."""
+
     settings: Settings
     store: Store
     identities: Identities

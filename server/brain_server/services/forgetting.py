@@ -34,12 +34,14 @@ class Forgetting:
         self._personal = settings.mode == "personal"
 
     def may_forget(self, caller: Caller, session: StoredSession) -> bool:
+        """Only its owner or an admin may."""
         # On a personal server sessions are filed under machines, which are all the one person's.
         return caller.may("admin") or (
             caller.may("append") and (self._personal or session.owner == caller.actor)
         )
 
     def forget_session(self, caller: Caller, reference: str) -> Receipt:
+        """Forget one session and its subagents. The receipt names the forks that still hold some of it."""
         session = self._find(caller, reference)
         family = self._with_subagents(caller, [session])
         forks = self._forks(caller, family)

@@ -40,6 +40,8 @@ def access_of(settings: Settings, caller: Caller, scope: Scope | None = None) ->
 
 
 class Publishing:
+    """Archives are stored by a child process, which `close` ends."""
+
     def __init__(self, settings: Settings, store: Store, follower: Follower) -> None:
         self._settings = settings
         self._store = store
@@ -88,9 +90,11 @@ class Publishing:
     def session_states(
         self, owner: str, asked: list[protocol.SessionVersion], rights: Rights
     ) -> list[SessionState]:
+        """Whether each version is stored, missing or forgotten."""
         return self._store.merging.limited_to(rights).states(owner, asked)
 
     def missing_bodies(self, owner: str, digests: list[str], rights: Rights = UNLIMITED) -> list[str]:
+        """Those that none of this person's visible sessions holds."""
         try:
             held = self._store.merging.limited_to(rights).held(owner, digests)
         except ValueError:
@@ -131,6 +135,7 @@ class Publishing:
         self._store.forgetting.mark_entries(owner, forgotten)
 
     def take(self, owner: str, archive: Path, rights: Rights = UNLIMITED) -> protocol.Uploaded:
+        """Check and store an archive. Its scope is checked first, so that a refusal need not queue."""
         with open_archive(archive, archive_limits(self._settings)) as reader:
             check_scope(self._store.names.limited_to(rights), reader.manifest.repositories)
         try:
@@ -148,6 +153,7 @@ class Publishing:
         self._store.branches.add(censored, censor.scrubs_known)
 
     def begin_upload(self, caller: Caller, length: int) -> str:
+        """Reserve room within the caller's allowance, and return the upload's id."""
         return self._store.uploads.begin(caller.actor, length, self._settings.max_pending_bytes)
 
     def renew_upload(self, upload_id: str) -> None:

@@ -23,6 +23,8 @@ _SWEEP_SECONDS = 45 * 60.0  # for text that an upload stored just before it was 
 
 
 class Upkeep:
+    """Does them in a thread of its own, until it is closed."""
+
     def __init__(
         self, settings: Settings, store: Store, follower: Follower, memory: Memory, audit: Audit
     ) -> None:

@@ -30,6 +30,7 @@ AUDIT_FILE = "audit.sqlite"
 
 
 def prepare_folder(settings: Settings) -> None:
+    """Make the data folder, for its owner alone, and check that it can be written to."""
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=settings.data_dir).close()
@@ -65,6 +66,7 @@ class Store:
 
     @staticmethod
     def exists(settings: Settings) -> bool:
+        """Whether there is a Brain where the settings point. It creates nothing."""
         if not settings.database_url:
             path = settings.data_dir / DATABASE_FILE
             return path.exists() and path.stat().st_size > 0

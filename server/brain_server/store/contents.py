@@ -27,6 +27,8 @@ from brain_sync.format.sessions import FileRef
 
 
 class Tombstone(NamedTuple):
+    """Keeps a forgotten session out for good."""
+
     uuid: str
     source: str
     owner: str
@@ -38,6 +40,7 @@ def all_sessions(connection: Connection) -> list[StoredSession]:
 
 
 def entries_of(connection: Connection, session: StoredSession) -> Iterator[StoredEntry]:
+    """By `seq`. It raises if one is damaged or missing."""
     query = WITH_TEXT.where(entries.c.session_id == session.id).order_by(entries.c.seq)
     damaged = UnavailableError(f"Session {session.public_id} is damaged. `brain verify` says how.")
     read = 0
@@ -53,6 +56,7 @@ def entries_of(connection: Connection, session: StoredSession) -> Iterator[Store
 
 
 def files_of(connection: Connection, session: StoredSession) -> list[FileRef]:
+    """What it read and edited, as an archive would name them."""
     at_entry = (entries.c.session_id == session_files.c.session_id) & (entries.c.seq == session_files.c.seq)
     query = select(
         session_files.c.path, session_files.c.edited, entries.c.key, session_files.c.repository

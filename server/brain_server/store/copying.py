@@ -33,6 +33,8 @@ MANY = 2_000
 
 
 class Totals(NamedTuple):
+    """How much a store holds."""
+
     sessions: int
     entries: int
     records: int
@@ -54,10 +56,12 @@ def batches(connection: Connection, query: AnySelect, size: int = MANY) -> Itera
 
 
 def stream(connection: Connection, query: AnySelect, size: int = MANY) -> Iterator[AnyRow]:
+    """As `batches`, a row at a time."""
     return (row for batch in batches(connection, query, size) for row in batch)
 
 
 def copy_tables(source: Connection, target: Connection, part: MetaData) -> None:
+    """Into empty tables, leaving out what only waits to be purged."""
     for table in part.tables.values():
         for batch in _rows(source, table):
             names = batch[0]._fields
@@ -75,6 +79,7 @@ def copy_store(source: Store, target: Connection) -> None:
 
 
 def differing_tables(source: Store, copy: Connection) -> list[str]:
+    """The names of those whose rows are not the same in both."""
     differing = []
     for database, part in ((source.database, truth), (source.audit.database, trail)):
         with database.snapshot() as original:
@@ -92,6 +97,7 @@ def split_off_audit(store: Store) -> None:
 
 
 def renew_epoch(connection: Connection) -> None:
+    """Make every anchor and index foreign to this copy."""
     connection.execute(state.update().values(epoch=new_epoch()))
 
 

@@ -68,6 +68,7 @@ class Database:
 
     @classmethod
     def sqlite(cls, path: Path, *, durable: bool = True) -> "Database":
+        """One that is not `durable` may lose its last writes to a power cut."""
         if not path.exists():  # closing any handle on an open database would drop its locks
             path.touch(0o600)
         engine = create_engine(
@@ -105,6 +106,7 @@ class Database:
 
     @classmethod
     def postgres(cls, url: str) -> "Database":
+        """It connects at first use."""
         try:
             engine = create_engine(
                 make_url(url).set(drivername="postgresql+psycopg"),
@@ -201,6 +203,7 @@ class Database:
             return int(connection.execute(query, {"own": _THIS_PROCESS}).scalar_one())
 
     def size(self) -> int:
+        """In bytes."""
         with self.read() as connection:
             if self.path:
                 query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

@@ -53,6 +53,8 @@ def withdraw(write: Write, session: AnyRow) -> None:
 
 
 class Forgetting:
+    """It checks no rights; services/forgetting.py does."""
+
     def __init__(self, database: Database, log: Log, names: Names) -> None:
         self._database = database
         self._log = log

@@ -52,6 +52,7 @@ class Leadership:
             raise UnavailableError("The connection to the database was lost.") from error
 
     def resign(self) -> None:
+        """Give up the lead, if it is held."""
         if self._file:
             self._file.release()
         self._connection = None

@@ -16,6 +16,8 @@ from brain_sync.format.replies import Mode
 
 
 class ChangeKind(StrEnum):
+    """What a follower must do about a change."""
+
     SESSION = "session"  # make this session's id match the store
     RECORD = "record"  # likewise, a record's
     BRANCHES = "branches"  # a branch has merged, or a repository's default branch has changed
@@ -24,6 +26,8 @@ class ChangeKind(StrEnum):
 
 
 class Change(NamedTuple):
+    """`subject` is the id of the session or record."""
+
     position: int
     subject: int
 
@@ -77,6 +81,8 @@ def new_epoch() -> str:
 
 
 class Log:
+    """Reads the log, and hands out the writes that add to it."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -103,6 +109,7 @@ class Log:
             return str(connection.execute(select(state.c.brain_id)).scalar_one())
 
     def after(self, kind: ChangeKind, position: int, limit: int | None = None) -> list[Change]:
+        """The changes of one kind past this position, oldest first."""
         query = (
             select(changes.c.position, changes.c.subject)
             .where(changes.c.kind == kind.value, changes.c.position > position)

@@ -183,6 +183,8 @@ def public_id(owner: str, source: str, uuid: str) -> str:
 
 
 class Merging:
+    """A version is stored whole or not at all, and storing it again changes nothing."""
+
     def __init__(self, database: Database, log: Log, names: Names, forgetting: Forgetting) -> None:
         self._database = database
         self._log = log

@@ -50,6 +50,7 @@ class Names:
         self._visible_among = lru_cache(256)(self._filter)
 
     def limited_to(self, rights: Rights) -> Self:
+        """The same names, as a caller with these rights may know them."""
         limited = copy.copy(self)
         limited.rights = rights
         return limited

@@ -141,10 +141,12 @@ class Records:
         return next(iter(found), None)
 
     def set_forgotten(self, record: StoredRecord, forgotten: bool) -> None:
+        """Hide a record, or bring it back."""
         with self._log.write() as write:
             _update(write, record.id, forgotten=forgotten)
 
     def erase(self, *erased: StoredRecord) -> None:
+        """Take their content away for good."""
         for some in chunks(erased, _PER_WRITE):
             with self._log.write() as write:
                 for record in some:
@@ -156,6 +158,7 @@ class Records:
         write.log(ChangeKind.RECORD_ERASURE, record.id)
 
     def get(self, public_id: str) -> StoredRecord | None:
+        """It may be forgotten or erased."""
         return next(iter(self._where(records.c.public_id == public_id)), None)
 
     def by_ids(self, ids: Collection[int]) -> list[StoredRecord]:
@@ -174,6 +177,7 @@ class Records:
         return self._where()
 
     def authors(self) -> set[str]:
+        """Under today's names."""
         query = select(records.c.author).where(self._visible()).distinct()
         with self._database.read() as connection:
             return set(map(self._names.people.current, connection.scalars(query)))

@@ -31,11 +31,13 @@ class Fingerprint(NamedTuple):
 
     @classmethod
     def of(cls, secret: str) -> "Fingerprint":
+        """A new one, with a salt of its own."""
         raw = secret.encode()
         salt = secrets.token_bytes(16)
         return cls(salt, len(raw), int(_hints(raw, len(raw))[0]), _digest(raw, salt))
 
     def places(self, text: bytes) -> Iterator[int]:
+        """Each offset at which the secret starts."""
         if len(text) >= self.length:
             for start in np.flatnonzero(_hints(text, self.length) == self.hint).tolist():
                 if _digest(text[start : start + self.length], self.salt) == self.digest:
@@ -43,6 +45,7 @@ class Fingerprint(NamedTuple):
 
 
 def remove_scrubbed(text: str, fingerprints: Sequence[Fingerprint]) -> str:
+    """The text with a mark in place of each of those secrets."""
     for fingerprint in fingerprints:
         raw = text.encode()
         start = next(fingerprint.places(raw), None)
@@ -77,6 +80,8 @@ def fingerprints(connection: Connection) -> list[Fingerprint]:
 
 
 class ScrubbedSecrets:
+    """The fingerprints of all that `brain scrub` has removed."""
+
     def __init__(self, database: Database, log: Log) -> None:
         self._database = database
         self._log = log

@@ -10,6 +10,8 @@ from brain_server.store.schema import remembered_searches
 
 
 class RememberedSearch(NamedTuple):
+    """One search, and the session that was read after it."""
+
     session: str  # its public id
     query: str
     filters: str  # JSON

@@ -63,6 +63,8 @@ def stored_session(row: AnyRow) -> StoredSession:
 
 
 class FileTouch(NamedTuple):
+    """The last time that a session read, or edited, one file."""
+
     session_id: int
     path: str
     edited: bool
@@ -71,12 +73,16 @@ class FileTouch(NamedTuple):
 
 
 class Span(NamedTuple):
+    """When a session ran."""
+
     session_id: int
     started_at: int
     ended_at: int
 
 
 class Tally(NamedTuple):
+    """How much one person or repository has."""
+
     name: str
     sessions: int
     entries: int
@@ -117,7 +123,10 @@ _TOUCHES = select(
 
 
 class Sessions(Transcripts):
+    """Finds sessions and their files, beside reading their entries."""
+
     def by_ids(self, ids: Collection[int]) -> dict[int, StoredSession]:
+        """Those that are gone or hidden are left out."""
         with self._database.read() as connection:
             rows = [
                 row for some in chunks(list(ids)) for row in connection.execute(_BY_IDS, {"ids": some}).all()
@@ -168,6 +177,7 @@ class Sessions(Transcripts):
             return [self._session(row) for row in connection.execute(query)]
 
     def spans(self, filters: Filters) -> list[Span]:
+        """In no set order. It is far quicker than `browse`."""
         query = select(sessions.c.id, sessions.c.started_at, sessions.c.ended_at).where(
             *self._conditions(filters)
         )
@@ -222,6 +232,7 @@ class Sessions(Transcripts):
             return [digest.hex() for digest in found]
 
     def subagents(self, parent: StoredSession) -> list[StoredSession]:
+        """Its own, not theirs, oldest first."""
         return self._where(and_(sessions.c.parent_uuid == parent.uuid, self._same_client(parent)))
 
     def parents(self, children: Sequence[StoredSession]) -> dict[int, StoredSession]:

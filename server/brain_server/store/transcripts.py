@@ -24,6 +24,8 @@ _ROLES = {role.value: role for role in Role}
 
 
 class StoredEntry(Struct, gc=False):
+    """A row of `entries`, with its body unpacked."""
+
     session_id: int
     seq: int
     key: int

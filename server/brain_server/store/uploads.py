@@ -22,6 +22,8 @@ _KEPT_FOR = 7 * times.DAY
 
 
 class Upload(NamedTuple):
+    """A row of `uploads`."""
+
     id: str
     person: str
     bytes: int
@@ -33,6 +35,8 @@ class Upload(NamedTuple):
 
 
 class LastSuccess(NamedTuple):
+    """When one laptop last finished a sync."""
+
     person: str
     machine: str
     version: str
@@ -65,15 +69,18 @@ class Uploads:
         return upload_id
 
     def renew(self, upload_id: str) -> None:
+        """Show that it is not abandoned."""
         self._update(upload_id)
 
     def finish(self, upload_id: str, stored: Uploaded | None) -> None:
+        """None means that it failed."""
         if stored:
             self._update(upload_id, status="stored", sessions=stored.sessions, entries=stored.entries)
         else:
             self._update(upload_id, status="failed")
 
     def tidy(self, abandoned_before: int) -> None:
+        """Mark silent uploads as failed, and drop old rows."""
         with self._database.write() as connection:
             silent = uploads.update().where(
                 uploads.c.status == "pending", uploads.c.updated_at < abandoned_before

@@ -35,6 +35,7 @@ class Checked:
 
 
 def check(vault: Vault, settings: Settings) -> Checked:
+    """Raises unless the whole vault is sound and in this Brain's scope."""
     records = {
         line.public_id: recast(line, StoredRecord) for line in vault.read(data.RECORDS, data.RecordLine)
     }
@@ -78,6 +79,7 @@ def check(vault: Vault, settings: Settings) -> Checked:
 
 
 def entries_of(vault: Vault, session: data.SessionLine) -> Iterator[data.EntryLine]:
+    """A session's entries, checked as they are read."""
     name = data.entries_path(session.public_id)
     keys = set()
     for seq, entry in enumerate(vault.read(name, data.EntryLine)):

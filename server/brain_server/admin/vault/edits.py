@@ -12,6 +12,8 @@ _LONGEST_PAGE = 16 << 20
 
 
 class Edit(NamedTuple):
+    """One changed page."""
+
     path: str
     record_id: str  # empty if the page is not a record's
     text: str | None  # what a record's page says now, if that can be read
@@ -23,6 +25,7 @@ class Edit(NamedTuple):
 
 
 def edits(vault: Vault) -> Iterator[Edit]:
+    """Each page that no longer has the checksum that it was exported with."""
     for name, exported in vault.manifest.files.items():
         path = vault.folder / name
         if not name.startswith(f"{DATA}/") and path.is_file() and checksum(path) != exported:

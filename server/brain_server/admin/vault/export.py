@@ -32,6 +32,8 @@ from brain_sync.format.text import count
 
 @dataclass(frozen=True)
 class Exported:
+    """What an export has to tell."""
+
     held: Totals
     changes: Changes
     unlisted: int = 0  # records whose text is in the data, but on no page

@@ -29,6 +29,8 @@ UNFINISHED = f"{DATA}/unfinished"
 
 @dataclass
 class Changes:
+    """What an export did to its folder."""
+
     written: int = 0
     removed: int = 0
     kept: list[str] = field(default_factory=list)  # edited by hand, or never ours: not brought up to date
@@ -36,6 +38,8 @@ class Changes:
 
 
 class Folder:
+    """Call `write` for every file of the export, and then `finish`."""
+
     def __init__(self, root: Path, exported: dict[str, str]) -> None:
         """`exported` has the checksums from the last export's manifest."""
         self._root = root
@@ -56,6 +60,7 @@ class Folder:
         self._ours[name].add(checksum(self._root / name))
 
     def write(self, name: str, pieces: Iterable[bytes]) -> None:
+        """Put a file in place, unless it is unchanged or a person has edited it."""
         new = self._write_draft(pieces)
         path = self._root / name
         found = checksum(path) if path.is_file() else None
@@ -72,6 +77,7 @@ class Folder:
             self._changes.written += 1
 
     def finish(self, mode: Mode, *, is_shared: bool) -> Changes:
+        """Remove our files that were not written this time, and save the manifest."""
         for name in sorted(self._ours.keys() - self._after.keys() - set(self._changes.kept)):
             self._remove(name)
         manifest = Manifest(FORMAT, VERSION, mode, dict(sorted(self._after.items())), is_shared)

@@ -49,6 +49,8 @@ class _Edition(Struct):
 
 
 class Manifest(_Edition):
+    """Says what an export wrote, so that edits and damage can be told."""
+
     mode: Mode
     files: dict[VaultPath, str]  # the SHA-256 of each, as it was exported
     is_shared: bool = msgspec.field(default=False, name="shared")  # made by --git, with only some of the data
@@ -193,6 +195,7 @@ def plain_lines(path: Path) -> Iterator[bytes]:
 
 
 def checksum(path: Path) -> str:
+    """Of its `plain_lines`."""
     digest = hashlib.sha256()
     for line in plain_lines(path):
         digest.update(line)
@@ -233,6 +236,7 @@ class Vault:
             raise self.damaged(f"{name} has changed since it was exported")
 
     def damaged(self, reason: str) -> InvalidError:
+        """The error for a vault that cannot be imported."""
         return InvalidError(
             f"The vault in {self.folder} is damaged: {reason}. Nothing was changed. "
             f"Get {DATA}/ back from Git or a copy, or export into a new folder."

@@ -49,6 +49,8 @@ _ENTRIES_PER_BATCH = 6_000
 
 @dataclass
 class Imported:
+    """What an import has to tell."""
+
     mode: Mode
     entries: int = 0  # that are new
     forgotten_sessions: int = 0  # in the vault, and kept out by this Brain's tombstones or its retention

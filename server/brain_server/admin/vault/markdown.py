@@ -24,6 +24,7 @@ def slug(text: str) -> str:
 
 
 def inline(text: str, width: int = 120) -> str:
+    """One line in which nothing acts as markup."""
     return _MARKUP.sub(r"\\\g<0>", one_line(printable(text), width))
 
 
