@@ -19,7 +19,7 @@ from brain_sync.format.sessions import Role
 from brain_sync.format.titles import subject
 
 _COMMANDS_COMPARED = 24
-_COMMANDS_FOR_A_JOB = 3
+_COMMANDS_FOR_A_JOB = 5
 _MOST_COMMANDS = 12
 _MOST_FAILURES = 6
 _MOST_PLANS = 10

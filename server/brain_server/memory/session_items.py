@@ -17,6 +17,7 @@ from brain_sync.format.text import NOTICE, one_line
 # How far the evidence that passages bear on a question lies above the bar.
 _SURE_MARGIN = 0.05
 _NEAR_MARGIN = -0.15
+_MOST_NEAR_MISSES = 3
 
 # Characters.
 _USUAL_ROOM = 3_900  # for the passages that answer a question
@@ -120,9 +121,8 @@ def add_passages(draft: Draft, passages: list[Passage], rank: int, budget: int) 
 def add_near_misses(draft: Draft, passages: Passages, rank: int) -> None:
     """Near the bar it is only a guess that passages do not bear on a question, so a few are shown as doubtful."""
     if passages.margin >= _NEAR_MARGIN:
-        _Story(draft, passages.found, _LEAD_ROOM, rank).add(
-            "Nearest in sessions, and perhaps beside the point"
-        )
+        story = _Story(draft, passages.found[:_MOST_NEAR_MISSES], _LEAD_ROOM, rank)
+        story.add("Nearest in sessions, and perhaps beside the point")
 
 
 class _Story:
