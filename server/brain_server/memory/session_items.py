@@ -6,7 +6,7 @@ from itertools import count, islice
 from brain_server.memory.briefing import Detail, Item, Kind, Section, Source
 from brain_server.memory.draft import Draft
 from brain_server.memory.quoting import both_ends, first_words, list_of
-from brain_server.memory.transcripts import PLAN, SUBSTANTIAL_CHARS, Run, Transcript, Turn, is_request
+from brain_server.memory.transcripts import PLAN, Run, Transcript, Turn, is_request
 from brain_server.memory.verdicts import Quote, Reading
 from brain_server.search.passages import Passage, Passages
 from brain_server.store.sessions import StoredEntry, StoredSession
@@ -25,6 +25,7 @@ _LEAD_ROOM = 1_900  # of that, for what comes first
 _GOAL_CHARS = 1_300
 _REQUEST_CHARS = 350
 _REPLY_CHARS = 2_000
+_SUBSTANTIAL_CHARS = 300  # a shorter reply is mostly "now the tests" or "committed"
 _COMMAND_CHARS = 160
 _OUTPUT_CHARS = 600
 _TITLE_CHARS = 60
@@ -264,11 +265,11 @@ def _add_last_exchanges(
     asked = islice(transcript.entries((Role.USER, Role.SUMMARY), backwards=True), _READ_BACK)
     requests = [entry for entry in asked if is_request(entry) and entry != transcript.goal][:_LAST_REQUESTS]
     said = list(islice(transcript.entries([Role.ASSISTANT], backwards=True), _READ_BACK))
-    substantial = [entry for entry in said if len(entry.text) >= SUBSTANTIAL_CHARS]
+    substantial = [entry for entry in said if len(entry.text) >= _SUBSTANTIAL_CHARS]
     on_last_edit = [
         entry for edit in transcript.edits()[-1:] if (entry := transcript.turn_at(edit.seq).last_word)
     ]
-    reports = [entry for entry in on_last_edit if len(entry.text) >= SUBSTANTIAL_CHARS] or substantial[:1]
+    reports = [entry for entry in on_last_edit if len(entry.text) >= _SUBSTANTIAL_CHARS] or substantial[:1]
     replies = [*(substantial or said)[:_LAST_REPLIES], *said[:1], *on_last_edit]
 
     by_order = {entry.order: entry for entry in (*requests, *replies)}

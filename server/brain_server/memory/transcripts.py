@@ -22,8 +22,6 @@ from brain_sync.format.titles import subject
 PLAN = "plan"
 ANSWER = "answer"
 
-SUBSTANTIAL_CHARS = 300  # a shorter reply is mostly "now the tests" or "committed"
-
 _ASKING = (Role.USER, Role.SUMMARY)
 _FIRST_PAGE = 8  # entries; each further page is four times the last
 _LARGEST_PAGE = 512

@@ -2,8 +2,8 @@
 
 The passage that matches a question is most often the attempt. The verdict comes later and shares few of its words:
 "no, revert that". So each match is read on, to how its turn ended and what the person said next. What is quoted is
-decided by who spoke, what came next and what was edited afterwards, and never by wording. The weights were chosen on the
-projects in docs/accuracy.md.
+decided by who spoke, what came next and what was edited afterwards, and never by wording. The weights were chosen on
+the projects in docs/accuracy.md.
 """
 
 import math

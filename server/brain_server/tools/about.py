@@ -48,7 +48,9 @@ def about(knowledge: Knowledge, name: str, project: str = "", budget: Budget = D
     knowledge = knowledge.of(project)
     name = required(name, "name").strip()
     if len(name) > _LONGEST_NAME:
-        raise InvalidError(f"A name is at most {_LONGEST_NAME} characters. For a question, use `recall`.")
+        raise InvalidError(
+            f"A name is at most {_LONGEST_NAME} characters. Give only the name, not a question."
+        )
     draft = Draft(knowledge, "About", name)
     people = _people_called(knowledge, name)
     files = _files_called(knowledge, name)
