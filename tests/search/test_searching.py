@@ -158,6 +158,25 @@ def test_a_word_that_no_session_has_is_tried_in_other_spellings(server, query, m
     assert meant in [text[found.start : found.end] for found in page.highlighter.find(text)]
 
 
+def test_the_reply_says_what_else_was_sought(server):
+    note = server.caller("ben").call("search", query="kuberentes")["note"]
+    assert note == "No session has “kuberentes”, so this also sought “kubernetes”."
+
+
+def test_a_hit_in_a_turn_that_was_undone_is_marked(server):
+    turns = ["Speed up the okapi cache.", ("assistant", "The okapi cache is in Redis.", {"undone": True})]
+    put(server.brain.store, "rewound", turns)
+    caller = server.caller("ben")
+    caller.settle()
+    [session] = caller.search('"okapi"')
+    assert {hit["seq"]: hit.get("undone", False) for hit in session["hits"]} == {0: False, 1: True}
+
+
+def test_only_an_admin_is_told_sizes(server):
+    assert server.caller("ben").call("stats")["storage"] == {"database": "sqlite"}
+    assert server.caller("root").call("stats")["storage"]["databaseBytes"] > 0
+
+
 def test_a_quoted_word_is_never_respelled(found):
     assert found('"reconcil"') == found('"kuberentes"') == []
 

@@ -32,11 +32,14 @@ class _Returned:
 
 class Learning:
     def __init__(self, store: Store, redact: Callable[[str], str], *, enabled: bool) -> None:
-        self._store, self._redact, self._enabled = store, redact, enabled
+        self._store = store
+        self._redact = redact
+        self._enabled = enabled
         self._recent: deque[_Returned] = deque(maxlen=_RECENT_SEARCHES)
         self._lock = threading.Lock()
 
     def note_search(self, caller: Caller, search: Search, returned: Sequence[str]) -> None:
+        """Keep it in memory, in case one of the sessions that it returned is read."""
         if self._enabled and returned:
             with self._lock:
                 self._recent.append(_Returned(caller.actor, search, times.now(), set(returned)))
@@ -61,6 +64,7 @@ class Learning:
             )
 
     def boosts(self, query: str) -> Boosts | None:
+        """Favours the sessions that were read after earlier searches, most of all after ones like this."""
         if not self._enabled:
             return None
         asked = set(Query.parse(query).terms)

@@ -70,12 +70,7 @@ class Statistics:
             repositories=fitting(counted.repositories, _LIST_CHARS),
             publishers=fitting(publishers, _LIST_CHARS),
             health=fitting(health, _LIST_CHARS),
-            # The files hold every repository, so their sizes would tell of hidden ones.
-            storage=Storage(
-                database="postgresql" if self._settings.database_url else "sqlite",
-                database_bytes=self._store.database.size() if sees_all else None,
-                index_bytes=index.size if sees_all else None,
-            ),
+            storage=self._storage(caller, index.size),
             semantic_search=SemanticSearch(
                 enabled=index.has_vectors,
                 model=self._settings.embedding_model,
@@ -97,6 +92,14 @@ class Statistics:
     def repositories(self, caller: Caller) -> list[Coverage]:
         """All of those that hold a session, where `stats` may have to cut the list."""
         return self._count(caller).repositories
+
+    def _storage(self, caller: Caller, index_bytes: int) -> Storage:
+        """The files hold every repository, so their sizes would tell anyone but an admin of hidden ones."""
+        storage = Storage(database="postgresql" if self._settings.database_url else "sqlite")
+        if caller.level == "admin" and caller.rights.is_everything:
+            storage.database_bytes = self._store.database.size()
+            storage.index_bytes = index_bytes
+        return storage
 
     def _count(self, caller: Caller) -> _Counted:
         """Counted again only when the log has moved, and shared by callers with the same rights."""

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brain_server.search.embedded import signs
-from brain_server.search.embedded.sessions import WIDE_SHARE, Selection
-from brain_server.search.embedded.signs import FAR, Distances, Probe, Rows, Words
+from brain_server.search.embedded.sessions import Mask, Selection
+from brain_server.search.embedded.signs import Probe
 from brain_server.search.embedded.vectors import PassageVectors
 from brain_server.search.embedding import Vectors
 from brain_server.search.filters import IndexFilter
@@ -61,20 +61,20 @@ class _Block:
     def places(self, rows: Numbers) -> list[Place]:
         return list(map(Place.unpacked, *(self.columns[name][rows].tolist() for name in PLACE_COLUMNS)))
 
-    def distances(self, probe: Probe, stored: Words, where: IndexFilter, selection: Selection) -> Distances:
-        """FAR for the rows that the filter leaves out."""
+    def passing(self, where: IndexFilter, selection: Selection) -> Mask:
+        """Which of its rows the filter lets through."""
         size = self.size
-        is_narrow = selection.share < WIDE_SHARE
-        rows: Rows = np.flatnonzero(selection.admits(self.session[:size])) if is_narrow else slice(size)
-        outside = self.role[rows] & sum(where.role_bits) == 0
-        if not (is_narrow or selection.is_everything):
-            outside |= ~selection.admits(self.session[rows])
+        passes: Mask = self.role[:size] & sum(where.role_bits) != 0
+        if not selection.is_everything:
+            passes &= selection.admits(self.session[:size])
         if selection.checks_time:
-            times = self.columns["at"][rows]
-            outside |= (times < where.since) | (times > where.until)
-        distances = np.full(size, FAR)
-        distances[rows] = probe.distances(stored, rows) | outside.view(np.uint8) * FAR
-        return distances
+            times = self.columns["at"][:size]
+            passes &= (times >= where.since) & (times <= where.until)
+        return passes
+
+    def passing_and_encoded(self, where: IndexFilter, selection: Selection) -> Mask:
+        passes = self.passing(where, selection)
+        return passes & self.is_encoded[: len(passes)]
 
     def cosines(self, rows: Numbers, vector: Vectors) -> Vectors:
         # einsum, because BLAS would wake its threads for a job that takes microseconds.
@@ -145,10 +145,9 @@ class Matrix:
         done = rows[np.isin(digests[rows], list(codes))]
         encoded = [row for row in done.tolist() if codes[digests[row]]]
         if encoded:
-            vectors = np.frombuffer(b"".join(codes[digests[row]] for row in encoded), np.int8)
-            block.sentence_signs[:, encoded] = signs.signs_of(
-                vectors.reshape(len(encoded), -1), signs.MOST_AXES
-            )
+            joined = b"".join(codes[digests[row]] for row in encoded)
+            vectors = np.frombuffer(joined, np.int8).reshape(len(encoded), -1)
+            block.sentence_signs[:, encoded] = signs.signs_of(vectors, signs.MOST_AXES)
             block.is_encoded[encoded] = True
         block.is_waiting[done] = False
         return True
@@ -159,7 +158,7 @@ class Matrix:
         if not blocks:
             return []
         probe = Probe.of(vector, _STATIC_AXES)
-        distances = [block.distances(probe, block.static_signs, where, selection) for block in blocks]
+        distances = [probe.distances(block.static_signs, block.passing(where, selection)) for block in blocks]
         near = zip(blocks, signs.closest(distances, _RESCORED), strict=True)
         return _best([_Shortlist(block, rows, block.cosines(rows, vector)) for block, rows in near], limit)
 
@@ -171,9 +170,10 @@ class Matrix:
         if not blocks:
             return []
         probe = Probe.of(vector, signs.MOST_AXES)
-        distances = [block.distances(probe, block.sentence_signs, where, selection) for block in blocks]
-        for block, distance in zip(blocks, distances, strict=True):
-            distance |= (~block.is_encoded[: len(distance)]).view(np.uint8) * FAR
+        distances = [
+            probe.distances(block.sentence_signs, block.passing_and_encoded(where, selection))
+            for block in blocks
+        ]
         shortlists = [
             _Shortlist(block, rows, signs.agreement(block.sentence_signs[:, rows], vector))
             for block, rows in zip(blocks, signs.closest(distances, _RESCORED_BY_ENCODER), strict=True)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from brain_server.search.embedded.sessions import WIDE_SHARE, Mask
 from brain_server.search.embedding import Vectors
 
 Words = NDArray[np.uint64]
 Distances = NDArray[np.uint8]
-Rows = slice | NDArray[np.intp]
 
 FAR = np.uint8(255)  # the distance of a row that must not be found
 MOST_AXES = 384  # so that, less the faint ones, a distance stays below FAR
@@ -48,8 +48,16 @@ class Probe(NamedTuple):
         is_strong[np.argsort(strengths)[: int(_FAINT * len(strengths))]] = False
         return cls(*signs_of(np.stack([vector[:axes], is_strong]), axes).T)
 
-    def distances(self, stored: Words, rows: Rows) -> Distances:
-        """On how many of the counted axes each of the rows differs in sign."""
+    def distances(self, stored: Words, wanted: Mask) -> Distances:
+        """On how many of the counted axes each of the first rows differs in sign; FAR for those not wanted."""
+        if np.count_nonzero(wanted) >= WIDE_SHARE * len(wanted):
+            return self._differences(stored, slice(len(wanted))) | (~wanted).view(np.uint8) * FAR
+        rows = np.flatnonzero(wanted)
+        distances = np.full(len(wanted), FAR)
+        distances[rows] = self._differences(stored, rows)
+        return distances
+
+    def _differences(self, stored: Words, rows: slice | NDArray[np.intp]) -> Distances:
         counts = []
         for column, word, mask in zip(stored, self.signs, self.counted, strict=True):
             differing = column[rows] ^ word

@@ -24,6 +24,8 @@ _FURTHER_PASSAGES = 50  # of the sessions that only a chapter turned up
 
 _LEADING_CHAPTERS = 10
 _TOOL_RUN_WEIGHT = 0.8
+_COMMON_IN_A_RUN = 8_000  # documents that hold a word
+_MAIN_RUN = 0.6  # of the query
 _ROUNDS = 6
 _CHECKED_AT_ONCE = 24  # hits for a phrase; reading them from the store costs more than finding them
 _LARGEST_PAGE = 2_000
@@ -152,10 +154,14 @@ class Gatherer:
         weights = self.weights.by_term
         for text in self._query.runs():
             terms = terms_of(text)
-            if all(term in weights for term in terms):
-                share = sum(weights[term] for term in terms) / self.weights.full_score
-                yield _Run(text, self._index.prose, share, 1.0)
-                yield _Run(text, self._index.tools, share, _TOOL_RUN_WEIGHT)
+            if not all(term in weights for term in terms):
+                continue
+            share = sum(weights[term] for term in terms) / self.weights.full_score
+            for keywords, most in ((self._index.prose, 1.0), (self._index.tools, _TOOL_RUN_WEIGHT)):
+                rarest = min(map(keywords.frequency, terms), default=0)
+                # One of only common words is slow to seek, and is worth that only as the most of a query.
+                if rarest and (rarest < _COMMON_IN_A_RUN or share >= _MAIN_RUN):
+                    yield _Run(text, keywords, share, most)
 
     def _find_run(self, run: _Run, where: IndexFilter) -> list[Scored]:
         self._look.deadline.check()
