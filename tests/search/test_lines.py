@@ -172,6 +172,18 @@ def test_an_edit_from_another_repository_is_traced_for_those_who_may_see_both(br
         assert authors(brain, line, "paging.py", rights=Rights(hidden=frozenset({hidden}))) == []
 
 
+def test_a_file_is_told_from_its_namesakes_in_any_checkout(brain):
+    line = "export * from './checkout-steps'"
+    for day, (uuid, path) in enumerate({"nested": "src/cart/index.ts", "top": "index.ts"}.items()):
+        files = [FileRef(path=path, edited=True, key=entry_key(f"{uuid} 0"))]
+        turns = call("Edit", 1, edits=(Edit(path, "x", line),))
+        put(brain.store, uuid, turns, files=files, at=START + day * times.DAY)
+    brain.settle()
+    for checkout in ("", "/home/ben/worktrees/fix/", "C:/widget/"):
+        assert authors(brain, line, f"{checkout}index.ts") == [("top", [0], True)]
+        assert authors(brain, line, f"{checkout}src/cart/index.ts") == [("nested", [0], True)]
+
+
 def test_a_file_written_whole_is_credited_with_what_is_new_in_it(brain):
     assert authors(brain, "ancient = load_settings()\nfresh = 12", "config.py") == [("rewriter", [1], True)]
 

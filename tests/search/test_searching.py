@@ -29,7 +29,9 @@ SESSIONS = {
     "thai": ["การเชื่อมต่อฐานข้อมูลล้มเหลวเพราะรหัสผ่านหมดอายุ"],
     "other-thai": ["ตัวอักษรบนหน้าแรกเล็กเกินไปสำหรับข้อความนี้"],
     "russian": ["Очередь переполнилась из-за ошибки в миграции платежей"],
-    "spelling": ["Drop the reexport from the reconciliation job, and pre-warm kubernetes."],
+    "spelling": [
+        "Drop the reexport from the reconciliation job, and pre-warm kubernetes and the hypervisor."
+    ],
     "commit": ["It broke in 9877e045709794be3d0377907b64ad8d16ce7a5e at the Cafe\u0301 demo."],
     "vehicle": ["The automobile would not start because its battery was flat."],
     "long-message": [
@@ -144,6 +146,7 @@ def test_the_right_session_comes_first(found, query, best):
         ("re-export", "reexport"),
         ("prewarm", "warm"),
         ("reconcil", "reconciliation"),
+        ("hyper", "hypervisor"),
         ("reconcilliation", "reconciliation"),
         ("reconciliatoin", "reconciliation"),
         ("kuberentes", "kubernetes"),

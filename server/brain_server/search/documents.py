@@ -20,7 +20,7 @@ RUN_ON_CHARS = 400
 
 _CHAPTER_CHARS_PER_ENTRY = 8_000
 _TOOL_PIECE_CHARS = 8_000
-_REMEMBERED_CHARS = 8_000_000  # of texts whose pieces are kept, in case they come again
+_REMEMBERED_CHARS = 8_000_000  # of texts whose pieces and vectors are kept, in case they come again
 _RUN_ON = re.compile(rf"(?:[\W_]*+[^\W_]++){{0,{PHRASE_WORDS}}}")
 _DERIVED_KINDS = [(kind, kind.documents_of) for kind in KINDS if kind.documents_of]
 
@@ -124,6 +124,7 @@ class ChapterMaker:
         if pieces is None:
             if self._remembered_chars > _REMEMBERED_CHARS:
                 self._pieces.clear()
+                self._vectors.clear()
                 self._remembered_chars = 0
             pieces = pieces_of(entry)
             self._pieces[key] = pieces

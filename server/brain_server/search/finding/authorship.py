@@ -6,6 +6,7 @@ Only an edit to the asked file is credited. The same lines in another file may b
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from brain_server.search.filters import IndexFilter
 from brain_server.search.finding.changes import Change, Changes
@@ -36,13 +37,21 @@ class AskedFile:
 
     def is_named_by(self, path: str) -> bool:
         """Whether an edit to this path is an edit to it."""
-        if not is_same_file(self.path, path):
-            return False
-        # Where the asked path is known as it stands, `index.ts` does not also mean `src/cart/index.ts`.
-        asked = segments(self.path)
-        if is_absolute(self.path) or is_absolute(path) or len(segments(path)) <= len(asked):
-            return True
-        return not any(segments(touch.path) == asked for touch in self.touches)
+        asked = self._from_root(self.path)
+        if not asked:
+            return is_same_file(self.path, path)
+        # Once the file is known, `index.ts` does not also mean `src/cart/index.ts`, in whichever checkout.
+        return asked == (self._from_root(path) if is_absolute(path) else segments(path))
+
+    def _from_root(self, path: str) -> tuple[str, ...]:
+        """The longest end of the path that sessions know as a file of the repository; empty if none is."""
+        parts = segments(path)
+        ends = (parts[start:] for start in range(len(parts)))
+        return next((end for end in ends if end in self._known), ())
+
+    @cached_property
+    def _known(self) -> set[tuple[str, ...]]:
+        return {segments(path) for path in {touch.path for touch in self.touches} if not is_absolute(path)}
 
 
 def trace(look: Look, wheres: Collection[IndexFilter], file: AskedFile, code: str) -> list[LineSource]:

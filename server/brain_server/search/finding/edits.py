@@ -34,7 +34,7 @@ def is_same_file(first: str, second: str) -> bool:
     """As `same_file`, but absolute paths may differ at the start, since they can be in different checkouts."""
     if same_file(first, second):
         return True
-    return is_absolute(first) and segments(first)[-2:] == segments(second)[-2:]
+    return is_absolute(first) and is_absolute(second) and segments(first)[-2:] == segments(second)[-2:]
 
 
 def is_absolute(path: str) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import chain
 
 from brain_server.search import words
 from brain_server.search.backend import KeywordIndex, Match
@@ -40,28 +41,35 @@ def may_be_misspelled(word: str) -> bool:
     return shortest <= len(word) <= _LONGEST_WORD
 
 
-def respellings(look: Look, term: Term) -> list[str]:
+def respellings(look: Look, term: Term, *, is_spelled_right: bool) -> list[str]:
     """The likeliest words for it that the caller's sessions have."""
+    may_be_typo = not is_spelled_right and term.word.isalpha() and len(term.word) >= _SHORTEST_TYPO
     for keywords in (look.index.prose, look.index.tools):
-        for match in _attempts(keywords, term):
+        attempts = _same_letters(keywords, term.word)
+        if may_be_typo:
+            attempts = chain(attempts, _near_spellings(keywords, term))
+        for match in attempts:
             look.deadline.check()
             hits = keywords.search(match, look.where, _PASSAGES_READ)
             if not hits:
                 continue
             passages = load_passages(look.sessions, dict(hits), {})
-            if found := _likeliest(term.word, "\n".join(passage.text for passage in passages.values())):
+            text = "\n".join(passage.text for passage in passages.values())
+            if found := _likeliest(term.word, text, may_be_typo=may_be_typo):
                 return found
     return []
 
 
-def _attempts(keywords: KeywordIndex, term: Term) -> Iterator[Match]:
-    """The surest first."""
-    word = term.word
+def _same_letters(keywords: KeywordIndex, word: str) -> Iterator[Match]:
+    """The word in two parts, and then as the start of a longer one."""
     if word.isalpha():
         yield keywords.either(filter(None, map(keywords.phrase, words.spellings(word)[1:])))
     yield keywords.starting_with(word)
-    if not word.isalpha() or len(word) < _SHORTEST_TYPO:
-        return
+
+
+def _near_spellings(keywords: KeywordIndex, term: Term) -> Iterator[Match]:
+    """The surest first."""
+    word = term.word
     yield keywords.spelled_like(keywords.kind.spelling(term), edits=1)
     if keywords.kind.analyzer is words.EXACT:  # tool text has no stems, and far more distinct words
         return
@@ -74,11 +82,11 @@ def _attempts(keywords: KeywordIndex, term: Term) -> Iterator[Match]:
             yield keywords.any_word([word[:-cut]])
 
 
-def _likeliest(word: str, text: str) -> list[str]:
+def _likeliest(word: str, text: str, *, may_be_typo: bool) -> list[str]:
     if hyphenated := hyphenated_words(text).get(word):
         return [hyphenated]
     counts = Counter(words.EXACT.analyze(words.indexable(text)))
     longer = [other for other, _ in counts.most_common() if other.startswith(word)]
-    if longer or not word.isalpha() or len(word) < _SHORTEST_TYPO:
+    if longer or not may_be_typo:
         return longer[:_MOST_COMPLETIONS]
     return get_close_matches(word, counts, n=1, cutoff=_LIKENESS)

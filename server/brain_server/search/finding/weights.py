@@ -69,15 +69,14 @@ class Weights:
                 self.by_term[terms[0]] = parts or self._look.index.prose.rarity(terms[0])
 
     def _add_respelled(self, query: Query, embedder: Embedder | None) -> None:
-        # A word that the model has whole is spelled right, and is sought by its meaning.
-        doubtful = [
-            term
-            for term in query.terms
-            if respelling.may_be_misspelled(term.word) and not (embedder and embedder.pieces(term.word) == 1)
-        ]
+        doubtful = [term for term in query.terms if respelling.may_be_misspelled(term.word)]
+        spelled_right = {term for term in doubtful if embedder and embedder.pieces(term.word) == 1}
+        # Among other words, such a one is meant as it stands. Alone, it may be the start of a longer one.
+        if len(query.terms) > 1:
+            doubtful = [term for term in doubtful if term not in spelled_right]
         absent = [term for term in doubtful if self._is_missing(term)]
         for term in absent[:_MOST_RESPELLED]:
-            if meant := respelling.respellings(self._look, term):
+            if meant := respelling.respellings(self._look, term, is_spelled_right=term in spelled_right):
                 self._stand_in(term, " ".join(meant))
                 self.respelled[term.word] = ", ".join(meant)
 
