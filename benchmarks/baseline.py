@@ -12,7 +12,8 @@ STOPWORDS = set(
 
 def index(home, path):
     """Returns the seconds that it took, and a search function."""
-    start, db = time.perf_counter(), sqlite3.connect(path)
+    start = time.perf_counter()
+    db = sqlite3.connect(path)
     for table in ("prose", "tools"):
         db.execute(f"CREATE VIRTUAL TABLE {table} USING fts5(text, content='', tokenize='porter unicode61')")
     for file in home.glob(".claude/projects/*/*.jsonl"):

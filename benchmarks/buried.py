@@ -1,9 +1,9 @@
 """Whether search still finds real sessions once they are buried in a synthetic history. Linux only.
 
-uv run python -m benchmarks.buried HOME QUESTIONS [--entries 1000000] [--read-all]
+uv run python -m benchmarks.buried HOME [--entries 1000000] [--read-all]
 
-HOME holds the real transcripts in `.claude/projects` and `.codex/sessions`. QUESTIONS is a file of JSON lines,
-of which those of the kind `search` are asked.
+HOME holds the real transcripts, as `benchmarks.accuracy --home HOME` lays them out. The questions are that
+benchmark's, of the kind `search`.
 """
 
 import argparse
@@ -21,6 +21,8 @@ from benchmarks.speed import MODELS, Link, history
 from tests.support.laptops import Laptop
 from tests.support.model import distilled_model, sentence_encoder
 from tests.support.servers import ServerProcess
+
+QUESTIONS = Path(__file__).parent / "accuracy" / "questions.jsonl"
 
 
 def publish(home, server, machine):
@@ -52,7 +54,7 @@ def report(link, questions):
 
 
 def run(options, scratch):
-    questions = map(json.loads, options.questions.read_text("utf-8").splitlines())
+    questions = map(json.loads, QUESTIONS.read_text("utf-8").splitlines())
     searches = [question for question in questions if question["kind"] == "search"]
     filler = history(options.history or scratch / "filler", options.entries)
     models = {"embedding_model": distilled_model(MODELS), "sentence_model": sentence_encoder(MODELS)}
@@ -71,7 +73,6 @@ def run(options, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("home", type=Path)
-    parser.add_argument("questions", type=Path)
     parser.add_argument("--entries", type=int, default=1_000_000)
     parser.add_argument("--history", type=Path, help="keep the synthetic history here, for later runs")
     parser.add_argument(

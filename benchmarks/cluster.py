@@ -25,7 +25,8 @@ from tests.support.servers import ServerProcess
 def report_sizes(node, link):
     node.http.post("/brain-*/_flush").raise_for_status()
     for index in node.http.get("/_cat/indices/brain-*?format=json&bytes=b&s=index").json():
-        kind, megabytes = index["index"].split("-")[-2], int(index["store.size"]) / 2**20
+        kind = index["index"].split("-")[-2]
+        megabytes = int(index["store.size"]) / 2**20
         print(f"  {kind}: {int(index['docs.count']):,} documents, {megabytes:.1f} MB")
     print(f"  PostgreSQL: {link.call('stats')['storage']['databaseBytes'] >> 20} MB")
 
@@ -64,7 +65,8 @@ def run(options, scratch, stack):
         "search_shards": options.shards,
     }
     first = stack.enter_context(ServerProcess(scratch / "first", **settings))
-    before, taken = cpu_seconds_of(node.process.pid), seconds(publish, Laptop(home), first)
+    before = cpu_seconds_of(node.process.pid)
+    taken = seconds(publish, Laptop(home), first)
     print(f"publishing {options.entries:,} entries, until searchable: {taken:.0f} s; ", end="")
     print(f"{cpu_seconds_of(node.process.pid) - before:.0f} s of the node's CPU")
     report_sizes(node, Link(first))

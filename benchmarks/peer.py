@@ -3,12 +3,12 @@
 uv tool install agentsview==0.46.1
 uv run python -m benchmarks.peer HOME [--agentsview PROGRAM] [--rounds 3]
 
-HOME holds transcripts in `.claude/projects` and `.codex/sessions`. Each program gets its own copy of them.
+HOME holds transcripts in `.claude/projects` and `.codex/sessions`, as `benchmarks.accuracy --home HOME` lays
+them out. Each program gets its own copy.
 """
 
 import argparse
 import os
-import resource
 import shutil
 import socket
 import sqlite3
@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.resident import cpu_seconds_of
+from benchmarks.resident import cpu_seconds_of, cpu_seconds_of_ended_children
 from benchmarks.speed import MODELS, Link
 from tests.support.laptops import Laptop
 from tests.support.model import distilled_model, sentence_encoder
@@ -47,11 +47,6 @@ def copy_of(home, folder):
         if (home / store).is_dir():
             shutil.copytree(home / store, folder / store, copy_function=shutil.copyfile)
     return folder
-
-
-def cpu_seconds_of_ended_children():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def run_agentsview(program, home):

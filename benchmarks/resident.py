@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,11 @@ def cpu_seconds_of(pid):
         user, system = Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:13]
         ticks += int(user) + int(system)
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_seconds_of_ended_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Peak(threading.Thread):

@@ -18,6 +18,12 @@ from pathlib import Path
 from statistics import fmean, quantiles
 
 from benchmarks import baseline, lines, records, resident
+from brain_server.search.embedded.folders import live_generation
+from brain_server.search.embedded.index import EmbeddedIndex
+from brain_server.search.embedded.matrix import Matrix
+from brain_server.search.embedded.vectors import VectorFile
+from brain_server.search.embedding import Embedder
+from brain_server.search.filters import IndexFilter
 from brain_server.settings import load_settings
 from brain_server.store import Store
 from tests.support.laptops import Laptop
@@ -70,10 +76,8 @@ def history(folder, entries, seed=1):
             "-m",
             "benchmarks.history",
             folder,
-            "--entries",
-            str(entries),
-            "--seed",
-            str(seed),
+            f"--entries={entries}",
+            f"--seed={seed}",
         ]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return folder
@@ -87,6 +91,23 @@ def publish(laptop, server):
 
 def megabytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) >> 20
+
+
+def report_publishing(server, laptop, base_seconds):
+    peak = resident.Peak(server.process.pid)
+    publisher_before = resident.cpu_seconds_of_ended_children()
+    server_before = resident.cpu_seconds_of(server.process.pid)
+    first = seconds(publish, laptop, server)
+    publisher_cpu = resident.cpu_seconds_of_ended_children() - publisher_before
+    server_cpu = resident.cpu_seconds_of(server.process.pid) - server_before
+    print(f"publishing, until searchable: {first:.1f} s ({first / base_seconds:.2f}x the baseline)")
+    print(f"its CPU time: {publisher_cpu:.0f} s in brain-sync, {server_cpu:.0f} s in the server")
+    print(f"peak memory while publishing: {peak.stop()}")
+    print(f"unchanged re-sync: {seconds(publish, laptop, server):.2f} s")
+    print(
+        f"disk: data folder {megabytes(server.data)} MB, transcripts {megabytes(laptop.home / '.claude')} MB"
+    )
+    return first
 
 
 def report_searches(server, queries, base_p95):
@@ -106,8 +127,9 @@ def report_searches(server, queries, base_p95):
 
 def report_overviews(link, store, queries):
     """With a record for every twenty entries, spread over the same repositories."""
-    stats, writer = link.call("stats"), records.Writer(0)
-    writer.projects = [one["name"] for one in stats["repositories"]]
+    stats = link.call("stats")
+    writer = records.Writer(0)
+    writer.projects = [repository["name"] for repository in stats["repositories"]]
     records.fill(store, writer, stats["entries"] // 20)
     print(f"with {link.call('stats')['records']:,} records:")
     names = [query for query in queries if query.isalpha()]  # rare identifiers, and the commonest words
@@ -126,15 +148,17 @@ def report_crowd(server, queries):
         link = Link(server)
         return sum("sessions" in link.call("search", query=query) for query in queries[:30])
 
+    start = time.perf_counter()
     with ThreadPoolExecutor(32) as pool:
-        start, answered = time.perf_counter(), sum(pool.map(client, range(32)))
-    print(
-        f"32 clients: {answered} of {32 * 30} answered, {answered / (time.perf_counter() - start):.0f} a second"
-    )
+        answered = sum(pool.map(client, range(32)))
+    rate = answered / (time.perf_counter() - start)
+    print(f"32 clients: {answered} of {32 * 30} answered, {rate:.0f} a second")
 
 
 def report_during_import(server, laptop, queries, idle_p95):
-    link, searches, checkpoints = Link(server), [], []
+    link = Link(server)
+    searches = []
+    checkpoints = []
     importing = threading.Thread(target=publish, args=(laptop, server))
     importing.start()
     for number, query in enumerate(itertools.cycle(queries)):
@@ -152,13 +176,6 @@ def report_during_import(server, laptop, queries, idle_p95):
 
 
 def report_vector_recall(server, store, queries):
-    from brain_server.search.embedded.folders import live_generation
-    from brain_server.search.embedded.index import EmbeddedIndex
-    from brain_server.search.embedded.matrix import Matrix
-    from brain_server.search.embedded.vectors import VectorFile
-    from brain_server.search.embedding import Embedder
-    from brain_server.search.filters import IndexFilter
-
     folder = server.data / "index"
     index = EmbeddedIndex(folder, live_generation(folder), store.sessions)
     index.matrix = Matrix()
@@ -167,14 +184,14 @@ def report_vector_recall(server, store, queries):
     shares = []
     for vector in Embedder(str(server.settings["embedding_model"])).encode(queries):
         exact = {place for place, _ in index.nearest_exactly(vector, IndexFilter(()), 10)}
-        shares.append(
-            len(exact & {place for place, _ in index.nearest(vector, IndexFilter(()), 10)}) / len(exact)
-        )
+        fast = {place for place, _ in index.nearest(vector, IndexFilter(()), 10)}
+        shares.append(len(exact & fast) / len(exact))
     print(f"fast vector path: {fmean(shares):.1%} of the exact top ten, among {index.matrix.rows:,} vectors")
 
 
 def report_second_server(first, second, laptop):
-    waits, link = [], Link(second)
+    link = Link(second)
+    waits = []
     for number in range(10):
         laptop.chat(f"Where is marker{number}?", cwd=laptop.checkout("api", "https://github.com/acme/api"))
         assert laptop.sync(first, "--yes", *SCOPE).returncode == 0
@@ -199,36 +216,24 @@ def run(options, scratch, stack):
         "sentence_model": "none" if options.no_encoder else sentence_encoder(MODELS),
         "database_url": options.postgres and stack.enter_context(Postgres(durable=True)).new_database(),
     }
-    server, laptop = stack.enter_context(ServerProcess(scratch / "server", **settings)), Laptop(home)
-    peak = resident.Peak(server.process.pid)
-    first, again = seconds(publish, laptop, server), seconds(publish, laptop, server)
-    print(f"publishing, until searchable: {first:.1f} s ({first / base_seconds:.2f}x the baseline)")
-    print(f"unchanged re-sync: {again:.2f} s ({again / first:.1%} of the first)")
-    stored = Link(server).call("stats")["storage"]
-    print(
-        f"disk: data folder {megabytes(server.data)} MB, transcripts {megabytes(home / '.claude')} MB; ",
-        end="",
-    )
-    print(f"database {stored['databaseBytes'] >> 20} MB, index {stored['indexBytes'] >> 20} MB")
-    print(f"peak memory while publishing: {peak.stop()}")
+    server = stack.enter_context(ServerProcess(scratch / "server", **settings))
+    publishing_seconds = report_publishing(server, Laptop(home), base_seconds)
     idle = report_searches(server, queries, base_p95)
     peak = resident.Peak(server.process.pid)  # not sooner, since counting pages holds a search up
     report_crowd(server, queries)
     print(f"peak memory while searching: {peak.stop()}")
+    more = history(scratch / "more", options.entries // 10, seed=2)
     peak = resident.Peak(server.process.pid)
-    report_during_import(
-        server, Laptop(history(scratch / "more", options.entries // 10, seed=2)), queries, idle
-    )
+    report_during_import(server, Laptop(more), queries, idle)
     print(f"peak memory while doing both: {peak.stop()}")
     server.stop()
     restart = seconds(lambda: Link(server.start()).call("search", query="error"))
     print(f"restart, until a search is answered: {restart:.1f} s")
-    settings_now = load_settings(
-        _env_file=None, **{name: str(one) for name, one in server.settings.items() if one}
-    )
+    given = {name: str(value) for name, value in server.settings.items() if value}
+    settings_now = load_settings(_env_file=None, **given)
     with Store(settings_now) as store:
         report_vector_recall(server, store, queries)
-        lines.report(Link(server), store, settings_now.index_dir, first)
+        lines.report(Link(server), store, settings_now.index_dir, publishing_seconds)
         report_overviews(Link(server), store, queries)
     if options.postgres:
         second = ServerProcess(scratch / "second", **settings)

@@ -114,7 +114,7 @@ def _sentence_scores(candidates: list[Candidate]) -> NDArray[np.float64]:
     expected = np.array(list(map(_expected_closeness, candidates)))
     lead = closeness - _median(closeness[is_typical & is_read])
     expected_lead = expected - _median(expected[is_typical])
-    return np.select([is_read, is_prose], [lead, expected_lead])
+    return np.where(is_read, lead, np.where(is_prose, expected_lead, 0))
 
 
 def _expected_closeness(candidate: Candidate) -> float:
