@@ -43,6 +43,11 @@ class Link:
         self._http = http.client.HTTPConnection("127.0.0.1", server.settings["port"], timeout=120)
 
     def call(self, tool, **arguments):
+        result = self.attempt(tool, **arguments)
+        assert not result.get("isError"), result["content"]
+        return result["structuredContent"]
+
+    def attempt(self, tool, **arguments):
         body = {
             "jsonrpc": "2.0",
             "id": 1,
@@ -51,7 +56,7 @@ class Link:
         }
         headers = {"Content-Type": "application/json", "Accept": "application/json"}
         self._http.request("POST", "/mcp", json.dumps(body), headers)
-        return json.loads(self._http.getresponse().read())["result"]["structuredContent"]
+        return json.loads(self._http.getresponse().read())["result"]
 
     def settle(self):
         while self.call("stats")["indexLag"]:
@@ -146,7 +151,7 @@ def report_overviews(link, store, queries):
 def report_crowd(server, queries):
     def client(_):
         link = Link(server)
-        return sum("sessions" in link.call("search", query=query) for query in queries[:30])
+        return sum(not link.attempt("search", query=query).get("isError") for query in queries[:30])
 
     start = time.perf_counter()
     with ThreadPoolExecutor(32) as pool:

@@ -11,17 +11,17 @@ from brain_server.search.finding.candidates import Candidate, Candidates
 
 _EXACTNESS_WEIGHT = 2.0
 _STATIC_WEIGHT = 0.15
-# A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
-_SENTENCE_WEIGHT = 1.0
-_SENTENCE_WEIGHT_IN_QUOTES = 0.5
 _SMALL_HISTORY = 1_000  # entries
-_SENTENCE_WEIGHT_PER_TENFOLD = 0.6
-_MOST_SENTENCE_WEIGHT = 3.0
+_LARGE_HISTORY = 1_000_000
+# For sessions: in a small history, and in a large one.
+_SENTENCE_WEIGHTS = (1.0, 2.8)
+_CHAPTER_WEIGHTS = (1.0, 0.4)
+# A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
+_SENTENCE_WEIGHT_IN_QUOTES = 0.5
+_CHAPTER_WEIGHT_IN_QUOTES = 0.2
 # About how the encoder's closeness rises with each of the other scores, on real sessions.
 _CLOSENESS_PER_WORDS = 0.4
 _CLOSENESS_PER_STATIC = 0.6
-_CHAPTER_WEIGHT = 1.0
-_CHAPTER_WEIGHT_IN_QUOTES = 0.2
 _OPENING_BONUS = 0.1  # the first request says what a session is about
 _FURTHER_PASSAGES = (0.3, 0.1)  # so that more of the same adds little
 _ORDINARY_ENTRIES = 64
@@ -59,20 +59,22 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
 
     `entries` is how many were searched.
     """
-    passages = _scored(found, _sentence_weight(entries))
+    trust = _trust_in_meaning(found, entries)
+    sentence_weight = float(np.interp(trust, (0, 1), _SENTENCE_WEIGHTS))
+    chapter_weight = float(np.interp(trust, (0, 1), _CHAPTER_WEIGHTS))
+    passages = _scored(found, sentence_weight)
     if not passages:
         return {}
     for passage in passages:
         passage.score += _OPENING_BONUS * passage.candidate.place.opens
-    typical = _median(
-        np.array([passage.score for passage in passages if not passage.candidate.by_encoder_alone])
-    )
+    usual_scores = [passage.score for passage in passages if not passage.candidate.by_encoder_alone]
+    typical = _median(np.array(usual_scores))
     by_session: dict[int, list[Ranked]] = {}
     for passage in _best_first(passages):
         by_session.setdefault(passage.candidate.place.session, []).append(passage)
     sessions = {}
     for session, its_passages in by_session.items():
-        score = its_passages[0].score + _CHAPTER_WEIGHT * found.chapters.get(session, 0)
+        score = its_passages[0].score + chapter_weight * found.chapters.get(session, 0)
         for weight, passage in zip(_FURTHER_PASSAGES, its_passages[1:], strict=False):
             score += weight * max(passage.score - typical, 0)
         sessions[session] = RankedSession(its_passages, max(score, _LEAST))
@@ -84,10 +86,11 @@ def size_factor(entry_count: int) -> float:
     return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
 
 
-def _sentence_weight(entries: int) -> float:
-    """The more entries are searched, the more of them share a question's words by chance."""
-    tenfolds = math.log10(max(entries / _SMALL_HISTORY, 1))
-    return min(_SENTENCE_WEIGHT + _SENTENCE_WEIGHT_PER_TENFOLD * tenfolds, _MOST_SENTENCE_WEIGHT)
+def _trust_in_meaning(found: Candidates, entries: int) -> float:
+    """From 0 to 1. The more entries are searched, the more of them share a question's words by chance."""
+    if all(candidate.sentence is None for candidate in found.by_place.values()):
+        return 0
+    return min(math.log(max(entries / _SMALL_HISTORY, 1), _LARGE_HISTORY / _SMALL_HISTORY), 1)
 
 
 def _scored(found: Candidates, sentence_weight: float) -> list[Ranked]:
