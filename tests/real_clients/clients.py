@@ -43,7 +43,7 @@ class Client:
         return {}
 
     def loading(self, tools):
-        """The calls by which a model asks for tools that the client holds back."""
+        """The calls that must come first, before the client offers these tools of Brain's."""
         return []
 
     def calling(self, tool, arguments):
@@ -250,6 +250,11 @@ class OpenCode(Client):
 
 class OpenCode2(OpenCode):
     program = "@opencode/cli/bin/opencode.exe"
+
+    def loading(self, tools):
+        """It starts the turn without waiting for its MCP servers."""
+        log = self.home / "tmp" / "server"
+        return [self.running(f"until grep -q 'mcp connected' {log}; do sleep 0.2; done; sleep 0.5")]
 
     def calling(self, tool, arguments):
         """It offers MCP tools only inside a script."""
