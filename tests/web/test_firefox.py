@@ -31,7 +31,7 @@ class Tab:
 
     def until(self, condition):
         not_yet = (NoSuchElementException, StaleElementException)
-        return Wait(self.browser, 60, ignored_exceptions=not_yet).until(lambda _: condition())
+        return Wait(self.browser, 30, ignored_exceptions=not_yet).until(lambda _: condition())
 
     def open(self, path):
         self.browser.navigate(self.team.url + path)
