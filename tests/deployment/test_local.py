@@ -30,7 +30,7 @@ def asking_to_connect(laptop, data):
             stderr=output,
         )
     try:
-        eventually(lambda: "Connect them?" in screen.read_text() and "Published" in screen.read_text(), 300)
+        eventually(lambda: "Connect them?" in screen.read_text(), 300)
         yield keyboard
     finally:
         server.send_signal(signal.SIGINT)
@@ -57,9 +57,11 @@ def test_it_serves_while_it_offers_to_connect_the_agents_that_it_finds(ana, tmp_
     ana.chat("Why does the exporter stall?", "The cursor is never closed.")
     data = tmp_path / "data"
     data.mkdir(mode=0o755)
+    screen = ana.home / "screen.txt"
     hooks = ana.home / ".claude" / "settings.json"
     with asking_to_connect(ana, data):
         eventually(lambda: "exporter" in ana.run("search", "exporter", cwd=ana.checkout()).stdout)
+        assert "Published" not in screen.read_text()
     assert not hooks.exists()
     assert stat.S_IMODE(data.stat().st_mode) == 0o700
 
@@ -67,3 +69,4 @@ def test_it_serves_while_it_offers_to_connect_the_agents_that_it_finds(ana, tmp_
     with asking_to_connect(ana, data) as keyboard:
         os.write(keyboard, b"y\n")
         eventually(lambda: hooks.exists() and "SessionStart" in hooks.read_text())
+        eventually(lambda: "Published" in screen.read_text())

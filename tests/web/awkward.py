@@ -1,5 +1,7 @@
 """Sessions in which a page could lose the reader's place, or say that something is not there."""
 
+import json
+
 from tests.support.laptops import tool_turns
 from tests.support.sessions import put
 
@@ -17,6 +19,23 @@ def _patch():
     return f"*** Begin Patch\n{added}*** Delete File: {DELETED}\n*** End Patch"
 
 
+def _patching_session(laptop):
+    """In Codex, whose patches can change many files at once."""
+    uuid = "019c0000-0000-7000-8000-000000000001"
+    call = {"type": "custom_tool_call", "name": "apply_patch", "call_id": "c1", "input": _patch()}
+    records = [
+        ("session_meta", {"id": uuid, "cwd": str(laptop.checkout())}),
+        ("event_msg", {"type": "user_message", "message": "Split the module"}),
+        ("response_item", call),
+        ("response_item", {"type": "custom_tool_call_output", "call_id": "c1", "output": "Success."}),
+    ]
+    lines = [{"timestamp": "2026-03-04T09:00:00Z", "type": kind, "payload": body} for kind, body in records]
+    path = laptop.home / f".codex/sessions/2026/03/04/rollout-2026-03-04T09-00-00-{uuid}.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return uuid
+
+
 def write_sessions(server, laptop):
     """Returns each session's id, by a short name."""
     turns = [TITLE, "Set the **lease timeout** to `30s` as [the guide](https://docs.invalid/walrus) says."]
@@ -32,7 +51,7 @@ def write_sessions(server, laptop):
     ]
     uuids = {
         "talk": laptop.chat(*turns, at="2026-03-04T23:30:00Z"),
-        "patch": laptop.chat("Split the module", *tool_turns("apply_patch", {"input": _patch()}, "Done.")),
+        "patch": _patching_session(laptop),
         "undone": "undone",
     }
     laptop.publish(server)

@@ -125,7 +125,7 @@ def test_a_repository_s_page_draws_on_sessions_and_answers_questions(visit, team
 
     page.get_by_label("A question").fill("raise the pool to 40")
     page.get_by_role("button", name="Was it tried?").click()
-    page.locator("#answer li", has_text="did not help").locator(".label a").click()
+    page.locator("#answer li", has_text="did not help").last.locator(".label a").click()
     expect(page.locator(".transcript [aria-current]")).to_contain_text("did not help")
 
     page.get_by_role("link", name="Digest").click()
@@ -156,7 +156,7 @@ def test_a_name_leads_to_its_neighbours_and_to_a_document(visit):
     page.locator(".names").get_by_role("link", name="PgBouncer").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("PgBouncer")
 
-    page.get_by_role("link", name="runbook.md").first.click()
+    page.locator("#answer li", has_text="runbook.md").get_by_role("link", name="Document").first.click()
     assert page.locator("#e0 p").inner_text() == "Promote the standby, then restart PgBouncer."
     expect(page.locator("#outline a")).to_have_text(["Failover", "Afterwards"])
 

@@ -5,9 +5,11 @@ import socket
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated
 
 import platformdirs
@@ -112,15 +114,20 @@ def _watching(brain: "Brain") -> Iterator[None]:
     endpoint = Endpoint(settings.base_url)
     job = Job(endpoint=endpoint.url, machine=_machine_name(settings))
 
+    reports: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def published(result: object) -> None:
+        reports.put(partial(say, str(result)))
+
     def news(text: str) -> None:
         if not stop.is_set():
-            warn(text)
+            reports.put(partial(warn, text))
 
-    watcher = Watcher(Connection(endpoint), job, lambda result: say(str(result)), news)
+    watcher = Watcher(Connection(endpoint), job, published, news)
     thread = threading.Thread(target=watcher.run, args=(stop,), name="watcher", daemon=True)
     with announcing_local(endpoint.url):
         thread.start()
-        _offer_to_connect(endpoint.url)
+        threading.Thread(target=_ask_and_report, args=(endpoint.url, reports), daemon=True).start()
         try:
             yield
         finally:
@@ -128,12 +135,15 @@ def _watching(brain: "Brain") -> Iterator[None]:
             thread.join(3)  # a long first sync is simply cut short, and the next start goes on with it
 
 
-def _offer_to_connect(url: str) -> None:
-    """In a thread, since the server must answer while the question waits."""
+def _ask_and_report(url: str, reports: SimpleQueue[Callable[[], None]]) -> None:
+    """Serving and publishing go on while the question waits. Their reports are held back, or they would bury it."""
     from brain_sync.cli.setup import offer_to_connect
 
     if _may_ask():
-        threading.Thread(target=offer_to_connect, args=(url,), name="offer", daemon=True).start()
+        offer_to_connect(url)
+    while True:
+        report = reports.get()
+        report()
 
 
 def _may_ask() -> bool:
