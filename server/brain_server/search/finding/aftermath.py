@@ -77,7 +77,8 @@ class Remedy:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.remark or self.steps or self.edits)
+        """A command that only came next, with no word of why and no other try, says nothing."""
+        return not (self.remark or self.edits or (self.steps and self.retry))
 
     @property
     def worked(self) -> bool:
@@ -181,7 +182,7 @@ class _Aftermath:
         remedy = self._remedy
         failed_words = _words_of(remedy.command)
         text = max(_parts_of(call.command), key=lambda part: len(failed_words & _words_of(part)), default="")
-        if _FILTER.search(text) and not _FILTER.search(remedy.command):  # only a closer look at the failure
+        if _FILTER.search(text):  # only a closer look at the failure, which may well hide it
             return
         is_another_try = _is_another_try(text, remedy.command)
         run = run_of(result, call) if is_another_try or self._may_bear_on_it(text) else None
