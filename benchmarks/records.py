@@ -1,6 +1,6 @@
 """Writes and briefings over 50,000 records, in one repository and spread over many, in this process.
 
-uv run python benchmarks/records.py [--records N] [--model FOLDER]
+uv run python benchmarks/records.py [--records N] [--rounds N] [--model FOLDER]
 
 Every briefing follows a write, so that none is answered from what the one before it worked out.
 """
@@ -12,11 +12,15 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
 from brain_server.access.caller import Caller
 from brain_server.memory import Memory
+from brain_server.memory.listing import matching
+from brain_server.memory.manual import manual_of
+from brain_server.memory.markdown import as_reply
 from brain_server.search.models import Models
 from brain_server.search.opening import open_follower
 from brain_server.search.searcher import Searcher
@@ -24,10 +28,17 @@ from brain_server.settings import Settings
 from brain_server.store import Store
 from brain_server.store.records import Content, StoredRecord
 from brain_server.store.sessions import Filters
+from brain_server.tools.about import about
+from brain_server.tools.before_you_try import before_you_try
+from brain_server.tools.context import context
+from brain_server.tools.digest import digest
+from brain_server.tools.history import history
+from brain_server.tools.recall import recall
+from brain_server.tools.resume import resume
+from brain_server.tools.why import why
 from brain_sync.format import times
 from brain_sync.format.replies import RecordKind
 
-ROUNDS = 60
 PEOPLE = [f"person{number}@example.com" for number in range(40)]
 NOUNS = """cache queue index worker gateway importer exporter scheduler database cluster invoice session upload search
     report webhook payment ledger proxy bucket migration dashboard token email image parser client pipeline""".split()  # noqa: SIM905
@@ -111,23 +122,30 @@ def calls(memory: Memory, writer: Writer) -> Iterator[tuple[str, Callable[[], ob
         kind, content = writer.record()
         return memory.write(caller, kind, project, content)
 
+    def ask(tool: Callable[..., object], *arguments: str) -> Callable[[], object]:
+        return lambda: tool(memory.knowledge(caller), *arguments)
+
     for name, call in {
-        "resume": lambda: memory.resume(caller, project),
-        "context": lambda: memory.context(caller, text("speed up the {thing} and its tests"), project),
-        "recall": lambda: memory.recall(caller, text("what is the {thing} timeout?"), project),
-        "before_you_try": lambda: memory.before_you_try(
-            caller, text("give the {thing} a bigger pool"), project
-        ),
-        "why": lambda: memory.why(caller, text("{file}"), project),
-        "history": lambda: memory.history(caller, project),
-        "search": lambda: memory.matching(caller, text("{thing} limit"), Filters(), 5),
+        "resume": ask(resume, project),
+        "manual": ask(manual_of, project),
+        "context": ask(context, text("speed up the {thing} and its tests"), project),
+        "recall": ask(recall, text("what is the {thing} timeout?"), project),
+        "before_you_try": ask(before_you_try, text("give the {thing} a bigger pool"), project),
+        "why": ask(why, text("{file}"), "", project),
+        "history": ask(history, project),
+        "search": lambda: matching(memory.knowledge(caller), text("{thing} limit"), Filters(), 5),
         "health": lambda: memory.health(caller),
-        "digest": lambda: memory.digest(caller, project),
-        "about": lambda: memory.about(caller, text("{thing}").split()[0], project),
-        "digest of all": lambda: memory.digest(caller),
+        "digest": ask(digest, project),
+        "about": ask(about, text("{thing}").split()[0], project),
+        "digest of all": ask(digest),
     }.items():
         yield "write", write
         yield name, call
+
+
+def first_briefing(memory: Memory, project: str) -> object:
+    """What a start hook asks for, from a memory that has read nothing yet."""
+    return as_reply(resume(memory.knowledge(Caller(PEOPLE[0], PEOPLE[0], "read")), project), "")
 
 
 def timed(call: Callable[[], object]) -> tuple[float, float]:
@@ -137,21 +155,17 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
     return 1000 * (time.perf_counter() - wall), 1000 * (time.thread_time() - cpu)
 
 
-def measure(records: int, repositories: int, models: Models) -> None:
+def measure(records: int, repositories: int, rounds: int, models: Models) -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(_env_file=None, data_dir=Path(folder), allowed_repositories=["github.com/acme/*"])
         with Store.open(settings) as store, closing(open_follower(settings, store, Models())) as follower:
             fill(store, writer := Writer(repositories), records)
             memory = Memory(settings, store, Searcher(store, follower, models, 5))
             print(f"\n{records:,} records in {repositories:,} repositories (ms: clock, CPU)")
-            print("  first call after a start: {:.0f}, {:.0f}".format(*timed(memory.catch_up)))
-            print(
-                "  first health: {:.0f}, {:.0f}".format(
-                    *timed(lambda: memory.health(Caller("a", "a", "read")))
-                )
-            )
+            first = timed(partial(first_briefing, memory, writer.projects[0]))
+            print("  first briefing after a start: {:.0f}, {:.0f}".format(*first))
             samples: dict[str, list[tuple[float, float]]] = {}
-            for _ in range(ROUNDS):
+            for _ in range(rounds):
                 for name, call in calls(memory, writer):
                     samples.setdefault(name, []).append(timed(call))
     for name, taken in samples.items():
@@ -162,11 +176,12 @@ def measure(records: int, repositories: int, models: Models) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=50_000)
+    parser.add_argument("--rounds", type=int, default=60)
     parser.add_argument("--model", default="none", help="a model2vec hub name or folder")
     options = parser.parse_args()
     models = Models(options.model).wait()
     for repositories in (1, 200):
-        measure(options.records, repositories, models)
+        measure(options.records, repositories, options.rounds, models)
 
 
 if __name__ == "__main__":

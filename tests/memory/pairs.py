@@ -20,7 +20,7 @@ from brain_server.store.rights import UNLIMITED
 from brain_sync.format import times
 from tests.memory.team import API, models_from_environment, record, unstored
 
-SETS = ("pairs.txt",)
+SETS = ("pairs.txt", "true_pairs.txt")
 
 
 class Pair(NamedTuple):

@@ -82,6 +82,11 @@ def test_a_reworded_change_puts_the_old_value_beneath_the_new(searcher, older, n
     [
         ("The mailer service listens on port 7415.", "The ledger service listens on port 9637."),
         ("The timeout in staging is 45 seconds.", "The timeout in production is 12 seconds."),
+        ("The hub supports Zigbee.", "The hub now also supports Matter."),
+        (
+            "When code moves, fix the imports; leave no stub.",
+            "Generated files say do not edit, so leave them alone.",
+        ),
         ("Icons are drawn at 24 px.", "Refunds settle overnight."),
     ],
 )
@@ -121,6 +126,18 @@ def test_a_step_is_called_off_only_in_its_own_words(note, is_called_off):
 )
 def test_a_failure_is_something_tried_that_did_not_work(text, failed):
     assert rules.reports_failure(text) == failed
+
+
+@pytest.mark.parametrize(
+    "text", ["migration 12 may lock it", "sent in 2048 byte chunks", "read in 2000 row batches"]
+)
+def test_a_number_is_not_taken_for_a_date(text):
+    assert period(text, times.parse("2026-06-01", "now")) is None
+
+
+@pytest.mark.parametrize("text", ["what broke on 12 may?", "the 12 May outage", "what did we ship in 2025?"])
+def test_a_date_is_still_read(text):
+    assert period(text, times.parse("2026-06-01", "now"))
 
 
 def test_before_and_after_a_date_are_open_ranges():

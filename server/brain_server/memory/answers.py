@@ -63,9 +63,7 @@ def add_dead_ends(draft: Draft, approach: str) -> None:
     if tried:
         draft.signals.add(Signal.TRIED)
 
-    close = [match for match in matches if match.as_approach >= scoring.RELATED_APPROACH]
-    related = [match.statement for match in close if match.statement not in tried]
-    related += _others_on_approach(knowledge, approach)
+    related = _others_on_approach(knowledge, approach)
     draft.add_standing(draft.section("May be related"), related[:_MOST_RELATED], _MOST_TRIED)
 
 
@@ -112,14 +110,16 @@ def _add_statements(draft: Draft, asked: Question, found: list[Statement]) -> No
         )
         if is_event and (asked.is_about_the_past or not asked.subject):
             draft.add_as_written(section, statement, rank)
+        elif statement.part is Part.TASK:
+            draft.add(section, statement, rank)
         elif not knowledge.is_outdated(statement):
             if draft.add(section, statement, rank) and place < _EXPLAINED:
                 draft.tell_what_it_replaced(statement)
             if statement.part in Part.STATE | Part.NEXT:
                 draft.signal_if_stale(record)
         elif statement.part is Part.STATE:  # the task has moved on, so say where to
-            for newer in knowledge.records.statements(knowledge.tasks.latest(record), Part.TASK | Part.STATE):
-                draft.add(section, newer, rank)
+            latest = knowledge.tasks.latest(record)
+            draft.add_standing(section, knowledge.records.statements(latest, Part.TASK | Part.STATE), rank)
     if asked.is_by_time:  # a replacement was put in the place of what it replaced
         section.items.sort(key=_time_of_topmost)
 

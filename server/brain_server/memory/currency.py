@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from itertools import takewhile
 from typing import NamedTuple
 
 from brain_server.memory import rules, scoring
@@ -30,6 +29,8 @@ _MOST_COPIES = 20
 _SENTENCES_COMPARED = 12
 _NEWEST_DISPUTED = 300  # statements, for a list of conflicts
 _MOST_IN_A_WINDOW = 5_000
+_SHARED_BY_A_SENTENCE = 2  # terms, for two statements to be read for a conflict
+_SHARED_BY_LONG_ONES = 4
 
 _CAN_END = Part.ASSERTING | Part.NEXT | Part.QUESTION
 _CAN_CONFLICT = Part.LASTING | Part.NOTE
@@ -74,8 +75,12 @@ class Side(NamedTuple):
         return self.statement.id if is_whole else f"{self.statement.id}.{self.sentence}"
 
     @property
+    def said(self) -> Statement:
+        return self.statement.by_sentence[self.sentence]
+
+    @property
     def text(self) -> str:
-        return self.statement.sentences[self.sentence].strip()
+        return self.said.text
 
 
 @dataclass(frozen=True)
@@ -112,7 +117,7 @@ class Currency:
         self._branch = branch
         self._statuses: dict[Statement, Status] = {}
         self._later: dict[Statement, list[Statement]] = {}
-        self._sought: dict[tuple[Statement, str], Sought] = {}
+        self._sought: dict[Statement, Sought] = {}
         self._disputes: dict[Statement, list[tuple[Side, Side]]] = {}
 
     # What is certain
@@ -180,8 +185,8 @@ class Currency:
             if self._could_conflict(statement):
                 since = record.recorded_at - CONFLICT_WINDOW
                 scope = Scope([record.project], _CAN_CONFLICT, since, record.recorded_at + CONFLICT_WINDOW)
-                for own in self._sides(statement):
-                    others = self._closest(self._sought_in(statement, own.text), statement, scope)
+                for own in _sides(statement):
+                    others = self._closest(self._sought_in(own.said), statement, scope)
                     found += [(own, side) for other in others for side in self._contradicting(own, other)]
             self._disputes[statement] = found
         return self._disputes[statement]
@@ -200,10 +205,11 @@ class Currency:
         pool = shared.newest(Scope(projects, Part.LASTING, since), _MOST_IN_A_WINDOW)
         found = []
         for place, new in enumerate(newest):
+            sides = [side for side in _sides(new) if not side.said.reading.says_a_change]
+            if not sides or not self._could_conflict(new):
+                continue
             for old in _look_alikes(new, pool[place + 1 :]):
-                if self._could_conflict(new) and any(
-                    self._contradicting(own, old) for own in self._sides(new)
-                ):
+                if any(self._contradicting(own, old) for own in sides):
                     found.append((old, new))
         return found
 
@@ -239,7 +245,7 @@ class Currency:
         if target.kind != "checkpoint":
             return whole
         asserting = [old for old in whole if old.part in Part.ASSERTING]
-        best = self._sought_in(new, new.text).matches(asserting)[:1]
+        best = self._sought_in(new).matches(asserting)[:1]
         return [match.statement for match in best if match.score >= scoring.SAME_SUBJECT_CHANGED] or whole
 
     def _by_rule(self, old: Statement, new: Statement) -> Verdict | None:
@@ -277,81 +283,103 @@ class Currency:
         if old.part is Part.QUESTION:
             return "?" not in new.text
         if old.part is Part.NEXT:
-            return new.reading.says_a_change and new.part is not Part.STATE
-        if new.is_dead_end or (old.part is Part.STATE and new.part is Part.STATE):
+            return new.part is not Part.STATE and (new.reading.says_a_change or new.reading.seems_to_call_off)
+        if (
+            new.is_dead_end
+            or new.reading.adds_one_more
+            or (old.part is Part.STATE and new.part is Part.STATE)
+        ):
             return False
-        if Part.PASSING & (old.part | new.part):
-            return new.reading.says_a_change or _have_other_amounts(old.text, new.text)
+        if Part.PASSING & (old.part | new.part) or (old.part is Part.RULE) != (new.part is Part.RULE):
+            return new.reading.says_a_change or _have_other_amounts(old, new)
         return True
 
     def _on_subject(self, old: Statement, candidates: list[Statement]) -> list[Statement]:
         if not candidates:
             return []
-        sought = self._sought_in(old, old.text)
-        found = []
-        for match in sought.matches(candidates):
-            new = match.statement
-            is_likely = new.reading.says_a_change or _have_other_amounts(old.text, new.text)
-            bar = scoring.SAME_SUBJECT_CHANGED if is_likely else scoring.SAME_SUBJECT
-            if match.score >= bar and not sought.is_twin_of(new):
-                found.append(new)
-        return found
+        sought = self._sought_in(old)
+        alike = (new for new in candidates if _is_a_move(old, new) or sought.shares_a_subject(new))
+        matches = sought.matches(new for new in alike if not sought.is_twin_of(new))
+        return [match.statement for match in matches if match.score >= _bar(old, match.statement)]
 
     def _could_conflict(self, statement: Statement) -> bool:
         is_shared = statement.part in _CAN_CONFLICT and not statement.record.is_private
         return is_shared and not statement.is_dead_end
 
-    def _sides(self, statement: Statement) -> list[Side]:
-        """Its standing sentences, other than questions."""
-        status = self.of(statement)
-        numbers = range(min(len(statement.sentences), _SENTENCES_COMPARED))
-        return [Side(statement, n) for n in numbers if status.keeps(n) and "?" not in statement.sentences[n]]
-
     def _contradicting(self, own: Side, other: Statement) -> list[Side]:
+        """The standing sentences of another statement that contradict this one, if this still stands."""
         old, new = sorted((own.statement, other), key=lambda statement: order(statement.record))
-        if not (_are_rival_writers(old, new) and self._could_conflict(other) and self._follows(old, new)):
+        if not (_are_rival_writers(old, new) and self._could_conflict(other)):
             return []
         if old.part is new.part is Part.NOTE or _are_of_different_things(old.record, new.record):
             return []
         found = []
-        for side in self._sides(other):
-            # Whoever says that something has changed corrects the other, and does not contradict them.
+        for side in _sides(other):
             earlier, later = (own, side) if old is own.statement else (side, own)
-            if have_other_values(earlier, later) and not rules.announces_change(later.text):
-                sought = self._sought_in(old, earlier.text)
-                said = Statement(new.record, new.number, new.part, later.text)
-                if sought.matches([said])[0].score >= scoring.DISPUTED and not sought.is_twin_of(said):
-                    found.append(side)
-        return found
+            if self._contradicts(earlier, later) and self._follows(old, new):
+                found.append(side)
+        if not found or not self.of(own.statement).keeps(own.sentence):
+            return []
+        return [side for side in found if self.of(other).keeps(side.sentence)]
+
+    def _contradicts(self, earlier: Side, later: Side) -> bool:
+        """Whoever says that something has changed corrects the other, and does not contradict them."""
+        if later.said.reading.says_a_change or not have_other_values(earlier, later):
+            return False
+        if earlier.said.reading.adds_one_more or later.said.reading.adds_one_more:
+            return False
+        sought = self._sought_in(earlier.said)
+        return not sought.is_twin_of(later.said) and sought.matches([later.said])[0].score >= scoring.DISPUTED
 
     def _closest_later(self, old: Statement) -> list[Statement]:
         if old not in self._later:
             record = old.record
             scope = Scope({record.project, ""}, Part.ASSERTING, record.recorded_at)
             can_end = old.part in _CAN_END and not old.is_dead_end
-            self._later[old] = self._closest(self._sought_in(old, old.text), old, scope) if can_end else []
+            self._later[old] = self._closest(self._sought_in(old), old, scope) if can_end else []
         return self._later[old]
 
     def _closest_earlier(self, new: Statement) -> list[Statement]:
         if new.part not in Part.ASSERTING:
             return []
         scope = Scope([new.record.project], _CAN_END, until=new.record.recorded_at)
-        return self._closest(self._sought_in(new, new.text), new, scope)
+        return self._closest(self._sought_in(new), new, scope)
 
     def _closest(self, sought: Sought, statement: Statement, scope: Scope) -> list[Statement]:
-        """The few that are worth reading beside it. A number is a value, and says nothing of the subject."""
-        weights = {term: weight for term, weight in sought.weights.items() if not term.isdigit()}
-        least = _LEAST_SHARED * sum(weights.values())
-        found = self._records.beside(statement.record).best(weights, scope, _CLOSEST, least)
+        """The few that are worth reading beside it."""
+        least = _LEAST_SHARED * sought.weight
+        found = self._records.beside(statement.record).best(sought.weights, scope, _CLOSEST, least)
         others = (other for other in found if other.record is not statement.record)
-        return [other for other in others if not other.terms.isdisjoint(weights)]
+        return [other for other in others if not other.terms.isdisjoint(sought.weights)]
 
-    def _sought_in(self, statement: Statement, text: str) -> Sought:
-        if (statement, text) not in self._sought:
-            record = statement.record
-            sought = Sought(text, self._records.beside(record), {record.project, ""}, self._models)
-            self._sought[statement, text] = sought
-        return self._sought[statement, text]
+    def _sought_in(self, statement: Statement) -> Sought:
+        if statement not in self._sought:
+            records = self._records.beside(statement.record)
+            projects = {statement.record.project, ""}
+            self._sought[statement] = Sought(
+                statement.text, records, projects, self._models, is_statement=True
+            )
+        return self._sought[statement]
+
+
+def _sides(statement: Statement) -> list[Side]:
+    """Its first sentences, other than questions."""
+    sentences = enumerate(statement.sentences[:_SENTENCES_COMPARED])
+    return [Side(statement, number) for number, sentence in sentences if "?" not in sentence]
+
+
+def _is_a_move(old: Statement, new: Statement) -> bool:
+    """A change such as "we switched from npm to pnpm" may share only one word with the fact that it ends."""
+    return new.reading.says_a_change and old.part in Part.LASTING and new.part in Part.LASTING
+
+
+def _bar(old: Statement, new: Statement) -> float:
+    """The more that the later seems to tell of a change, the less it need score."""
+    if old.part is Part.NEXT or (old.reading.says_a_change and new.reading.says_a_change):
+        return scoring.SAME_SUBJECT_CHANGED_AGAIN
+    if new.reading.says_a_change or old.part is Part.QUESTION:
+        return scoring.SAME_SUBJECT_CHANGED
+    return scoring.SAME_SUBJECT
 
 
 def _are_rival_writers(old: Statement, new: Statement) -> bool:
@@ -377,29 +405,39 @@ def _look_alikes(new: Statement, earlier: list[Statement]) -> Iterator[Statement
     """A quick first cut, of statements that are newest first."""
     since = new.record.recorded_at - CONFLICT_WINDOW
     said = new.terms - SLIGHT
-    for old in takewhile(lambda old: old.record.recorded_at >= since, earlier):
-        shared = len(said & old.terms)
-        is_alike = shared >= min(len(said), len(old.terms), 8) / 2 or (shared > 1 and len(new.sentences) > 1)
-        if is_alike and old.record.project == new.record.project:
+    enough = _SHARED_BY_A_SENTENCE if len(new.sentences) > 1 else min(len(said) / 2, _SHARED_BY_LONG_ONES)
+    for old in earlier:
+        if old.record.recorded_at < since:
+            return
+        if len(said & old.terms) >= enough and old.record.project == new.record.project:
             yield old
 
 
-def _have_other_amounts(old: str, new: str) -> bool:
-    before = rules.amounts(old)
-    after = rules.amounts(new)
-    return bool({amount.kind for amount in before - after} & {amount.kind for amount in after - before})
+def _have_other_amounts(old: Statement, new: Statement) -> bool:
+    kinds_gone = {amount.kind for amount in old.amounts - new.amounts}
+    return any(amount.kind in kinds_gone for amount in new.amounts - old.amounts)
 
 
 def have_other_values(first: Side, second: Side) -> bool:
     """Whether one denies the other, or each gives an amount or a choice where the other gives another."""
-    if rules.denies(first.text, second.text) or _have_other_amounts(first.text, second.text):
+    ours = first.said
+    theirs = second.said
+    if _have_other_amounts(ours, theirs):
         return True
-    if rules.amounts(first.text) & rules.amounts(second.text):
-        return False
-    if not (_is_a_choice(first) or _is_a_choice(second)):  # a service can depend on many things
-        return False
-    return bool(rules.names(first.text) - terms(second.text) and rules.names(second.text) - terms(first.text))
+    if ours.reading.is_negated != theirs.reading.is_negated:
+        return rules.are_alike_but_for_a_not(ours.text, theirs.text)
+    if ours.amounts & theirs.amounts or not (_is_a_choice(ours) or _is_a_choice(theirs)):
+        return False  # a service can depend on many things
+    return bool(_names(ours) - theirs.terms and _names(theirs) - ours.terms)
 
 
-def _is_a_choice(side: Side) -> bool:
-    return side.statement.part in Part.DECISION | Part.RULE or rules.seems_to_choose(side.text)
+def _is_a_choice(sentence: Statement) -> bool:
+    return sentence.part in Part.DECISION | Part.RULE or sentence.reading.seems_to_choose
+
+
+def _names(sentence: Statement) -> set[str]:
+    """Their terms. An owner is a name even where it opens the sentence."""
+    names = {token.term for token in sentence.tokens if token.is_name and token.term}
+    claim = sentence.reading.claim
+    owners = [str(value.value) for value in claim.values if value.kind == "owner"] if claim else []
+    return names.union(*map(terms, owners))

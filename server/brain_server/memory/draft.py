@@ -90,6 +90,8 @@ class Draft(Briefing):
         """Add what still holds of it, and whatever took the place of the rest. Returns its own item, if it gets one."""
         if statement in self._seen or statement.part is Part.STRIKE:
             return None
+        if statement.part is Part.TASK and not section.source:  # a task that is over must not look open
+            return self._add_task_of(statement, section, rank)
         self._seen.add(statement)
         currency = self.knowledge.currency
         status = currency.of(statement)
@@ -203,6 +205,15 @@ class Draft(Briefing):
             f"An earlier {what}", "", source, _LATER_CHANGE_RANK if section.items else _FIRST_CHANGE_RANK
         )
 
+    def _add_task_of(self, title: Statement, section: Section, rank: int) -> Item | None:
+        latest = self.knowledge.tasks.latest(title.record)
+        is_shown = self.knowledge.records.statements(latest)[0] in self._seen
+        self._seen.add(title)
+        if is_shown or self.knowledge.tasks.is_superseded(latest):
+            return None
+        self.shown.append(title)
+        return self.add_task_title(section, latest, rank)
+
     def _key(self, statement: Statement) -> tuple[str, str]:
         """Equal for copies of one text, of which a briefing shows one. Two tasks may well have one next step."""
         if statement.part in _OF_ONE_TASK:
@@ -244,8 +255,7 @@ class Draft(Briefing):
             if under and under.kind is not Kind.CONFLICT:
                 under = None
         text = self.knowledge.currency.of(statement).text
-        label = self._label_of(statement, section)
-        item = section.add(label, text, self._source_of(statement, section), rank, kind, under)
+        item = section.add(statement.label, text, self._source_of(statement, section), rank, kind, under)
         self._note_shown(statement, _Placed(section, item))
 
         quotation = statement.record.content.quotation
@@ -256,14 +266,6 @@ class Draft(Briefing):
         for rival in rivals:
             self.add(section, rival, rank, under or item)
         return item
-
-    def _label_of(self, statement: Statement, section: Section) -> str:
-        """A task that is over must not look open. Under its own heading, that says so."""
-        if statement.part is not Part.TASK or section.source:
-            return statement.label
-        tasks = self.knowledge.tasks
-        progress = tasks.progress(tasks.latest(statement.record))
-        return statement.label if progress is Progress.OPEN else progress.value
 
     def _note_shown(self, statement: Statement, placed: _Placed) -> None:
         self.shown.append(statement)

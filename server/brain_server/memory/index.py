@@ -14,7 +14,7 @@ from brain_server.memory.statements import (
     Title,
     login_name,
     order,
-    parts_of,
+    parts_in,
     statements_of,
     wording,
 )
@@ -137,9 +137,7 @@ class RecordIndex:
 
     @cached_property
     def _parts(self) -> _Numbers:
-        return np.array(
-            [sum({int(part) for part, _ in parts_of(record)}) for record in self.records], np.int64
-        )
+        return np.fromiter(map(parts_in, self.records), np.int64, len(self.records))
 
     @cached_property
     def _words(self) -> "_Words":

@@ -6,7 +6,6 @@ someone has distilled a session, a few of its likely rulings are shown as they w
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -19,12 +18,13 @@ from brain_server.memory.lessons import is_own_words, undistilled
 from brain_server.memory.quoting import first_words
 from brain_server.memory.session_items import cite_session
 from brain_server.memory.statements import Part, Scope, Statement, wording
-from brain_server.memory.transcripts import ANSWER
+from brain_server.memory.terms import any_of
+from brain_server.memory.transcripts import ANSWER, is_evidence, is_real_request
 from brain_server.search.sentences import sentences
 from brain_server.store.sessions import Filters, StoredEntry, StoredSession
 from brain_sync.format.replies import Signal
 from brain_sync.format.sessions import Role
-from brain_sync.format.text import count
+from brain_sync.format.text import count, one_line
 
 # Each part has this many items at most. Within a budget, the first few of every part come before the rest of any.
 _MOST_RULES = 40
@@ -43,36 +43,39 @@ _LEADING = 3
 _STATEMENTS_READ = 400  # the newest, of one kind
 _SESSIONS_READ = 60  # the newest that are not distilled
 _PROMPT_CHARS = 1_500  # a longer prompt is mostly a plan or a template
-_SHORTEST_RULING = 20
 _QUOTE_CHARS = 240
+_CHOICE_CHARS = 320
 
 # These only choose what is shown before anyone has distilled. They miss most rules, which is why `distill` exists.
-_STANDING = re.compile(
-    r"\b(?:always|never|from now on|in (?:the )?future|in general|by default|as a rule|convention|every time"
-    r"|whenever|remember (?:to|that)|we (?:only|prefer|use|don['’]?t|do not))\b",
-    re.IGNORECASE,
-)
-_DIRECTING = re.compile(
-    r"\b(?:don['’]?t|do not|should(?:n['’]?t| not)?|must|make sure|instead of|prefer|avoid|use)\b",
-    re.IGNORECASE,
-)
+_STANDING = any_of(r"""
+    (?:^\W{0,3}|[,:] |(?:we|you|should|must|please) )(?:always|never)(?! \w+s\b)
+    (?:^\W{0,3}|[,:] )(?:in (?:the )?future|in general|we only|we prefer|remember (?:to|that))
+    from now on | as a rule | convention | (?:don't|do not) ever
+""")
 _HOME_FOLDER = re.compile(r"(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s]{1,64}")
 
 _NOTHING = "Nothing is on record here yet. The manual grows from the sessions that are published."
+
+
+class _Said(NamedTuple):
+    session: StoredSession
+    entry: StoredEntry
 
 
 def manual_of(knowledge: Knowledge, project: str, exclude: str = "") -> Briefing:
     """The whole manual. `exclude` names a session to leave out of the latest work."""
     draft = _draft(knowledge, project)
     add_rules(draft, 1)
-    add_likely_rulings(draft, 2)
     _add_counted(draft, 1)
+    unread = _unread_words(draft.knowledge)
+    add_likely_rulings(draft, 2, unread)
     add_dead_ends(draft, 2)
     add_decisions(draft, 2)
-    add_choices(draft, 4)
+    add_choices(draft, 4, unread)
     add_facts(draft, 3)
     add_open(draft, 2)
     _add_latest_work(draft, 2, exclude)
+    draft.sections.sort(key=lambda section: section.heading == CHANGED)  # what has stopped being true sinks
     say_what_is_not_distilled(draft)
     return draft.finish(_NOTHING)
 
@@ -139,23 +142,30 @@ def add_open(draft: Draft, rank: int) -> None:
         section.add("There are older ones, which the digest lists.", rank=rank + 2)
 
 
-def add_likely_rulings(draft: Draft, rank: int) -> None:
+def add_likely_rulings(draft: Draft, rank: int, unread: list[_Said] | None = None) -> None:
     """Add a few sentences, from the latest sessions that are not distilled, that read like standing rules."""
     section = draft.section("Likely rulings, as typed and not yet distilled")
-    rulings = {wording(ruling.text): ruling for ruling in _rulings(draft.knowledge)}
-    best = sorted(rulings.values(), key=lambda ruling: (ruling.is_directing, ruling.entry.at), reverse=True)
-    for place, ruling in enumerate(best[:_MOST_RULINGS]):
-        source = _cite_words(draft, ruling.session, ruling.entry)
-        section.add("Said", ruling.text, source, rank + 2 * (place >= _LEADING))
+    rulings: dict[str, tuple[str, _Said]] = {}
+    for said in _unread_words(draft.knowledge) if unread is None else unread:
+        for sentence in _rulings_in(said.entry):
+            rulings.setdefault(wording(sentence), (sentence, said))
+    for place, (sentence, said) in enumerate(islice(rulings.values(), _MOST_RULINGS)):
+        source = _cite_words(draft, *said)
+        section.add("Said", first_words(sentence, _QUOTE_CHARS), source, rank + 2 * (place >= _LEADING))
 
 
-def add_choices(draft: Draft, rank: int) -> None:
+def add_choices(draft: Draft, rank: int, unread: list[_Said] | None = None) -> None:
     """Add people's latest answers to an agent's questions, from sessions that are not distilled."""
-    answers = [(session, entry) for session, entry in _unread_words(draft.knowledge) if entry.tool == ANSWER]
-    answers.sort(key=lambda answer: answer[1].at, reverse=True)
-    for session, entry in answers[:_MOST_CHOICES]:
-        text = first_words(entry.text, 2 * _QUOTE_CHARS)
-        draft.section("Decisions").add("Chose", text, _cite_words(draft, session, entry), rank)
+    said = _unread_words(draft.knowledge) if unread is None else unread
+    answers = (answer for answer in said if _is_a_brief_answer(answer.entry))
+    for answer in islice(answers, _MOST_CHOICES):
+        text = one_line(answer.entry.text, _CHOICE_CHARS)
+        draft.section("Decisions").add("Chose", text, _cite_words(draft, *answer), rank)
+
+
+def _is_a_brief_answer(entry: StoredEntry) -> bool:
+    """A long one would be cut before it came to what was chosen."""
+    return entry.tool == ANSWER and len(entry.text) <= _CHOICE_CHARS
 
 
 def _draft(knowledge: Knowledge, project: str) -> Draft:
@@ -188,33 +198,24 @@ def _times_held(copies: list[Statement]) -> int:
     return len({copy.record.session or copy.record.author for copy in copies})
 
 
-class _Ruling(NamedTuple):
-    session: StoredSession
-    entry: StoredEntry
-    text: str
-    is_directing: bool
+def _rulings_in(entry: StoredEntry) -> list[str]:
+    if len(entry.text) > _PROMPT_CHARS or entry.tool == ANSWER:
+        return []
+    said = (entry.text[start:end].strip() for start, end in sentences(entry.text))
+    rulings = [sentence for sentence in said if "?" not in sentence and _STANDING.search(sentence)]
+    return rulings if rulings and is_own_words(entry) else []
 
 
-def _rulings(knowledge: Knowledge) -> Iterator[_Ruling]:
-    for session, entry in _unread_words(knowledge):
-        if len(entry.text) > _PROMPT_CHARS or entry.tool == ANSWER:
-            continue
-        for start, end in sentences(entry.text):
-            sentence = entry.text[start:end].strip()
-            if len(sentence) >= _SHORTEST_RULING and _STANDING.search(sentence) and "?" not in sentence:
-                is_directing = bool(_DIRECTING.search(sentence))
-                yield _Ruling(session, entry, first_words(sentence, _QUOTE_CHARS), is_directing)
-
-
-def _unread_words(knowledge: Knowledge) -> Iterator[tuple[StoredSession, StoredEntry]]:
+def _unread_words(knowledge: Knowledge) -> list[_Said]:
+    """People's entries in the latest sessions that are not distilled, newest first."""
     sessions = knowledge.view.sessions
     latest = {
         session.id: session for session in sessions.browse(undistilled(knowledge.project), _SESSIONS_READ)
     }
-    for entry in sessions.entries_of_role(latest, Role.USER):
-        session = latest[entry.session_id]
-        if entry.seq >= session.distilled and is_own_words(entry):
-            yield session, entry
+    prompts = filter(is_evidence, sessions.entries_of_role(latest, Role.USER))
+    unread = [_Said(latest[entry.session_id], entry) for entry in prompts]
+    unread = [said for said in unread if said.entry.seq >= said.session.distilled]
+    return sorted(unread, key=lambda said: said.entry.at, reverse=True)
 
 
 def _cite_words(draft: Draft, session: StoredSession, entry: StoredEntry) -> Source:
@@ -227,7 +228,10 @@ def _add_latest_work(draft: Draft, rank: int, exclude: str) -> None:
     titled: dict[str, StoredSession] = {}
     for session in knowledge.view.sessions.browse(chats, 3 * _MOST_SESSIONS):
         is_excluded = exclude and exclude in (session.uuid, session.public_id)
-        if len(titled) < _MOST_SESSIONS and not is_excluded and knowledge.transcript(session).holds_work():
+        if len(titled) == _MOST_SESSIONS or is_excluded:
+            continue
+        transcript = knowledge.transcript(session)
+        if transcript.holds_work() and is_real_request(transcript.goal):
             titled.setdefault(session.title, session)
     for place, session in enumerate(titled.values()):
         source = cite_session(draft, session)

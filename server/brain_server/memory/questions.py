@@ -51,6 +51,7 @@ class Question:
 
         # Time words may be incidental ("the limit today"), or part of the subject ("the freeze in March").
         if self.period and self.subject and not self._matching(self._scope(Part.ANY), closely=False):
+            self._sought = knowledge.sought(_ORDER.sub(" ", text))
             self._within_period = False
         else:
             self._within_period = self.period is not None
@@ -103,13 +104,14 @@ class Question:
         chosen = [] if self.is_task or self.in_order else self._answering(matches)
         is_a_list_of_topics = not is_a_question and all(match.coverage < 1 / 2 for match in chosen)
         if self.is_task or self.in_order or is_a_list_of_topics:
-            chosen = [match for match in matches if match.score >= scoring.BEARS]
+            chosen = [match for match in matches if match.bears]
         return [match.statement for match in chosen[:_MOST_SHOWN]]
 
     def _answering(self, matches: list[Match]) -> list[Match]:
         """To share a question's topic is not enough."""
         strong = [match for match in matches[: 2 * _MOST_SHOWN] if match.score >= scoring.ANSWERS]
         strong = [match for match in strong if not self._sought.is_about_another(match.statement)]
+        strong = [match for match in strong if not self._sought.misses_the_point(match)]
         return [match for match in strong if match.score >= scoring.SHARE_OF_THE_BEST * strong[0].score]
 
     def _authors_in(self, text: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from brain_server.memory import rules, scoring
+from brain_server.memory import scoring
 from brain_server.memory.knowledge import Knowledge
 from brain_server.memory.listing import listed_briefly
 from brain_server.memory.statements import Part, Scope, Statement, tag_key, wording
@@ -126,8 +126,7 @@ def _corroborates(new: Statement, old: Statement) -> bool:
     """Whether another person or session has it in the same words, or with the same terms and amounts."""
     if (new.record.author, new.record.session) == (old.record.author, old.record.session):
         return False
-    amounts = rules.amounts(new.text)
-    is_reworded = bool(amounts) and new.terms == old.terms and amounts == rules.amounts(old.text)
+    is_reworded = bool(new.amounts) and (new.terms, new.amounts) == (old.terms, old.amounts)
     return is_reworded or wording(new.text) == wording(old.text)
 
 

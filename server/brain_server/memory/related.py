@@ -120,7 +120,11 @@ def _spells_out(statement: Statement, file: str) -> bool:
 def _links(knowledge: Knowledge, statement: Statement) -> Iterator[Statement]:
     content = statement.record.content
     said = tokens(knowledge.currency.of(statement).text)
-    names = [token.text for token in said if token.is_name and token.term and token.term not in SLIGHT]
+    names = [
+        token.text
+        for token in said
+        if (token.is_name or "-" in token.text) and token.term not in SLIGHT | {""}
+    ]
     names += map(file_name, content.files[:_LINKS_FOLLOWED])
     for name in list(dict.fromkeys(names))[:_LINKS_FOLLOWED]:
         having = _having(knowledge, name, _COMMON_NAME)

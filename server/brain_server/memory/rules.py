@@ -84,12 +84,14 @@ _ANSWER = re.compile(r"\W{0,3}answer(?:ed)?\b[^:?]{0,80}:", re.IGNORECASE)
 _CHANGE = any_of(rf"""
     {_CHANGED} | replaced | swapped | dropped | reverted | renamed | updated | now | no longer | any ?more | instead
     these days | going forward | from today | as of | after all | turns out | actually | correction | handed
-    (?:taken|took) (?:it )?over | settled on
+    (?:taken|took) (?:it )?over | settled on | from this \w+ on | ^(?:since|after|following) the
 """)
 _CALLING_OFF = any_of(r"""
-    cancell?\w* | call\w* off | scrap\w* | shelv\w+ | postpon\w+ | abandon\w* | veto\w* | dropping | on hold
-    hold\w* off | against | change of plan | not | \w+n't | no need | skip\w* | forget | stop\w* | is (?:off|dead)
+    cancell?\w* | call\w* off | scrap\w* | shelv\w+ | postpon\w+ | abandon\w* | veto\w* | drop\w* | on hold
+    scratch | hold\w* off | against | not | \w+n't | no need | skip\w* | forget | stop\w* | is (?:off|dead)
 """)
+_ONE_MORE = any_of(r"also | too(?=\W{0,3}$) | as well | additional\w* | another | adds")
+_REMINDER = any_of("(?:do not|don't) forget")
 _NEGATION = any_of(r"not | never | \w+n't | disabled | off")
 _EITHER_WAY = any_of(r"\w+n't | enabled | disabled")
 _CHOOSING = any_of(r"is | are | will | \w+'ll | let's | agreed | decided | going with | owns")
@@ -98,9 +100,9 @@ _GIVEN_UP = any_of(r"""
     no (?:luck|good|joy|use|help) | (?:no|zero|little) (?:\w+ )?(?:difference|effect|improvement|gain) | nope
     dead[ -]end | non-?starter | a bust | changed nothing | backfired | not worth | went nowhere | don't bother
     revert(?:ed|ing) | undid | undone | (?:roll|back)(?:ed|ing) (?:\w+ ){0,2}(?:back|out) | (?:went|going) back to
-    (?:took|ripped|pulled) (?:\w+ ){1,2}back out | (?:dropped|removed) (?:it|that|them) again | (?:gave|giving) up
+    (?:took|ripped|pulled) (?:\w+ ){1,2}(?:back out|out again) | (?:dropped|removed) (?:it|that|them) again
     (?:put|changed|switched|set|turned) (?:it|that|them) (?:back|off) | ruled (?:\w+ )?out | abandoned (?:it|that|the)
-    (?:made|makes|got|was|even|only|ended up) (?:\w+ ){0,3}(?:worse|slower)
+    (?:made|makes|got|was|even|only|ended up) (?:\w+ ){0,3}(?:worse|slower) | (?:gave|giving) up
 """)
 _TRIED = any_of("tried | attempted | experimented | spiked | prototyped | had a go")
 _WENT_WELL = any_of(
@@ -131,7 +133,12 @@ class Reading(NamedTuple):
     first: str  # its first sentence, without a reason. Empty if there is any doubt about what that says
     is_alone: bool  # the first sentence says nothing but that
     claim: Claim | None
-    says_a_change: bool  # a guess
+    # These are guesses.
+    says_a_change: bool
+    is_negated: bool
+    seems_to_choose: bool  # one thing, where there can be only one
+    seems_to_call_off: bool
+    adds_one_more: bool  # to a list, so that it takes the place of nothing
 
 
 def read(text: str) -> Reading:
@@ -143,19 +150,22 @@ def read(text: str) -> Reading:
     if is_doubtful or len(first) > _LONGEST_CLAIM:
         first = ""
     is_alone = not _MORE_THAN_A_REASON.search("".join(reason))
-    return Reading(first, is_alone, _claim(first), bool(_CHANGE.search(text) or _CALLING_OFF.search(text)))
+    is_only_a_caution = _CONDITION.search(sentence) or _REMINDER.search(text)
+    return Reading(
+        first,
+        is_alone,
+        _claim(first),
+        says_a_change=bool(_CHANGE.search(text)),
+        is_negated=bool(_NEGATION.search(sentence)),
+        seems_to_choose=bool(_CHOOSING.search(sentence)),
+        seems_to_call_off=bool(_CALLING_OFF.search(text) and not is_only_a_caution),
+        adds_one_more=bool(_ONE_MORE.search(sentence)),
+    )
 
 
 def amounts(text: str) -> set[Amount]:
     """All that a text gives."""
     return set(map(_amount, _AMOUNT.finditer(text)))
-
-
-def names(text: str) -> set[str]:
-    """The terms of the names in a sentence, and of its owner."""
-    claim = read(text).claim
-    owners = [str(value.value) for value in claim.values if value.kind == "owner"] if claim else []
-    return {token.term for token in tokens(text) if token.is_name and token.term} | terms(" ".join(owners))
 
 
 def replaces(new: Reading, old: Reading) -> bool:
@@ -188,23 +198,9 @@ def answers(text: str, question: str) -> bool:
     return len(asked) > 1 and len(asked & terms(text)) >= _ANSWERED_SHARE * len(asked)
 
 
-def denies(first: str, second: str) -> bool:
-    """Whether two sentences seem to say the same, but for a "not"."""
-    is_opposite = bool(_NEGATION.search(first)) != bool(_NEGATION.search(second))
-    return (
-        is_opposite
-        and terms(_EITHER_WAY.sub("", first)) - SLIGHT == terms(_EITHER_WAY.sub("", second)) - SLIGHT
-    )
-
-
-def seems_to_choose(sentence: str) -> bool:
-    """Whether it seems to name one thing where there can be only one."""
-    return bool(_CHOOSING.search(sentence))
-
-
-def announces_change(sentence: str) -> bool:
-    """Whether it seems to say that things were once otherwise."""
-    return bool(_CHANGE.search(sentence))
+def are_alike_but_for_a_not(first: str, second: str) -> bool:
+    """Whether two sentences have the same words, apart from those that say yes or no."""
+    return terms(_EITHER_WAY.sub("", first)) - SLIGHT == terms(_EITHER_WAY.sub("", second)) - SLIGHT
 
 
 def reports_failure(text: str) -> bool:

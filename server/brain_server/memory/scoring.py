@@ -4,22 +4,25 @@ A score is part words and part meaning, from 0 to about 1. Every bar that a scor
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from brain_server.memory import rules
 from brain_server.memory.records import RecordSet
 from brain_server.memory.statements import Statement, order
-from brain_server.memory.terms import SLIGHT, Token, terms, tokens
+from brain_server.memory.terms import SLIGHT, Token, places_in, terms, tokens
 from brain_server.search.embedding import Encoder
 from brain_server.search.models import Models
 
-ANSWERS = 0.5  # a question
+ANSWERS = 0.47  # a question
+TOUCHES_THE_POINT = 0.2  # in meaning, of the words of a question that an answer lacks
 BEARS = 0.25  # on a task
+BEARS_BY_WORDS = 0.3
 SAME_TASK = 0.35  # by words alone
 SAME_APPROACH = 0.68  # as a dead end's, which signals `tried`
-RELATED_APPROACH = 0.6
-SAME_SUBJECT = 0.62  # as a later statement
+SAME_SUBJECT = 0.55  # as a later statement
 SAME_SUBJECT_CHANGED = 0.4  # as a later statement that seems to tell of a change
+SAME_SUBJECT_CHANGED_AGAIN = 0.3  # if both do, or the earlier is a plan that the later seems to call off
 DISPUTED = 0.6  # by a statement that gives another value
 IN_A_PROMPT = 0.55  # by words alone, for a hint
 IN_A_LONG_PROMPT = 0.8
@@ -28,6 +31,8 @@ SHARE_OF_THE_BEST = 0.65  # what scores less than this beside the best answer is
 _MEANING = 0.5  # its share of a score
 _ROUGH_TO_CLOSE = 1.4  # puts a score on the scale of the encoder's closeness
 _MOST_WORDS = 40
+_FEWEST_SHARED = 2  # telling words; one is most often chance
+_MUCH_OF_A_TEXT = 0.35  # of its weight
 _READ_BY_ENCODER = 9  # the best so many, at some 3 ms each
 _ENCODED_CHARS = 300
 
@@ -36,6 +41,7 @@ _NAME = 1.3
 _NUMBER = 0.5
 _SLIGHT = 0.15
 _OBVIOUS = 0.4  # it names the project
+_VALUE = 0.5  # what replaces a statement shares its subject, and not its value
 _COMMON = 0.18  # how quickly it weighs less as more records have it
 
 # What it is worth to find a word so, beside finding the word itself.
@@ -44,9 +50,7 @@ _ABBREVIATED = 0.8  # as "config" for "configuration"
 _SHORTEST_ABBREVIATION = 4
 
 _LONGEST_ACRONYM = 3
-_ARTICLES = ("the", "a", "an", "our")
-_LINKS = ("for", "of", "in", "on", "to", "at", "from")
-_BEFORE_A_VERB = ("we", "i", "you", "to", "they", "it")
+_CLAUSE_ENDS = (".", ";", ",", "because")
 
 
 class Match(NamedTuple):
@@ -62,6 +66,11 @@ class Match(NamedTuple):
         return (1 - _MEANING) * self.coverage + _MEANING * min(self.closeness, 1)
 
     @property
+    def bears(self) -> bool:
+        """Whether it is worth showing to someone who is about to do a task."""
+        return self.score >= BEARS or self.coverage >= BEARS_BY_WORDS
+
+    @property
     def as_approach(self) -> float:
         """Two plans often share words in another sense, so where the encoder has read them it alone decides."""
         return self.closeness if self.is_read_closely else self.score * _ROUGH_TO_CLOSE
@@ -71,9 +80,15 @@ class Sought:
     """A text as weighted terms."""
 
     def __init__(
-        self, text: str, records: RecordSet, projects: Collection[str] | None, models: Models
+        self,
+        text: str,
+        records: RecordSet,
+        projects: Collection[str] | None,
+        models: Models,
+        *,
+        is_statement: bool = False,
     ) -> None:
-        """A term weighs less the more of these projects' records have it."""
+        """A term weighs less the more of these projects' records have it, or if it is a statement's value."""
         self.text = text
         self._models = models
         self._tokens = tokens(text)
@@ -85,6 +100,13 @@ class Sought:
                 weights.setdefault(
                     token.term, _weight(token) * (_OBVIOUS if token.term in self._obvious else 1)
                 )
+        self._value: set[str] = set()
+        if is_statement and rules.amounts(text):
+            weights = {term: weight for term, weight in weights.items() if not term.isdigit()}
+        elif is_statement:
+            self._value = _closing_terms(self._tokens)
+            weights |= {term: _VALUE * weights[term] for term in self._value}
+        self._places = places_in(self._tokens)
         heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:_MOST_WORDS]
         self.weights = {
             term: weights[term] / (1 + _COMMON * math.log1p(records.frequency(term, projects)))
@@ -122,21 +144,38 @@ class Sought:
             return True
         return bool(self._displaced_in(statement))
 
+    def misses_the_point(self, match: Match) -> bool:
+        """Whether it has a question's topic, and nothing like the rest: what a cache runs on, and not its policy."""
+        statement = match.statement
+        lacking = [token for token in self._tokens if token.term and token.term not in SLIGHT]
+        lacking = [token for token in lacking if not _worth(token.term, statement.terms, statement.context)]
+        encoder = self._models.sentence
+        if not encoder or match.coverage >= 1 / 2 or len(lacking) < _FEWEST_SHARED:
+            return False
+        words = " ".join(dict.fromkeys(token.text for token in lacking))
+        asked, said = encoder.encode([words[:_ENCODED_CHARS], statement.text[:_ENCODED_CHARS]])
+        return bool(encoder.closeness(said[None] @ asked)[0] < TOUCHES_THE_POINT)
+
+    def shares_a_subject(self, statement: Statement) -> bool:
+        """Whether it has a name that is sought, several telling words, or one that is much of the text."""
+        shared = (self.weights.keys() & statement.terms) - SLIGHT - self._obvious
+        if len(shared) >= _FEWEST_SHARED or not shared.isdisjoint(_proper_names(self._tokens)):
+            return True
+        return bool(shared) and self.coverage(statement.terms) >= _MUCH_OF_A_TEXT
+
     def is_twin_of(self, statement: Statement) -> bool:
-        """Whether it says the like of another thing. What closes the sought text is its value, and may differ."""
-        closing = set()
-        for token in reversed(self._tokens):
-            if token.term:
-                closing.add(token.term)
-            elif closing:
-                break
-        return bool(self._displaced_in(statement) - closing)
+        """Whether it says the like of another thing. Only the sought statement's value may differ."""
+        return bool(self._displaced_in(statement) - self._value)
 
     def _displaced_in(self, statement: Statement) -> set[str]:
         """The sought terms that it lacks, and in whose place it has a word that is not sought."""
+        lacking = [(place, term) for place, term in self._places if term not in statement.terms]
+        if not lacking:
+            return set()
         sought = frozenset(self.weights)
-        taken = {place for place, term in _places(statement.tokens) if not _worth(term, sought)}
-        displaced = {term for place, term in _places(self._tokens) if place in taken}
+        vacant = {place for place, _ in lacking}
+        taken = {place for place, term in statement.places if place in vacant and not _worth(term, sought)}
+        displaced = {term for place, term in lacking if place in taken}
         return {term for term in displaced if not _worth(term, statement.terms, statement.context)}
 
     def _with_meaning(self, found: list[Match], model: Encoder) -> list[Match]:
@@ -174,21 +213,20 @@ def _worth(term: str, said: frozenset[str], context: frozenset[str] = frozenset(
     return 0
 
 
+def _closing_terms(text: Sequence[Token]) -> set[str]:
+    """The last run of telling words in its first clause, where English puts a value that is no amount."""
+    closing: set[str] = set()
+    is_in_run = False
+    for token in text:
+        if token.text in _CLAUSE_ENDS and closing:
+            break
+        if token.term:
+            closing = closing | {token.term} if is_in_run else {token.term}
+        is_in_run = bool(token.term)
+    return closing
+
+
 def _proper_names(text: Sequence[Token]) -> set[str]:
     """Without acronyms, which are often spelled out elsewhere."""
     names = (token for token in text if token.is_name and len(token.text) > _LONGEST_ACRONYM)
     return {token.term for token in names if token.term and token.text.isalpha()}
-
-
-def _places(text: Sequence[Token]) -> Iterator[tuple[str, str]]:
-    """Each word that says which thing is meant, with where it stands: "_ databas", or "provid for _"."""
-    words = [token for token in text if token.text not in _ARTICLES]
-    for place, word in enumerate(words):
-        if not word.term or word.term in SLIGHT or word.term.isdigit() or word.text.endswith("ed"):
-            continue
-        before = words[max(0, place - 2) : place]
-        after = words[place + 1 : place + 2]
-        if after and after[0].term and not (before and before[-1].text in _BEFORE_A_VERB):
-            yield f"_ {after[0].term}", word.term
-        if len(before) == 2 and before[0].term and before[1].text in _LINKS:
-            yield f"{before[0].term} {before[1].text} _", word.term

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from brain_server.memory import rules
-from brain_server.memory.terms import READ_CHARS, Token, terms, tokens
+from brain_server.memory.terms import READ_CHARS, Token, places_in, terms, tokens
 from brain_server.search.sentences import sentences
 from brain_server.store.records import StoredRecord
 from brain_sync.format.paths import file_name
@@ -124,6 +124,21 @@ class Statement:
         return [self.text[start:end] for start, end in sentences(self.text)]
 
     @cached_property
+    def by_sentence(self) -> list["Statement"]:
+        """Each of its sentences, as if that were all that it said."""
+        return [
+            Statement(self.record, self.number, self.part, sentence.strip()) for sentence in self.sentences
+        ]
+
+    @cached_property
+    def places(self) -> list[tuple[str, str]]:
+        return places_in(self.tokens)
+
+    @cached_property
+    def amounts(self) -> set[rules.Amount]:
+        return rules.amounts(self.text[:READ_CHARS])
+
+    @cached_property
     def reading(self) -> rules.Reading:
         return rules.read(self.text[:READ_CHARS])
 
@@ -144,18 +159,25 @@ class Title(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Title":
         text = text[:_TITLE_CHARS]
-        tickets = frozenset(_TICKET.findall(text))
+        tickets = frozenset(_TICKET.findall(text) if "-" in text or "#" in text else ())
         said = terms(_TICKET.sub(" ", text) if tickets else text)
         telling = said - _SAYS_NOTHING_OF_A_TASK
         return cls(telling or tickets or said or frozenset({text.casefold()}), tickets)
 
 
+def parts_in(record: StoredRecord) -> int:
+    """The parts that it has, as one number."""
+    if record.kind == "checkpoint" or record.content.ends:
+        return sum({int(part) for part, _ in _parts_of(record)})
+    return _PART_OF_KIND.get(record.kind, Part.FACT)
+
+
 def statements_of(record: StoredRecord) -> list[Statement]:
     """A checkpoint's first is its task. Their numbers are stored in corrections, so their order must not change."""
-    return [Statement(record, number, part, text) for number, (part, text) in enumerate(parts_of(record))]
+    return [Statement(record, number, part, text) for number, (part, text) in enumerate(_parts_of(record))]
 
 
-def parts_of(record: StoredRecord) -> Iterator[tuple[Part, str]]:
+def _parts_of(record: StoredRecord) -> Iterator[tuple[Part, str]]:
     """Each text of a record, with the part that it is."""
     content = record.content
     if record.kind == "note" and content.ends:

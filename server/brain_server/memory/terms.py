@@ -1,6 +1,8 @@
 """A text as words, split and stemmed as the search index does it."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from brain_server.search import words
@@ -10,6 +12,9 @@ READ_CHARS = 2_000  # a longer text is a document, and only its start is compare
 # A word, or several that are joined as in `pool_size` or `src/app.py`.
 _COMPOUND = re.compile(rf"(?:{words.WORD.pattern})(?:[_./:@-](?:{words.WORD.pattern})){{0,20}}|[,;:.!?()\n]")
 _CODE = re.compile(r"[_/@]|[^\W\d][.:]|[^\W\d_]-?\d|[a-z][A-Z]")
+_ARTICLES = ("the", "a", "an", "our")
+_LINKS = ("for", "of", "in", "on", "to", "at", "from")
+_BEFORE_A_VERB = ("we", "i", "you", "to", "they", "it", "ve", "have", "has")
 _OPENS_A_SENTENCE = ("", ".", "!", "?", ":", "\n")
 
 
@@ -42,6 +47,24 @@ def tokens(text: str) -> list[Token]:
     return found
 
 
+def places_in(text: Sequence[Token]) -> list[tuple[str, str]]:
+    """Each term that says which thing is meant, with where it stands: "_ databas", or "provid for _"."""
+    found = []
+    edge = Token("", "")
+    before_link = link = edge
+    for word, following in pairwise([*text, edge]):
+        if word.text in _ARTICLES:
+            continue
+        if word.term and word.term not in SLIGHT and not word.term.isdigit():
+            if following.term and link.text not in _BEFORE_A_VERB:
+                found.append((f"_ {following.term}", word.term))
+            if before_link.term and link.text in _LINKS:
+                found.append((f"{before_link.term} {link.text} _", word.term))
+        before_link = link
+        link = word
+    return found
+
+
 def any_of(phrases: str) -> re.Pattern[str]:
     """A pattern for whole words, from alternatives that are parted by new lines or by ` | `.
 
@@ -57,7 +80,7 @@ SLIGHT = terms("""
     get go goes went gone use using used make made put take took need want try see look know think find tell say said
     show mean happen come give let work run ran set keep live done do add write implement create fix check explain
     describe summarise summarize got going list help start continue finish
-    carry handle figure document investigate review understand
+    carry handle figure document investigate change understand
     thing stuff way people something anything anyone everything one two first last next new old current currently
     now still already only no not never always up down out off back away per via without within instead really
     today yesterday day week month time long big many often far right good best please also like supposed actually

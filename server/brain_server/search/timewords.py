@@ -1,4 +1,4 @@
-"""The grammar of dates: "4 May 2026" as a date, and a question's "last week" or "in March" as a range."""
+"""A question's time words, such as "last week" or "in March", as a range."""
 
 import calendar
 import re
@@ -47,18 +47,10 @@ _DATES = (
     rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
     rf"{_MONTH},? {_YEAR}",
 )
-# Case is ignored in ASCII alone, or the Turkish "İ" would match "i" and then be in no table.
-_WHOLE_DATES = [re.compile(rf"(?ai:{pattern})\b") for pattern in _DATES]
+_INTRODUCED = re.compile(r"(?ai:since|after|before|in|on|over|during|from|within) ")
+_FOLLOWS_A_YEAR = re.compile(r"\W*$|[,.;:?!]| (?ai:and|or|but|we|did|was|were|to|for|in|on|with|about)\b")
 
 _Range = tuple[int, int]
-
-
-def date_at(text: str, position: int) -> tuple[Date, int] | None:
-    """The date that is spelled out at this position, and where it ends."""
-    for pattern in _WHOLE_DATES:
-        if found := pattern.match(text, position):
-            return _date(found), found.end()
-    return None
 
 
 def period(question: str, now: int) -> Period | None:
@@ -67,7 +59,7 @@ def period(question: str, now: int) -> Period | None:
         if found := pattern.search(question):
             try:
                 since, until = read(found, now)
-            except ValueError:  # 31 February, or a version number that looks like a date
+            except ValueError:  # 31 February, or a number that only looks like a date
                 continue
             rest = f"{question[: found.start()]} {question[found.end() :]}"
             edge = (found["edge"] or "").lower()
@@ -125,13 +117,19 @@ def _date(found: re.Match[str]) -> Date:
 
 
 def _calendar(found: re.Match[str], now: int) -> _Range:
-    (year, month, day), today = _date(found), times.to_datetime(now)
+    year, month, day = _date(found)
+    today = times.to_datetime(now)
+    if not month and (year > today.year or not _FOLLOWS_A_YEAR.match(found.string, found.end())):
+        raise ValueError("an amount, as in 'in 2048 byte chunks'")
+    if month and not year and day and found["month"].islower() and not _INTRODUCED.match(found[0]):
+        raise ValueError("a verb, as in 'migration 12 may lock'")
     year = year or today.year - (month > today.month)
     start = times.from_datetime(datetime(year, month or 1, day or 1, tzinfo=UTC))
     days = 1 if day else calendar.monthrange(year, month)[1] if month else 365 + calendar.isleap(year)
     return start, start + days * DAY
 
 
+# Case is ignored in ASCII alone, or the Turkish "İ" would match "i" and then be in no table.
 _PHRASES: list[tuple[re.Pattern[str], Callable[[re.Match[str], int], _Range]]] = [
     (
         re.compile(

@@ -31,5 +31,5 @@ def manual(
         return as_reply(services.ask(manual_of, project, exclude), base_url, budget)
     briefing = services.confined_to(required(project, "project")).ask(manual_for_a_file, project)
     reply = as_reply(briefing, base_url, budget)
-    reply.markdown = as_file(briefing, base_url, budget)
+    reply.markdown = as_file(briefing, "", budget)  # a link would put this Brain's address in the file
     return reply
