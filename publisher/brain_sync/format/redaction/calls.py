@@ -106,8 +106,9 @@ def _line_reveals_secret(line: str) -> bool:
 def _reveals_secret(command: shell.Command) -> bool:
     if is_secret_file(command.output) or command.words in (["env"], ["printenv"]):
         return True
-    program, *arguments = command.invocation or [""]
-    if _PRINTS_SECRET.match(" ".join(command.invocation)):
+    invocation = command.invocation
+    program, *arguments = invocation or [""]
+    if _PRINTS_SECRET.match(" ".join(invocation)):
         return True
     operands = [argument for argument in arguments if not argument.startswith("-") and "=" not in argument]
     if program in _SHOWS_FILES:
