@@ -32,7 +32,8 @@ string. `/mcp?tools=core` lists only `search`, `browse`, `read_session`, `checkp
 [continuity.md](continuity.md) explains records, briefings and their signals."""
 
 PUBLISHER_SETTINGS = """\
-`brain-sync` reads `BRAIN_MCP_URL` (in place of `--endpoint`) and `BRAIN_TOKEN`. [sources.md](sources.md) covers \
+`brain-sync` reads `BRAIN_MCP_URL` (in place of `--endpoint`) and `BRAIN_TOKEN`. [terminal.md](terminal.md) \
+covers the `BRAIN_CHAT_` variables. [sources.md](sources.md) covers \
 `brain-sidechat-recorder` and the variables that locate agents' folders."""
 
 FIXED_LIMITS = """\
