@@ -20,11 +20,13 @@ def ben(tmp_path_factory):
         arguments = {"file_path": f"{ana.checkout()}/src/limits.py", "old_string": old, "new_string": new}
         return tool_turns("Edit", arguments, "Updated.")
 
+    message = "Switch to the new queue\n\nThe old one drops jobs.\n\nCo-Authored-By: An agent"
+    commit = tool_turns("Bash", {"command": f"git commit -am '{message}'"}, "1 file changed")
     for day, (asked, turns) in enumerate(
         [
             ("Try the birch ceiling", failing(edit("# limits", f"# limits\n{CEILING}"))),
             ("Stop the hazel timeouts", edit("# limits", f"# limits\n{CEILING}")),
-            ("Add the alder flag", edit("# limits", f"# limits\n{FLAG}")),
+            ("Add the alder flag", [*edit("# limits", f"# limits\n{FLAG}"), *commit]),
             ("Shorten the rowan wait", edit(CEILING, "RETRY_CEILING_SECONDS = 30")),
         ],
         1,
@@ -82,9 +84,8 @@ def test_a_diff_gets_the_sessions_and_decisions_behind_it(ben):
     diff = "--- a/src/limits.py\n+++ b/src/limits.py\n@@ -1,2 +1,4 @@\n"
     diff += f" # limits\n-old\n+{CEILING}\n+++ b/not-a-file\n+{FLAG}\n"
     told = ben.call("why", project=WIDGET, code=diff)["markdown"]
-    assert all(
-        part in told for part in ("hazel timeouts", "alder flag", "2 of 3 added lines", "gateway's 50 s")
-    )
+    assert all(part in told for part in ("hazel timeouts", "2 of 3 added lines", "gateway's 50 s"))
+    assert "Switch to the new queue — The old one drops jobs.”" in told
     assert not re.search("birch|not-a-file", told)
 
 

@@ -273,6 +273,12 @@ def _names_subject(line: str) -> bool:
     return not _BOILERPLATE.match(line) and not all(map(_FILLER.fullmatch, words))
 
 
+def commit_messages(command_line: str) -> list[str]:
+    """The messages of the commits that a command line makes, where it spells them out."""
+    made = _messages(command_line) if " commit" in command_line else ()
+    return [message.strip() for basis, message in made if basis is _Basis.COMMIT and " " in message.strip()]
+
+
 def _messages(command_line: str) -> Iterator[tuple[_Basis, str]]:
     """The message of each commit that a command line makes, and the title of each pull request."""
     for command in shell.commands(command_line):

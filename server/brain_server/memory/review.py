@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from brain_server.memory.briefing import Kind, Section, Source
@@ -19,6 +20,7 @@ from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_sync.format.replies import Signal
 from brain_sync.format.sessions import Role
 from brain_sync.format.text import count, one_line
+from brain_sync.format.titles import commit_messages
 
 _FILES_TRACED = 200
 _FILES_LOOKED_UP = 12  # among the records
@@ -26,13 +28,18 @@ _RECORDS_OF_A_BRANCH = 100
 _TURNS_COMPARED = 40  # of one session, the last
 _MOST_SESSIONS = 3
 _SMALLEST_SHARE = 0.15  # of the lines of the session that wrote most
-_MOST_DECISIONS = 4
+_MOST_COMMITS = 4
+_MOST_DECISIONS = 3
+_CALLS_READ = 1_500  # of one session, for its commits
+_TURNS_TO_ACT = 2  # lines that came later than this did not come of an answer
 _MOST_REJECTED = 3
 _FEWEST_LINES_REWRITTEN = 3  # fewer is a touch-up
 _QUOTE_CHARS = 240
+_COMMIT_CHARS = 320
 _COMMAND_CHARS = 120
 
 _CHOICE = re.compile(r"^(?:Asked|Answered|Turned down): .*", re.MULTILINE)  # less what each option means
+_TRAILER = re.compile(r"[A-Z]\w+(?:-\w+)+: ")  # such as Co-Authored-By
 _HUNK = re.compile(r"@@ -[\d,]{1,20} \+\d{1,9}(?:,(\d{1,9}))? @@")
 
 
@@ -126,6 +133,7 @@ def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: 
     recorded = [statement for statement in recorded if draft.knowledge.stands(statement)]
     decisions = [statement for statement in recorded if statement.part is Part.DECISION]
     dead_ends = [statement for statement in recorded if statement.is_dead_end]
+    add_most([], [said for author in authors for said in author.commits], _MOST_COMMITS)
     add_most(decisions, [said for author in authors for said in author.decisions()], _MOST_DECISIONS)
     add_most(dead_ends, [said for author in authors for said in author.rejections()], _MOST_REJECTED)
     if dead_ends:
@@ -140,7 +148,7 @@ def _add_story(draft: Draft, section: Section, authors: list["_Author"], paths: 
     if run:
         label = "The last check failed" if run.has_failed else "The last check passed"
         source = _cite(draft, last.session, run.result)
-        section.add(label, one_line(run.command, _COMMAND_CHARS), source, 1, Kind.CODE)
+        section.add(label, one_line(" && ".join(run.checks), _COMMAND_CHARS), source, 1, Kind.CODE)
 
 
 def _add_goal(draft: Draft, section: Section, author: "_Author") -> None:
@@ -157,7 +165,13 @@ def _cite(draft: Draft, session: StoredSession, entry: StoredEntry) -> Source:
 
 
 def _in_brief(entry: StoredEntry) -> str:
-    """On one line. A plan or a report gives its point, and a person's words are given from their start."""
+    """On one line. A commit, a plan or a report gives its point, and a person's words are given from their start."""
+    if entry.role is Role.TOOL_CALL:
+        subject, _, body = commit_messages(entry.command)[0].partition("\n")
+        reasons = [
+            line for line in body.strip().partition("\n\n")[0].splitlines() if not _TRAILER.match(line)
+        ]
+        return first_words(" — ".join(filter(None, [subject, " ".join(reasons)])), _COMMIT_CHARS)
     if entry.role is not Role.USER:
         return gist(entry.text, _QUOTE_CHARS)
     text = entry.text
@@ -183,16 +197,22 @@ class _Author:
         # A long session may have made several changes. These turns are about this one.
         self._turns = turns[turns.index(first_turn) : turns.index(self.last_turn) + 1][-_TURNS_COMPARED:]
         self._lines_rewritten = self._rewritten()
+        self.commits = self._commits(sources)
 
     def decisions(self) -> Iterator[_Said]:
-        """Its person's answers to the agent's questions, and the further requests that lines came of."""
-        for turn in self.transcript.turns:
+        """Its person's answers that lines came of. Its commits, if it has any, tell of the other requests better."""
+        turns = self.transcript.turns
+        for number, turn in enumerate(turns):
             request = turn.request
             if not request or request == self.goal or turn in self._lines_rewritten:
                 continue
-            if request.tool == ANSWER and turn.started_at <= self.last_turn.started_at:
-                yield _Said("Decided", self.session, request, self._lines_written.total())
-            elif turn in self._lines_written and not says_little(request.text):
+            if request.tool == ANSWER:
+                lines = sum(
+                    self._lines_written[later] for later in turns[number : number + 1 + _TURNS_TO_ACT]
+                )
+                if lines:
+                    yield _Said("Decided", self.session, request, lines)
+            elif turn in self._lines_written and not (self.commits or says_little(request.text)):
                 label = request_label(request, "Also asked")
                 yield _Said(label, self.session, request, self._lines_written[turn])
 
@@ -205,6 +225,23 @@ class _Author:
                 yield _Said("Reworked after", self.session, turn.request, lines)
             elif turn.last_word:
                 yield _Said("Reworked, and the agent said", self.session, turn.last_word, lines)
+
+    def _commits(self, sources: list[LineSource]) -> list[_Said]:
+        """The first commit that followed each of the edits. One that was amended counts once."""
+        by_subject: dict[str, _Said] = {}
+        waiting = sorted(sources, key=lambda source: source.seq)
+        for call in islice(self.transcript.entries((Role.TOOL_CALL,), waiting[0].seq), _CALLS_READ):
+            lines = sum(len(source.lines) for source in waiting if source.seq <= call.seq)
+            messages = commit_messages(call.command) if lines else []
+            if not messages:
+                continue
+            subject = messages[0].partition("\n")[0]
+            lines += by_subject[subject].lines if subject in by_subject else 0
+            by_subject[subject] = _Said("Wrote for a commit", self.session, call, lines)
+            waiting = [source for source in waiting if source.seq > call.seq]
+            if not waiting:
+                break
+        return list(by_subject.values())
 
     def _goal(self, first_turn: Turn) -> StoredEntry | None:
         """What the session began with, if the diff's first lines came of that. Else what was asked just then."""

@@ -54,14 +54,16 @@ class Run(NamedTuple):
     result: StoredEntry
 
     @property
-    def is_check(self) -> bool:
-        """Whether it runs tests, a build or a linter."""
+    def checks(self) -> list[str]:
+        """The parts of its command line that run tests, a build or a linter."""
         first_line = self.command[:_READ_CHARS].partition("\n")[0]
-        for command in _NEXT_COMMAND.split(first_line):
-            words = command.split()
-            if words and words[0] not in _ONLY_LOOKING and any(map(_CHECK.fullmatch, words)):
-                return True
-        return False
+        commands = map(str.split, _NEXT_COMMAND.split(first_line))
+        doing_work = (words for words in commands if words and words[0] not in _ONLY_LOOKING)
+        return [" ".join(words) for words in doing_work if any(map(_CHECK.fullmatch, words))]
+
+    @property
+    def is_check(self) -> bool:
+        return bool(self.checks)
 
     @property
     def has_failed(self) -> bool:
