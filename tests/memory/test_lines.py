@@ -94,6 +94,6 @@ def test_blame_gives_each_run_of_lines_its_session(ben):
         "runs"
     ]
     assert [(run["first"], run["session"]["title"]) for run in runs] == [
-        (2, "Add the alder flag"),
+        (2, "Switch to the new queue"),
         (3, "Stop the hazel timeouts"),
     ]
