@@ -57,6 +57,10 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
         ]
 
 
+def test_a_new_brain_answers_its_very_first_search(serve):
+    assert serve(search_timeout_seconds=60).caller("ana").search("pelican") == []
+
+
 def test_no_search_is_sent_while_query_insights_would_keep_its_words(serve, node):
     excluded = "search.insights.top_queries.excluded_indices"
     with Proxy(node) as proxy:

@@ -1,11 +1,12 @@
 """Passages for briefings, with both real models."""
 
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from brain_server.search import models as loading
+from brain_server.search.embedding import SentenceEncoder
 from brain_server.search.finding.candidates import Candidate, Candidates
 from brain_server.search.following import follower
 from brain_server.search.models import Models
@@ -211,3 +212,10 @@ def test_a_model_that_could_not_be_loaded_is_taken_up_without_a_restart(tmp_path
         brain.settle()
         assert not models.problem
         assert passages(brain, "car engine dead").found
+
+
+def test_an_encoder_that_loads_and_cannot_encode_is_left_out(model, sentence_model, monkeypatch):
+    monkeypatch.setattr(SentenceEncoder, "_encode", lambda *_: {}["position_ids"])
+    with closing(Models(model, sentence_model).wait()) as models:
+        assert models.sentence is None
+        assert "position_ids" in models.problem

@@ -148,6 +148,9 @@ class SentenceEncoder(Encoder):
         self._inputs = [given.name for given in self._session.get_inputs()]
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        # A model of another make must fail here, where Brain can go on without it, and not in every search.
+        if self._encode(_PAIRS[0][0]).ndim != 1:
+            raise ValueError("its first output is not a vector for each token")
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         # One at a time: an 8-bit model scales a whole batch together, so a text's vector would vary with

@@ -10,7 +10,7 @@ _LONGEST_WORD = 130  # bytes: a SHA-512 in hex still counts
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
 _THAI = "\u0e01-\u0e3a\u0e40-\u0e4e"
 # Scripts that have no spaces to split at.
-CJK_RUN = UNSPACED_RUN = re.compile(f"[{_CJK}]+|[{_THAI}]+")
+UNSPACED_RUN = re.compile(f"[{_CJK}]+|[{_THAI}]+")
 WORD = re.compile(f"{UNSPACED_RUN.pattern}|[^\\W_{_CJK}{_THAI}]+")
 _CJK_RUN = re.compile(f"[{_CJK}]+")
 _THAI_RUN = re.compile(f"[{_THAI}]+")

@@ -26,6 +26,7 @@ from brain_sync.format.errors import UnavailableError
 logger = logging.getLogger(__name__)
 
 _INSPECT_SECONDS = 2.0  # between looks for a lost index, a request to rebuild or passages to encode
+_FIRST_INDEX_POLL_SECONDS = 0.2
 _PRIVACY_SECONDS = 60.0  # between looks at the cluster's settings
 
 
@@ -55,7 +56,8 @@ class ClusterBackend:
     def __init__(self, settings: Settings, store: Store, models: Models) -> None:
         self._log = store.log
         self._models = models
-        self._cluster = Cluster(settings, settings.search_timeout_seconds)
+        self._timeout = settings.search_timeout_seconds
+        self._cluster = Cluster(settings, self._timeout)
         self._catalog = Catalog(self._cluster, store.log.head().epoch)
         self._child = Child(partial(Leader, settings, models.static_name), NICENESS)
         self.state: State | None = None
@@ -69,14 +71,21 @@ class ClusterBackend:
 
     @property
     def index(self) -> ClusterIndex:
-        if not self.state and not self.problem:
-            self.refresh()
+        self._await_first_index()
         if problem := self.problem:  # it is tried each second, and no caller need wait to hear the same
             raise ClusterError(problem)
         state = self.state
         if not state or state.live.layout != CLUSTER_LAYOUT:
             raise ClusterError.because("has no index for this release of Brain yet")
         return ClusterIndex(self._catalog, state.live, self._models.static)
+
+    def _await_first_index(self) -> None:
+        """A new Brain's leader makes it within moments, so an early question waits and does not fail."""
+        give_up_at = time.monotonic() + self._timeout
+        while not (self.state or self.problem) and time.monotonic() < give_up_at:
+            self.refresh()
+            if not (self.state or self.problem):
+                time.sleep(_FIRST_INDEX_POLL_SECONDS)
 
     def suspect(self) -> None:
         """The leader keeps checking that every index is there."""
