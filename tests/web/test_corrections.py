@@ -175,6 +175,13 @@ def test_what_may_have_been_replaced_stands_beneath_the_newer(visit, team):
     expect(page.locator("#later-on-this-subject")).to_contain_text("Buildkite")
 
 
+def test_a_digest_begins_with_what_is_open(visit, team):
+    checkpoint(team, "ana", task="Varnish the rail", branch="rail")
+    page = visit("ben", "/digest?since=2026-03-01", viewport={"width": 360, "height": 740})
+    expect(page.locator(".briefing").first).to_contain_text("Varnish the rail")
+    expect(page.locator(".briefing").first).to_be_in_viewport()
+
+
 def test_why_says_that_there_are_more_sessions_than_it_shows(visit):
     page = visit("ben", f"/why?repository={WIDGET}&file=fares.py")
     expect(page.locator("#answer .cut").first).to_contain_text(re.compile(r"\d+"))

@@ -13,7 +13,6 @@ from brain_server.web.marking import UNMARKED, Marker
 from brain_sync.format.replies import Signal
 
 _SECONDS = 0.3  # of CPU, for the Markdown of all its quotes
-_LABEL_CHARS = 20  # more do not fit the column beside the text
 _MARKDOWN = (Kind.MARKDOWN, Kind.CLOSING)
 
 
@@ -44,10 +43,6 @@ class Block:
     @property
     def length(self) -> int:
         return len(self.quotes) + self.section.more
-
-    @property
-    def has_long_labels(self) -> bool:
-        return any(len(item.label) > _LABEL_CHARS for item in self.section.items if item.source)
 
     @property
     def is_open_task(self) -> bool:

@@ -36,7 +36,8 @@ ASSETS = {
 }
 
 _SOURCES = LABELS | {DOCUMENT: "Document"}
-_ALIGNED = re.compile(r"^(?:\t|  |@@ |```|\+\+\+ )", re.MULTILINE)
+_ALIGNED = re.compile(r"^(?:\t|  |@@ |```|\+\+\+ )", re.MULTILINE)  # code or a log, which needs a fixed width
+_SESSION_ID = re.compile(r"s_[0-9a-f]{16}")
 _TICKED = re.compile(r"`([^`\n]{1,200})`")
 
 
@@ -104,7 +105,7 @@ templates.filters.update(
     without_bold=without_bold,
     without_marks=without_marks,
 )
-templates.tests.update(aligned=_ALIGNED.search)  # such as code or a log, which needs a fixed width
+templates.tests.update(aligned=_ALIGNED.search, session_id=_SESSION_ID.fullmatch)
 templates.globals.update(
     DAY=clock.DAY,
     HERE=HERE,
