@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 ADDRESS = sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:8788"
 WIDTH = 1060
-HEIGHT = 1240
+HEIGHT = 1280
 GAP = 24
 STYLE = f"""
     body {{ display: flex; gap: {GAP}px; margin: 0; padding: {GAP}px; background: #e4e4de }}

@@ -100,10 +100,10 @@ def _score(knowledge: Knowledge, project: str, held: _Holdings, sessions_at: lis
 
     gaps = [
         _Gap(25, session_at > 0, _PUBLISH),
-        _Gap(30, checkpoint_at > 0, "Leave a `checkpoint` when you stop work."),
+        _Gap(30, checkpoint_at > 0, "Leave a checkpoint when you stop work."),
         _Gap(20, held.first_decision_at <= at, "Record decisions with their reasons."),
-        _Gap(15, held.first_dead_end_at <= at, "List what did not work under a checkpoint's `failed`."),
-        _Gap(10, held.first_fact_at <= at, "`remember` the facts that a newcomer would ask about."),
+        _Gap(15, held.first_dead_end_at <= at, "List what did not work in each checkpoint."),
+        _Gap(10, held.first_fact_at <= at, "Record the facts that a newcomer would ask about."),
     ]
     coverage = sum(gap.points for gap in gaps if gap.is_filled)
     conflicts = sum(moment <= at for moment in held.conflicts_at)
@@ -111,7 +111,7 @@ def _score(knowledge: Knowledge, project: str, held: _Holdings, sessions_at: lis
     advice = []
     if conflicts:
         advice.append(
-            f"Settle {count(conflicts, 'open conflict')}: `remember` what is true, with `supersedes`."
+            f"Settle {count(conflicts, 'open conflict')}: record what is true, so that it supersedes the other side."
         )
     if checkpoint_at and at - checkpoint_at > STALE_AFTER:
         advice.append(f"The last checkpoint was {times.age(checkpoint_at, at)}. Leave a new one.")

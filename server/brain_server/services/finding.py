@@ -68,7 +68,9 @@ class Finding:
         shown += [result.session.id for result in page.results[: len(reply.sessions)]]
         notes = _remarks_on(page) if shown else [_nothing_found(reply)]
         if search.limit and not is_whole:
-            notes.append("Some hits were left out to keep this reply short. Add a filter, or lower `limit`.")
+            notes.append(
+                "Some hits were left out to keep this reply short. Add a filter, or ask for fewer sessions."
+            )
         has_more = page.more or len(reply.sessions) < len(page.results)
         if has_more and len(shown) < _MOST_SHOWN:
             reply.next_cursor = make_cursor(_checksum(search), *shown)
