@@ -68,6 +68,12 @@ def test_asking_about_today_does_not_revive_a_replaced_value(team):
     assert re.search(r"replaced since.*is 10", recalled(team, "What happened today?"))
 
 
+def test_time_words_hide_no_fact_that_was_written_before_that_time(team):
+    team.remember("ana", "Priya is on call for payments this week.", days_ago=10)
+    team.remember("ana", "Tom is on call for payments next week.")
+    assert "Priya" in recalled(team, "Who is on call for payments this week?")
+
+
 @pytest.mark.parametrize("query", ["Who owns the shipping service?", "Which courier do we use for Spain?"])
 def test_a_fact_about_a_neighbour_is_no_answer(team, query):
     team.remember("ana", "The orders service is owned by Lena.")
@@ -162,6 +168,13 @@ def test_a_struck_rule_goes_with_its_copies_until_the_strike_is_forgotten(team):
     assert "uncommitted" not in team.ask("cy", "resume").signals
     team.memory.forget(caller("cy"), strike.record_id)
     assert "Squash" in recalled(team, "squash before merging")
+
+
+def test_striking_a_wrong_change_brings_back_what_it_hid(team):
+    team.remember("ana", "The page size is 50.", days_ago=9)
+    [wrong] = chain(team, team.remember("ben", "The page size is 5000.")).statements
+    act(team, "cy", corrections.strike, wrong.id, wrong.version)
+    assert "is 50." in recalled(team, "page size")
 
 
 def test_a_lesson_and_its_correction_are_as_private_as_every_place_that_its_session_ran_in(team):

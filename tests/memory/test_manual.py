@@ -9,6 +9,7 @@ import pytest
 from brain_sync.format import times
 from tests.support.servers import Server, ToolError
 from tests.support.sessions import put
+from tests.support.waiting import eventually
 
 PAYROLL = "github.com/acme/payroll"
 RULING = "We are still prerelease, so only ever do patch bumps"
@@ -184,6 +185,19 @@ def test_a_correction_takes_the_project_of_what_it_corrects(brain, project):
         project.call("ana", "remember", text="The marten bonus is 7 percent.", supersedes=old)
     assert ana.call("remember", text="The marten bonus is 7 percent.", supersedes=old)["project"] == PAYROLL
     assert "marten" not in json.dumps(brain.caller("ben").call("history"))
+
+
+def test_the_audit_has_the_repository_whose_records_a_receipt_shows(brain, project):
+    project.call("ana", "remember", text="The heron limit is 5 MB.")
+    assert project.call("ben", "remember", text="The heron limit is 9 MB.")["closeRecords"]
+
+    def is_audited():
+        requests = brain.caller("root").call("admin_requests", actor="ben@example.com", name="remember")[
+            "requests"
+        ]
+        return any(project.name in request["repositories"] for request in requests)
+
+    eventually(is_audited)
 
 
 def test_an_erased_write_does_not_return_when_it_is_sent_again(project):

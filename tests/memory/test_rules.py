@@ -35,7 +35,7 @@ def test_few_replaced_values_stand_as_equals_and_most_conflicts_are_seen(searche
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("handoff.jsonl", 0.9), ("held_out.txt", 0.7), ("scenarios.txt", 0.78)]
+    ("name", "floor"), [("handoff.jsonl", 0.9), ("held_out.txt", 0.85), ("scenarios.txt", 0.88)]
 )
 def test_most_scenarios_pass(name, floor, tmp_path, encoding_searcher):
     with closing(Team(settings_in(tmp_path), encoding_searcher)) as team:

@@ -127,7 +127,7 @@ class Currency:
             endings = self._by_people(statement)
             if not any(ending.sentence is None for ending in endings):
                 by_rule = (self._by_rule(statement, new) for new in self._closest_later(statement))
-                endings += filter(None, by_rule)
+                endings += [verdict for verdict in by_rule if verdict and not self._is_struck(verdict.new)]
             endings.sort(key=lambda ending: order(ending.new.record))
             self._statuses[statement] = Status(statement, endings)
         return self._statuses[statement]
@@ -227,6 +227,10 @@ class Currency:
                     verdicts += [verdict._replace(old=statement) for verdict in of_copy]
         return verdicts
 
+    def _is_struck(self, statement: Statement) -> bool:
+        """What is struck was never true, so what it replaced stands again."""
+        return any(verdict.effect is Effect.STRIKES for verdict in self._by_people(statement))
+
     def _named_in(self, correction: StoredRecord, old: Statement) -> Iterator[Verdict]:
         new = self._records.statements(correction)[0]
         effect = Effect.STRIKES if new.part is Part.STRIKE else Effect.REPLACES
@@ -284,13 +288,11 @@ class Currency:
             return "?" not in new.text
         if old.part is Part.NEXT:
             return new.part is not Part.STATE and (new.reading.says_a_change or new.reading.seems_to_call_off)
-        if (
-            new.is_dead_end
-            or new.reading.adds_one_more
-            or (old.part is Part.STATE and new.part is Part.STATE)
-        ):
+        if new.is_dead_end or new.reading.adds_one_more or old.part is new.part is Part.STATE:
             return False
-        if Part.PASSING & (old.part | new.part) or (old.part is Part.RULE) != (new.part is Part.RULE):
+        is_either_passing = bool(Part.PASSING & (old.part | new.part))
+        is_only_one_a_rule = (old.part is Part.RULE) != (new.part is Part.RULE)
+        if is_either_passing or is_only_one_a_rule:
             return new.reading.says_a_change or _have_other_amounts(old, new)
         return True
 

@@ -72,9 +72,11 @@ class Question:
         if not self._within_period:
             return self._matching(undated, closely=closely)
         found = self._matching(self._scope(parts), closely=closely)
-        if self.is_task:
-            found += self._matching(undated._replace(parts=Part.LASTING), closely=closely)
-        return found
+        if _KINDS[Part.DECISION].search(self.subject):  # it asks what was decided just then
+            return found
+        # A fact that was written earlier may well hold in that time.
+        lasting = self._matching(undated._replace(parts=Part.LASTING), closely=closely)
+        return list(dict.fromkeys([*found, *lasting]))
 
     def tasks(self, found: list[Statement]) -> list[StoredRecord]:
         """The latest checkpoint of each task that is the one described, or close to it."""
