@@ -90,10 +90,10 @@ def failure_in(
 def recurring_failures(knowledge: Knowledge, limit: int) -> list[Failure]:
     """The errors that most sessions hit, with those that seem to be past at the end."""
     with knowledge.searcher.looking(knowledge.view, Filters(knowledge.project)) as look:
-        errors = list(islice(Failures(look).recurring(), _RECURRING_TRIED * limit))
-    errors.sort(key=lambda known: known.sessions, reverse=True)
-    failures = (_with_remedies(knowledge, known) for known in errors)
-    teaching = list(islice(filter(_teaches, failures), limit))
+        errors = islice(Failures(look).recurring(), _RECURRING_TRIED * limit)
+        failures = (_with_remedies(knowledge, known) for known in errors)
+        teaching = list(islice(filter(_teaches, failures), limit))
+    teaching.sort(key=lambda failure: failure.sessions, reverse=True)
     starts = [span.started_at for span in knowledge.view.sessions.spans(Filters(knowledge.project))]
     judged = [_with_quiet_sessions(failure, starts) for failure in teaching]
     current = [failure for failure in judged if not failure.quiet_sessions]

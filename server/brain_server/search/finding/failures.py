@@ -5,6 +5,7 @@ What is noise is learned from the repository itself, since a list of phrases fit
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from brain_server.search.backend import Match
@@ -20,6 +21,7 @@ _SAME_ERROR_BACK = 0.5  # and this much of the other's in it
 _LINES_TRIED = 3  # of one output, not counting noise
 _CANDIDATES = 40  # documents, among which the spellings of one error are sought
 _SPELLINGS = 8
+_WORTH_READING = 0.6  # of the best candidate's score
 _MOST_TIMES = 400
 _OUTPUTS_READ = 8  # to judge whether a line is a cause, and for what followed it
 _LATEST_LINES = 3_000  # among which recurring errors are counted
@@ -51,6 +53,7 @@ class Failures:
     def __init__(self, look: Look) -> None:
         self._look = look
         self._index = look.index.keywords(FAILURES)
+        self._rarity = cache(self._index.rarity)
         self._noise: dict[int, bool] = {}
         self._outputs: dict[_Key, _Output] = {}
 
@@ -67,10 +70,7 @@ class Failures:
     def with_digest(self, digest: int) -> KnownError | None:
         """The known error that a line with this digest belongs to."""
         places = self._times_of([digest], limit=1)
-        line = next(iter(self._lines_at(places).values()), None)
-        if line is None:
-            return None
-        return self._known([line, *self._spellings_of(line)])
+        return self._known_at(places[0]) if places else None
 
     def recurring(self) -> Iterator[KnownError]:
         """The errors that several sessions hit, the commonest first."""
@@ -91,17 +91,23 @@ class Failures:
             }
             if len(unexplained) < 2 or self._is_noise(digest):
                 continue
-            if known := self.with_digest(digest):
+            if known := self._known_at(places_by_digest[digest][0]):
                 explained.update(map(_entry_of, known.times))
                 yield known
+
+    def _known_at(self, place: Place) -> KnownError | None:
+        line = self._lines_at([place]).get(place)
+        return self._known([line, *self._spellings_of(line)]) if line else None
 
     def _spellings_of(self, line: ErrorLine) -> list[ErrorLine]:
         """The stored lines that are the same error, the closest first."""
         weights = {Term(word, word): self._weight([word]) for word in line.words}
         match = self._index.both(self._index.any_of(weights), self._went_wrong())
         places: dict[int, Place] = {}
-        for place, _ in self._index.search(match, self._look.where, _CANDIDATES):
-            places.setdefault(place.digest, place)
+        found = self._index.search(match, self._look.where, _CANDIDATES)
+        for place, score in found:
+            if score >= _WORTH_READING * found[0][1]:
+                places.setdefault(place.digest, place)
         candidates = self._lines_at(list(places.values())[:_SPELLINGS])
         return [other for other in candidates.values() if self._is_same(line, other)]
 
@@ -141,7 +147,7 @@ class Failures:
 
     def _weight(self, words: Iterable[str]) -> float:
         """Rare words count for more. Adding one keeps the commonest counting, in a history of a few failures."""
-        return sum(1 + self._index.rarity(Term(word, word)) for word in words)
+        return sum(1 + self._rarity(Term(word, word)) for word in words)
 
     def _times_of(self, digests: Iterable[int], limit: int) -> list[Place]:
         match = self._index.both(self._index.any_word(map(digest_word, digests)), self._went_wrong())
