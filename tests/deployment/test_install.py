@@ -18,7 +18,6 @@ import httpx
 import pytest
 
 from brain_server.search.embedding import REVISIONS
-from brain_server.wheel import WHEEL_PATH
 from tests.support.laptops import Laptop
 from tests.support.servers import WIDGET, Caller
 from tests.support.waiting import eventually, free_port
@@ -148,7 +147,9 @@ def test_the_image_hands_out_a_wheel_that_installs(image, tmp_path):
     port = free_port()
     with image.running({"BRAIN_PORT": str(port), "BRAIN_HOST": "127.0.0.1", "BRAIN_EMBEDDING_MODEL": "none"}):
         run(UV, "venv", tmp_path / "venv")
-        wheel = f"http://127.0.0.1:{port}{WHEEL_PATH}"
+        with client(f"http://127.0.0.1:{port}") as http:
+            path = re.search(r"/install/[\w.-]+\.whl", http.get("/connect").text)[0]
+        wheel = f"http://127.0.0.1:{port}{path}"
         run(UV, "pip", "install", "--python", tmp_path / "venv", "-c", ROOT / "constraints.txt", wheel)
     assert "setup" in run(tmp_path / "venv/bin/brain-sync", "--help")
 
