@@ -1,5 +1,9 @@
 """The manual, its lessons and its recurring failures."""
 
+import html
+import json
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -105,6 +109,21 @@ def test_admins_see_a_hint_that_was_followed_and_none_of_its_text(visit, team):
     expect(page.locator("tbody .tag")).to_have_text(["Failure hook"] * 2)
     assert "marzipan" not in page.content()
     assert "thrum" not in page.content()
+
+
+def test_a_restricted_repository_has_no_manual_or_failure_for_others(serve, tmp_path):
+    rights = tmp_path / "rights.json"
+    rights.write_text(json.dumps({"restricted": {WIDGET: ["ana@example.com", "ben@example.com"]}}))
+    server = serve(rights_file=rights)
+    write_lessons(server, Laptop(tmp_path / "ana", "ana"))
+    failure = html.unescape(
+        re.search(r'href="(/failure[^"]+)"', server.caller("ana").http.get(MANUAL).text)[1]
+    )
+    assert "pnpm" in server.caller("ana").http.get(failure).text
+    for path in (MANUAL, failure, f"/search?q={ERROR}"):
+        page = server.caller("viewer").http.get(path).text
+        assert "pnpm" not in page, path
+        assert "patch versions" not in page, path
 
 
 def test_the_pages_fit_a_phone_and_axe_finds_nothing_serious(visit):
