@@ -382,7 +382,9 @@ def test_nothing_hidden_can_be_changed_and_no_receipt_tells_of_it(team, who):
     caller, root = team.server.caller(who), team.server.caller("root")
 
     def held():
-        return root.sessions(repository=HIDDEN), root.call("history", project=HIDDEN, limit=100)
+        records = root.call("history", project=HIDDEN, limit=100)["records"]
+        # That label is a guess from all that the reader sees, the caller's new team-wide memories included.
+        return root.sessions(repository=HIDDEN), [record | {"earlierThan": None} for record in records]
 
     before = held()
     for target in (

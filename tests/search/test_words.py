@@ -12,7 +12,7 @@ from brain_server.search.embedded.vectors import PassageVectors
 from brain_server.search.embedding import quantize
 from brain_server.search.excerpts import Highlighter
 from brain_server.search.filters import IndexFilter
-from brain_server.search.places import Place
+from brain_server.search.places import Place, Voice
 from brain_server.search.query import Query
 from brain_sync.format.sessions import Role
 
@@ -116,7 +116,7 @@ def test_the_bit_scans_find_the_nearest_inside_a_filter_across_blocks():
     assert places[-1] not in (by_static, *by_encoder)
 
 
-@given(*[st.integers(0, 2**bits - 1) for bits in (34, 28, 30, 30, 63)], st.booleans())
-def test_a_place_comes_back_from_its_row(session, seq, start, end, digest, opens):
-    place = Place(session, seq, start, end, digest, opens)
+@given(*[st.integers(0, 2**bits - 1) for bits in (34, 28, 30, 30, 63)], st.sampled_from(Voice))
+def test_a_place_comes_back_from_its_row(session, seq, start, end, digest, voice):
+    place = Place(session, seq, start, end, digest, voice)
     assert Place.unpacked(*np.array(place.row(Role.USER, 0), np.int64)[:3].tolist()) == place

@@ -48,8 +48,8 @@ _CHOICE_CHARS = 320
 
 # These only choose what is shown before anyone has distilled. They miss most rules, which is why `distill` exists.
 _STANDING = any_of(r"""
-    (?:^\W{0,3}|[,:] |(?:we|you|should|must|please) )(?:always|never)(?! \w+s\b)
-    (?:^\W{0,3}|[,:] )(?:in (?:the )?future|in general|we only|we prefer|remember (?:to|that))
+    (?:^\W{0,3}|(?<=[,:] )|(?:we|you|should|must|please) )(?:always|never)(?! \w+s\b)
+    (?:^\W{0,3}|(?<=[,:] ))(?:in (?:the )?future|in general|we only|we prefer|remember (?:to|that))
     from now on | as a rule | convention | (?:don't|do not) ever
 """)
 _HOME_FOLDER = re.compile(r"(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s]{1,64}")

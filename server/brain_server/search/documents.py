@@ -10,7 +10,7 @@ from msgspec import Struct
 from brain_server.search import words
 from brain_server.search.embedding import Embedder, quantize
 from brain_server.search.kinds import CHAPTERS, EDITS, KINDS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
-from brain_server.search.places import PROSE_ROLES, Place, Row, digest_of
+from brain_server.search.places import PROSE_ROLES, Place, Row, Voice, digest_of
 from brain_server.search.sentences import Span, passages
 from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
 from brain_sync.format.sessions import Role
@@ -76,6 +76,7 @@ class ChapterMaker:
         first = chapter_start(first_new)
         said: list[str] = []
         passage_texts: dict[int, str] = {}
+        calls = {entry.seq for entry in entries if entry.role is Role.TOOL_CALL}
         for entry in entries:
             is_new = entry.seq >= first_new
             is_said = entry.role in PROSE_ROLES
@@ -85,7 +86,8 @@ class ChapterMaker:
             for start, end, indexable, digest in self._pieces_of(entry):
                 if is_new:
                     opens = is_said and first == 0 and not said
-                    row = Place(session.id, entry.seq, start, end, digest, opens).row(entry.role, entry.at)
+                    voice = Voice.OPENING if opens else _voice_of(entry, entry.seq + 1 in calls)
+                    row = Place(session.id, entry.seq, start, end, digest, voice).row(entry.role, entry.at)
                     chapter.documents.append(Document(kind, row, indexable))
                 if is_new and digest:
                     passage_texts[digest] = entry.text[start:end].strip()
@@ -157,6 +159,12 @@ def pieces_of(entry: StoredEntry) -> list[Piece]:
         Piece(start, end, _indexable(text, start, end), digest_of(text[start:end].strip()))
         for start, end in passages(text)
     ]
+
+
+def _voice_of(entry: StoredEntry, precedes_a_call: bool) -> Voice:
+    if entry.role is Role.USER:
+        return Voice.REQUEST
+    return Voice.REMARK if entry.role is Role.ASSISTANT and precedes_a_call else Voice.OTHER
 
 
 def _indexable(text: str, start: int, end: int) -> str:

@@ -13,7 +13,7 @@ from brain_server.search.runs import command_documents, error_documents
 from brain_server.store.sessions import StoredEntry
 from brain_sync.format.sessions import Role
 
-LAYOUT = 8  # raise it when the same store would be indexed differently
+LAYOUT = 9  # raise it when the same store would be indexed differently
 PHRASE_WORDS = 8  # how much of a phrase is looked up; a document runs this far into the text that follows it
 
 # Takes an entry, and the call that it answers if it is a result. Gives the digest and words of each document.

@@ -1,6 +1,7 @@
 """How the index names a piece of text, which it does not hold itself."""
 
 import hashlib
+from enum import IntEnum
 from typing import NamedTuple, Self
 
 from msgspec import Struct
@@ -16,6 +17,15 @@ _OFFSET_BITS = 30
 _LAST_OFFSET = (1 << _OFFSET_BITS) - 1
 
 
+class Voice(IntEnum):
+    """What a passage is to its session. The numbers are stored in the index."""
+
+    OTHER = 0
+    OPENING = 1  # the first thing said
+    REQUEST = 2  # a person's later words
+    REMARK = 3  # the agent's, just before a step
+
+
 class Row(NamedTuple):
     """The numbers that every part of an index keeps of a document. Each part takes its columns from here.
 
@@ -23,7 +33,7 @@ class Row(NamedTuple):
     """
 
     entry: int  # `session` and `seq`
-    span: int  # `opens`, `start` and `end`
+    span: int  # `voice`, `start` and `end`
     digest: int
     role: int  # one of ROLE_BITS
     at: int
@@ -40,7 +50,7 @@ class Place(Struct, frozen=True, order=True, gc=False):
     start: int = 0
     end: int = 0
     digest: int = 0  # of a passage's text, under which its sentence vector is kept; 0 for tool text
-    opens: bool = False  # it is the first thing said in its session
+    voice: int = Voice.OTHER
 
     @classmethod
     def unpacked(cls, entry: int, span: int = 0, digest: int = 0) -> Self:
@@ -51,12 +61,12 @@ class Place(Struct, frozen=True, order=True, gc=False):
             start=span >> _OFFSET_BITS & _LAST_OFFSET,
             end=span & _LAST_OFFSET,
             digest=digest,
-            opens=bool(span >> 2 * _OFFSET_BITS),
+            voice=span >> 2 * _OFFSET_BITS,
         )
 
     def row(self, role: Role, at: int) -> Row:
         """What an index keeps of the document at this place."""
-        span = self.opens << 2 * _OFFSET_BITS | self.start << _OFFSET_BITS | self.end
+        span = self.voice << 2 * _OFFSET_BITS | self.start << _OFFSET_BITS | self.end
         return Row(entry_number(self.session, self.seq), span, self.digest, ROLE_BITS[role], at)
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from brain_server.search.finding.candidates import Candidate, Candidates
+from brain_server.search.places import Voice
 
 _EXACTNESS_WEIGHT = 2.0
 _STATIC_WEIGHT = 0.15
@@ -22,7 +23,13 @@ _CHAPTER_WEIGHT_IN_QUOTES = 0.2
 # About how the encoder's closeness rises with each of the other scores, on real sessions.
 _CLOSENESS_PER_WORDS = 0.4
 _CLOSENESS_PER_STATIC = 0.6
-_OPENING_BONUS = 0.1  # the first request says what a session is about
+# What was asked for says what a session is about. An agent's remarks as it works touch on everything.
+_VOICE_BONUSES: dict[int, float] = {
+    Voice.OPENING: 0.3,
+    Voice.REQUEST: 0.1,
+    Voice.OTHER: 0,
+    Voice.REMARK: -0.15,
+}
 _FURTHER_PASSAGES = (0.3, 0.1)  # so that more of the same adds little
 _ORDINARY_ENTRIES = 64
 _SIZE_PENALTY = 0.06  # for each doubling
@@ -66,7 +73,7 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     if not passages:
         return {}
     for passage in passages:
-        passage.score += _OPENING_BONUS * passage.candidate.place.opens
+        passage.score += _VOICE_BONUSES[passage.candidate.place.voice]
     usual_scores = [passage.score for passage in passages if not passage.candidate.by_encoder_alone]
     typical = _median(np.array(usual_scores))
     by_session: dict[int, list[Ranked]] = {}
