@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import signal
 import sys
 from contextlib import ExitStack
 
@@ -21,6 +22,8 @@ def pytest_configure():
     os.environ.pop(
         "PYTHONDONTWRITEBYTECODE", None
     )  # or hundreds of processes would each compile their imports
+    # A shell ignores Ctrl-C for its background jobs, and the programs that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(os, "nice"):
         os.nice(19)  # a server's children run niced, and parallel tests would starve them
 

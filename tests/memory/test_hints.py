@@ -176,6 +176,19 @@ def test_a_wrong_call_is_refused(team, arguments):
         hint(team, **arguments)
 
 
+def test_the_manual_follows_sessions_as_they_come_and_go(serve, ana):
+    server = serve()
+    owner = server.caller("ana")
+    ana.chat("Lint the project.", *past_thrum())
+    for sessions in (2, 3):
+        ana.chat("Lint the project.", *past_thrum())
+        ana.publish(server)
+        assert f"Seen in {sessions} sessions" in owner.call("manual", project=WIDGET)["markdown"]
+    for session in owner.sessions():
+        owner.call("forget", sessionId=session["sessionId"])
+    assert "thrum" not in owner.call("manual", project=WIDGET)["markdown"]
+
+
 def test_a_forgotten_session_takes_its_remedy_with_it(serve, ana):
     server = serve()
     ana.chat("Lint the project.", *past_thrum())

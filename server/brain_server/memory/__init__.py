@@ -9,7 +9,7 @@ from brain_server.access.view import View
 from brain_server.memory import receipts
 from brain_server.memory.branches import Places
 from brain_server.memory.health import HealthScores
-from brain_server.memory.knowledge import Knowledge
+from brain_server.memory.knowledge import Counts, Knowledge
 from brain_server.memory.records import RecordFollower
 from brain_server.memory.writing import Proposal, Writer
 from brain_server.search.searcher import Searcher
@@ -35,6 +35,7 @@ class Memory:
         self._searcher = searcher
         self._follower = RecordFollower(store)
         self._places = Places(store.branches.of, version=None)
+        self._counts = Counts()
         self._health = HealthScores()
         # A writer needs a second connection while it holds the store's lock, so the others wait without one.
         self._writing = threading.Lock()
@@ -46,13 +47,15 @@ class Memory:
         version = (everything.epoch, self._store.log.latest(ChangeKind.BRANCHES))
         if places.version != version:
             places = self._places = Places(self._store.branches.of, version)
+        view = View(self._store, caller)
         return Knowledge(
-            View(self._store, caller), self._searcher, everything, places, times.now(), zone=zone
+            view, self._searcher, everything, places, self._current_counts(), times.now(), zone=zone
         )
 
     def catch_up(self) -> None:
         """Read the log now, and not at the next call: to warm up, or to drop text that was erased elsewhere."""
         self._follower.latest()
+        self._current_counts()
 
     def write(
         self,
@@ -97,6 +100,13 @@ class Memory:
     def health(self, caller: Caller) -> list[Health]:
         """Of each repository that the caller may see, the least healthy first."""
         return self._health.of_each_repository(self.knowledge(caller))
+
+    def _current_counts(self) -> Counts:
+        counts = self._counts
+        last_erasure = self._store.log.latest(ChangeKind.ERASURE)
+        if counts.last_erasure != last_erasure:
+            counts = self._counts = Counts(last_erasure)
+        return counts
 
     def _add(self, write: Write, writer: Writer, record: StoredRecord) -> None:
         writer.check_rate()

@@ -1,11 +1,12 @@
 """All that one caller may know, at one moment. Briefings read through it and nothing else."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import cached_property
 from itertools import takewhile
-from typing import Self
+from typing import Any, Self, TypeVar, cast
 
 from brain_server.access.view import View
 from brain_server.memory.branches import Places
@@ -15,13 +16,25 @@ from brain_server.memory.scoring import Sought
 from brain_server.memory.statements import Part, Scope, Statement, newest_first, order
 from brain_server.memory.tasks import Progress, Tasks
 from brain_server.memory.transcripts import Transcript
-from brain_server.search.searcher import Searcher
+from brain_server.search.searcher import Look, Searcher
 from brain_server.store.records import StoredRecord
 from brain_server.store.sessions import Filters, StoredSession
+
+T = TypeVar("T")
 
 ANCHOR = re.compile(r"a_([0-9a-f]{1,40})_(\d{1,15})_(\d{1,15})")
 
 _NOTES_READ_FOR_EACH = 5  # since most are of other branches
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What has been worked out from all of a repository's sessions. It holds their text, so an erasure ends it."""
+
+    last_erasure: int = 0
+    kept: dict[Hashable, tuple[Hashable, Any]] = field(
+        default_factory=dict
+    )  # each with what it was made from
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,7 @@ class Knowledge:
     searcher: Searcher
     _everything: AllRecords
     places: Places
+    _counts: Counts
     now: int
     project: str = ""  # the one asked about; empty for all
     branch: str = ""  # where statements are judged to hold; empty for the default branch
@@ -47,6 +61,21 @@ class Knowledge:
 
     def transcript(self, session: StoredSession) -> Transcript:
         return Transcript(self.view.sessions, session)
+
+    def counted(self, count: Callable[[Self, Look, int], T], limit: int) -> T:
+        """What a function finds in the project's index. It is called again only when the project's sessions change."""
+        filters = Filters(self.project)
+        latest = self.view.sessions.latest_position(filters)
+        visible = len(self.view.sessions.spans(filters))
+        key = (count, limit, self.project, self.view.rights)
+        with self.searcher.looking(self.view, filters) as look:
+            generation = look.index.generation
+            version = (latest, visible, generation.name, min(generation.position, latest))
+            made_from, value = self._counts.kept.get(key, (None, None))
+            if made_from != version:
+                value = count(self, look, limit)
+                self._counts.kept[key] = (version, value)
+        return cast("T", value)
 
     def sought(self, text: str) -> Sought:
         """A text, weighed for scoring the project's records against it."""

@@ -11,6 +11,7 @@ from brain_server.search import invocations
 from brain_server.search.finding import commands
 from brain_server.search.finding.aftermath import Remedy, remedies_after
 from brain_server.search.finding.failures import Failures, KnownError
+from brain_server.search.finding.looking import Look
 from brain_server.search.runs import ErrorLine
 from brain_server.store.sessions import Filters, StoredEntry
 from brain_sync.format.paths import file_name
@@ -89,10 +90,13 @@ def failure_in(
 
 def recurring_failures(knowledge: Knowledge, limit: int) -> list[Failure]:
     """The errors that most sessions hit, with those that seem to be past at the end."""
-    with knowledge.searcher.looking(knowledge.view, Filters(knowledge.project)) as look:
-        errors = islice(Failures(look).recurring(), _RECURRING_TRIED * limit)
-        failures = (_with_remedies(knowledge, known) for known in errors)
-        teaching = list(islice(filter(_teaches, failures), limit))
+    return knowledge.counted(_recurring_failures, limit)
+
+
+def _recurring_failures(knowledge: Knowledge, look: Look, limit: int) -> list[Failure]:
+    errors = islice(Failures(look).recurring(), _RECURRING_TRIED * limit)
+    failures = (_with_remedies(knowledge, known) for known in errors)
+    teaching = list(islice(filter(_teaches, failures), limit))
     teaching.sort(key=lambda failure: failure.sessions, reverse=True)
     starts = [span.started_at for span in knowledge.view.sessions.spans(Filters(knowledge.project))]
     judged = [_with_quiet_sessions(failure, starts) for failure in teaching]
@@ -120,8 +124,11 @@ def times_hit(knowledge: Knowledge, failure: Failure, start: int, limit: int) ->
 
 def working_commands(knowledge: Knowledge, limit: int) -> list[commands.Command]:
     """The project's own commands that worked in most sessions, with those that now fail at the end."""
-    with knowledge.searcher.looking(knowledge.view, Filters(knowledge.project)) as look:
-        found = commands.commands_that_work(look, limit)
+    return knowledge.counted(_working_commands, limit)
+
+
+def _working_commands(_knowledge: Knowledge, look: Look, limit: int) -> list[commands.Command]:
+    found = commands.commands_that_work(look, limit)
     return sorted(found, key=lambda command: command.keeps_failing)
 
 
