@@ -15,8 +15,8 @@ _STATIC_WEIGHT = 0.15
 _SMALL_HISTORY = 1_000  # entries
 _LARGE_HISTORY = 1_000_000
 # For sessions: in a small history, and in a large one.
-_SENTENCE_WEIGHTS = (1.0, 2.8)
-_CHAPTER_WEIGHTS = (1.0, 0.4)
+_SENTENCE_WEIGHTS = (1.0, 3.4)
+_CHAPTER_WEIGHTS = (1.0, 0.8)
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
 _SENTENCE_WEIGHT_IN_QUOTES = 0.5
 _CHAPTER_WEIGHT_IN_QUOTES = 0.2
@@ -32,7 +32,7 @@ _VOICE_BONUSES: dict[int, float] = {
 }
 _FURTHER_PASSAGES = (0.3, 0.1)  # so that more of the same adds little
 _ORDINARY_ENTRIES = 64
-_SIZE_PENALTY = 0.06  # for each doubling
+_SIZE_PENALTY = 0.05  # for each doubling
 _LEAST = 0.01  # scores get multiplied, so they must be positive
 _WEAK = 0.35  # of the query's words
 
