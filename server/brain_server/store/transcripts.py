@@ -100,7 +100,7 @@ class Transcripts:
     def __init__(self, database: Database, names: Names, viewer: Viewer = NOBODY) -> None:
         self._database = database
         self._names = names
-        self._viewer = viewer
+        self.viewer = viewer
 
     def entries(
         self,
@@ -141,7 +141,7 @@ class Transcripts:
             first = place + (follows is not None and not backwards)
             values = {"session": session_id, "limit": limit, "start": first, "place": place, "seq": start}
             rows = connection.execute(_as_happened(_role_values(roles), backwards), values).all()
-        return sorted(self._shown(rows, self._viewer), key=lambda entry: entry.order, reverse=backwards)[
+        return sorted(self._shown(rows, self.viewer), key=lambda entry: entry.order, reverse=backwards)[
             :limit
         ]
 
@@ -151,7 +151,7 @@ class Transcripts:
         with self._database.read() as connection:
             asked = (own.where(entries.c.answers.in_(some)) for some in chunks(sorted(calls)))
             rows = [row for query in asked for row in connection.execute(query)]
-        return sorted(self._shown(rows, self._viewer), key=lambda entry: entry.seq)
+        return sorted(self._shown(rows, self.viewer), key=lambda entry: entry.seq)
 
     def entries_of_role(self, session_ids: Collection[int], role: Role) -> list[StoredEntry]:
         """All of one role in these sessions, undone ones included: by session, and then as they happened."""

@@ -3,6 +3,7 @@
 from fastapi import FastAPI
 
 from brain_server.web import errors
+from brain_server.web.reader.finding import Finder
 from brain_server.web.routes import (
     admin,
     assets,
@@ -20,4 +21,5 @@ from brain_server.web.routes import (
 def mount_pages(app: FastAPI) -> None:
     for routes in (home, search, reader, repositories, manual, briefings, records, shared, admin, assets):
         app.include_router(routes.router)
+    app.state.finder = Finder()
     errors.install(app)

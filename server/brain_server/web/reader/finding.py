@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from time import thread_time
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _SECONDS = 3  # of CPU
 _LEAD_CHARS = 24
 _EXCERPT_CHARS = 90
 _LISTED = 60
+_FINDS_KEPT = 8
 _WORD = re.compile(r"[^\W_]+")
 _PLAIN_WORDS = re.compile(r"[^\W\d_](?:[^\W_]| )*")  # which are never Markdown's own marks
 _INLINE_MARKS = str.maketrans("", "", "*_`~\\[]")
@@ -60,8 +62,27 @@ class Matches:
         return self.found[max(0, start) :][:_LISTED]
 
 
-def find(sessions: Sessions, session: StoredSession, marker: LiteralMarker, here: tuple[int, int]) -> Matches:
-    """The entries that show what is sought."""
+class Finder:
+    """Keeps the last few finds, since each step to the next match asks for the same again."""
+
+    def __init__(self) -> None:
+        self._recent: dict[Hashable, Matches] = {}
+
+    def find(
+        self, sessions: Sessions, session: StoredSession, marker: LiteralMarker, here: tuple[int, int]
+    ) -> Matches:
+        """The entries that show what is sought."""
+        key = (sessions.viewer, session.id, session.position, marker.sought)  # any change moves `position`
+        matches = self._recent.get(key)
+        if matches is None:
+            matches = _scan_for(sessions, session, marker, here)
+            self._recent = dict([*self._recent.items(), (key, matches)][-_FINDS_KEPT:])
+        return replace(matches, here=here)
+
+
+def _scan_for(
+    sessions: Sessions, session: StoredSession, marker: LiteralMarker, here: tuple[int, int]
+) -> Matches:
     found: list[Match] = []
     deadline = thread_time() + _SECONDS
     for entry in scan(sessions, session):

@@ -8,7 +8,7 @@ from brain_server.store.sessions import StoredEntry, StoredSession
 from brain_server.web.errors import PageRoute
 from brain_server.web.marking import UNMARKED, LiteralMarker, Marker, NearMarker, QueryMarker
 from brain_server.web.reader.entries import Focus, description_of
-from brain_server.web.reader.finding import find
+from brain_server.web.reader.finding import Finder
 from brain_server.web.reader.outline import at_their_diffs, first_said, outline
 from brain_server.web.reader.scanning import PAGE_ENTRIES, last_page, page_of
 from brain_server.web.reader.subagents import starting_call
@@ -42,7 +42,8 @@ def read(visitor: Visiting) -> Response:
     matches = None
     if sought:
         marked = LiteralMarker(sought)
-        matches = find(sessions, session, marked, here)
+        finder: Finder = visitor.request.app.state.finder
+        matches = finder.find(sessions, session, marked, here)
         if matches.found and linked is None and not visitor.text("page"):
             first = matches.found[0].seq
             return visitor.redirect(place_link(session.public_id, first, find=sought, steps=steps))
