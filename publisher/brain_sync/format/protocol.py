@@ -176,7 +176,3 @@ class ForgetReply(Shape, kw_only=True):
     def __str__(self) -> str:
         sessions = count(len(self.sessions), "session")
         return f"{sessions} and {count(len(self.records), 'record')}" if self.records else sessions
-
-
-class Problem(Shape):
-    error: str

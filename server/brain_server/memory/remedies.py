@@ -183,10 +183,10 @@ def _carries_over(remedy: Remedy, error: ErrorLine) -> bool:
 def _teaches(failure: Failure) -> bool:
     """A newcomer gains nothing from an error that each session met in a way of its own."""
     general = list(filter(_is_general, failure.remedies))
-    confirmed = {remedy.session.id for remedy in general if _is_confirmed(remedy, failure)}
     is_sure = any(output.status for output in failure.known.outputs) or failure.sessions >= _FEWEST_UNSURE
     if not is_sure or not any(remedy.worked for remedy in general):
         return False
+    confirmed = {remedy.session.id for remedy in general if _is_confirmed(remedy, failure)}
     enough = max(2, _CONFIRMED_SHARE * len({remedy.session.id for remedy in failure.remedies}))
     return len(confirmed) >= enough
 

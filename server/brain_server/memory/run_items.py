@@ -72,7 +72,7 @@ def add_recurring_failures(draft: Draft, section: Section, rank: int, limit: int
         add_failure(draft, section, failure, rank + lower)
 
 
-def add_failure(draft: Draft, section: Section, failure: Failure, rank: int) -> Item:
+def add_failure(draft: Draft, section: Section, failure: Failure, rank: int) -> None:
     """Add an error, and beneath it what followed in the likeliest few sessions."""
     label = f"Seen in {_sessions(failure.sessions)}"
     if failure.quiet_sessions:
@@ -92,7 +92,6 @@ def add_failure(draft: Draft, section: Section, failure: Failure, rank: int) -> 
                     under=error,
                 )
             told.add(part.text)
-    return error
 
 
 def told_of(draft: Draft, remedy: Remedy) -> Iterator[Item]:
