@@ -9,6 +9,7 @@ from statistics import quantiles
 from brain_server.search.embedded.folders import disk_usage, live_generation
 from brain_server.search.embedded.keywords import KeywordWriter, create_keywords
 from brain_server.search.kinds import EDITS
+from brain_server.search.lines import edit_words
 from brain_server.search.places import Place
 from brain_server.store.sessions import Filters
 
@@ -49,8 +50,9 @@ def _indexing_seconds(store, sessions):
             entries = list(store.sessions.stream(session))
             reading += time.thread_time() - before
             for entry in entries:
-                for _, words in EDITS.documents_of(entry, None):
-                    writer.add(Place(session.id, entry.seq).row(entry.role, entry.at), words)
+                if entry.edits:
+                    row = Place(session.id, entry.seq).row(entry.role, entry.at)
+                    writer.add(row, edit_words(entry.edits))
         writer.commit()
         return time.process_time() - start - reading
 

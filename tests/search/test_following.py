@@ -77,7 +77,7 @@ def test_a_chapter_that_has_grown_is_the_same_as_one_that_was_indexed_at_once(tm
 def test_a_text_that_repeats_is_cut_and_embedded_once(tmp_path, model, monkeypatch):
     embedder, cut, embedded = Embedder(model), [], []
     pieces_of, encode = documents.pieces_of, embedder.encode
-    monkeypatch.setattr(documents, "pieces_of", lambda entry: cut.append(entry.text) or pieces_of(entry))
+    monkeypatch.setattr(documents, "pieces_of", lambda text, kind: cut.append(text) or pieces_of(text, kind))
     monkeypatch.setattr(embedder, "encode", lambda texts: embedded.extend(texts) or encode(texts))
     with Store.open(load_settings(_env_file=None, data_dir=tmp_path)) as store:
         maker = ChapterMaker(store.sessions, embedder)

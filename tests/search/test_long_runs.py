@@ -7,10 +7,9 @@ import pytest
 from brain_server.search import lines, words
 from brain_server.search.documents import pieces_of
 from brain_server.search.excerpts import Highlighter
+from brain_server.search.kinds import PROSE, TOOLS
 from brain_server.search.query import Query
 from brain_server.search.sentences import sentences
-from brain_server.store.sessions import StoredEntry
-from brain_sync.format.sessions import Role
 
 PIECES = ["a", "A", "aB", "a ", "a_", "_", ".", ")", " ", "\n", '"', "\\", "éa", "猫", "\u0301\u0316"]
 _random = random.Random(12)
@@ -21,8 +20,8 @@ RUNS = [(piece, _random.choice(PIECES)) for piece in PIECES]
 def test_a_long_run_is_cut_indexed_and_searched(piece, end):
     text = f"x {piece * (200_000 // len(piece))}{end}x"
     assert [*sentences(text)][-1][1] == len(text)
-    for role in (Role.USER, Role.TOOL_RESULT):
-        assert [*pieces_of(StoredEntry(1, 0, 0, role, 0, "", 0, text))][-1][1] == len(text)
+    for kind in (PROSE, TOOLS):
+        assert pieces_of(text, kind)[-1].end == len(text)
     assert words.spellings(text)
     assert lines.bare(text).startswith("x")
     assert lines.is_telling(f"word {text}")

@@ -1,16 +1,26 @@
 """What the index is given for a session's entries."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from brain_server.search import words
 from brain_server.search.embedding import Embedder, quantize
-from brain_server.search.kinds import CHAPTERS, EDITS, KINDS, PHRASE_WORDS, PROSE, TOOLS, DocumentKind
+from brain_server.search.kinds import (
+    CHAPTERS,
+    COMMANDS,
+    EDITS,
+    FAILURES,
+    PHRASE_WORDS,
+    PROSE,
+    TOOLS,
+    DocumentKind,
+)
+from brain_server.search.lines import edit_words
 from brain_server.search.places import PROSE_ROLES, Place, Row, Voice, digest_of
+from brain_server.search.runs import command_documents, error_documents, run_of
 from brain_server.search.sentences import Span, passages
 from brain_server.store.sessions import Sessions, StoredEntry, StoredSession
 from brain_sync.format.sessions import Role
@@ -22,16 +32,15 @@ _CHAPTER_CHARS_PER_ENTRY = 8_000
 _TOOL_PIECE_CHARS = 8_000
 _REMEMBERED_CHARS = 8_000_000  # of texts whose pieces and vectors are kept, in case they come again
 _RUN_ON = re.compile(rf"(?:[\W_]*+[^\W_]++){{0,{PHRASE_WORDS}}}")
-_DERIVED_KINDS = [(kind, kind.documents_of) for kind in KINDS if kind.documents_of]
 
 
-class Piece(NamedTuple):
+class Piece(Struct, gc=False):
     """A stretch of a text, with what is indexed for it."""
 
     start: int
     end: int
     indexable: str  # runs on for a few words, so that a phrase is found even where a cut goes through it
-    digest: int  # 0 for tool text
+    digest: int = 0  # none for tool text
 
 
 class Document(Struct, gc=False):
@@ -49,6 +58,12 @@ class Chapter:
     failed_calls: list[int] = field(default_factory=list)  # indexed earlier; their EDITS documents must go
     last_at: int = 0  # the time of its latest entry
 
+    def add_derived(self, kind: DocumentKind, entry: StoredEntry, found: Iterable[tuple[int, str]]) -> None:
+        """Add a document for each digest and its words, of a kind that is not cut from the entry's text."""
+        for digest, indexable in dict(found).items():
+            row = Place(entry.session_id, entry.seq, digest=digest).row(entry.role, entry.at)
+            self.documents.append(Document(kind, row, indexable))
+
 
 class ChapterMaker:
     """Makes documents, and cuts, hashes and embeds a text only once however often it comes."""
@@ -56,15 +71,14 @@ class ChapterMaker:
     def __init__(self, sessions: Sessions, embedder: Embedder | None) -> None:
         self._sessions = sessions
         self._embedder = embedder
-        self._pieces: dict[tuple[str, bool], list[Piece]] = {}
+        self._pieces: dict[tuple[str, DocumentKind], list[Piece]] = {}
         self._remembered_chars = 0
         self._vectors: dict[int, bytes] = {}
 
     def chapter(self, session: StoredSession, first_new: int, end: int) -> Chapter:
         """For the entries from `first_new` up to `end`, which lie in one chapter, and for that as a whole."""
         first = chapter_start(first_new)
-        entries = self._sessions.entries(session.id, first, end - first)
-        entries = [entry for entry in entries if not entry.is_traffic]
+        entries = [entry for entry in self._sessions.stream(session, first, end) if not entry.is_traffic]
         chapter = Chapter()
         self._add_text(chapter, session, entries, first_new)
         self._add_derived(chapter, session, entries, first_new)
@@ -83,16 +97,17 @@ class ChapterMaker:
             if not (is_new or is_said):
                 continue
             kind = PROSE if entry.role in PROSE.roles else TOOLS
-            for start, end, indexable, digest in self._pieces_of(entry):
+            voice = _voice_of(entry, entry.seq + 1 in calls) if is_said else Voice.OTHER
+            for piece in self._pieces_of(entry, kind):
                 if is_new:
                     opens = is_said and first == 0 and not said
-                    voice = Voice.OPENING if opens else _voice_of(entry, entry.seq + 1 in calls)
-                    row = Place(session.id, entry.seq, start, end, digest, voice).row(entry.role, entry.at)
-                    chapter.documents.append(Document(kind, row, indexable))
-                if is_new and digest:
-                    passage_texts[digest] = entry.text[start:end].strip()
-                if is_said and start < _CHAPTER_CHARS_PER_ENTRY:
-                    said.append(indexable)
+                    its_voice = Voice.OPENING if opens else voice
+                    place = Place(session.id, entry.seq, piece.start, piece.end, piece.digest, its_voice)
+                    chapter.documents.append(Document(kind, place.row(entry.role, entry.at), piece.indexable))
+                if is_new and piece.digest:
+                    passage_texts[piece.digest] = entry.text[piece.start : piece.end].strip()
+                if is_said and piece.start < _CHAPTER_CHARS_PER_ENTRY:
+                    said.append(piece.indexable)
         if first == 0:
             said.insert(0, words.indexable(session.title))
         times = [entry.at for entry in entries] or [session.started_at]
@@ -113,22 +128,21 @@ class ChapterMaker:
         failed = {entry.answers for entry in new if entry.status and entry.answers is not None}
         chapter.failed_calls = [seq for seq in failed if seq < first_new]
         for entry in new:
-            for kind, documents_of in _DERIVED_KINDS:
-                if kind is EDITS and entry.seq in failed:
-                    continue
-                for digest, indexable in dict(documents_of(entry, by_seq.get(entry.answers))).items():
-                    row = Place(session.id, entry.seq, digest=digest).row(entry.role, entry.at)
-                    chapter.documents.append(Document(kind, row, indexable))
+            if entry.edits and entry.seq not in failed:
+                chapter.add_derived(EDITS, entry, [(0, edit_words(entry.edits))])
+            if run := run_of(entry, by_seq.get(entry.answers)):
+                chapter.add_derived(FAILURES, entry, error_documents(run))
+                chapter.add_derived(COMMANDS, entry, command_documents(run))
 
-    def _pieces_of(self, entry: StoredEntry) -> list[Piece]:
-        key = (entry.text, entry.role in PROSE.roles)
+    def _pieces_of(self, entry: StoredEntry, kind: DocumentKind) -> list[Piece]:
+        key = (entry.text, kind)
         pieces = self._pieces.get(key)
         if pieces is None:
             if self._remembered_chars > _REMEMBERED_CHARS:
                 self._pieces.clear()
                 self._vectors.clear()
                 self._remembered_chars = 0
-            pieces = pieces_of(entry)
+            pieces = pieces_of(entry.text, kind)
             self._pieces[key] = pieces
             self._remembered_chars += len(entry.text)
         return pieces
@@ -150,11 +164,10 @@ def chapter_start(seq: int) -> int:
     return seq - seq % CHAPTER_ENTRIES
 
 
-def pieces_of(entry: StoredEntry) -> list[Piece]:
-    """Pieces that cover the entry: passages of prose, or runs of lines of anything else."""
-    text = entry.text
-    if entry.role not in PROSE.roles:
-        return [Piece(start, end, _indexable(text, start, end), 0) for start, end in _runs_of_lines(text)]
+def pieces_of(text: str, kind: DocumentKind) -> list[Piece]:
+    """Pieces that cover the text: passages of prose, or runs of lines of anything else."""
+    if kind is TOOLS:
+        return [Piece(start, end, _indexable(text, start, end)) for start, end in _runs_of_lines(text)]
     return [
         Piece(start, end, _indexable(text, start, end), digest_of(text[start:end].strip()))
         for start, end in passages(text)

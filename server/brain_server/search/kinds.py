@@ -1,23 +1,16 @@
-"""The kinds of document that an index holds. To add one, give it a `documents_of` and list it in KINDS."""
+"""The kinds of document that an index holds. To add one, list it in KINDS, and make it in documents.py."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tantivy import TextAnalyzer
 
 from brain_server.search import words
-from brain_server.search.lines import edit_documents
 from brain_server.search.places import PROSE_ROLES
 from brain_server.search.query import Term
-from brain_server.search.runs import command_documents, error_documents
-from brain_server.store.sessions import StoredEntry
 from brain_sync.format.sessions import Role
 
 LAYOUT = 9  # raise it when the same store would be indexed differently
 PHRASE_WORDS = 8  # how much of a phrase is looked up; a document runs this far into the text that follows it
-
-# Takes an entry, and the call that it answers if it is a result. Gives the digest and words of each document.
-DocumentsOf = Callable[[StoredEntry, StoredEntry | None], Iterable[tuple[int, str]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +21,6 @@ class DocumentKind:
     roles: frozenset[Role]
     analyzer: TextAnalyzer
     positions: bool = True
-    documents_of: DocumentsOf | None = None  # for a kind that is not cut from the text itself
 
     def spelling(self, term: Term) -> str:
         """The term as this kind's index holds it."""
@@ -48,14 +40,10 @@ TOOLS = DocumentKind("tools", frozenset(Role) - PROSE.roles, words.EXACT)
 # The prose of a stretch of a session as one document, for questions whose words are spread over a talk.
 CHAPTERS = DocumentKind("chapters", PROSE.roles, words.TELLING, positions=False)
 # Entries that edit files. Their words are hashes of the files' names and of the lines that they change.
-EDITS = DocumentKind("edits", frozenset(Role), words.EXACT, positions=False, documents_of=edit_documents)
+EDITS = DocumentKind("edits", frozenset(Role), words.EXACT, positions=False)
 # Lines of commands' output that look like errors, each with how its run ended.
-FAILURES = DocumentKind(
-    "failures", frozenset(Role), words.EXACT, positions=False, documents_of=error_documents
-)
+FAILURES = DocumentKind("failures", frozenset(Role), words.EXACT, positions=False)
 # Runs of a project's own commands, each with how it ended.
-COMMANDS = DocumentKind(
-    "commands", frozenset(Role), words.EXACT, positions=False, documents_of=command_documents
-)
+COMMANDS = DocumentKind("commands", frozenset(Role), words.EXACT, positions=False)
 
 KINDS = (PROSE, TOOLS, CHAPTERS, EDITS, FAILURES, COMMANDS)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from brain_server.store.sessions import StoredEntry, StoredSession
+from brain_server.store.sessions import StoredSession
 from brain_sync.format.edits import Edit
 from brain_sync.format.paths import file_name
 
@@ -108,15 +108,13 @@ def _more_often(lines: Counter[str], than: Counter[str]) -> set[str]:
     return {line for line, times in lines.items() if line and times > than.get(line, 0)}
 
 
-def edit_documents(entry: StoredEntry, _call: StoredEntry | None) -> list[tuple[int, str]]:
-    """One, if the entry edits: a word for each file, and for each line that it adds or removes."""
-    if not entry.edits:
-        return []
+def edit_words(edits: Iterable[Edit]) -> str:
+    """What is indexed for an entry's edits: a word for each file, and for each line that is added or removed."""
     found: set[str] = set()
-    for edit in entry.edits:
+    for edit in edits:
         added, removed = changed_lines(edit)
         found.update(map(added_word, added), map(removed_word, removed), [file_word(edit.path), ANY_EDIT])
-    return [(0, " ".join(found))]
+    return " ".join(found)
 
 
 def added_word(bare_line: str) -> str:

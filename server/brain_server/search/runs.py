@@ -136,19 +136,15 @@ def error_lines(output: str, *, has_failed: bool) -> tuple[ErrorLine, ...]:
     return tuple(found.values())
 
 
-def error_documents(entry: StoredEntry, call: StoredEntry | None) -> Iterator[tuple[int, str]]:
+def error_documents(run: Run) -> Iterator[tuple[int, str]]:
     """A digest and words for each error line. Those of passing runs are how a repository's noise is learned."""
-    run = run_of(entry, call)
-    if not run:
-        return
     for line in run.errors:
         yield line.digest, " ".join([run.outcome, digest_word(line.digest), *line.words])
 
 
-def command_documents(entry: StoredEntry, call: StoredEntry | None) -> Iterator[tuple[int, str]]:
-    """A digest and words for each of the project's own commands that the entry reports."""
-    run = run_of(entry, call)
-    if not run or run.outcome is Outcome.SEEMS_FAILED:
+def command_documents(run: Run) -> Iterator[tuple[int, str]]:
+    """A digest and words for each of the project's own commands that was run."""
+    if run.outcome is Outcome.SEEMS_FAILED:
         return
     invoked = invocations.parse(run.command).invocations
     if run.outcome is Outcome.FAILED and len(invoked) > 1:  # no telling which of them failed

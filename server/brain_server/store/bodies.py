@@ -49,15 +49,15 @@ def is_sound(digest: bytes, data: bytes) -> bool:
 
 def held_by(connection: Connection, holders: ColumnElement[bool], digests: Collection[str]) -> set[str]:
     """Those that are in a session of which `holders` is true."""
-    stored_ids = sorted(_stored_ids(connection, digests).values())
+    stored = [bytes.fromhex(digest) for digest in _stored_ids(connection, digests)]
     # A subquery, so that no planner starts from all of those sessions.
     holds = select(holders).where(sessions.c.id == entries.c.session_id).correlate(entries).scalar_subquery()
     is_held = exists().where(entries.c.body_id == bodies.c.id, holds)
     held: set[str] = set()
-    for some in chunks(stored_ids):
-        query = select(bodies.c.digest).where(bodies.c.id.in_(some), is_held)
+    for some in chunks(stored):
+        query = select(bodies.c.digest).where(bodies.c.digest.in_(some), is_held)
         held.update(digest.hex() for digest in connection.scalars(query))
-    return held.intersection(digests)  # a purge may meanwhile have given one of those ids to another text
+    return held.intersection(digests)
 
 
 def read_body(connection: Connection, digest: str, packed: Packed) -> str:

@@ -11,8 +11,8 @@ from sqlalchemy import Column, ColumnElement, and_, bindparam, case, func, or_, 
 from brain_server.store.audiences import others_in
 from brain_server.store.database import AnyRow, chunks
 from brain_server.store.schema import bodies, entries, merges, session_files, sessions
+from brain_server.store.transcripts import NOBODY, WITH_TEXT, Origin, Transcripts, stored_entry
 from brain_server.store.transcripts import StoredEntry as StoredEntry
-from brain_server.store.transcripts import Transcripts
 from brain_sync.format import times
 from brain_sync.format.errors import InvalidError, NotFoundError
 from brain_sync.format.paths import file_name, same_file
@@ -113,6 +113,12 @@ _CHOICES_NAMED = 5
 _ENTRIES_PER_READ = 128
 
 _BY_IDS = select(sessions).where(sessions.c.id.in_(bindparam("ids", expanding=True)))
+_STRETCH = (
+    WITH_TEXT.join(sessions, sessions.c.id == entries.c.session_id)  # which has no row once it is forgotten
+    .where(entries.c.session_id == bindparam("session"))
+    .where(entries.c.seq.between(bindparam("first"), bindparam("last")))
+    .order_by(entries.c.seq)
+)
 _TOUCHES = select(
     session_files.c.session_id,
     session_files.c.path,
@@ -253,10 +259,16 @@ class Sessions(Transcripts):
             seqs = {row.call: row.seq for row in connection.execute(query)} if wanted else {}
         return {child: seqs[call] for child, call in wanted.items() if call in seqs}
 
-    def stream(self, session: StoredSession, start: int = 0) -> Iterator[StoredEntry]:
-        """The entries that `session` counts, from `start` on, in bounded memory."""
-        for first in range(start, session.entry_count, _ENTRIES_PER_READ):
-            yield from self.entries(session.id, first, min(_ENTRIES_PER_READ, session.entry_count - first))
+    def stream(self, session: StoredSession, start: int = 0, end: int | None = None) -> Iterator[StoredEntry]:
+        """The entries from `start` up to `end`, or to the last that `session` counts, in bounded memory."""
+        origin = Origin(session.owner, session.published_at, session.read_at, session.reader_version)
+        end = session.entry_count if end is None else end
+        for first in range(start, end, _ENTRIES_PER_READ):
+            stretch = {"session": session.id, "first": first, "last": min(first + _ENTRIES_PER_READ, end) - 1}
+            with self._database.read() as connection:
+                rows = connection.execute(_STRETCH, stretch).all()
+            for row in rows:
+                yield self._as_seen(stored_entry(row), origin, NOBODY)
 
     def files(self, session_id: int) -> list[FileTouch]:
         """What the session read and edited, in the order it last did."""

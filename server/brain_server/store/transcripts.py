@@ -66,9 +66,22 @@ class Viewer(NamedTuple):
     is_admin: bool = False
 
 
+class Origin(Struct, gc=False):
+    """What its session says about how to read an entry."""
+
+    owner: str
+    published_at: int
+    read_at: int
+    reader_version: str
+
+
 NOBODY = Viewer()
 
-WITH_TEXT = select(entries, bodies.c.data).join(bodies, bodies.c.id == entries.c.body_id)
+# The columns are in the order of StoredEntry's fields, with the packed body in place of the text.
+_DATA_COLUMN = StoredEntry.__struct_fields__.index("text")
+_COLUMNS = [*entries.c[:_DATA_COLUMN], bodies.c.data, *entries.c[_DATA_COLUMN:]]
+_TEXT_COLUMNS = len(_COLUMNS)
+WITH_TEXT = select(*_COLUMNS).select_from(entries).join(bodies, bodies.c.id == entries.c.body_id)
 _ENTRIES = WITH_TEXT.join(sessions, sessions.c.id == entries.c.session_id).add_columns(
     sessions.c.repository,
     sessions.c.other_repositories,
@@ -195,30 +208,31 @@ class Transcripts:
             yield from self._shown(rows, NOBODY)
 
     def _shown(self, rows: Sequence[AnyRow], viewer: Viewer) -> Iterator[StoredEntry]:
-        places = {(row.repository, row.other_repositories) for row in rows}
-        visible = {place for place in places if self._names.shows(*place)}
-        for *columns, repository, others, owner, published_at, read_at, reader_version in rows:
-            if (repository, others) not in visible:
-                continue
-            entry = stored_entry(columns)
-            entry.at = min(entry.at, published_at)
-            if entry.is_traffic:
-                if not (viewer.is_admin or self._names.people.current(owner) == viewer.person):
-                    entry.text = fact_of(entry.role, entry.tool, entry.text)
-                    entry.command = ""
-                    entry.edits = ()
-            elif not read_at or entry.reader < version_number(reader_version):
-                _fill_in_structure(entry)
-            yield entry
+        shows = cache(self._names.shows)
+        for row in rows:
+            repository, others, owner, published_at, read_at, reader_version = row[_TEXT_COLUMNS:]
+            if shows(repository, others):
+                origin = Origin(owner, published_at, read_at, reader_version)
+                yield self._as_seen(stored_entry(row[:_TEXT_COLUMNS]), origin, viewer)
+
+    def _as_seen(self, entry: StoredEntry, origin: Origin, viewer: Viewer) -> StoredEntry:
+        if entry.at > origin.published_at:
+            entry.at = origin.published_at
+        if entry.is_traffic:
+            if not (viewer.is_admin or self._names.people.current(origin.owner) == viewer.person):
+                entry.text = fact_of(entry.role, entry.tool, entry.text)
+                entry.command = ""
+                entry.edits = ()
+        elif not origin.read_at or entry.reader < version_number(origin.reader_version):
+            _fill_in_structure(entry)
+        return entry
 
 
 def stored_entry(row: Sequence[Any]) -> StoredEntry:
     """The entry in a row of WITH_TEXT, just as it is stored."""
-    session_id, seq, key, role, at, tool, body_id, *more, data = row
-    text, command, edits = Body.parse(unpack(data))
-    entry = StoredEntry(session_id, seq, key, _ROLES[role], at, tool, body_id, text, *more)
-    entry.command = command
-    entry.edits = edits
+    entry = StoredEntry(*row)
+    entry.role = _ROLES[entry.role]
+    entry.text, entry.command, entry.edits = Body.parse(unpack(row[_DATA_COLUMN]))
     return entry
 
 

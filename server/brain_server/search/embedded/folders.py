@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -16,10 +16,9 @@ from brain_server.search.embedding import Embedder
 from brain_server.search.kinds import KINDS, LAYOUT
 from brain_server.store.log import Head
 
-EMBEDDED_LAYOUT = (LAYOUT, 1)  # raise the second when the same documents would be kept differently
+EMBEDDED_LAYOUT = (LAYOUT, 2)  # raise the second when the same documents would be kept differently
 
 _LIVE = "live.json"
-_FEWEST_DIMENSIONS = 8  # sqlite-vec wants a width even for a table that stays empty
 
 
 def create_generation(index_dir: Path, head: Head, embedder: Embedder | None) -> Generation:
@@ -28,8 +27,7 @@ def create_generation(index_dir: Path, head: Head, embedder: Embedder | None) ->
     folder.mkdir(mode=0o700, parents=True)
     for kind in KINDS:
         create_keywords(folder, kind)
-    with closing(VectorFile(folder, create=True)) as vectors:
-        vectors.create(embedder.dimensions if embedder else _FEWEST_DIMENSIONS)
+    VectorFile(folder, create=True).close()
     model = embedder.fingerprint if embedder else ""
     return Generation(folder.name, EMBEDDED_LAYOUT, model, head.epoch, clean_through=head.position)
 

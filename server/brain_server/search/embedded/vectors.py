@@ -1,4 +1,4 @@
-"""The durable static vectors, in sqlite-vec, with how far the index has got. The two commit together."""
+"""The durable static vectors, which sqlite-vec can search, with how far the index has got. The two commit together."""
 
 import json
 import zlib
@@ -20,29 +20,24 @@ VECTORS_FILE = "vectors.sqlite"
 _READ_AT_ONCE = 16_384
 _COLUMNS = ", ".join(Row._fields)
 _TABLES = f"""
+    PRAGMA page_size=16384;
     PRAGMA journal_mode=WAL;
     CREATE TABLE followed (position INTEGER NOT NULL, vectors INTEGER NOT NULL);
     INSERT INTO followed VALUES (0, 0);
     CREATE TABLE indexed (session INTEGER PRIMARY KEY, revision INTEGER, entries INTEGER);
-    CREATE TABLE passages (id INTEGER PRIMARY KEY, {_COLUMNS}, checksum);
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, {_COLUMNS}, checksum, vector BLOB);
     CREATE INDEX passages_by_entry ON passages (entry);
 """
-_INSERT = f"INSERT INTO passages VALUES (?, {'?, ' * len(Row._fields)} ?)"
-_READ = f"""
-    SELECT id, {_COLUMNS}, checksum, vector
-    FROM passages CROSS JOIN vectors ON vectors.rowid = id WHERE id > ? ORDER BY id LIMIT {_READ_AT_ONCE}
-"""
+_INSERT = f"INSERT INTO passages ({_COLUMNS}, checksum, vector) VALUES ({'?, ' * len(Row._fields)} ?, ?)"
+_READ = (
+    f"SELECT id, {_COLUMNS}, checksum, vector FROM passages WHERE id > ? ORDER BY id LIMIT {_READ_AT_ONCE}"
+)
 _NEAREST = f"""
-    WITH nearest AS (
-        SELECT rowid, distance FROM vectors
-        WHERE vector MATCH vec_int8(:vector) AND k = :limit AND rowid IN (
-            SELECT id FROM passages WHERE role & :roles AND at BETWEEN :since AND :until
-            AND (:sessions IS NULL OR entry >> {SEQ_BITS} IN (SELECT value FROM json_each(:sessions)))
-            AND entry >> {SEQ_BITS} NOT IN (SELECT value FROM json_each(:excluded))
-        )
-    )
-    SELECT {", ".join(PLACE_COLUMNS)}, 1 - distance
-    FROM nearest JOIN passages ON id = nearest.rowid ORDER BY distance
+    SELECT {", ".join(PLACE_COLUMNS)}, 1 - vec_distance_cosine(vec_int8(vector), vec_int8(:vector)) AS cosine
+    FROM passages WHERE role & :roles AND at BETWEEN :since AND :until
+    AND (:sessions IS NULL OR entry >> {SEQ_BITS} IN (SELECT value FROM json_each(:sessions)))
+    AND entry >> {SEQ_BITS} NOT IN (SELECT value FROM json_each(:excluded))
+    ORDER BY cosine DESC LIMIT :limit
 """
 
 
@@ -73,13 +68,8 @@ class VectorFile:
         self._db.enable_load_extension(True)
         self._db.load_extension(sqlite_vec.loadable_path())
         self._rows("PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8388608")
-
-    def create(self, dimensions: int) -> None:
-        """Make the tables."""
-        self._rows(_TABLES)
-        self._rows(
-            f"CREATE VIRTUAL TABLE vectors USING vec0(vector int8[{dimensions}] distance_metric=cosine)"
-        )
+        if create:
+            self._rows(_TABLES)
 
     def followed(self) -> Followed:
         """As of the last commit."""
@@ -153,21 +143,23 @@ class VectorFile:
 
     def _drop(self, session: int) -> int:
         entries = (entry_number(session, 0), entry_number(session, LAST_SEQ))
-        ids = self._rows("DELETE FROM passages WHERE entry BETWEEN ? AND ? RETURNING id", entries)
-        self._db.executemany("DELETE FROM vectors WHERE rowid = ?", ids)
+        dropped = self._rows("DELETE FROM passages WHERE entry BETWEEN ? AND ? RETURNING id", entries)
         self._rows("DELETE FROM indexed WHERE session = ?", (session,))
-        return len(ids)
+        return len(dropped)
 
     def _insert(self, passages: PassageVectors) -> None:
-        first = (self._rows("SELECT max(id) FROM passages")[0][0] or 0) + 1
-        ids = range(first, first + len(passages.rows))
-        self._db.executemany(_INSERT, np.column_stack([ids, passages.rows, _checksums(passages)]).tolist())
-        vectors = zip(ids, map(bytes, passages.codes), strict=True)
-        self._db.executemany("INSERT INTO vectors (rowid, vector) VALUES (?, vec_int8(?))", vectors)
+        columns = passages.rows.T.tolist()
+        vectors = _each_row(passages.codes)
+        self._db.executemany(_INSERT, zip(*columns, _checksums(passages), vectors, strict=True))
 
     def _rows(self, sql: str, values: Any = None) -> list[Any]:
         return self._db.execute(sql, values).fetchall()
 
 
 def _checksums(passages: PassageVectors) -> list[int]:
-    return [zlib.crc32(joined) for joined in np.hstack([passages.rows.view(np.int8), passages.codes])]
+    return list(map(zlib.crc32, _each_row(np.hstack([passages.rows.view(np.int8), passages.codes]))))
+
+
+def _each_row(table: NDArray[np.int8]) -> list[bytes]:
+    rows: list[bytes] = table.view(f"V{table.shape[1]}").ravel().tolist()
+    return rows
