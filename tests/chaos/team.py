@@ -92,7 +92,9 @@ class Team:
             assert self.notes.items() <= records.items()
             for other in others:
                 other.check(store)
-            assert live_contents(settings) == rebuilt_contents(settings, store)
+            live = live_contents(settings)
+            rebuilt = rebuilt_contents(settings, store)
+            assert live == rebuilt, f"extra: {list(live - rebuilt)[:3]}; missing: {list(rebuilt - live)[:3]}"
         for uuid in list(listed)[:_SEARCHED]:
             last = listed[uuid] - 1
             found = caller.search(f'"{uuid}x{last}"')

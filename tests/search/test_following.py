@@ -11,12 +11,13 @@ from brain_server.search.embedded import writing
 from brain_server.search.embedded.folders import create_generation
 from brain_server.search.embedded.index import EmbeddedIndex
 from brain_server.search.embedded.keywords import Keywords, KeywordWriter, create_keywords
+from brain_server.search.embedded.matrix import Matrix
 from brain_server.search.embedded.sessions import Selection
 from brain_server.search.embedded.vectors import VectorFile
 from brain_server.search.embedding import Embedder
 from brain_server.search.filters import IndexFilter
 from brain_server.search.kinds import CHAPTERS, PROSE
-from brain_server.search.places import Place
+from brain_server.search.places import Place, Voice
 from brain_server.search.query import Term
 from brain_server.settings import load_settings
 from brain_server.store import Store
@@ -72,6 +73,25 @@ def test_a_chapter_that_has_grown_is_the_same_as_one_that_was_indexed_at_once(tm
     assert (grown, new.indexable) == (whole, "A lock.")
     assert set(CHAPTERS.analyzer.analyze(whole.indexable)) >= {"backlog", "lock"}
     assert set(CHAPTERS.analyzer.analyze(whole.indexable)).isdisjoint({"why", "pelican", "heron"})
+
+
+def test_a_reply_becomes_a_remark_when_its_call_arrives_later(tmp_path, model):
+    settings = load_settings(_env_file=None, data_dir=tmp_path)
+    said = ["Feed the pelican", ("assistant", "I will look for the pelican."), ("tool_call", "Read pond.md")]
+    with Store.open(settings) as store:
+        embedder = Embedder(model)
+        generation = create_generation(settings.index_dir, store.log.head(), embedder)
+        worker = writing.Worker(settings, model)
+        index = EmbeddedIndex(settings.index_dir, generation, store.sessions)
+        index.matrix = Matrix()
+        for length in (2, 3):
+            put(store, "live", said[:length])
+            index.apply(worker.advance(generation, with_vectors=True))
+    [vector] = embedder.encode(["pelican"])
+    by_words = pelicans(index.prose)
+    assert [place.voice for place in by_words] == [Voice.OPENING, Voice.REMARK]
+    for nearest in (index.nearest, index.nearest_exactly):
+        assert sorted(place for place, _ in nearest(vector, IndexFilter(()), 9)) == by_words
 
 
 def test_a_text_that_repeats_is_cut_and_embedded_once(tmp_path, model, monkeypatch):

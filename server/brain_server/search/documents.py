@@ -55,7 +55,8 @@ class Chapter:
 
     documents: list[Document] = field(default_factory=list)
     vectors: dict[int, bytes] = field(default_factory=dict)  # the static model's, by a passage's digest
-    failed_calls: list[int] = field(default_factory=list)  # indexed earlier; their EDITS documents must go
+    # Indexed earlier, and shown wrong by a new entry. An entry's documents of one kind go together.
+    outdated: list[tuple[DocumentKind, Row]] = field(default_factory=list)
     last_at: int = 0  # the time of its latest entry
 
     def add_derived(self, kind: DocumentKind, entry: StoredEntry, found: Iterable[tuple[int, str]]) -> None:
@@ -92,18 +93,23 @@ class ChapterMaker:
         passage_texts: dict[int, str] = {}
         calls = {entry.seq for entry in entries if entry.role is Role.TOOL_CALL}
         for entry in entries:
-            is_new = entry.seq >= first_new
             is_said = entry.role in PROSE_ROLES
+            voice = _voice_of(entry, entry.seq + 1 in calls) if is_said else Voice.OTHER
+            # Only the call that follows it shows a reply to have been a remark.
+            is_recast = voice is Voice.REMARK and entry.seq + 1 == first_new
+            is_new = entry.seq >= first_new or is_recast
             if not (is_new or is_said):
                 continue
             kind = PROSE if entry.role in PROSE.roles else TOOLS
-            voice = _voice_of(entry, entry.seq + 1 in calls) if is_said else Voice.OTHER
             for piece in self._pieces_of(entry, kind):
+                opens = is_said and first == 0 and not said
+                if is_recast:
+                    chapter.outdated.append(
+                        (kind, _row(entry, piece, Voice.OPENING if opens else Voice.OTHER))
+                    )
                 if is_new:
-                    opens = is_said and first == 0 and not said
-                    its_voice = Voice.OPENING if opens else voice
-                    place = Place(session.id, entry.seq, piece.start, piece.end, piece.digest, its_voice)
-                    chapter.documents.append(Document(kind, place.row(entry.role, entry.at), piece.indexable))
+                    row = _row(entry, piece, Voice.OPENING if opens else voice)
+                    chapter.documents.append(Document(kind, row, piece.indexable))
                 if is_new and piece.digest:
                     passage_texts[piece.digest] = entry.text[piece.start : piece.end].strip()
                 if is_said and piece.start < _CHAPTER_CHARS_PER_ENTRY:
@@ -126,7 +132,9 @@ class ChapterMaker:
         by_seq |= {call.seq: call for call in self._sessions.stream_at(earlier)}
         # A call that failed or was refused changed no file.
         failed = {entry.answers for entry in new if entry.status and entry.answers is not None}
-        chapter.failed_calls = [seq for seq in failed if seq < first_new]
+        for seq in failed:
+            if seq < first_new:
+                chapter.outdated.append((EDITS, Place(session.id, seq).row(Role.TOOL_CALL, 0)))
         for entry in new:
             if entry.edits and entry.seq not in failed:
                 chapter.add_derived(EDITS, entry, [(0, edit_words(entry.edits))])
@@ -172,6 +180,11 @@ def pieces_of(text: str, kind: DocumentKind) -> list[Piece]:
         Piece(start, end, _indexable(text, start, end), digest_of(text[start:end].strip()))
         for start, end in passages(text)
     ]
+
+
+def _row(entry: StoredEntry, piece: Piece, voice: Voice) -> Row:
+    place = Place(entry.session_id, entry.seq, piece.start, piece.end, piece.digest, voice)
+    return place.row(entry.role, entry.at)
 
 
 def _voice_of(entry: StoredEntry, precedes_a_call: bool) -> Voice:

@@ -9,8 +9,8 @@ from brain_server.search.cluster.catalog import index_of, sessions_of
 from brain_server.search.cluster.connection import Cluster, Write
 from brain_server.search.cluster.progress import Progress, load_progress, save_progress
 from brain_server.search.documents import Chapter
-from brain_server.search.kinds import CHAPTERS, EDITS, KINDS, PROSE
-from brain_server.search.places import LAST_SEQ, entry_number
+from brain_server.search.kinds import CHAPTERS, KINDS, PROSE
+from brain_server.search.places import LAST_SEQ, Row, entry_number
 from brain_server.store.sessions import StoredSession
 
 
@@ -56,9 +56,10 @@ class ClusterWriter:
     def add(self, session: StoredSession, chapter: Chapter) -> None:
         progress = self._progress[session.id]
         labels = progress.labels._asdict() | {"session": session.id}
-        for seq in chapter.failed_calls:
-            id_ = _document_id(entry_number(session.id, seq))
-            self._cluster.queue(Write(index_of(self._generation, EDITS), id_, session.id))
+        for kind, row in chapter.outdated:
+            self._cluster.queue(Write(index_of(self._generation, kind), _document_id(row), session.id))
+            if kind is PROSE:
+                progress.passages -= 1
         for document in chapter.documents:
             kind = document.kind
             fields = labels | document.row._asdict()
@@ -68,7 +69,7 @@ class ClusterWriter:
             if kind is PROSE:
                 fields["vector"] = chapter.vectors.get(document.row.digest)
                 progress.passages += 1
-            id_ = _document_id(document.row.entry, document.row.span, document.row.digest)
+            id_ = _document_id(document.row)
             self._cluster.queue(Write(index_of(self._generation, kind), id_, session.id, fields))
         progress.refined = replace(progress.refined, is_done=False)
 
@@ -84,5 +85,5 @@ class ClusterWriter:
         save_progress(self._cluster, self._generation, self._noted)
 
 
-def _document_id(entry: int, span: int = 0, digest: int = 0) -> str:
-    return f"{entry:x}-{span:x}-{digest:x}"
+def _document_id(row: Row) -> str:
+    return f"{row.entry:x}-{row.span:x}-{row.digest:x}"

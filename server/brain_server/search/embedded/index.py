@@ -38,7 +38,7 @@ class EmbeddedIndex(SearchIndex):
         for keywords in self._keywords.values():
             keywords.reload()
         if self.matrix:
-            self.matrix.drop(step.dropped)
+            self.matrix.drop(step.dropped, step.outdated)
             for passages in step.added:
                 self.matrix.append(passages)
 

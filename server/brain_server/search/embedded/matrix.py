@@ -1,6 +1,6 @@
 """The passages' vectors in memory. A scan of their signs picks candidates, which are then scored better."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ class _Block:
         self.size = 0  # raised only once the rows are written, so that searches need no lock
         self.columns = {name: np.empty(_BLOCK_ROWS, np.int64) for name in Row._fields}
         self.session = np.empty(_BLOCK_ROWS, np.int64)
-        self.role = np.empty(_BLOCK_ROWS, np.uint8)  # 0 once the session is dropped
+        self.role = np.empty(_BLOCK_ROWS, np.uint8)  # 0 once it is dropped
         self.codes = np.empty((_BLOCK_ROWS, dimensions), np.int8)
         self.norms = np.empty(_BLOCK_ROWS, np.float32)
         self.static_signs = np.empty((_STATIC_AXES // 64, _BLOCK_ROWS), np.uint64)
@@ -109,12 +109,13 @@ class Matrix:
             rows = rows[room:]
             codes = codes[room:]
 
-    def drop(self, sessions: Collection[int]) -> None:
-        """Remove the passages of these sessions."""
-        if not sessions:
+    def drop(self, sessions: Sequence[int], entries: Sequence[int] = ()) -> None:
+        """Remove the passages of these sessions, and of these entries."""
+        if not (sessions or entries):
             return
         for number, block in enumerate(self._blocks):
-            dropped = np.flatnonzero(np.isin(block.session[: block.size], list(sessions)))
+            of_sessions = np.isin(block.session[: block.size], sessions)
+            dropped = np.flatnonzero(of_sessions | np.isin(block.columns["entry"][: block.size], entries))
             block.role[dropped] = 0
             block.is_waiting[dropped] = False
             if np.count_nonzero(block.role[: block.size]) < (1 - _MOST_DROPPED) * block.size:

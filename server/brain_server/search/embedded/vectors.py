@@ -87,13 +87,17 @@ class VectorFile:
         position: int,
         indexed: Mapping[int, Indexed],
         dropped: Collection[int],
+        outdated: Collection[int],
         added: Sequence[PassageVectors],
     ) -> None:
-        """Drop some sessions, add vectors and move on in the log, all in one transaction."""
+        """Drop some sessions and entries, add vectors and move on in the log, all in one transaction."""
         with self._db:
             count = self.followed().vectors
             for session in dropped:
-                count -= self._drop(session)
+                count -= self._drop(entry_number(session, 0), entry_number(session, LAST_SEQ))
+                self._rows("DELETE FROM indexed WHERE session = ?", (session,))
+            for entry in outdated:
+                count -= self._drop(entry, entry)
             for passages in added:
                 self._insert(passages)
                 count += len(passages.rows)
@@ -141,11 +145,9 @@ class VectorFile:
     def close(self) -> None:
         self._db.close()
 
-    def _drop(self, session: int) -> int:
-        entries = (entry_number(session, 0), entry_number(session, LAST_SEQ))
-        dropped = self._rows("DELETE FROM passages WHERE entry BETWEEN ? AND ? RETURNING id", entries)
-        self._rows("DELETE FROM indexed WHERE session = ?", (session,))
-        return len(dropped)
+    def _drop(self, first_entry: int, last_entry: int) -> int:
+        self._rows("DELETE FROM passages WHERE entry BETWEEN ? AND ?", (first_entry, last_entry))
+        return self._db.changes()
 
     def _insert(self, passages: PassageVectors) -> None:
         columns = passages.rows.T.tolist()

@@ -13,8 +13,8 @@ from brain_server.search.embedded.keywords import KeywordWriter, check_keywords
 from brain_server.search.embedded.sentence_vectors import SentenceVectors
 from brain_server.search.embedded.vectors import Indexed, PassageVectors, VectorFile
 from brain_server.search.following.indexer import Indexer
-from brain_server.search.kinds import CHAPTERS, EDITS, KINDS, PROSE
-from brain_server.search.places import Row
+from brain_server.search.kinds import CHAPTERS, KINDS, PROSE
+from brain_server.search.places import LAST_SEQ, Row
 from brain_server.settings import Settings
 from brain_server.store.sessions import StoredSession
 
@@ -28,7 +28,8 @@ class Step:
 
     position: int = 0
     sessions: list[StoredSession] = field(default_factory=list)
-    dropped: list[int] = field(default_factory=list)
+    dropped: list[int] = field(default_factory=list)  # sessions
+    outdated: list[int] = field(default_factory=list)  # entries, whose passages are among the added again
     added: list[PassageVectors] = field(default_factory=list)
 
 
@@ -117,8 +118,11 @@ class FolderWriter:
         self._step.dropped += self._vectors.indexed([id_ for id_, entries in kept.items() if not entries])
 
     def add(self, session: StoredSession, chapter: Chapter) -> None:
-        for seq in chapter.failed_calls:
-            self._keywords[EDITS].remove(session.id, seq, seq)
+        for kind, row in chapter.outdated:
+            seq = row.entry & LAST_SEQ
+            self._keywords[kind].remove(session.id, seq, seq)
+            if kind is PROSE:
+                self._step.outdated.append(row.entry)
         for document in chapter.documents:
             self._keywords[document.kind].add(document.row, document.indexable)
             if document.kind is PROSE and chapter.vectors:
@@ -138,7 +142,7 @@ class FolderWriter:
             writer.commit()
         step = self._step
         step.position = position
-        self._vectors.commit(position, self._indexed, step.dropped, step.added)
+        self._vectors.commit(position, self._indexed, step.dropped, step.outdated, step.added)
         self.steps += 1
         self._step = Step()
         self._indexed = {}
