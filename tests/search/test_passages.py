@@ -11,6 +11,7 @@ from brain_server.search.finding.candidates import Candidate, Candidates
 from brain_server.search.following import follower
 from brain_server.search.models import Models
 from brain_server.search.places import Place, digest_of
+from brain_server.search.query import Term
 from brain_server.search.ranking import scores as ranking
 from brain_server.search.searcher import Search, Searcher
 from brain_server.store.forgetting import Identity
@@ -98,8 +99,9 @@ def test_a_hidden_session_suggests_no_spelling(brain):
 
 def test_a_session_is_found_only_by_those_who_may_see_every_place_that_it_ran_in(brain, monkeypatch):
     def holding(rights):
+        wombat = Term("wombat", "wombat")
         with brain.searcher.looking(brain.view(rights), Filters(WIDGET)) as look:
-            return look.index.prose.count(look.index.prose.any_word(["wombat"]), look.where)
+            return look.index.prose.counts([wombat], look.where).holding[wombat]
 
     put(brain.store, "wanderer", ["A wombat."])
     brain.settle()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Any, Self, TypeVar, cast
 
@@ -29,12 +29,18 @@ _NOTES_READ_FOR_EACH = 5  # since most are of other branches
 
 @dataclass(frozen=True)
 class Counts:
-    """What has been worked out from all of a repository's sessions. It holds their text, so an erasure ends it."""
+    """What has been worked out from many sessions. It holds their text, so an erasure ends it."""
 
     last_erasure: int = 0
-    kept: dict[Hashable, tuple[Hashable, Any]] = field(
-        default_factory=dict
-    )  # each with what it was made from
+    _kept: dict[Hashable, tuple[Hashable, Any]] = field(default_factory=dict)
+
+    def value(self, key: Hashable, version: Hashable, work_out: Callable[[], T]) -> T:
+        """The one that is kept under this key, unless it was made from another version."""
+        made_from, value = self._kept.get(key, (None, None))
+        if made_from != version:
+            value = work_out()
+            self._kept[key] = (version, value)
+        return cast("T", value)
 
 
 @dataclass(frozen=True)
@@ -67,15 +73,11 @@ class Knowledge:
         filters = Filters(self.project)
         latest = self.view.sessions.latest_position(filters)
         visible = len(self.view.sessions.spans(filters))
-        key = (count, limit, self.project, self.view.rights)
         with self.searcher.looking(self.view, filters) as look:
             generation = look.index.generation
             version = (latest, visible, generation.name, min(generation.position, latest))
-            made_from, value = self._counts.kept.get(key, (None, None))
-            if made_from != version:
-                value = count(self, look, limit)
-                self._counts.kept[key] = (version, value)
-        return cast("T", value)
+            key = (count, limit, self.project, self.view.rights)
+            return self._counts.value(key, version, partial(count, self, look, limit))
 
     def sought(self, text: str) -> Sought:
         """A text, weighed for scoring the project's records against it."""
@@ -154,7 +156,9 @@ class Knowledge:
     def anchor(self) -> str:
         """Made of what the caller can see, so that it does not move when something hidden does."""
         records = self.records.position(None)
-        sessions = self.view.sessions.latest_position(Filters())
+        latest_position = partial(self.view.sessions.latest_position, Filters())
+        head = (self.epoch, self._everything.position)
+        sessions = self._counts.value(("anchor", self.view.rights), head, latest_position)
         return f"a_{self.epoch}_{records}_{sessions}"
 
     def positions(self, anchor: str) -> Positions | None:

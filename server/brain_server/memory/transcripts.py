@@ -155,10 +155,17 @@ class Transcript:
         self.session = session
 
     def entries(
-        self, roles: Collection[Role], start: int | None = None, *, backwards: bool = False
+        self,
+        roles: Collection[Role],
+        start: int | None = None,
+        *,
+        backwards: bool = False,
+        size: int = _FIRST_PAGE,
     ) -> Iterator[StoredEntry]:
-        """Entries in the order that they happened or its reverse, from the one at `start` or from the edge."""
-        size = _FIRST_PAGE
+        """Entries in the order that they happened or its reverse, from the one at `start` or from the edge.
+
+        `size` is how many to read at first.
+        """
         given: int | None = None
         while True:
             page = self._sessions.transcript(self.session.id, start, size, roles, backwards=backwards)
@@ -172,7 +179,7 @@ class Transcript:
     def turns(self) -> list[Turn]:
         """All of them, in order. The first has no prompt, and is often empty."""
         turns = [Turn(self, None)]
-        for entry in self.entries(_ASKING):
+        for entry in self.entries(_ASKING, size=_LARGEST_PAGE):
             if _is_prompt(entry):
                 turn = Turn(self, entry)
                 turns[-1].next = turn

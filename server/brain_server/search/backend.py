@@ -50,6 +50,11 @@ class UnreadableIndexError(UnavailableError):
     """The index's own files could not be read."""
 
 
+class Counts(NamedTuple):
+    documents: int
+    holding: dict[Term, int]
+
+
 class KeywordIndex(ABC):
     """BM25 over one kind of document. Frequencies are of the whole index, whoever may see it."""
 
@@ -114,8 +119,8 @@ class KeywordIndex(ABC):
         """The oldest or the newest documents that match."""
 
     @abstractmethod
-    def count(self, match: Match, where: IndexFilter) -> int:
-        """How many documents match."""
+    def counts(self, terms: Sequence[Term], where: IndexFilter) -> Counts:
+        """How many documents the filter passes, and how many of those hold each term."""
 
 
 class SearchIndex(ABC):

@@ -117,10 +117,7 @@ def _add_for_prompt(draft: Draft, moment: _Moment) -> None:
     filters = Filters(knowledge.project, include_subagents=False, include_documents=False)
     with knowledge.searcher.looking(knowledge.view, filters) as look:
         related = related_sessions(replace(look, where=look.where.without(own)), moment.prompt)
-    closest = [found.session_id for found in related[:_MOST_SESSIONS]]
-    stored = knowledge.view.sessions.by_ids(closest)
-    sessions = [stored[session_id] for session_id in closest if session_id in stored]
-    for rank, session in enumerate(sessions, _MOST_STATEMENTS):
+    for rank, session in enumerate(related[:_MOST_SESSIONS], _MOST_STATEMENTS):
         if session.public_id not in moment.told:
             _add_related(draft, knowledge.transcript(session), moment.prompt, rank)
 
@@ -153,9 +150,10 @@ def _add_related(draft: Draft, transcript: Transcript, prompt: str, rank: int) -
 def _turns_on_subject(transcript: Transcript, prompt: str) -> list[Turn]:
     """The turn whose request is most like the prompt, and the later ones that may have overruled it."""
     wanted = set(words.TELLING.analyze(prompt))
-    asked = {turn: turn.request.text[:_READ_CHARS] for turn in transcript.turns if turn.request}
+    asked = {turn: turn.prompt.text[:_READ_CHARS] for turn in transcript.turns if turn.prompt}
     stems = {turn: set(words.TELLING.analyze(text)) for turn, text in asked.items()}
-    closest = max(stems, key=lambda turn: len(wanted & stems[turn]), default=None)
+    closest_first = sorted(stems, key=lambda turn: len(wanted & stems[turn]), reverse=True)
+    closest = next((turn for turn in closest_first if turn.request), None)
     if closest is None:
         return []
 

@@ -56,13 +56,16 @@ class ClusterIndex(SearchIndex):
             for keywords in indexes:
                 keywords.count_many(terms)
         asked = [
-            (keywords, term) for keywords in indexes for term in (None, *terms) if term not in keywords.counts
+            (keywords, term)
+            for keywords in indexes
+            for term in (None, *terms)
+            if term not in keywords.frequencies
         ]
         if not asked:
             return
         counts = self._cluster.count([(keywords.index, keywords.holding(term)) for keywords, term in asked])
         for (keywords, term), count in zip(asked, counts, strict=True):
-            keywords.counts[term] = count
+            keywords.frequencies[term] = count
 
     def nearest(self, vector: Vectors, where: IndexFilter, limit: int) -> list[Scored]:
         """A static vector is the mean of its words' vectors, so a close passage holds words that are close.

@@ -1,9 +1,9 @@
 """BM25 over one kind of document, in OpenSearch's query language."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from brain_server.search.backend import KeywordIndex
+from brain_server.search.backend import Counts, KeywordIndex
 from brain_server.search.cluster.connection import Cluster, Json
 from brain_server.search.cluster.queries import clauses, place_of, returning
 from brain_server.search.filters import IndexFilter
@@ -20,7 +20,9 @@ class ClusterKeywords(KeywordIndex):
     def __init__(self, cluster: Cluster, index: str, kind: DocumentKind) -> None:
         self.index = index
         self.kind = kind
-        self.counts: dict[Term | None, int] = {}  # of documents: those that hold a term, and under None all
+        self.frequencies: dict[
+            Term | None, int
+        ] = {}  # of documents: those that hold a term, and under None all
         self._cluster = cluster
 
     @property
@@ -28,13 +30,13 @@ class ClusterKeywords(KeywordIndex):
         return self.frequency(None)
 
     def holding(self, term: Term | None) -> Json:
-        """Matches the documents that `counts` has under this key."""
+        """Matches the documents that `frequencies` has under this key."""
         if term is None:
             return {"match_all": {}}
         return {"term": {"words": self.kind.spelling(term)}}
 
     def count_many(self, terms: Collection[Term]) -> None:
-        """Fill `counts` from each shard's dictionary, which takes one request however many terms there are."""
+        """Fill `frequencies` from each shard's dictionary, which takes one request however many terms there are."""
         body = {"doc": {"words": " ".join(map(self.kind.spelling, terms))}, "term_statistics": True}
         shards = self._cluster.request("GET", f"/{self.index}/_search_shards")["shards"]
         totals = Counter[str]()
@@ -44,12 +46,12 @@ class ClusterKeywords(KeywordIndex):
             )
             found = reply["term_vectors"].get("words", {}).get("terms", {})
             totals.update({word: about.get("doc_freq", 0) for word, about in found.items()})
-        self.counts.update({term: totals[self.kind.spelling(term)] for term in terms})
+        self.frequencies.update({term: totals[self.kind.spelling(term)] for term in terms})
 
     def frequency(self, term: Term | None) -> int:
-        if term not in self.counts:
-            self.counts[term] = self._cluster.count([(self.index, self.holding(term))])[0]
-        return self.counts[term]
+        if term not in self.frequencies:
+            self.frequencies[term] = self._cluster.count([(self.index, self.holding(term))])[0]
+        return self.frequencies[term]
 
     def everything(self) -> Json:
         return self.holding(None)
@@ -96,8 +98,10 @@ class ClusterKeywords(KeywordIndex):
         order = {"size": limit, "sort": {"at": "desc" if newest else "asc"}}
         return list(map(place_of, self.hits(match, where, returning(*PLACE_COLUMNS) | order)))
 
-    def count(self, match: Json, where: IndexFilter) -> int:
-        return self._cluster.count([(self.index, self._narrowed(match, where))])[0]
+    def counts(self, terms: Sequence[Term], where: IndexFilter) -> Counts:
+        asked = [(self.index, self._narrowed(self.holding(term), where)) for term in (None, *terms)]
+        documents, *holding = self._cluster.count(asked)
+        return Counts(documents, dict(zip(terms, holding, strict=True)))
 
     def hits(self, match: Json, where: IndexFilter, options: Json) -> list[Json]:
         """As OpenSearch gives them."""

@@ -5,6 +5,7 @@ import math
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import compress
 from pathlib import Path
 from typing import cast
@@ -14,7 +15,7 @@ import tantivy
 from tantivy import Occur, Order
 from tantivy import Query as Match
 
-from brain_server.search.backend import KeywordIndex
+from brain_server.search.backend import Counts, KeywordIndex
 from brain_server.search.embedded.damage import reading_files
 from brain_server.search.embedded.sessions import WIDE_SHARE, Mask, Selection
 from brain_server.search.filters import IndexFilter
@@ -25,7 +26,11 @@ from brain_server.search.query import Term
 Hits = list[tuple[float, tantivy.DocAddress]]
 
 _WRITER_BYTES = 48_000_000
-_CHECKED_ONE_BY_ONE = 300  # to count so few hits, that is quicker than looking up a list of sessions
+# An index's analyzer goes by the name of a built-in one that leaves text alone. Aggregations know only the
+# built-in ones, and are given words as the index holds them.
+_ANALYZER = "raw"
+_WORDS_REMEMBERED = 1_000
+_QUICKLY_CHECKED = 200  # hits; that takes less time than looking up a list of sessions
 _SPARE = 1.5  # times the hits that should be needed, when they are checked against a filter afterwards
 
 
@@ -35,7 +40,7 @@ class Keywords(KeywordIndex):
         self._select = select
         self._index = _open(generation, kind)
         self._schema = self._index.schema
-        self._searcher = self._index.searcher()
+        self.reload()
         # These kinds leave the later columns empty, so those are not read.
         self._place_columns = PLACE_COLUMNS[: {TOOLS: 2, CHAPTERS: 1, EDITS: 1}.get(kind)]
 
@@ -43,6 +48,8 @@ class Keywords(KeywordIndex):
         """See what has been committed since it was opened."""
         self._index.reload()
         self._searcher = self._index.searcher()
+        # One search asks about each of its words several times.
+        self._holding = lru_cache(_WORDS_REMEMBERED)(partial(self._searcher.doc_freq, "text"))
 
     @property
     def size(self) -> int:
@@ -51,7 +58,7 @@ class Keywords(KeywordIndex):
     def frequency(self, term: Term) -> int:
         """It counts deleted documents until the index is rebuilt."""
         with reading_files():
-            return self._searcher.doc_freq("text", self.kind.spelling(term))
+            return self._holding(self.kind.spelling(term))
 
     def everything(self) -> Match:
         return Match.all_query()
@@ -94,11 +101,12 @@ class Keywords(KeywordIndex):
         searcher = self._searcher
         selection = self._select(where)
         match = self._of_entries(match, where, selection)
-        if selection.sessions is not None and selection.share >= WIDE_SHARE:
-            # A long list of sessions is slow to look up. So when most of them pass, as under most rights,
-            # it is quicker to ask for more and check each. The answer is the same if enough pass.
-            wanted = offset + limit
-            asked = math.ceil(_SPARE * wanted / selection.share)
+        wanted = offset + limit
+        is_quick = selection.share >= WIDE_SHARE or _SPARE * wanted <= _QUICKLY_CHECKED * selection.share
+        if selection.sessions is not None and is_quick:
+            # A long list of sessions is slow to look up. So when most of them pass, as under most rights, or few
+            # hits are wanted, it is quicker to ask for more and check each. The answer is the same if enough pass.
+            asked = max(math.ceil(_SPARE * wanted / selection.share), _QUICKLY_CHECKED // 2)
             hits = _best(searcher, match, asked)
             admitted = list(compress(hits, _admitted(searcher, hits, selection).tolist()))
             if len(admitted) >= wanted or len(hits) < asked:
@@ -113,15 +121,15 @@ class Keywords(KeywordIndex):
             hits = searcher.search(narrowed, limit, count=False, order_by_field="at", order=order).hits
         return [place for place, _ in self._scored(searcher, hits)]
 
-    def count(self, match: Match, where: IndexFilter) -> int:
-        searcher = self._searcher
-        selection = self._select(where)
-        match = self._of_entries(match, where, selection)
-        hits = _best(searcher, match, _CHECKED_ONE_BY_ONE)
-        if len(hits) < _CHECKED_ONE_BY_ONE:
-            return int(_admitted(searcher, hits, selection).sum())
+    def counts(self, terms: Sequence[Term], where: IndexFilter) -> Counts:
+        # In one pass, since looking up the filter's sessions takes far longer than counting a word.
+        filters = ["*", *(f"text:{_quoted(self.kind.spelling(term))}" for term in terms)]
+        asked = {str(number): {"filter": text} for number, text in enumerate(filters)}
+        narrowed = self._narrowed(self.everything(), where)
         with reading_files():
-            return int(searcher.search(self._of_sessions(match, selection), 1).count)  # type: ignore[attr-defined]
+            found = self._searcher.aggregate(narrowed, asked)
+        documents, *holding = (found[name]["doc_count"] for name in asked)
+        return Counts(documents, dict(zip(terms, holding, strict=True)))
 
     def _word(self, spelled: str) -> Match:
         return Match.term_query(self._schema, "text", spelled, "freq")
@@ -197,7 +205,7 @@ def create_keywords(generation: Path, kind: DocumentKind) -> None:
     """Make an empty index of this kind."""
     schema = tantivy.SchemaBuilder()
     schema.add_text_field(
-        "text", tokenizer_name="words", index_option="position" if kind.positions else "freq"
+        "text", tokenizer_name=_ANALYZER, index_option="position" if kind.positions else "freq"
     )
     # Signed, because deleting by an unsigned term silently does nothing.
     schema.add_integer_field("session", indexed=True)
@@ -225,7 +233,7 @@ def check_keywords(generation: Path, kind: DocumentKind) -> None:
 
 def _open(generation: Path, kind: DocumentKind) -> tantivy.Index:
     index = tantivy.Index.open(str(generation / kind.name))
-    index.register_tokenizer("words", kind.analyzer)
+    index.register_tokenizer(_ANALYZER, kind.analyzer)
     index.config_reader("manual")
     return index
 
@@ -243,6 +251,12 @@ def _column(searcher: tantivy.Searcher, name: str, hits: Hits) -> list[int]:
 def _admitted(searcher: tantivy.Searcher, hits: Hits, selection: Selection) -> Mask:
     entries = np.array(_column(searcher, "entry", hits), np.int64)
     return selection.admits(entries >> SEQ_BITS)
+
+
+def _quoted(word: str) -> str:
+    """In Tantivy's query language."""
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"'
 
 
 def _unscored(match: Match) -> Match:

@@ -137,7 +137,7 @@ class Failures:
         if digest not in self._noise:
             passed = self._index.any_word([Outcome.PASSED])
             match = self._index.both(self._index.any_word([digest_word(digest)]), passed)
-            self._noise[digest] = self._index.count(match, self._look.where) > 0
+            self._noise[digest] = bool(self._index.search(match, self._look.where, 1))
         return self._noise[digest]
 
     def _is_same(self, line: ErrorLine, other: ErrorLine) -> bool:

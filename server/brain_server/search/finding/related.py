@@ -7,12 +7,12 @@ session was about far better than the agent's words do, which touch on everythin
 import math
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from brain_server.search import words
 from brain_server.search.finding.looking import Look
 from brain_server.search.places import Place
 from brain_server.search.query import Query, Term
+from brain_server.store.sessions import StoredSession
 from brain_sync.format.sessions import Role
 
 _MOST_TERMS = 64
@@ -35,16 +35,12 @@ _MOST_REFERENCES = 3
 _MOST_REFERRING = 4  # sessions; what more of them name is background
 
 
-class Related(NamedTuple):
-    session_id: int
-    score: float
-
-
-def related_sessions(look: Look, prompt: str) -> list[Related]:
+def related_sessions(look: Look, prompt: str) -> list[StoredSession]:
     """Those that are surely related, the closest first. Those that name the same pull request or ticket lead."""
-    referring = [Related(session_id, math.inf) for session_id in _naming_its_references(look, prompt)]
-    named = {related.session_id for related in referring}
-    return referring + [related for related in _asked_alike(look, prompt) if related.session_id not in named]
+    referring = _naming_its_references(look, prompt)
+    stored = look.sessions.by_ids(referring)
+    naming = [stored[session_id] for session_id in referring if session_id in stored]
+    return naming + [session for session in _asked_alike(look, prompt) if session.id not in stored]
 
 
 def _naming_its_references(look: Look, prompt: str) -> list[int]:
@@ -59,7 +55,7 @@ def _naming_its_references(look: Look, prompt: str) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _asked_alike(look: Look, prompt: str) -> list[Related]:
+def _asked_alike(look: Look, prompt: str) -> list[StoredSession]:
     chapters = look.index.chapters
     emphasis = {stem: 1 + math.log(times) for stem, times in _stems_in(prompt).items() if len(stem) > 1}
     terms = [term for term in Query.parse(prompt, quotes=False).terms if term.stem in emphasis]
@@ -75,26 +71,20 @@ def _asked_alike(look: Look, prompt: str) -> list[Related]:
     for place, _ in found:
         candidates.setdefault(place.session, place)
     sessions = look.sessions.by_ids(list(candidates)[:_CANDIDATES])
-    scored = [
-        Related(session.id, _score(weights, _requests_round(look, candidates[session.id]), session.title))
+    scores = {
+        session.id: _score(weights, _requests_round(look, candidates[session.id]), session.title)
         for session in sessions.values()
-    ]
-    scored.sort(key=lambda related: related.score, reverse=True)
-    return [related for related in scored if related.score >= _RELATED]
+    }
+    closest_first = sorted(sessions.values(), key=lambda session: scores[session.id], reverse=True)
+    return [session for session in closest_first if scores[session.id] >= _RELATED]
 
 
 def _rarities_here(look: Look, terms: list[Term]) -> dict[Term, float]:
     """From 0, for a word that all this repository's sessions use, to 1 for a word that none does."""
-    chapters = look.index.chapters
-    total = chapters.count(chapters.everything(), look.where)
-    rarities = {}
-    for term in terms:
-        look.deadline.check()
-        holding = (
-            chapters.count(chapters.any_word([term.stem]), look.where) if chapters.frequency(term) else 0
-        )
-        rarities[term] = math.log((total + 1) / (holding + 0.5)) / math.log((total + 1) / 0.5)
-    return rarities
+    total, holding = look.index.chapters.counts(terms, look.where)
+    return {
+        term: math.log((total + 1) / (holding[term] + 0.5)) / math.log((total + 1) / 0.5) for term in terms
+    }
 
 
 def _requests_round(look: Look, chapter: Place) -> Counter[str]:
