@@ -177,6 +177,32 @@ def test_a_session_that_has_been_in_a_private_checkout_sends_nothing_more(agent,
     assert [agent.fail(command="cd ../diary && make"), agent.prompt(), *agent.requests] == ["", ""]
 
 
+@pytest.mark.parametrize(
+    "opening",
+    [
+        lambda original: {"type": "user", "sessionId": original},
+        lambda original: {"type": "user", "forkedFrom": {"sessionId": original}},
+        lambda original: {"type": "fork-context-ref", "parentSessionId": original},
+        lambda original: {"type": "session_meta", "payload": {"forked_from_id": original}},
+    ],
+)
+def test_a_fork_sends_no_more_than_its_original_may(agent, me, tmp_path, opening):
+    def prompt_in(fork, original):
+        agent.session = fork
+        transcript = tmp_path / f"{fork}.jsonl"
+        transcript.write_text(json.dumps(opening(original)) + "\n")
+        return agent.prompt(transcript_path=str(transcript))
+
+    with editing_config() as config:
+        config.excluded_sessions = ["secret-1"]
+    me.checkout("diary", "https://github.com/ana/diary")
+    agent.session = "wanderer"
+    agent.fail(command="cd ../diary && make")
+    for fork, original in [("child", "secret-1"), ("grandchild", "child"), ("follower", "wanderer")]:
+        assert [prompt_in(fork, original), *agent.requests] == [""]
+    assert prompt_in("innocent", "ordinary")
+
+
 def test_a_file_of_another_repository_or_an_excluded_folder_is_not_named(agent, me):
     me.checkout("api/vendor", "https://github.com/ana/diary")
     with editing_config() as config:

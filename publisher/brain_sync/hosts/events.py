@@ -39,6 +39,7 @@ class Event(NamedTuple):
     name: str = ""  # as the agent spells it
     session: str = ""
     subagent: str = ""
+    transcript: str = ""  # the path of the session's file, if the agent has one
     folders: tuple[str, ...] = ()  # where the agent works. Cursor may have several.
     is_from_cursor: bool = False  # which also runs Claude Code's hooks
     prompt: str = ""
@@ -62,6 +63,7 @@ def read_event(sent: dict[str, Any]) -> Event:
         name=_text(sent, "hook_event_name"),
         session=_text(sent, "conversation_id", "session_id"),
         subagent=_text(sent, "agent_id"),
+        transcript=_text(sent, "transcript_path"),
         folders=_folders(sent),
         is_from_cursor="workspace_roots" in sent,
     )

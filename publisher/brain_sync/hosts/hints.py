@@ -12,6 +12,8 @@ from brain_sync.format.errors import InvalidError, RefusedError
 from brain_sync.format.hints import MAX_HINT_CHARS, Hint
 from brain_sync.format.repositories import LOCAL, Scope
 from brain_sync.hosts.events import Event
+from brain_sync.hosts.forks import with_originals
+from brain_sync.hosts.hook_state import Marks
 from brain_sync.hosts.moments import Moment, both_ends, folders_entered
 from brain_sync.hosts.output import render
 from brain_sync.hosts.place import Place
@@ -36,14 +38,16 @@ class Permit(NamedTuple):
 def permit(event: Event, hints: SessionHints, address: str | None) -> Permit | None:
     """None unless this machine has agreed to send text from every repository that the session has been in.
 
-    It makes no request.
+    A fork is held to the same as its original, whose text it shares. This makes no request.
     """
     config = load_config()
     if not any(config.hints.values()) or config.paused:
         return None
     endpoint = find_endpoint(address, config)
-    is_excluded = event.session.lower().startswith(tuple(config.excluded_sessions))
-    if not config.hints.get(endpoint.url) or is_excluded:
+    if not config.hints.get(endpoint.url):
+        return None
+    lineage = with_originals(event)
+    if any(session.lower().startswith(tuple(config.excluded_sessions)) for session in lineage):
         return None
 
     agreed = Scope(agreed_scope(endpoint, config))
@@ -51,7 +55,7 @@ def permit(event: Event, hints: SessionHints, address: str | None) -> Permit | N
     aliases = Aliases(hello.repository_aliases if hello else {})
     places = []
     # Private folders that it has left count too, and each is judged by today's consent.
-    left = hints.session.listed("private-folders")
+    left = [folder for session in lineage for folder in Marks(session).listed("private-folders")]
     for folder in dict.fromkeys([*event.folders, *folders_entered(event), *left]):
         place = Place.of(folder)
         remotes = tuple(name for name in place.remotes if name in agreed or aliases.current(name) in agreed)

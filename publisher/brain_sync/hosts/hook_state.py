@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from brain_sync.folders import state_dir
 
-Listing = Literal["private-folders", "cited"]
+Listing = Literal["private-folders", "originals", "cited"]
 
 _SAME_START = 10  # seconds
 _SESSION_LIFE = 30 * 24 * 3600  # seconds without a new mark
@@ -22,7 +22,7 @@ _LATE_BEFORE_REST = 2  # one late answer may only be a laptop waking up
 
 
 class Marks:
-    """What has happened in one session, as a set of keys and two lists."""
+    """What has happened in one session, as a set of keys and a few lists."""
 
     def __init__(self, session: str) -> None:
         self._folder = _sessions() / _file_name(session)
