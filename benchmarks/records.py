@@ -16,6 +16,7 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
+from brain_server import heap
 from brain_server.access.caller import Caller
 from brain_server.memory import Memory
 from brain_server.memory.listing import matching
@@ -180,6 +181,7 @@ def main() -> None:
     parser.add_argument("--model", default="none", help="a model2vec hub name or folder")
     options = parser.parse_args()
     models = Models(options.model).wait()
+    heap.collect_less()  # as a server does
     for repositories in (1, 200):
         measure(options.records, repositories, options.rounds, models)
 

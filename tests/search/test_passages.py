@@ -11,7 +11,7 @@ from brain_server.search.finding.candidates import Candidate, Candidates
 from brain_server.search.following import follower
 from brain_server.search.models import Models
 from brain_server.search.places import Place, digest_of
-from brain_server.search.query import Term
+from brain_server.search.query import Term, terms_of
 from brain_server.search.ranking import scores as ranking
 from brain_server.search.searcher import Search, Searcher
 from brain_server.store.forgetting import Identity
@@ -95,6 +95,17 @@ def test_a_hidden_session_suggests_no_spelling(brain):
         return brain.searcher.search(brain.view(**view), Search("salray")).respelled
 
     assert (respelled(), respelled(rights=OUTSIDER)) == ({"salray": "salary"}, {})
+
+
+def test_words_are_counted_as_the_index_holds_them_whatever_a_query_language_makes_of_them(brain):
+    put(brain.store, "odd", ["The agreed releases: NOT donʼt ⑴ 42"])
+    brain.settle()
+    terms = [*terms_of("agreed releases donʼt ⑴ 42"), Term("not", "not")]
+    absent = [Term(word, word) for word in ('a"b', "a\\", "*", "text:42", "42 OR")]
+    with brain.searcher.looking(brain.view(), Filters(WIDGET)) as look:
+        where = look.where.only([brain.store.sessions.find("odd").id])
+        counts = look.index.prose.counts([*terms, *absent], where)
+    assert counts == (1, dict.fromkeys(terms, 1) | dict.fromkeys(absent, 0))
 
 
 def test_a_session_is_found_only_by_those_who_may_see_every_place_that_it_ran_in(brain, monkeypatch):

@@ -1,7 +1,6 @@
 """`brain serve`."""
 
 import errno
-import gc
 import logging
 import signal
 import socket
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # More than a briefing makes. Else its objects grow old, and set off collections that walk every record.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _DRAIN_SECONDS = 15
 _KEEP_ALIVE_SECONDS = 120  # longer than the 90 s for which Tailscale Serve keeps an idle connection
 
@@ -78,8 +76,7 @@ def run_server(settings: Settings, beside: Callable[["Brain"], AbstractContextMa
                 settings.mode,
                 settings.socket or f"{settings.host}:{settings.port}",
             )
-            gc.freeze()  # or each full collection walks every module, and a search waits 40 ms for it
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            heap.collect_less()
             # uvicorn closes its socket before it drains. No other account may take this port until `beside` ends.
             served = listener.dup() if settings.auth_mode == "account" else listener
             uvicorn.Server(config).run([served])

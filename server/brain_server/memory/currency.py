@@ -310,14 +310,15 @@ class Currency:
 
     def _contradicting(self, own: Side, other: Statement) -> list[Side]:
         """The standing sentences of another statement that contradict this one, if this still stands."""
-        old, new = sorted((own.statement, other), key=lambda statement: order(statement.record))
+        is_earlier = order(own.statement.record) <= order(other.record)
+        old, new = (own.statement, other) if is_earlier else (other, own.statement)
         if not (_are_rival_writers(old, new) and self._could_conflict(other)):
             return []
         if old.part is new.part is Part.NOTE or _are_of_different_things(old.record, new.record):
             return []
         found = []
         for side in _sides(other):
-            earlier, later = (own, side) if old is own.statement else (side, own)
+            earlier, later = (own, side) if is_earlier else (side, own)
             if self._contradicts(earlier, later) and self._follows(old, new):
                 found.append(side)
         if not found or not self.of(own.statement).keeps(own.sentence):
@@ -411,7 +412,7 @@ def _look_alikes(new: Statement, earlier: list[Statement]) -> Iterator[Statement
     for old in earlier:
         if old.record.recorded_at < since:
             return
-        if len(said & old.terms) >= enough and old.record.project == new.record.project:
+        if old.record.project == new.record.project and len(said & old.terms) >= enough:
             yield old
 
 

@@ -83,6 +83,8 @@ def indexable(text: str) -> str:
 
 def name_parts(text: str) -> list[str]:
     """`drain` and `Backlog`, if the text has `drainBacklog`."""
+    if text.islower():
+        return []
     shape = text.encode("ascii", "replace").translate(_SHAPES)
     names = dict.fromkeys(
         text[shape.rfind(b" ", 0, hump.start()) + 1 : hump.end()] for hump in _HUMP.finditer(shape)

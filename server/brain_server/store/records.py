@@ -218,7 +218,9 @@ class Records:
     def _where(self, *conditions: ColumnElement[bool]) -> list[StoredRecord]:
         with self._database.read() as connection:
             rows = connection.execute(select(records).where(*conditions).order_by(records.c.id)).all()
-        return [self._record(row) for row in rows if self._names.shows(row.project, row.other_repositories)]
+        if not self._names.rights.is_everything:
+            rows = [row for row in rows if self._names.shows(row.project, row.other_repositories)]
+        return list(map(self._record, rows))
 
     def _record(self, row: AnyRow) -> StoredRecord:
         # Unpacked, since reading a row's columns by name would double the time that a start takes.
