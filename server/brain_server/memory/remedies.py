@@ -162,13 +162,9 @@ def _with_remedies(knowledge: Knowledge, known: KnownError) -> Failure:
 
     def likelihood(remedy: Remedy) -> tuple[int, int]:
         relevance = remedy.remark.relevance if remedy.remark else 0
-        merits = (
-            remedy.worked,
-            not remedy.changed_code,
-            unranked.agreeing(remedy) > 0,
-            _is_explained(remedy),
-        )
-        return sum(merits), unranked.agreeing(remedy) + relevance
+        agreeing = unranked.agreeing(remedy)
+        merits = (remedy.worked, not remedy.changed_code, agreeing > 0, _is_explained(remedy))
+        return sum(merits), agreeing + relevance
 
     return Failure(known, sorted(remedies, key=likelihood, reverse=True))
 

@@ -13,7 +13,7 @@ from brain_server.search.finding.aftermath import Remedy
 from brain_server.search.finding.commands import Command
 from brain_server.search.runs import Outcome
 from brain_server.store.sessions import Filters, StoredEntry, StoredSession
-from brain_sync.format.text import one_line
+from brain_sync.format.text import count, one_line
 
 _ERROR_CHARS = 160
 _REMARK_CHARS = 300
@@ -58,7 +58,7 @@ def add_commands(draft: Draft, section: Section, rank: int, limit: int) -> None:
 
 def add_command(draft: Draft, section: Section, command: Command, rank: int) -> None:
     """Add a command, with how often it worked."""
-    label = f"Worked in {_sessions(command.sessions)}"
+    label = f"Worked in {count(command.sessions, 'session')}"
     if command.keeps_failing:
         label += ", but has failed in each since"
     source = _cite(draft, command.last_output)
@@ -74,7 +74,7 @@ def add_recurring_failures(draft: Draft, section: Section, rank: int, limit: int
 
 def add_failure(draft: Draft, section: Section, failure: Failure, rank: int) -> None:
     """Add an error, and beneath it what followed in the likeliest few sessions."""
-    label = f"Seen in {_sessions(failure.sessions)}"
+    label = f"Seen in {count(failure.sessions, 'session')}"
     if failure.quiet_sessions:
         label += f", but in none of the last {failure.quiet_sessions}"
     source = replace(_cite(draft, failure.last_output), failure_key=failure.key)
@@ -123,7 +123,3 @@ def _cite(draft: Draft, entry: StoredEntry, session: StoredSession | None = None
 
 def _with_detail(item: Item, detail: Detail) -> Item:
     return replace(item, source=replace(item.source, details=(detail,))) if item.source else item
-
-
-def _sessions(count: int) -> str:
-    return "1 session" if count == 1 else f"{count} sessions"

@@ -39,8 +39,8 @@ class Matches:
     """One for each entry that has the text, in order, and where the reader is among them."""
 
     found: list[Match]
-    here: tuple[int, int]
     stopped_at: int | None = None  # the `seq` at which time ran out
+    here: tuple[int, int] = (0, 0)
 
     @property
     def number(self) -> int | None:
@@ -75,19 +75,18 @@ class Finder:
         key = (sessions.viewer, session.id, session.position, marker.sought)  # any change moves `position`
         matches = self._recent.get(key)
         if matches is None:
-            matches = _scan_for(sessions, session, marker, here)
-            self._recent = dict([*self._recent.items(), (key, matches)][-_FINDS_KEPT:])
+            matches = _scan_for(sessions, session, marker)
+            latest = [*self._recent.items(), (key, matches)]
+            self._recent = dict(latest[-_FINDS_KEPT:])  # a new one, as other threads may be reading this
         return replace(matches, here=here)
 
 
-def _scan_for(
-    sessions: Sessions, session: StoredSession, marker: LiteralMarker, here: tuple[int, int]
-) -> Matches:
+def _scan_for(sessions: Sessions, session: StoredSession, marker: LiteralMarker) -> Matches:
     found: list[Match] = []
     deadline = thread_time() + _SECONDS
     for entry in scan(sessions, session):
         if thread_time() > deadline:
-            return Matches(found, here, stopped_at=entry.seq)
+            return Matches(found, stopped_at=entry.seq)
         text = _text_to_search(entry, session, marker)
         at = marker.first(text)
         if at >= 0:
@@ -95,7 +94,7 @@ def _scan_for(
             excerpt = one_line(text[start : at + 1000], _EXCERPT_CHARS)
             speaker = kinds.speaker_of(entry, session)
             found.append(Match(entry.order, entry.seq, speaker, f"…{excerpt}" if start else excerpt))
-    return Matches(found, here)
+    return Matches(found)
 
 
 def _text_to_search(entry: StoredEntry, session: StoredSession, marker: LiteralMarker) -> str:
