@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from brain_sync.format import shell
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.literals import LINE_PREFIX
 from brain_sync.format.redaction.looks import has_harmless_name
 from brain_sync.format.redaction.names import Meaning, meaning_of
@@ -13,14 +14,14 @@ from brain_sync.format.redaction.values import Bar, Span, clears, words
 SETTING = "setting"  # the kind of a value that stands in a secret file, and may be no secret itself
 
 _SCANNED_CHARS = 4_000  # of a command
-_SECRET_FILE = re.compile(
+_SECRET_FILE = deferred(
     r"(?:.*\.)?env(?:rc|\.(?!example|sample|template|dist|[jt]s\Z|py\Z|rs\Z|go\Z)[\w.-]+)?(?<!\Aenv)"
     r"|.*\.(?:key|pem|tfvars)|\.(?:netrc|pgpass|npmrc|pypirc|htpasswd)|id_(?:rsa|dsa|ecdsa|ed25519)"
 )
 _SETTINGS_EXTENSIONS = ("", "txt", "json", "yaml", "yml", "toml", "ini", "conf", "cfg", "properties")
-_VARIABLE = re.compile(r"\$\{?\w+")
-_SUBCOMMAND = re.compile(r"[\w:-]+")
-_PRINTS_SECRET = re.compile(
+_VARIABLE = deferred(r"\$\{?\w+")
+_SUBCOMMAND = deferred(r"[\w:-]+")
+_PRINTS_SECRET = deferred(
     r"op (?:read|item)|pass |bw get|vault (?:kv|read)|openssl rand|sops |gpg .*(?:-d|--decrypt)|wg gen|pwgen"
     r"|heroku config|aws ssm get-"
 )
@@ -33,11 +34,11 @@ _ABOUT_CODE = frozenset(
 
 # After `file:12:` a prompt is only a line that a search found, and the next line is not its output.
 # There is a pattern for each sign, as one that starts with a single character is searched for far faster.
-_PROMPTS = {sign: re.compile(rf"\{sign}(?<!\d:.) (?P<command>[a-z][^\n]*)") for sign in "$%❯"}
+_PROMPTS = {sign: deferred(rf"\{sign}(?<!\d:.) (?P<command>[a-z][^\n]*)") for sign in "$%❯"}
 _VALUE = r"[\"']?(?P<value>[^\s\"'=]{3,4096}+={0,2})[\"']?,?[ \t\r]{0,40}$"
-_ALONE = re.compile(rf"^{LINE_PREFIX}[ \t]{{0,40}}{_VALUE}", re.MULTILINE)
-_ASSIGNED = re.compile(rf"(?:= ?|: ){_VALUE}", re.MULTILINE)
-_LAST_COLUMN = re.compile(rf"(?:\t|  ){_VALUE}", re.MULTILINE)
+_ALONE = deferred(rf"^{LINE_PREFIX}[ \t]{{0,40}}{_VALUE}", re.MULTILINE)
+_ASSIGNED = deferred(rf"(?:= ?|: ){_VALUE}", re.MULTILINE)
+_LAST_COLUMN = deferred(rf"(?:\t|  ){_VALUE}", re.MULTILINE)
 
 
 @lru_cache(maxsize=4096)

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_left
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.values import Span
 
-_ESCAPE = re.compile(r"\\(\\{0,15}+)(?:([nrt\"])|(?:u001[bB]|x1[bB]|033|e)\[[\d;]{0,40}m)")
+_ESCAPE = deferred(r"\\(\\{0,15}+)(?:([nrt\"])|(?:u001[bB]|x1[bB]|033|e)\[[\d;]{0,40}m)")
 _MEANS = {"n": "\n", "r": "\r", "t": "\t", '"': '"', None: ""}
 
 

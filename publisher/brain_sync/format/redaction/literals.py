@@ -1,8 +1,8 @@
 """Where a value starts and ends, in quotes or without them, and the line breaks that may lead to it."""
 
-import re
 from typing import NamedTuple
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.values import JUDGED, is_placeholder
 
 # What a diff, grep or a numbered read puts before each line.
@@ -13,13 +13,13 @@ BELOW = rf"(?:{NEXT_LINE}){{1,2}}(?:```\w{{0,10}}{NEXT_LINE})?"
 
 _WRAPPER = r"(?:new )?(?:\[\]byte|[A-Z]\w{0,20}(?:::\w{1,8}|\.from)?)\(|\["  # `SecretStr("…")`, or a list
 _SCHEME = r"(?i:bearer|basic|token|apikey|api-key|key|bot|oauth|negotiate|ntlm|ssws|splunk) {1,4}"
-_OPENING = re.compile(
+_OPENING = deferred(
     rf"(?:(?:{_WRAPPER})?[bruNL@]?(?P<quote>[\"'`“‘])(?:\"\"(?=\w))?|<!\[CDATA\[)?(?:{_SCHEME})?"
 )
 _CLOSING = {"“": "”", "‘": "’"}
-_AFTER_A_STRING = re.compile(r"[ ,);]|\+[\w.]{0,40}\+?\Z")  # the quote closed one: `"password: " + password`
+_AFTER_A_STRING = deferred(r"[ ,);]|\+[\w.]{0,40}\+?\Z")  # the quote closed one: `"password: " + password`
 # Up to a space, a closing quote or tag, or the next field of a query or connection string.
-_BARE = re.compile(r"(?:[^\s\"'`&;,<，。]++|[\"'](?=\w)|[&;,](?![\w. -]{2,30}+=|amp;)|<(?!/))++")
+_BARE = deferred(r"(?:[^\s\"'`&;,<，。]++|[\"'](?=\w)|[&;,](?![\w. -]{2,30}+=|amp;)|<(?!/))++")
 _PUNCTUATION = ".,;:)]}>*\\"
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.names import NOT_SECRET
 from brain_sync.format.redaction.values import JUDGED, Span, is_sayable, words
 
@@ -31,27 +32,27 @@ _CLASSES = {
 _TO_CLASSES = bytes(ord(_CLASSES.get(chr(byte), " ")) for byte in range(256))
 _TO_MASK = bytes(ord("x" if chr(byte) in _CLASSES else " ") for byte in range(256))
 _LONG_RUN = b"x" * _SHORTEST
-_JUMBLE = re.compile(rb"0[aA]|AaA|AAa")
-_SEGMENT = re.compile(r"[A-Za-z0-9]+")
-_HEX = re.compile(r"(?:0x|[g-z])?([0-9a-f]+|[0-9A-F]+)")  # Git and Rust put a letter before a hash
+_JUMBLE = deferred(rb"0[aA]|AaA|AAa")
+_SEGMENT = deferred(r"[A-Za-z0-9]+")
+_HEX = deferred(r"(?:0x|[g-z])?([0-9a-f]+|[0-9A-F]+)")  # Git and Rust put a letter before a hash
 
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_ID = re.compile(
+_UUID = deferred(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_ID = deferred(
     r"(?:toolu|srvtoolu|tooluse|call|msg|req|resp|rs|fc|ses|prt|chatcmpl|run|thread|task|job)[-_]"  # of agents' calls
     r"|[A-Z]{1,6}_k[wg]"  # GitHub's node ids
     r"|(?:.*[/_])?0[0-9A-HJKMNP-TV-Z]{25}\b"  # a ULID
     r"|(?i:sha\d{1,3}|md5)-"
 )
-_FINGERPRINT = re.compile(r"[0-9A-F]{40}|(?:[0-9a-fA-F]{2}:){15,}[0-9a-fA-F]{2}|SHA256:.*")
+_FINGERPRINT = deferred(r"[0-9A-F]{40}|(?:[0-9a-fA-F]{2}:){15,}[0-9a-fA-F]{2}|SHA256:.*")
 _HARMLESS_NAMES = frozenset(
     """id ids uuid guid oid sha md h hash checksum sum digest integrity etag fingerprint thumbprint commit revision
     rev version trace span nonce cursor boundary public pub pubkey publishable ssh ed rsa nistp""".split()  # noqa: SIM905
 )
-_NAME_BEFORE = re.compile(r"([A-Za-z][\w-]*?(?: key)?)(?: is)?[\"'`*\]]{0,2}[ :=>(\[]{1,4}[\"'`]?\Z")
-_IN_URL = re.compile(r"(?<!file)://[^\s\"'<>]*\Z")
-_EXTENSION_OR_DOMAIN = re.compile(r"\.[a-z][a-z0-9]{1,11}\b")
-_SIGNING_CALL = re.compile(r"(?i:sign|hmac|crypt|cipher|jwt|secret)[\w.]*\([^\n]*[\"'`]\Z")
-_PUBLIC_BLOCK = re.compile(
+_NAME_BEFORE = deferred(r"([A-Za-z][\w-]*?(?: key)?)(?: is)?[\"'`*\]]{0,2}[ :=>(\[]{1,4}[\"'`]?\Z")
+_IN_URL = deferred(r"(?<!file)://[^\s\"'<>]*\Z")
+_EXTENSION_OR_DOMAIN = deferred(r"\.[a-z][a-z0-9]{1,11}\b")
+_SIGNING_CALL = deferred(r"(?i:sign|hmac|crypt|cipher|jwt|secret)[\w.]*\([^\n]*[\"'`]\Z")
+_PUBLIC_BLOCK = deferred(
     rb"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,20}(?:PUBLIC KEY|SIGNATURE))(?:[^-]++|-(?!----BEGIN |----END ))*+"
 )
 

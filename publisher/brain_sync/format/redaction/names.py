@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.values import Bar, words
 
 
@@ -49,22 +50,22 @@ STEMS = (
 _STEM_SET = frozenset(STEMS)
 _LONGEST = 80
 _LETTERS = string.ascii_letters + string.digits + "_.-"
-_GREP_PREFIX = re.compile(r".*-\d{1,7}-")  # of a line that it shows round a match
-_REST = re.compile(rf"[A-Za-z0-9_.-]{{0,{_LONGEST}}}")
+_GREP_PREFIX = deferred(r".*-\d{1,7}-")  # of a line that it shows round a match
+_REST = deferred(rf"[A-Za-z0-9_.-]{{0,{_LONGEST}}}")
 _SECRET_KEYS = (
     "api|access|secret|private|priv|encryption|enc|crypto|signing|sign|master|license|licence|auth|app|application"
     "|account|client|shared|preshared|admin|service|hmac|aes|jwt|subscription|webhook|deploy|recovery|unseal|session"
 )
-_SPACED_KEY = re.compile(rf"\b(?:{_SECRET_KEYS}) \Z", re.IGNORECASE)
+_SPACED_KEY = deferred(rf"\b(?:{_SECRET_KEYS}) \Z", re.IGNORECASE)
 _MEANINGS = {
-    Meaning.PASSWORD: re.compile(
+    Meaning.PASSWORD: deferred(
         r"\w*(?:password|passwd|passphrase|passcode|passwort|pwd)|pw|passe|pswd|psk|masterauth"
         rf"|(?:db|pg|ssh|smtp|mail|ftp|sql|user|admin|root|store|key|require|bind|src|dest|\b)pass"
         rf"|(?:root|bind|db)pw|{'|'.join(_FOREIGN)}"
     ),
-    Meaning.SECRET: re.compile(rf"\w*secret|(?:{_SECRET_KEYS})key"),
-    Meaning.TOKEN: re.compile(r"\w*token|credentials?|creds?|authorization|bearer|jwt|pat|pin"),
-    Meaning.HINT: re.compile(
+    Meaning.SECRET: deferred(rf"\w*secret|(?:{_SECRET_KEYS})key"),
+    Meaning.TOKEN: deferred(r"\w*token|credentials?|creds?|authorization|bearer|jwt|pat|pin"),
+    Meaning.HINT: deferred(
         r"\w*key|keys|tokens|secrets|passwords|\w*auth|authentication|cookies?|\w*sess(?:ion)?id|salt|signature"
     ),
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.literals import LINE_PREFIX
 from brain_sync.format.redaction.values import Bar, Span, clears
 
@@ -25,7 +26,7 @@ class _Place:
 
 
 def _place(pattern: str, bar: Bar = Bar.LITERAL, kind: str = "password") -> _Place:
-    return _Place(re.compile(pattern), bar, kind)
+    return _Place(deferred(pattern), bar, kind)
 
 
 _URLS = (
@@ -58,35 +59,35 @@ _SIGN_IN_PHRASES = [
     for link in (":", " with", " as", " using", " are", " is")
 ]
 # `(user, password)`, after a host or a connection string for some.
-_SIGN_IN = re.compile(r""",(?<=["'],) ?["'](?P<value>[^\s"']{1,200}+)["'](?:, ?["']\w{1,60}["'])?\)""")
+_SIGN_IN = deferred(r""",(?<=["'],) ?["'](?P<value>[^\s"']{1,200}+)["'](?:, ?["']\w{1,60}["'])?\)""")
 _SIGN_IN_WORDS = ("auth", "login", "signin", "sign_in", "credential", "connect", "mysqli", "pdo", "bind")
-_SIGN_IN_CALL = re.compile(rf"(?i:(?:{'|'.join(_SIGN_IN_WORDS)})(?:s|ion)?) ?=? ?\([^()\n]*\Z")
+_SIGN_IN_CALL = deferred(rf"(?i:(?:{'|'.join(_SIGN_IN_WORDS)})(?:s|ion)?) ?=? ?\([^()\n]*\Z")
 
-_SHORT_FLAG = re.compile(
+_SHORT_FLAG = deferred(
     r"-(?<=\s-)(?:([pPawN]|k(?= ))|([uUa]|-(?:proxy-)?user|-auth)[ =]?(?=[\"']?[^\s:%]{0,100}+[:%]))"
 )
-_FLAG_VALUE = re.compile(rf" ?{_ARGUMENT}")
-_USER_AND_PASSWORD = re.compile(r" ?[\"']?(?P<user>[^\s:%\"'\[]{0,100}+)[:%](?P<value>[^\s\"'`]{0,200})")
-_COMMAND_END = re.compile(r".*(?:[;|]|&&|(?<!\\)(?<!\\\r)\n)", re.DOTALL)
+_FLAG_VALUE = deferred(rf" ?{_ARGUMENT}")
+_USER_AND_PASSWORD = deferred(r" ?[\"']?(?P<user>[^\s:%\"'\[]{0,100}+)[:%](?P<value>[^\s\"'`]{0,200})")
+_COMMAND_END = deferred(r".*(?:[;|]|&&|(?<!\\)(?<!\\\r)\n)", re.DOTALL)
 # The programs to which each flag means a password. To most others `-p` is a port or a parent.
 _PASSWORD_FLAGS = {
-    "p": re.compile(
+    "p": deferred(
         r"(?:\slogin|\b(?:mongo(?:sh|dump|restore|export|import)?|twine|cqlsh|cypher-shell)) |\bsshpass \Z"
     ),
-    "P": re.compile(r"\b(?:sqlcmd|bcp|isql|osql|mosquitto_\w{3}|ipmitool|zip|unzip)\b"),
-    "a": re.compile(r"\b(?:redis|valkey|keydb)-(?:cli|benchmark)\b"),
-    "w": re.compile(r"\b(?:ldap[a-z]{3,8}|add-\w{7,8}-password)\b"),
-    "N": re.compile(r"\bssh-keygen\b"),
-    "k": re.compile(r"\bopenssl\b"),
+    "P": deferred(r"\b(?:sqlcmd|bcp|isql|osql|mosquitto_\w{3}|ipmitool|zip|unzip)\b"),
+    "a": deferred(r"\b(?:redis|valkey|keydb)-(?:cli|benchmark)\b"),
+    "w": deferred(r"\b(?:ldap[a-z]{3,8}|add-\w{7,8}-password)\b"),
+    "N": deferred(r"\bssh-keygen\b"),
+    "k": deferred(r"\bopenssl\b"),
 }
 # To these, `-p` with a space after it asks for the password.
-_ATTACHED_PASSWORD = re.compile(r"\b(?:mysql\w{0,8}|mariadb[\w-]{0,8}|7za?|rar|unrar) |\bsshpass \Z")
-_PORTS = re.compile(r"\d{2,5}(?::\d{2,5})?")
-_TAKES_USER = re.compile(r"\b(?:curl|wget|https?|xh|smbclient|lftp|etcdctl|ab)(?:\.exe)? ")
+_ATTACHED_PASSWORD = deferred(r"\b(?:mysql\w{0,8}|mariadb[\w-]{0,8}|7za?|rar|unrar) |\bsshpass \Z")
+_PORTS = deferred(r"\d{2,5}(?::\d{2,5})?")
+_TAKES_USER = deferred(r"\b(?:curl|wget|https?|xh|smbclient|lftp|etcdctl|ab)(?:\.exe)? ")
 
-_SECRET_MANIFEST = re.compile(r"kind\"?: {1,8}\"?Secret\b")
-_DATA = re.compile(r"(?:\bdata|stringData)\"?:[ {\r]{0,4}(?=\n)")
-_DATUM = re.compile(
+_SECRET_MANIFEST = deferred(r"kind\"?: {1,8}\"?Secret\b")
+_DATA = deferred(r"(?:\bdata|stringData)\"?:[ {\r]{0,4}(?=\n)")
+_DATUM = deferred(
     rf"\n{LINE_PREFIX}(?P<indent> {{1,40}}+)\"?[\w.-]{{1,100}}\"?: [\"']?(?P<value>[^\s\"']{{1,65536}})[\"', \r]{{0,4}}"
 )
 

@@ -1,21 +1,22 @@
 """A sentence that says what a secret is: "the password for staging is X", or "use X as the password"."""
 
-import re
 from collections.abc import Iterator
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.literals import BELOW, GAP, Value, value_at
 from brain_sync.format.redaction.names import Meaning, Name
 from brain_sync.format.redaction.values import Bar
 
-_REST_OF_SENTENCE = re.compile(r"[\"'`*]{0,2}(?:'s|[是为は]|(?: [^\s=]{1,40}+(?<![.!?])){1,9}(?: =)?)")
-_LINK = re.compile(
+_REST_OF_SENTENCE = deferred(r"[\"'`*]{0,2}(?:'s|[是为は]|(?: [^\s=]{1,40}+(?<![.!?])){1,9}(?: =)?)")
+_LINK = deferred(
     r"(?: (?i:is|was|be|to|as|now|still|just|always|actually|currently|remains|ist|est|es|é)\b:?"
     r"|:(?=\s)| =(?= ')|'s|[是为は])"
     rf"(?=(?P<gap>(?:{BELOW}|{GAP})(?:\*\*)?))"
 )
-_ARTICLE = re.compile(r" (?:is|as|for) (?:the|my|our|your|its|a)(?: \w{1,12}){0,2} \Z")
-_BEFORE = re.compile(rf"(?<!\S)[\"'`]?([^\s\"'`]{{6,100}}+)[\"'`]?{_ARTICLE.pattern}")
-_PIN = re.compile(r"\d{4,20}")
+_AN_ARTICLE = r" (?:is|as|for) (?:the|my|our|your|its|a)(?: \w{1,12}){0,2} \Z"
+_ARTICLE = deferred(_AN_ARTICLE)
+_BEFORE = deferred(rf"(?<!\S)[\"'`]?([^\s\"'`]{{6,100}}+)[\"'`]?{_AN_ARTICLE}")
+_PIN = deferred(r"\d{4,20}")
 _REACH = 300  # characters, past the sentence, in which a value on a later line may start
 
 

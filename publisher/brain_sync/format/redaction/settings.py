@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.literals import BELOW, GAP, LINE_PREFIX, NEXT_LINE, Value, end_of, value_at
 from brain_sync.format.redaction.looks import is_identifier
 from brain_sync.format.redaction.names import Meaning, Name, meaning_of, secret_names
@@ -19,33 +20,33 @@ _TYPE = r"\??: ?&?(?:'static )?[A-Za-z][\w.|<>\[\]? ]{0,30}?(?= )| (?:As )?[Ss]t
 _EQUALS = rf"(?:{_TYPE})?{GAP}(?:[:?]|\|\|)?=(?![=>~])"
 _COLON_OR_ARROW = rf"{GAP}(?:=>|<-|:(?!:)(?:-(?=\S))?|：|%3[Dd])"
 _ELEMENT = rf">(?=[^<>\s]{{1,{JUDGED}}}+</|<!\[CDATA)"
-_ASSIGNED = re.compile(
+_ASSIGNED = deferred(
     rf"{_CLOSE}(?:{_EQUALS}|{_COLON_OR_ARROW}|{_ELEMENT})(?:\*\*(?= ))?"
     rf"(?:(?P<below>(?: [|>]-?| ?\(| \\)?{BELOW})|{GAP})"
 )
-_FALLBACK = re.compile(r"[^\n]{1,100}?(?:\|\||\?\?|\?:| or) ?(?=[\"'])")  # `password = read() or "…"`
+_FALLBACK = deferred(r"[^\n]{1,100}?(?:\|\||\?\?|\?:| or) ?(?=[\"'])")  # `password = read() or "…"`
 
 # The name is one field and the value another, as in Kubernetes, Terraform, XML and secret stores' commands.
 _OTHER_FIELDS = (
     rf"{NEXT_LINE}(?:(?:type|description|sensitive)\b[^\n]{{0,120}}+{NEXT_LINE}){{0,3}}|--type \w{{1,20}} "
 )
 _VALUE_FIELD = r"(?:[\"'<]|--)?(?i:(?:parameter|secret-)?value|default|body|secret-string)[\"']?"
-_PAIRED = re.compile(
+_PAIRED = deferred(
     rf"(?:{_CLOSE}[ ,{{>]{{0,4}}(?:{_OTHER_FIELDS})?{_VALUE_FIELD}(?:{GAP}[:=>]| )|</key>(?:{NEXT_LINE})?<string>){GAP}"
 )
 # An argument, a default or a comparison. The value is always in quotes.
-_BESIDE = re.compile(
+_BESIDE = deferred(
     rf"(?:[\"'](?:\)?,|\) \{{)|{_CLOSE}\)?{GAP}(?:\|\||\?\?|\?:|or |[=!]==?)|(?:\.equals)?\(){GAP}(?=[b@]?[\"'])"
 )
-_SPACED = re.compile(r"[\"'`*]{0,2}[ \t]{1,40}(?:[|│=→–—-]>?[ \t]{1,40})?")
-_INSERTED = re.compile(r"[\w\"`, ]{0,300}+\)\s{0,20}(?i:values)\s{0,20}\(")
-_SQL_VALUE = re.compile(r"\s{0,20}((?:'[^'\n]{0,200}+'|[^,'()\n]{1,60}+(?:\([^()\n]{0,200}+\))?))[,)]")
+_SPACED = deferred(r"[\"'`*]{0,2}[ \t]{1,40}(?:[|│=→–—-]>?[ \t]{1,40})?")
+_INSERTED = deferred(r"[\w\"`, ]{0,300}+\)\s{0,20}(?i:values)\s{0,20}\(")
+_SQL_VALUE = deferred(r"\s{0,20}((?:'[^'\n]{0,200}+'|[^,'()\n]{1,60}+(?:\([^()\n]{0,200}+\))?))[,)]")
 
-_NEXT_SETTING = re.compile(r"[\w.-]{1,80}+(?:=[^=\s]|=\s(?<![a-z\d]=\s)|[\"']?:\s)")
-_LINE_START = re.compile(rf"(?:\A|\n){LINE_PREFIX}(?P<indent>[ \t]{{0,40}}(?:- )?)\Z")
-_LINE_END = re.compile(r"[ \t\r]{0,40}(?:\n|\Z| #)")
-_FIELD = re.compile(r"[A-Za-z_./-]{1,60}+(?:\d[A-Za-z_.-]{0,60})?")
-_COOKIE = re.compile(r" ?[\w.$-]{1,80}+=([^\s;\"']{0,4096}+)(;?)")
+_NEXT_SETTING = deferred(r"[\w.-]{1,80}+(?:=[^=\s]|=\s(?<![a-z\d]=\s)|[\"']?:\s)")
+_LINE_START = deferred(rf"(?:\A|\n){LINE_PREFIX}(?P<indent>[ \t]{{0,40}}(?:- )?)\Z")
+_LINE_END = deferred(r"[ \t\r]{0,40}(?:\n|\Z| #)")
+_FIELD = deferred(r"[A-Za-z_./-]{1,60}+(?:\d[A-Za-z_.-]{0,60})?")
+_COOKIE = deferred(r" ?[\w.$-]{1,80}+=([^\s;\"']{0,4096}+)(;?)")
 _MOST_COOKIES = 60
 
 

@@ -9,13 +9,14 @@ from itertools import accumulate
 
 import redact_secret
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.values import Bar, Span, clears
 
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-+.~").encode()
 _MASK = bytes(ord("x" if byte in _TOKEN_CHARACTERS else " ") for byte in range(256))
 _LONG_RUN = b"x" * 20
 # A run of nothing but short words, in any of the cases that code uses, or a rule drawn across the page.
-_NAME = re.compile(
+_NAME = deferred(
     r"(?:[A-Z]?[a-z]{2,19}+(?![a-z])|[A-Z]{2,14}+(?![A-Za-z])|\b[a-z]\b|[_.~-](?:[a-z](?![A-Za-z]))?)++(?![\w+])"
 )
 
@@ -27,28 +28,28 @@ _DOUBTED = {
     "connection_string_password": Bar.LITERAL,
 }
 # The scanner takes a diff's or grep's dash for part of the token that follows it.
-_DASH = re.compile(r"-(?:(?<![^\n]-)|(?<=\d-)(?<![A-Za-z]\d-))(?=[\w.-]{20})")
+_DASH = deferred(r"-(?:(?<![^\n]-)|(?<=\d-)(?<![A-Za-z]\d-))(?=[\w.-]{20})")
 
 _OWN_SHAPES = {
-    "tailscale_key": re.compile(r"tskey-(?:[a-z]{1,12}-)?[A-Za-z0-9]{6,}+(?:-[A-Za-z0-9]{6,}+)*+"),
-    "brain_token": re.compile(r"brain_token_[\w-]{40,}"),
-    "age_key": re.compile(r"AGE-SECRET-KEY-1[0-9A-Z]{58}"),
-    "password_hash": re.compile(r"\$(?:2[aby]\$\d\d|[156y]|apr1|argon2id?|scrypt)\$[\w./$=,+]{30,200}"),
+    "tailscale_key": deferred(r"tskey-(?:[a-z]{1,12}-)?[A-Za-z0-9]{6,}+(?:-[A-Za-z0-9]{6,}+)*+"),
+    "brain_token": deferred(r"brain_token_[\w-]{40,}"),
+    "age_key": deferred(r"AGE-SECRET-KEY-1[0-9A-Z]{58}"),
+    "password_hash": deferred(r"\$(?:2[aby]\$\d\d|[156y]|apr1|argon2id?|scrypt)\$[\w./$=,+]{30,200}"),
 }
-_ENCODED_PEM = re.compile(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{50,}={0,2}")  # `-----BEGIN` in base64
+_ENCODED_PEM = deferred(r"LS0tLS1CRUdJTi[A-Za-z0-9+/]{50,}={0,2}")  # `-----BEGIN` in base64
 
-_VARIABLE = re.compile(r"=(?<=[A-Z]{2}=)[\"']?(?P<value>[\w+/-]{24,4096}+={0,2})(?![^\s\"'])", re.ASCII)
-_PUBLIC_VARIABLE = re.compile(
+_VARIABLE = deferred(r"=(?<=[A-Z]{2}=)[\"']?(?P<value>[\w+/-]{24,4096}+={0,2})(?![^\s\"'])", re.ASCII)
+_PUBLIC_VARIABLE = deferred(
     r"(?:ID|SHA|HASH|SUM|DIGEST|NAME|PATH|DIR|REF|TAG|PUB\w*|CERT\w*|SITE_?KEY|SOCK)\Z"
 )
 
 # The scanner only knows whole PEM blocks, and `head`, `tail` or `grep` shows part of one.
-_KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_END = re.compile(r"-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/=])([A-Za-z0-9+/=]++)[\"',;+\\ \t\r]{0,12}\Z")
-_KEY_RUN = re.compile(r"(?: {0,8}[A-Za-z0-9+/=]{40,}+)++")
-_FOLLOWING_LINE = re.compile(r"[^\n]{0,12}+\n([^\n]{0,8192}+)")
-_KEY_FILLER = re.compile(r"(?:Proc-Type|DEK-Info|Version|Comment): |(?:^|[-:]\d{1,7}[-:])[\W\d]{0,40}$")
+_KEY_START = deferred(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_END = deferred(r"-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = deferred(r"(?<![A-Za-z0-9+/=])([A-Za-z0-9+/=]++)[\"',;+\\ \t\r]{0,12}\Z")
+_KEY_RUN = deferred(r"(?: {0,8}[A-Za-z0-9+/=]{40,}+)++")
+_FOLLOWING_LINE = deferred(r"[^\n]{0,12}+\n([^\n]{0,8192}+)")
+_KEY_FILLER = deferred(r"(?:Proc-Type|DEK-Info|Version|Comment): |(?:^|[-:]\d{1,7}[-:])[\W\d]{0,40}$")
 _LONGEST_LINE = 400
 
 

@@ -1,16 +1,16 @@
 """The values under a secret's name, where that heads a column: in Markdown, CSV or a database's output."""
 
-import re
 from collections.abc import Iterator
 
+from brain_sync.format.patterns import deferred
 from brain_sync.format.redaction.names import Meaning, Name
 from brain_sync.format.redaction.values import Span, clears
 
 _LONGEST_ROW = 2_000
 _DELIMITERS = "|│\t,;"
-_ROW = re.compile(rf"\n([^\n]{{1,{_LONGEST_ROW}}}+)(?![^\n])")
-_RULE = re.compile(r"[^A-Za-z]*[-─=]{3}[^A-Za-z]*")
-_HEADING = re.compile(r"[\w .#*`\"'()/→:+>-]{0,60}\r?")
+_ROW = deferred(rf"\n([^\n]{{1,{_LONGEST_ROW}}}+)(?![^\n])")
+_RULE = deferred(r"[^A-Za-z]*[-─=]{3}[^A-Za-z]*")
+_HEADING = deferred(r"[\w .#*`\"'()/→:+>-]{0,60}\r?")
 
 
 def column_secrets(name: Name, text: str) -> Iterator[Span]:

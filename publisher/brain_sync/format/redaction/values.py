@@ -5,6 +5,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from brain_sync.format.patterns import deferred
+
 JUDGED = 200  # characters; the start of a longer value decides for all of it
 
 
@@ -23,35 +25,35 @@ class Bar(IntEnum):
     OPAQUE = 3  # random, and not the kind that serves as an id or a checksum
 
 
-PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
-_UNSAYABLE = re.compile(r"^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|j[^aeious]|[^aeiouynrlt]z|[^aeiounrtd]x")
+PIECE = deferred(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
+_UNSAYABLE = deferred(r"^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|j[^aeious]|[^aeiouynrlt]z|[^aeiounrtd]x")
 _SHORT_WORDS = frozenset(
     """a an as at by db do go id if in io is it js my no of ok on or os pw to ts ui up cfg cmd crt csrf ctx dsn dst
     env fmt gcp gpg grpc html http https jwk jwks jwt kms msg mgr npm pbkdf pg pgp pkcs pkg psk pwd req rpc sdk smtp
     sql src srv ssh ssl str sts svc sys tcp tls tmp txt xml xsrf""".split()  # noqa: SIM905
 )
-_NUMBERED_TERM = re.compile(
+_NUMBERED_TERM = deferred(
     r"(?i:(?:sha|aes|rsa|[hrep]s|base|utf|u?int|float|ed|x|chacha|poly)[-_]?"
     r"(?:25519|448|1305|509|128|192|224|256|384|512|1024|2048|3072|4096|16|20|32|64)"
     r"|sha-?[123]|md5|utf-?8|int8|argon2(?:id)?|pbkdf2|pkcs\d\d?|oauth[12]|blake[23]|ipv[46]|http[23]|auth0|i18n"
     r"|(?<![a-z0-9])(?:[bu]64|u8|u32|s3|ec2|k8s|e2e|2fa|v\d))(?!\d)"
 )
 
-_TEMPLATE = re.compile(
+_TEMPLATE = deferred(
     r"\$[{(]|\{\{|#\{|<%|\\\(|\{[A-Za-z_][\w.\[\]'\"()!:]{0,60}+\}|\\x\w\w|\\u003c|\.\.\.|…|\*\*\*|xxxxx|XXXXX|•|REDACTED"
 )
-_BLANK = re.compile(
+_BLANK = deferred(
     r"<[\w .:/|-]+>?|\[[A-Za-z _-]+\]|\{\d?\}|%[\w()]{1,3}|%\(?[A-Za-z_]+(?:%|\)s)|\$\d|@[\w.]+@|__\w+__"
 )
 # A URL, an entry in a vault, a path, a file, or a rule for a form's field.
-_REFERENCE = re.compile(
+_REFERENCE = deferred(
     r"[a-z][a-z0-9+]{1,15}://|(?:arn|env|file|vault|ssm|classpath):"
     r"|(?:~|\.\.?|/(?:[a-z.]{3,12}|Users|Volumes|Library))/|[A-Za-z]:[\\/]"
     r"|[\w./-]{1,150}\.(?:pem|key|crt|pub|p12|pfx|jks|json|ya?ml|toml|txt|env|md|go|py|rb|rs|[jt]sx?|java|cs|php|sh"
     r"|sql|html)(?:[:-]\d+){0,3}$"
     r"|(?:required|nullable|sometimes)\|"
 )
-_VARIABLE = re.compile(r"\\?\$(?:env:)?([A-Za-z_][\w.>-]*)(?:[\[(/].*)?")
+_VARIABLE = deferred(r"\\?\$(?:env:)?([A-Za-z_][\w.>-]*)(?:[\[(/].*)?")
 _STAND_INS = frozenset(
     """your yours example placeholder dummy fake sample changeme changeit change replace insert enter here todo
     tbd fixme xxx xxxx masked hidden filtered removed omitted""".split()  # noqa: SIM905
@@ -65,21 +67,21 @@ _NO_VALUES = frozenset(
     token key apikey passphrase credentials basic bearer bcrypt scrypt plain plaintext encrypted hashed hash
     user username email foo bar passwort kennwort contraseña senha wachtwoord пароль""".split()  # noqa: SIM905
 )
-_FIGURE = re.compile(
+_FIGURE = deferred(
     r"[(~<>=^#v]{0,2}\d[\d.,:/_T+-]{0,30}(?:[A-Za-z%]{1,3}|-?(?:bit|byte|char|character|digit|day|hour|minute)s?)?"
     r"|[A-Z]{2,10}-\d{1,6}|[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z]{2,20}){1,4}"
 )
-_EXPRESSION = re.compile(
+_EXPRESSION = deferred(
     r"[-&*!@:(\[\]{<.]{0,4}([A-Za-z_][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*)(!?[(\[{<,)|].*|[?!]?)"
 )
-_ARGUMENTS = re.compile(r"[\w.,:*&$!?|()\[\]{}<>-]*(?:$|[\"'`/]|=[\w\"'])")
-_ABBREVIATED = re.compile(r"[a-z_]*+(?:[A-Z]{1,3}[a-z_]{2,}+)*+[A-Z]{0,4}s?|[A-Z_]+")
-_LOWER_NAME = re.compile(r"[a-z_]+(?:\d{1,3}[a-z_]+)?")
-_PATTERN = re.compile(r"\\[dwsS]|\[(?:\^|[a0A]-[z9Z])|\.[*+]|\(\?[:=!]")
-_SYMBOL = re.compile(r"[@#$%^&*+~]|[!?].")
-_PLAIN_WORD = re.compile(r"[A-Z][a-z]{3,}|(?<![^\W_])(?:[a-z]{3,}|[A-Z]{3,})(?![^\W_])")
-_ID = re.compile(r"[0-9a-fA-F-]+|(?i:sha\d+|md5)[-:].*|[a-z]{2,8}_[0-9A-Za-z]+|[0-9A-Z]{26}")
-_GENERATED = re.compile(r"[\w+/=.~:%|!@#$^&*-]+", re.ASCII)
+_ARGUMENTS = deferred(r"[\w.,:*&$!?|()\[\]{}<>-]*(?:$|[\"'`/]|=[\w\"'])")
+_ABBREVIATED = deferred(r"[a-z_]*+(?:[A-Z]{1,3}[a-z_]{2,}+)*+[A-Z]{0,4}s?|[A-Z_]+")
+_LOWER_NAME = deferred(r"[a-z_]+(?:\d{1,3}[a-z_]+)?")
+_PATTERN = deferred(r"\\[dwsS]|\[(?:\^|[a0A]-[z9Z])|\.[*+]|\(\?[:=!]")
+_SYMBOL = deferred(r"[@#$%^&*+~]|[!?].")
+_PLAIN_WORD = deferred(r"[A-Z][a-z]{3,}|(?<![^\W_])(?:[a-z]{3,}|[A-Z]{3,})(?![^\W_])")
+_ID = deferred(r"[0-9a-fA-F-]+|(?i:sha\d+|md5)[-:].*|[a-z]{2,8}_[0-9A-Za-z]+|[0-9A-Z]{26}")
+_GENERATED = deferred(r"[\w+/=.~:%|!@#$^&*-]+", re.ASCII)
 _GRAMMAR = frozenset(
     """a an the is are was be to of for in on with and or not must should cannot can please you your this that
     from at if no password passwords token secret key""".split()  # noqa: SIM905
