@@ -30,7 +30,7 @@ RUN_ON_CHARS = 400
 
 _CHAPTER_CHARS_PER_ENTRY = 8_000
 _TOOL_PIECE_CHARS = 8_000
-_REMEMBERED_CHARS = 8_000_000  # of texts whose pieces and vectors are kept, in case they come again
+_REMEMBERED_CHARS = 3_000_000  # of texts whose pieces and vectors are kept, in case they come again
 _RUN_ON = re.compile(rf"(?:[\W_]*+[^\W_]++){{0,{PHRASE_WORDS}}}")
 
 

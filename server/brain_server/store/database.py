@@ -16,7 +16,7 @@ T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 
 _BUSY_SECONDS = 30
-_BULK_KIB = 40 << 10
+_BULK_KIB = 32 << 10
 # Each write to SQLite rewrites most of the index of hashes, so it takes a publisher's usual upload in one.
 _SQLITE_ENTRIES_PER_WRITE = 20_000
 _POSTGRES_ENTRIES_PER_WRITE = 4_000
