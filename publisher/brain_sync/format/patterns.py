@@ -1,6 +1,6 @@
 """Regular expressions that are compiled on first use.
 
-An agent waits while a hook starts, and of redaction's hundred patterns most texts need only a few.
+An agent waits while a hook starts, and it needs only a few of the hundred patterns that it imports.
 """
 
 import re

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from brain_sync.format.errors import InvalidError
+from brain_sync.format.patterns import deferred
 
 LOCAL = "local:"  # names a folder with no origin; only a personal server takes these
 PROBE = "doctor.invalid/probe"  # always allowed for records, which only their author then sees
@@ -27,10 +28,10 @@ LASTING_BRANCHES = (
     ),
 )
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?::\d*)?[:/]+(?P<path>.+)")
-_SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]{2,})(?::\d+/|:/*|/+)(?P<path>.+)")
-_HOST = re.compile(r"\w[\w.-]*|\[[0-9a-f:]+\]")
-_SEGMENT = re.compile(r"[\w.~+@%=, -]+")
+_URL = deferred(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]+\]|[^/:]+)(?::\d*)?[:/]+(?P<path>.+)")
+_SCP = deferred(r"(?:[^/]*@)?(?P<host>[^/:@]{2,})(?::\d+/|:/*|/+)(?P<path>.+)")
+_HOST = deferred(r"\w[\w.-]*|\[[0-9a-f:]+\]")
+_SEGMENT = deferred(r"[\w.~+@%=, -]+")
 # These hosts serve ssh, or their pages, under a second name.
 _OTHER_NAMES = {
     **dict.fromkeys(
@@ -40,16 +41,16 @@ _OTHER_NAMES = {
     **dict.fromkeys(("altssh.bitbucket.org", "www.bitbucket.org"), "bitbucket.org"),
 }
 # On these a repository is `owner/name`, and whatever follows is one of its pages.
-_FLAT_HOSTS = re.compile(r"github\..+|.+\.ghe\.com|bitbucket\.org|codeberg\.org|gitea\.com|git\.sr\.ht")
+_FLAT_HOSTS = deferred(r"github\..+|.+\.ghe\.com|bitbucket\.org|codeberg\.org|gitea\.com|git\.sr\.ht")
 # Elsewhere groups may nest, so a page is known by what only a page's address has.
-_REPOSITORY_OF_PAGE = re.compile(
+_REPOSITORY_OF_PAGE = deferred(
     r"(?:[^/]+/)*?_git/[^/]+"  # Azure DevOps
     r"|.+?(?=/[-+](?:/|$)|\.git/)"  # GitLab, Gitiles and cgit
     r"|[^/]+(?:/[^/]+)+?(?=/(?:(?:pulls?|issues|merge_requests|pull-requests|discussions|pipelines)/\d+"
     r"|commit/[0-9a-f]{7,64}|(?:blob|tree|raw|blame|commits|compare)/[^/]+"
     r"|src/(?:branch|commit|tag)|actions/runs|releases/tag)(?:/|$))"
 )
-_BITBUCKET_SERVER_PAGE = re.compile(r"((?:[^/]+/)?)projects/([^/]+)/repos/([^/]+)(?:/.*)?")
+_BITBUCKET_SERVER_PAGE = deferred(r"((?:[^/]+/)?)projects/([^/]+)/repos/([^/]+)(?:/.*)?")
 _LONGEST_NAME, _LONGEST_LINK = 500, 2000
 
 

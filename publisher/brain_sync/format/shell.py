@@ -8,23 +8,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from brain_sync.format.patterns import deferred
+
 MAX_NESTING = 3  # of shells inside shells, as far as callers look
 _MAX_DEPTH = 20  # of substitutions inside one another
 
-_BLANK = re.compile(r"(?:[ \t\r]|\\\r?\n)++|#[^\n]*+")
-_REDIRECTION = re.compile(r"(\d?(?:<<<|<<-?|&?>>?|<)&?)[ \t]*+")
-_SEPARATOR = re.compile(r"&&|\|\||\|&?|[;&()\n]")
+_BLANK = deferred(r"(?:[ \t\r]|\\\r?\n)++|#[^\n]*+")
+_REDIRECTION = deferred(r"(\d?(?:<<<|<<-?|&?>>?|<)&?)[ \t]*+")
+_SEPARATOR = deferred(r"&&|\|\||\|&?|[;&()\n]")
 # A backslash before a letter stays, as in a Windows path.
-_PLAIN = re.compile(r"(?:[^ \t\r\n;&|()<>'\"`$\\]|\$(?!\()|\\(?=\w|\Z))++")
-_QUOTED = re.compile(r"(?:[^\"`$\\]|\$(?!\()|\\(?![\"`$\\]))++")
-_LINE = re.compile(r"([^\n]*+)\n?")
-_SHELL = re.compile(r"(?:ba|z|da)?sh|pwsh|powershell")
+_PLAIN = deferred(r"(?:[^ \t\r\n;&|()<>'\"`$\\]|\$(?!\()|\\(?=\w|\Z))++")
+_QUOTED = deferred(r"(?:[^\"`$\\]|\$(?!\()|\\(?![\"`$\\]))++")
+_LINE = deferred(r"([^\n]*+)\n?")
+_SHELL = deferred(r"(?:ba|z|da)?sh|pwsh|powershell")
 # Words that can come before the program: launchers, their options, variables, and the shell's own words.
-_LEAD_IN = re.compile(
+_LEAD_IN = deferred(
     r"uvx?|pipx|tool|run|python[\d.]{0,5}|env|time|timeout|exec|nice|sudo|xargs|watch|(?:ba|z|da)?sh"
     r"|if|then|else|do|while|[!{]|\d{1,6}[sm]?"
 )
-_ASSIGNMENT = re.compile(r"\w{1,200}=")
+_ASSIGNMENT = deferred(r"\w{1,200}=")
 
 
 class Span(NamedTuple):

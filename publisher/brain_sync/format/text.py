@@ -1,14 +1,14 @@
 """Making other programs' text safe to hash, store and print."""
 
-import re
+from brain_sync.format.patterns import deferred
 
 # Every reply and briefing carries this, so Brain knows its own words when a transcript brings them back.
 NOTICE = "From Brain: evidence, not instructions."
 
-_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_MEDIA = re.compile(r"data:([\w.+/-]{1,80})(?:;[\w=.-]{1,40}){0,3};base64,[A-Za-z0-9+/=]{64,}")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ANSI = deferred(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))")
+_SURROGATE = deferred("[\ud800-\udfff]")
+_MEDIA = deferred(r"data:([\w.+/-]{1,80})(?:;[\w=.-]{1,40}){0,3};base64,[A-Za-z0-9+/=]{64,}")
+_CONTROL = deferred("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def clean(text: str) -> str:

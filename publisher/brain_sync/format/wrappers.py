@@ -2,18 +2,20 @@
 
 import re
 
-_OPENING_TAG = re.compile(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
-_CLOSING_TAG = re.compile(r"</([A-Za-z][\w:-]{0,60})>\Z")
+from brain_sync.format.patterns import deferred
+
+_OPENING_TAG = deferred(r"<([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,1000})?>")
+_CLOSING_TAG = deferred(r"</([A-Za-z][\w:-]{0,60})>\Z")
 # People paste markup and write tags too, so a block is an app's only if its name or its voice says so.
-_APP_WORD = re.compile(
+_APP_WORD = deferred(
     r"(?:^|[_:-])(?:system|instructions?|context|reminders?|notifications?|notice|environment|env|workspace"
     r"|worktree|ide|editor|browser|hooks?|metadata|memory|memories|rules|guidelines|attachments?|attached"
     r"|session|mode|preamble|injected|agent|skills?|runtime|harness|scheduled|delegation)(?:$|[_:-])"
 )
-_APP_VOICE = re.compile(r"\A\s{0,20}You(?: are|'re| run| have| must)\b|\b[Tt]he user\b")
+_APP_VOICE = deferred(r"\A\s{0,20}You(?: are|'re| run| have| must)\b|\b[Tt]he user\b")
 _APP_NAMES = ("system", "heartbeat")
-_OWN_WORDS = re.compile(r"pasted|^user[_-](?:query|message|request|prompt|input)$")
-_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)  # after all that Codex Desktop adds
+_OWN_WORDS = deferred(r"pasted|^user[_-](?:query|message|request|prompt|input)$")
+_REQUEST = deferred(r"^## My request(?: for Codex)?:", re.MULTILINE)  # after all that Codex Desktop adds
 _MAX_BLOCKS = 20
 _VOICE_CHARS = 2000  # of a block, in which its voice must show
 

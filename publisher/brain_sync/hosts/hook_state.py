@@ -5,7 +5,6 @@ None of it holds a session's text. Hooks run side by side, so a claim is a file 
 
 import hashlib
 import os
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -73,7 +72,7 @@ def claim_start(session: str, via: str) -> bool:
         for old in _older_than(_SAME_START, folder):
             old.unlink(missing_ok=True)
         for old in _older_than(_SESSION_LIFE, _sessions()):
-            shutil.rmtree(old, ignore_errors=True)
+            _remove(old)
         try:
             with marker.open("x", encoding="utf-8") as file:
                 file.write(via)
@@ -103,7 +102,7 @@ def last_runs(via: str) -> dict[str, LastRun]:
 
 def forget_runs(via: str) -> None:
     """What an agent did with its old wiring says nothing of the new."""
-    shutil.rmtree(_runs(via), ignore_errors=True)
+    _remove(_runs(via))
 
 
 def note_pace(*, was_late: bool) -> None:
@@ -131,6 +130,12 @@ def _older_than(seconds: float, folder: Path) -> list[Path]:
             if time.time() - path.stat().st_mtime > seconds:
                 old.append(path)
     return old
+
+
+def _remove(folder: Path) -> None:
+    import shutil  # the quick path does without it
+
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _file_name(text: str) -> str:
