@@ -111,3 +111,10 @@ def test_an_edit_in_another_repository_is_traced_there_for_those_who_see_both(st
     assert store.sessions.touches("pay.py", WIDGET) == []
     assert without(store, WIDGET).touches("pay.py", PAYROLL) == []
     assert without(store, PAYROLL).touches("pay.py") == without(store, PAYROLL).files(session.id) == []
+
+
+def test_a_session_that_was_looked_up_earlier_streams_nothing_to_those_who_may_not_see_it(store):
+    put(store, "closed", ["A wombat."])
+    session = store.sessions.find("closed")
+    assert [entry.text for entry in store.sessions.stream(session)] == ["A wombat."]
+    assert list(without(store, WIDGET).stream(session)) == []

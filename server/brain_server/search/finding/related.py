@@ -81,6 +81,7 @@ def _asked_alike(look: Look, prompt: str) -> list[StoredSession]:
 
 def _rarities_here(look: Look, terms: list[Term]) -> dict[Term, float]:
     """From 0, for a word that all this repository's sessions use, to 1 for a word that none does."""
+    look.deadline.check()
     total, holding = look.index.chapters.counts(terms, look.where)
     return {
         term: math.log((total + 1) / (holding[term] + 0.5)) / math.log((total + 1) / 0.5) for term in terms
