@@ -34,9 +34,8 @@ def report(name, caller, tool, make_arguments):
         taken.append(1000 * (time.perf_counter() - start))
         spoken += "no_record" not in reply["signals"]
     p95 = quantiles(taken[WARM_UP:], n=20)[18]
-    first = median(
-        taken[: len(REPOSITORIES)]
-    )  # `manual` keeps its counts until a repository's sessions change
+    # `manual` keeps its counts until a repository's sessions change.
+    first = median(taken[: len(REPOSITORIES)])
     print(
         f"{name:<22} median {median(taken):6.1f} ms, p95 {p95:6.1f} ms, first {first:6.1f} ms; spoke {spoken}"
     )

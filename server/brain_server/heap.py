@@ -9,6 +9,7 @@ _TRIM_THRESHOLD = -1
 _MMAP_THRESHOLD = -3
 _ARENA_MAX = -8
 
+# More than a briefing makes. Else its objects grow old, and set off collections that walk every record.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

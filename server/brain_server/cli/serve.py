@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# More than a briefing makes. Else its objects grow old, and set off collections that walk every record.
 _DRAIN_SECONDS = 15
 _KEEP_ALIVE_SECONDS = 120  # longer than the 90 s for which Tailscale Serve keeps an idle connection
 

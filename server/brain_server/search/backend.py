@@ -50,7 +50,7 @@ class UnreadableIndexError(UnavailableError):
     """The index's own files could not be read."""
 
 
-class Counts(NamedTuple):
+class TermCounts(NamedTuple):
     documents: int
     holding: dict[Term, int]
 
@@ -73,10 +73,6 @@ class KeywordIndex(ABC):
         """Its inverse document frequency, as BM25 works it out."""
         holding = self.frequency(term)
         return math.log(1 + (max(self.size - holding, 0) + 0.5) / (holding + 0.5))
-
-    @abstractmethod
-    def everything(self) -> Match:
-        """Matches every document."""
 
     @abstractmethod
     def any_of(self, weights: Mapping[Term, float]) -> Match:
@@ -119,7 +115,7 @@ class KeywordIndex(ABC):
         """The oldest or the newest documents that match."""
 
     @abstractmethod
-    def counts(self, terms: Sequence[Term], where: IndexFilter) -> Counts:
+    def counts(self, terms: Sequence[Term], where: IndexFilter) -> TermCounts:
         """How many documents the filter passes, and how many of those hold each term."""
 
 

@@ -94,7 +94,7 @@ class ChapterMaker:
         calls = {entry.seq for entry in entries if entry.role is Role.TOOL_CALL}
         for entry in entries:
             is_said = entry.role in PROSE_ROLES
-            voice = _voice_of(entry, entry.seq + 1 in calls) if is_said else Voice.OTHER
+            voice = _voice_of(entry, entry.seq + 1 in calls)
             # Only the call that follows it shows a reply to have been a remark.
             is_recast = voice is Voice.REMARK and entry.seq + 1 == first_new
             is_new = entry.seq >= first_new or is_recast

@@ -114,7 +114,6 @@ class Embedder(Encoder):
             )
         self._model = StaticModel.from_pretrained(folder, force_download=False, quantize_to="int8")
         self._model.embedding = np.ascontiguousarray(self._model.embedding[:, :MOST_DIMENSIONS])
-        self.dimensions = self._model.dim
         # Tells the same model under a new path from a new model under the old name.
         self.fingerprint = np.packbits(self.encode([pair[0] for pair in _PAIRS[:2]]) > 0).tobytes().hex()
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from brain_server.search.backend import Counts, KeywordIndex
+from brain_server.search.backend import KeywordIndex, TermCounts
 from brain_server.search.cluster.connection import Cluster, Json
 from brain_server.search.cluster.queries import clauses, place_of, returning
 from brain_server.search.filters import IndexFilter
@@ -20,9 +20,8 @@ class ClusterKeywords(KeywordIndex):
     def __init__(self, cluster: Cluster, index: str, kind: DocumentKind) -> None:
         self.index = index
         self.kind = kind
-        self.frequencies: dict[
-            Term | None, int
-        ] = {}  # of documents: those that hold a term, and under None all
+        # Of documents: those that hold a term, and under None all.
+        self.frequencies: dict[Term | None, int] = {}
         self._cluster = cluster
 
     @property
@@ -52,9 +51,6 @@ class ClusterKeywords(KeywordIndex):
         if term not in self.frequencies:
             self.frequencies[term] = self._cluster.count([(self.index, self.holding(term))])[0]
         return self.frequencies[term]
-
-    def everything(self) -> Json:
-        return self.holding(None)
 
     def any_of(self, weights: Mapping[Term, float]) -> Json:
         return self.either(
@@ -98,10 +94,10 @@ class ClusterKeywords(KeywordIndex):
         order = {"size": limit, "sort": {"at": "desc" if newest else "asc"}}
         return list(map(place_of, self.hits(match, where, returning(*PLACE_COLUMNS) | order)))
 
-    def counts(self, terms: Sequence[Term], where: IndexFilter) -> Counts:
+    def counts(self, terms: Sequence[Term], where: IndexFilter) -> TermCounts:
         asked = [(self.index, self._narrowed(self.holding(term), where)) for term in (None, *terms)]
         documents, *holding = self._cluster.count(asked)
-        return Counts(documents, dict(zip(terms, holding, strict=True)))
+        return TermCounts(documents, dict(zip(terms, holding, strict=True)))
 
     def hits(self, match: Json, where: IndexFilter, options: Json) -> list[Json]:
         """As OpenSearch gives them."""

@@ -15,7 +15,7 @@ import tantivy
 from tantivy import Occur, Order
 from tantivy import Query as Match
 
-from brain_server.search.backend import Counts, KeywordIndex
+from brain_server.search.backend import KeywordIndex, TermCounts
 from brain_server.search.embedded.damage import reading_files
 from brain_server.search.embedded.sessions import WIDE_SHARE, Mask, Selection
 from brain_server.search.filters import IndexFilter
@@ -59,9 +59,6 @@ class Keywords(KeywordIndex):
         """It counts deleted documents until the index is rebuilt."""
         with reading_files():
             return self._holding(self.kind.spelling(term))
-
-    def everything(self) -> Match:
-        return Match.all_query()
 
     def any_of(self, weights: Mapping[Term, float]) -> Match:
         return self.either(
@@ -121,15 +118,15 @@ class Keywords(KeywordIndex):
             hits = searcher.search(narrowed, limit, count=False, order_by_field="at", order=order).hits
         return [place for place, _ in self._scored(searcher, hits)]
 
-    def counts(self, terms: Sequence[Term], where: IndexFilter) -> Counts:
+    def counts(self, terms: Sequence[Term], where: IndexFilter) -> TermCounts:
         # In one pass, since looking up the filter's sessions takes far longer than counting a word.
         filters = ["*", *(f"text:{_quoted(self.kind.spelling(term))}" for term in terms)]
         asked = {str(number): {"filter": text} for number, text in enumerate(filters)}
-        narrowed = self._narrowed(self.everything(), where)
+        narrowed = self._narrowed(Match.all_query(), where)
         with reading_files():
             found = self._searcher.aggregate(narrowed, asked)
         documents, *holding = (found[name]["doc_count"] for name in asked)
-        return Counts(documents, dict(zip(terms, holding, strict=True)))
+        return TermCounts(documents, dict(zip(terms, holding, strict=True)))
 
     def _word(self, spelled: str) -> Match:
         return Match.term_query(self._schema, "text", spelled, "freq")
