@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from brain_sync.format.patterns import deferred
@@ -75,7 +76,8 @@ class Pipeline:
     has_substitution: bool = False
 
 
-def pipelines(script: str) -> list[Pipeline]:
+@lru_cache(maxsize=8)  # a reader asks about a command, and redaction a moment later
+def pipelines(script: str) -> Sequence[Pipeline]:
     """The pipelines of a command line, in order. A quote that is never closed runs to the end."""
     return _Scanner(script).pipelines()
 

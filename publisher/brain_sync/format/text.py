@@ -21,7 +21,9 @@ def clean(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    if not text.isascii():
+    try:
+        text.encode()  # far quicker than a search for surrogates
+    except UnicodeEncodeError:
         text = _SURROGATE.sub("\ufffd", text)
     return text.replace("\x00", "\ufffd")
 

@@ -18,10 +18,10 @@ _SEALED_KEYS = ("encrypted_content", "encryptedContent", "EncryptionKey")
 _BINARY_KEY = re.compile(r"(?i)(?:data|base64|blob|bytes|image|screenshot|signature)\Z")
 _BINARY = re.compile(r"[A-Za-z0-9+/=_-]{100,}")
 _CIPHERTEXT = re.compile(r"gAAAAA[\w=-]{10,}")
-# JSON with no escapes and no payload already reads as plain text, and stays as it was written.
-_NEEDS_DECODING = re.compile(
-    r'(?i)\\|(?:data|base64|blob|bytes|image|screenshot|signature|content|key)"\s{0,20}:'
-)
+# Sought from the quote that closes it, since a pattern that starts with one character is far quicker.
+_PAYLOAD_WORDS = ("data", "base64", "blob", "bytes", "image", "screenshot", "signature", "content", "key")
+_AFTER_A_PAYLOAD_WORD = "|".join(f'(?<={word}")' for word in _PAYLOAD_WORDS)
+_PAYLOAD_KEY = re.compile(rf'"(?=\s{{0,20}}:)(?i:{_AFTER_A_PAYLOAD_WORD})')
 
 
 def call_text(name: str, arguments: object) -> str:
@@ -68,9 +68,10 @@ def _result_block(block: Record) -> str:
 
 
 def _decoded(value: object) -> object:
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "[") and _NEEDS_DECODING.search(value):
-        return unpacked(value)
-    return value
+    """JSON with no escapes and no payload already reads as plain text, and stays as it was written."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
+        return value
+    return unpacked(value) if "\\" in value or _PAYLOAD_KEY.search(value) else value
 
 
 def _lines(key: str, value: object, depth: int) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Claude Code writes some things twice: a block as it grows, and whole records after a compaction."""
 
+from operator import attrgetter
+
 from brain_sync.format.sessions import Role
 from brain_sync.sources._events import Event, cut_off
-from brain_sync.sources._values import Record, string
 from brain_sync.sources.base import Entry
 
 _MAX_HELD = 100
+_SAID = attrgetter("at", "role", "text")
 
 
 class Reply:
@@ -31,9 +33,10 @@ class Reply:
     def hold(self, events: list[Event]) -> list[Event]:
         """All that is held, if these events end the reply."""
         self.held += events
+        if not self._blocks or len(self.held) > _MAX_HELD:
+            return self._release()
         has_prompt = any(isinstance(event, Entry) and event.role is Role.USER for event in events)
-        is_open = self._blocks and not has_prompt and len(self.held) <= _MAX_HELD
-        return [] if is_open else self._release()
+        return self._release() if has_prompt else []
 
     def interrupt(self) -> None:
         """The person stopped it, perhaps in the middle of a word."""
@@ -68,27 +71,26 @@ class Repeats:
         self.entry_ids: set[str] = set()
         self._by_content: dict[int, str] = {}
 
-    def new(self, record: Record, events: list[Event]) -> list[Event]:
+    def new(self, uuid: str, parent: str, events: list[Event]) -> list[Event]:
         """Those of a record's events that have not been given before."""
         entries = [event for event in events if isinstance(event, Entry)]
-        is_copy = self._is_copy(record, entries)
+        is_copy = self._is_copy(uuid, parent, entries)
         ids = [entry.id for entry in entries if entry.id]
         repeated = self.entry_ids.intersection(ids)
         self.entry_ids.update(ids)
+        if entries and not is_copy and not repeated:
+            return events
         if is_copy or all(entry.id in repeated for entry in entries):
             return []
         return [event for event in events if not (isinstance(event, Entry) and event.id in repeated)]
 
-    def _is_copy(self, record: Record, entries: list[Entry]) -> bool:
+    def _is_copy(self, uuid: str, parent: str, entries: list[Entry]) -> bool:
         """Whether another uuid had the same entries, at the same time and after the same record."""
-        uuid = string(record, "uuid")
         if not uuid:
             return False
         first = uuid
         if entries and entries[0].at:
-            parent = string(record, "parentUuid")
-            said = tuple((entry.at, entry.role, entry.text) for entry in entries)
-            content = hash((self.uuids.get(parent, parent), said))
+            content = hash((self.uuids.get(parent, parent), *map(_SAID, entries)))
             first = self._by_content.setdefault(content, uuid)
         self.uuids[uuid] = first
         return first != uuid

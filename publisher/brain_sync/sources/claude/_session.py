@@ -32,6 +32,7 @@ class Session:
         self._undone = undone
         self._is_undone = False  # as the last record that had a uuid was
         self._typed_run = ""  # the `call` of a `!` command whose output is yet to come
+        self._setting: tuple[object, ...] = ()  # the folders and branch of the last record
         self._order = CallsFirst()
         self._tools = Tools(chat, spill_folder)
         self._queue = Queue()
@@ -62,21 +63,24 @@ class Session:
         self._chat.title = self._title()
 
     def _events_of(self, record: Record) -> Iterator[Event]:
-        self._describe(record)
-        if uuid := string(record, "uuid"):
+        kind = record.get("type")
+        uuid = string(record, "uuid")
+        self._describe(record, kind)
+        if uuid:
             self._is_undone = uuid in self._undone
-        if record.get("type") == "assistant":
+        if kind == "assistant":
             yield from self._reply.turn_to(string(record, "message", "id"))
-        events = list(marked_undone(self._convert(record), self._is_undone))
-        yield from self._reply.hold(self._repeats.new(record, events))
+        events = list(self._convert(record, kind))
+        if self._is_undone:
+            events = list(marked_undone(events, undone=True))
+        yield from self._reply.hold(self._repeats.new(uuid, string(record, "parentUuid"), events))
 
-    def _describe(self, record: Record) -> None:
-        self._chat.ran_in(string(record, "cwd"))
-        self._chat.ran_in(string(record, "relocatedCwd"))
-        branch = string(record, "gitBranch")
-        if branch not in ("", "HEAD"):
-            self._chat.branch = branch
-        match record.get("type"):
+    def _describe(self, record: Record, kind: object) -> None:
+        setting = (record.get("cwd"), record.get("relocatedCwd"), record.get("gitBranch"))
+        if setting != self._setting:  # nearly every record repeats it
+            self._setting = setting
+            self._note_setting(record)
+        match kind:
             case "custom-title":
                 self._titles["custom"] = string(record, "customTitle")
             case "ai-title":
@@ -84,16 +88,23 @@ class Session:
             case "summary":
                 self._summaries[string(record, "leafUuid")] = string(record, "summary")
 
+    def _note_setting(self, record: Record) -> None:
+        self._chat.ran_in(string(record, "cwd"))
+        self._chat.ran_in(string(record, "relocatedCwd"))
+        branch = string(record, "gitBranch")
+        if branch not in ("", "HEAD"):
+            self._chat.branch = branch
+
     def _title(self) -> str | None:
         # Most summaries describe another session, which their leaf gives away.
         own = [text for leaf, text in self._summaries.items() if leaf in self._repeats.uuids]
         titles = [self._titles.get("custom"), self._titles.get("ai"), *reversed(own), self._chat.title]
         return next(filter(None, titles), None)
 
-    def _convert(self, record: Record) -> Iterable[Event]:
+    def _convert(self, record: Record, kind: object) -> Iterable[Event]:
         at = moment(record.get("timestamp"))
         self._chat.started_at = self._chat.started_at or at
-        match record.get("type"):
+        match kind:
             case "assistant":
                 return self._assistant(record, at)
             case "user":
@@ -205,5 +216,6 @@ class Session:
 
 def _entry_id(record: Record, block: int = 0) -> str | None:
     # A fork made through the SDK gives each copy a new uuid, and names the original.
-    uuid = string(record, "forkedFrom", "messageUuid") or string(record, "uuid")
+    original = string(record, "forkedFrom", "messageUuid") if "forkedFrom" in record else ""
+    uuid = original or string(record, "uuid")
     return f"{uuid}:{block}" if uuid else None

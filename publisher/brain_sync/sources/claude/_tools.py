@@ -94,8 +94,9 @@ class Tools:
             _calls.ended(entry, _exit_code(entry, details))
         if task := string(details, "backgroundTaskId"):
             self._in_background[task] = call.command
-        if not _CHECKOUT.search(call.command):
-            _add_shell_edits(entry, mapping(details, "bashEditDiff"), string(record, "cwd"))
+        changes = mapping(details, "bashEditDiff")
+        if changes and not _CHECKOUT.search(call.command):
+            _add_shell_edits(entry, changes, string(record, "cwd"))
         yield entry
         if not entry.status:
             yield from call.touches
