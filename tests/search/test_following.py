@@ -39,7 +39,7 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
         for length in (200, 300):
             put(store, "long", [f"pelican {n}" for n in range(length)])
             with monkeypatch.context() as crash:
-                crash.setattr(VectorFile, "commit", lambda *_: 1 / 0)  # after the keywords have committed
+                crash.setattr(VectorFile, "write", lambda *_: 1 / 0)  # the keywords commit all the same
                 with pytest.raises(ZeroDivisionError):
                     worker.advance(generation, with_vectors=False)
             while worker.advance(generation, with_vectors=False).position < store.log.head().position:
@@ -172,7 +172,7 @@ def test_a_team_s_brain_learns_nothing(serve):
 def test_a_commit_that_was_killed_before_it_was_recorded_can_be_made_again(tmp_path):
     def remove_the_first():
         writer = KeywordWriter(tmp_path, PROSE)
-        writer.remove(1, 0)
+        writer.remove_sessions([1])
         writer.commit()
 
     create_keywords(tmp_path, PROSE)

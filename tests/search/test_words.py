@@ -36,6 +36,12 @@ def test_text_is_indexed_alike_however_it_is_composed_and_with_each_cjk_characte
     assert words.spaced(unicodedata.normalize("NFD", text)) == words.spaced(text)
 
 
+@given(st.sampled_from(["Retries", "Café", "Платежей", "HTTP2"]), st.text("aB →é’Я1"))
+def test_a_word_is_indexed_alike_whatever_alphabets_its_neighbours_use(word, neighbours):
+    for analyzer in (words.EXACT, words.STEMMED):
+        assert analyzer.analyze(f"{word} {neighbours}")[0] == analyzer.analyze(word.lower())[0]
+
+
 @pytest.mark.parametrize(
     ("query", "text", "shown"),
     [
@@ -45,6 +51,7 @@ def test_text_is_indexed_alike_however_it_is_composed_and_with_each_cjk_characte
         ("analyze", "ran ANALYZE twice", "ANALYZE"),
         ("http", "the HTTPServer", "HTTP"),
         ("cafe", "the Café menu", "Café"),
+        ("istanbul", "in İstanbul", "İstanbul"),
         ("платежи", "в миграции платежей", "платежей"),
         ("ёлка", "две Ёлки", "Ёлки"),
         ("连接池", "数据库连接池太小了", "连接"),

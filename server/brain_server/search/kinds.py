@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from tantivy import TextAnalyzer
-
 from brain_server.search import words
 from brain_server.search.places import PROSE_ROLES
 from brain_server.search.query import Term
 from brain_sync.format.sessions import Role
 
-LAYOUT = 9  # raise it when the same store would be indexed differently
+LAYOUT = 10  # raise it when the same store would be indexed differently
 PHRASE_WORDS = 8  # how much of a phrase is looked up; a document runs this far into the text that follows it
 
 
@@ -19,7 +17,7 @@ class DocumentKind:
 
     name: str
     roles: frozenset[Role]
-    analyzer: TextAnalyzer
+    analyzer: words.Analyzer
     positions: bool = True
 
     def spelling(self, term: Term) -> str:

@@ -35,6 +35,11 @@ class Phrase:
         return re.compile(r"\s++".join(map(re.escape, opening.split())), re.IGNORECASE)
 
     @cached_property
+    def lower_opening(self) -> re.Pattern[str]:
+        """As `pattern`, for a text in lower case. It is many times quicker."""
+        return re.compile(r"\s++".join(map(re.escape, self._wanted[:_HIGHLIGHTED_CHARS].split())))
+
+    @cached_property
     def _wanted(self) -> str:
         return _lower(_flat(self.text))
 
@@ -111,6 +116,9 @@ class Query:
 
     def accepts(self, text: str) -> bool:
         """Whether it has every phrase."""
+        unflattened = _lower(words.composed(text))
+        if not all(phrase.lower_opening.search(unflattened) for phrase in self.phrases):
+            return False
         flat = _flat(text)
         lower = _lower(flat)
         return all(phrase.occurs_in(flat, lower) for phrase in self.phrases)

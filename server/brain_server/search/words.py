@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Literal
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -23,6 +24,7 @@ _SHAPES = bytes(
 _HUMP = re.compile(rb"A(?:(?<=[a0].)|(?<=A.)(?=aa))[^ ]*")
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z]+[0-9]*")
 _MARKS = re.compile(r"([^\w\x00-\x7f]{30})")
+_LETTER = re.compile(r"\w")
 _ASCII = bytes(range(128))
 _LONGEST_NAME = 60  # longer runs of mixed case are keys and base64, not names
 
@@ -38,26 +40,55 @@ STOPWORDS = frozenset(
 )
 
 
-def _analyzer(*further: Filter) -> TextAnalyzer:
+class Analyzer:
+    """Splits text into words in lower case and without accents, and passes them through further filters.
+
+    Each of Tantivy's filters adds a quarter to the time that it takes over a word. So a text is first `folded`
+    as a whole, which for most is just lower case, and `splitter` is left with the filters that English needs.
+    """
+
+    def __init__(self, english: Sequence[Filter] = (), others: Sequence[Filter] = ()) -> None:
+        self._folder = _pipeline(Filter.lowercase(), Filter.ascii_fold(), *others)
+        self.splitter = _pipeline(Filter.remove_long(_LONGEST_WORD), *english)
+
+    def folded(self, text: str) -> str:
+        """The text as `splitter` must be given it."""
+        if text.isascii() or not _LETTER.search(_beyond_ascii(text)):
+            return text.lower()
+        undotted = text.replace("İ", "I")  # its lower case has a separate dot, at which the word would split
+        return " ".join(self._folder.analyze(undotted))
+
+    def analyze(self, text: str) -> list[str]:
+        """The text's words, in order."""
+        return self.splitter.analyze(self.folded(text))
+
+
+def _pipeline(*filters: Filter) -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.simple())
-    for step in (Filter.remove_long(_LONGEST_WORD), Filter.lowercase(), Filter.ascii_fold(), *further):
+    for step in filters:
         builder = builder.filter(step)
     return builder.build()
 
 
-# Each stemmer leaves the other's alphabet alone.
-_STEMMERS = (Filter.stemmer("english"), Filter.stemmer("russian"))
+_ENGLISH = Filter.stemmer("english")
+_RUSSIAN = Filter.stemmer("russian")
 # Tool text is two thirds of a history and is sought by exact names and messages, so it is spared stemming.
-EXACT = _analyzer()
-STEMMED = _analyzer(*_STEMMERS)
-TELLING = _analyzer(Filter.custom_stopword(list(STOPWORDS)), *_STEMMERS)
+EXACT = Analyzer()
+STEMMED = Analyzer([_ENGLISH], [_RUSSIAN])
+TELLING = Analyzer([Filter.custom_stopword(list(STOPWORDS)), _ENGLISH], [_RUSSIAN])
 
 
 def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
     """Normalised in pieces, since sorting a long run of combining marks takes quadratic time."""
     if text.isascii() or unicodedata.is_normalized(form, text):
         return text
-    return "".join(unicodedata.normalize(form, part) for part in _MARKS.split(text))
+    return "\n".join(_composed_line(line, form) for line in text.split("\n"))
+
+
+def _composed_line(line: str, form: Literal["NFC", "NFKC"]) -> str:
+    if line.isascii():
+        return line
+    return "".join(unicodedata.normalize(form, part) for part in _MARKS.split(line))
 
 
 def spaced(text: str) -> str:

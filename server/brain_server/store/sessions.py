@@ -263,7 +263,9 @@ class Sessions(Transcripts):
         """The entries from `start` up to `end`, or to the last that `session` counts, in bounded memory."""
         origin = Origin(session.owner, session.published_at, session.read_at, session.reader_version)
         end = session.entry_count if end is None else end
-        query = _STRETCH.where(*self._conditions(Filters()))
+        # A statement that is built anew is also hashed anew, which takes as long as reading the stretch.
+        is_unlimited = self._names.rights.is_everything
+        query = _STRETCH if is_unlimited else _STRETCH.where(*self._conditions(Filters()))
         for first in range(start, end, _ENTRIES_PER_READ):
             stretch = {"session": session.id, "first": first, "last": min(first + _ENTRIES_PER_READ, end) - 1}
             with self._database.read() as connection:

@@ -166,6 +166,7 @@ class KeywordWriter:
     def __init__(self, generation: Path, kind: DocumentKind) -> None:
         index = _open(generation, kind)
         self._schema = index.schema
+        self._analyzer = kind.analyzer
         self._writer = index.writer(_WRITER_BYTES, 1)
         # A commit that was killed leaves files whose names the same commit, made again, would fail to create.
         self._writer.garbage_collect_files()
@@ -173,21 +174,21 @@ class KeywordWriter:
     def add(self, row: Row, indexable: str) -> None:
         """Add one document."""
         document = tantivy.Document()
-        document.add_text("text", indexable)
+        document.add_text("text", self._analyzer.folded(indexable))
         document.add_integer("session", row.entry >> SEQ_BITS)
         for name, value in zip(Row._fields, row, strict=True):
             document.add_integer(name, value)
         self._writer.add_document(document)
 
-    def remove(self, session: int, first: int, last: int = LAST_SEQ) -> None:
+    def remove_sessions(self, sessions: Sequence[int]) -> None:
+        """In one query, since each is run against every segment."""
+        self._writer.delete_documents_by_query(Match.term_set_query(self._schema, "session", sessions))
+
+    def remove_entries(self, session: int, first: int, last: int = LAST_SEQ) -> None:
         """Remove the documents of the entries from seq `first` to `last`."""
-        match = Match.term_query(self._schema, "session", session)
-        if first > 0 or last < LAST_SEQ:
-            entries = _between(
-                self._schema, "entry", entry_number(session, first), entry_number(session, last)
-            )
-            match = match.and_must_match(entries)
-        self._writer.delete_documents_by_query(match)
+        of_session = Match.term_query(self._schema, "session", session)
+        entries = _between(self._schema, "entry", entry_number(session, first), entry_number(session, last))
+        self._writer.delete_documents_by_query(of_session.and_must_match(entries))
 
     def commit(self) -> None:
         """Make the changes durable."""
@@ -230,7 +231,7 @@ def check_keywords(generation: Path, kind: DocumentKind) -> None:
 
 def _open(generation: Path, kind: DocumentKind) -> tantivy.Index:
     index = tantivy.Index.open(str(generation / kind.name))
-    index.register_tokenizer(_ANALYZER, kind.analyzer)
+    index.register_tokenizer(_ANALYZER, kind.analyzer.splitter)
     index.config_reader("manual")
     return index
 

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,7 +83,11 @@ class VectorFile:
             session: Indexed(*rest) for session, *rest in self._rows(query, (json.dumps(list(sessions)),))
         }
 
-    def commit(
+    def transaction(self) -> AbstractContextManager[object]:
+        """What is written inside it is committed when it ends, unless it raises."""
+        return self._db
+
+    def write(
         self,
         position: int,
         indexed: Mapping[int, Indexed],

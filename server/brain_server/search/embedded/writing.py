@@ -1,6 +1,7 @@
 """Writes and checks the index's files. It runs in the follower's child process."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -112,15 +113,19 @@ class FolderWriter:
         return {id_: held.entries for id_, held in indexed.items() if held.revision == revisions[id_]}
 
     def cut_back(self, kept: Mapping[int, int]) -> None:
-        for session, entries in kept.items():
-            for kind, writer in self._keywords.items():
-                writer.remove(session, chapter_start(entries) if kind is CHAPTERS else entries)
-        self._step.dropped += self._vectors.indexed([id_ for id_, entries in kept.items() if not entries])
+        emptied = [session for session, entries in kept.items() if not entries]
+        shortened = {session: entries for session, entries in kept.items() if entries}
+        for kind, writer in self._keywords.items():
+            if emptied:
+                writer.remove_sessions(emptied)
+            for session, entries in shortened.items():
+                writer.remove_entries(session, chapter_start(entries) if kind is CHAPTERS else entries)
+        self._step.dropped += self._vectors.indexed(emptied)
 
     def add(self, session: StoredSession, chapter: Chapter) -> None:
         for kind, row in chapter.outdated:
             seq = row.entry & LAST_SEQ
-            self._keywords[kind].remove(session.id, seq, seq)
+            self._keywords[kind].remove_entries(session.id, seq, seq)
             if kind is PROSE:
                 self._step.outdated.append(row.entry)
         for document in chapter.documents:
@@ -138,11 +143,14 @@ class FolderWriter:
     def commit(self, position: int) -> Step:
         """Make the step durable, and begin the next."""
         self._pack_vectors()
-        for writer in self._keywords.values():
-            writer.commit()
         step = self._step
         step.position = position
-        self._vectors.commit(position, self._indexed, step.dropped, step.outdated, step.added)
+        with self._vectors.transaction(), ThreadPoolExecutor(len(KINDS)) as threads:
+            # Each waits for its own indexing thread to finish, so the vectors are written meanwhile.
+            commits = [threads.submit(writer.commit) for writer in self._keywords.values()]
+            self._vectors.write(position, self._indexed, step.dropped, step.outdated, step.added)
+            for commit in commits:
+                commit.result()
         self.steps += 1
         self._step = Step()
         self._indexed = {}

@@ -145,7 +145,7 @@ class Gatherer:
             if len(hits) < page:
                 return _WordHits(accepted, has_more=False)
             offset += page
-            page = min(2 * page, _LARGEST_PAGE)
+            page = min(4 * page, _LARGEST_PAGE)
         return _WordHits(accepted, has_more=True)
 
     def _runs(self) -> Iterator[_Run]:
