@@ -123,6 +123,18 @@ def test_the_bit_scans_find_the_nearest_inside_a_filter_across_blocks():
     assert places[-1] not in (by_static, *by_encoder)
 
 
+def test_stored_sentence_vectors_are_taken_up_although_newer_passages_have_none():
+    vectors = np.random.default_rng(1).normal(size=(10_000, 100)).astype(np.float32)
+    places = [Place(1, number, digest=number + 1) for number in range(10_000)]
+    codes, matrix = quantize(vectors), Matrix()
+    matrix.append(PassageVectors(np.array([place.row(Role.USER, at=place.seq) for place in places]), codes))
+    stored = {place.digest: bytes(codes[place.seq]) for place in places[:5_000]}
+    while matrix.recall(lambda digests: {digest: stored[digest] for digest in stored.keys() & digests}):
+        pass
+    assert matrix.count(Selection(), waiting=True) == 5_000
+    assert matrix.nearest_by_encoder(vectors[4_500], IndexFilter(()), Selection(), 1) == [places[4_500]]
+
+
 @given(*[st.integers(0, 2**bits - 1) for bits in (34, 28, 30, 30, 63)], st.sampled_from(Voice))
 def test_a_place_comes_back_from_its_row(session, seq, start, end, digest, voice):
     place = Place(session, seq, start, end, digest, voice)

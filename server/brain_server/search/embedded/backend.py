@@ -33,8 +33,6 @@ from brain_server.store.sessions import Filters
 
 logger = logging.getLogger(__name__)
 
-_OFFERED = 2_000  # passages at a time; after a restart most have their sentence vectors already
-
 
 class EmbeddedBackend:
     """A `Backend`. It answers from the moment that it is made, and has a child process do the writing."""
@@ -166,7 +164,9 @@ class EmbeddedBackend:
         if not matrix:
             return False
         with self._suspecting():
-            return matrix.refine_newest(_OFFERED, partial(self._sentence_vectors_of, encoder, encode))
+            if matrix.recall(partial(self.index.sentences.known, encoder)):
+                return True
+            return matrix.refine_newest(refining.BATCH, partial(self._sentence_vectors_of, encoder, encode))
 
     def _sentence_vectors_of(
         self, encoder: SentenceEncoder, encode: Encode, places: list[Place]
@@ -175,7 +175,7 @@ class EmbeddedBackend:
         stored = self.index.sentences
         known = stored.known(encoder, {place.digest for place in places})
         unknown = {place.digest: place for place in places if place.digest not in known}
-        offered = list(unknown.values())[: refining.BATCH]
+        offered = list(unknown.values())
         texts = self._texts_at(offered)
         made = dict(zip(texts, encode(list(texts.values())), strict=False))
         if made:

@@ -18,14 +18,16 @@ Numbers = NDArray[np.intp]
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _STATIC_AXES = 128  # a static model's first axes are its most telling
-_RESCORED = 3_000
-_RESCORED_BY_ENCODER = 1_000
+_RESCORED = 1_500
+_RESCORED_BY_ENCODER = 500
+_RECALLED_AT_ONCE = 4_096
 _MOST_DROPPED = 0.25  # of a block
 
 
 class _Block:
     def __init__(self, dimensions: int) -> None:
         self.size = 0  # raised only once the rows are written, so that searches need no lock
+        self.recalled = 0  # how many of its rows have been sought among the stored sentence vectors
         self.columns = {name: np.empty(_BLOCK_ROWS, np.int64) for name in Row._fields}
         self.session = np.empty(_BLOCK_ROWS, np.int64)
         self.role = np.empty(_BLOCK_ROWS, np.uint8)  # 0 once it is dropped
@@ -48,6 +50,17 @@ class _Block:
         self.static_signs[:, part] = signs.signs_of(codes, _STATIC_AXES)
         self.is_waiting[part] = True
         self.size = part.stop
+
+    def take_sentence_vectors(self, rows: Numbers, codes: Mapping[int, bytes]) -> None:
+        """Those of the rows whose digest is among the codes stop waiting. An empty code leaves one without signs."""
+        digests = zip(rows.tolist(), self.columns["digest"][rows].tolist(), strict=True)
+        done = {row: codes[digest] for row, digest in digests if digest in codes}
+        encoded = [row for row, code in done.items() if code]
+        if encoded:
+            vectors = np.frombuffer(b"".join(done.values()), np.int8).reshape(len(encoded), -1)
+            self.sentence_signs[:, encoded] = signs.signs_of(vectors, signs.MOST_AXES)
+            self.is_encoded[encoded] = True
+        self.is_waiting[list(done)] = False
 
     def without_dropped(self) -> "_Block":
         kept = np.flatnonzero(self.role[: self.size])
@@ -130,6 +143,19 @@ class Matrix:
             total += int(np.count_nonzero(counted & selection.admits(block.session[:size])))
         return total
 
+    def recall(self, known: Callable[[list[int]], Mapping[int, bytes]]) -> bool:
+        """Look up the sentence vectors that some passages have already, and return whether any were left to try.
+
+        After a restart or a rebuild, they would otherwise wait behind every newer passage that has none.
+        """
+        block = next((block for block in self._blocks if block.recalled < block.size), None)
+        if not block:
+            return False
+        rows = np.arange(block.recalled, min(block.recalled + _RECALLED_AT_ONCE, block.size))
+        block.take_sentence_vectors(rows, known(block.columns["digest"][rows].tolist()))
+        block.recalled += len(rows)
+        return True
+
     def refine_newest(self, limit: int, refine: Callable[[list[Place]], Mapping[int, bytes]]) -> bool:
         """Offer the newest waiting passages to `refine`, and return whether there were any.
 
@@ -141,16 +167,7 @@ class Matrix:
         block = max(blocks, key=lambda block: block.columns["at"][block.is_waiting].max())
         rows = np.flatnonzero(block.is_waiting)
         rows = rows[np.argsort(-block.columns["at"][rows], kind="stable")[:limit]]
-        codes = refine(block.places(rows))
-        digests = block.columns["digest"]
-        done = rows[np.isin(digests[rows], list(codes))]
-        encoded = [row for row in done.tolist() if codes[digests[row]]]
-        if encoded:
-            joined = b"".join(codes[digests[row]] for row in encoded)
-            vectors = np.frombuffer(joined, np.int8).reshape(len(encoded), -1)
-            block.sentence_signs[:, encoded] = signs.signs_of(vectors, signs.MOST_AXES)
-            block.is_encoded[encoded] = True
-        block.is_waiting[done] = False
+        block.take_sentence_vectors(rows, refine(block.places(rows)))
         return True
 
     def nearest(self, vector: Vectors, where: IndexFilter, selection: Selection, limit: int) -> list[Scored]:

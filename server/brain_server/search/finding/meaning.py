@@ -13,8 +13,8 @@ from brain_server.search.places import Place, Scored
 from brain_server.search.query import Query
 from brain_server.search.sentences import sentences
 
-_BY_STATIC = 100  # passages that are asked for
-_BY_ENCODER = 100
+_BY_STATIC = 50  # passages that are asked for
+_BY_ENCODER = 50
 # Closeness by the sentence encoder.
 _RELATED = 0.6  # enough to be a candidate, with no word in common
 _NEAR_PARAPHRASE = 0.7  # enough to count as a good match

@@ -15,8 +15,9 @@ _STATIC_WEIGHT = 0.15
 _SMALL_HISTORY = 1_000  # entries
 _LARGE_HISTORY = 1_000_000
 # For sessions: in a small history, and in a large one.
-_SENTENCE_WEIGHTS = (1.0, 3.4)
+_SENTENCE_WEIGHTS = (1.0, 3.0)
 _CHAPTER_WEIGHTS = (1.0, 0.8)
+_SECOND_PASSAGE_WEIGHTS = (0.3, 0.2)  # in a large history, many a session says a near miss several times
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
 _SENTENCE_WEIGHT_IN_QUOTES = 0.5
 _CHAPTER_WEIGHT_IN_QUOTES = 0.2
@@ -30,7 +31,7 @@ _VOICE_BONUSES: dict[int, float] = {
     Voice.OTHER: 0,
     Voice.REMARK: -0.15,
 }
-_FURTHER_PASSAGES = (0.3, 0.1)  # so that more of the same adds little
+_THIRD_PASSAGE_SHARE = 1 / 3  # of the second's weight, so that more of the same adds little
 _ORDINARY_ENTRIES = 64
 _SIZE_PENALTY = 0.05  # for each doubling
 _LEAST = 0.01  # scores get multiplied, so they must be positive
@@ -69,6 +70,8 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     trust = _trust_in_meaning(found, entries)
     sentence_weight = float(np.interp(trust, (0, 1), _SENTENCE_WEIGHTS))
     chapter_weight = float(np.interp(trust, (0, 1), _CHAPTER_WEIGHTS))
+    second_weight = float(np.interp(trust, (0, 1), _SECOND_PASSAGE_WEIGHTS))
+    further_weights = (second_weight, _THIRD_PASSAGE_SHARE * second_weight)
     passages = _scored(found, sentence_weight)
     if not passages:
         return {}
@@ -82,7 +85,7 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     sessions = {}
     for session, its_passages in by_session.items():
         score = its_passages[0].score + chapter_weight * found.chapters.get(session, 0)
-        for weight, passage in zip(_FURTHER_PASSAGES, its_passages[1:], strict=False):
+        for weight, passage in zip(further_weights, its_passages[1:], strict=False):
             score += weight * max(passage.score - typical, 0)
         sessions[session] = RankedSession(its_passages, max(score, _LEAST))
     return sessions
