@@ -175,7 +175,7 @@ _RUNS = st.lists(
 @given(_RUNS)
 def test_any_text_is_read_and_replaces_nothing_by_repeating_it(runs):
     text = "".join(piece * repeats for piece, repeats in runs)
-    reading = rules.read(text)
+    reading = rules.Reading(text)
     assert not rules.replaces(reading, reading)
     assert not rules.calls_off(text, text)
     assert rules.reports_failure(f"Reverted. {text}")

@@ -5,6 +5,8 @@ the earlier is left out. If the two are merely on one subject, the earlier is sh
 stand. docs/currency.md has the details.
 """
 
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -19,7 +21,7 @@ from brain_server.memory.statements import Part, Scope, Statement, order, tag_ke
 from brain_server.memory.terms import SLIGHT, terms, tokens
 from brain_server.search.models import Models
 from brain_server.store.records import StoredRecord
-from brain_sync.format.times import DAY
+from brain_sync.format.times import DAY, LATEST
 
 CONFLICT_WINDOW = 3 * DAY
 
@@ -195,22 +197,27 @@ class Currency:
         """The standing statements that contradict it, earlier or later."""
         return list(dict.fromkeys(other.statement for _, other in self.disputes(statement)))
 
-    def conflicts(self, projects: Collection[str] | None) -> list[tuple[Statement, Statement]]:
-        """The open conflicts of the team's latest facts and decisions, however much was written between the sides."""
+    def conflicts(
+        self, projects: Collection[str] | None, until: int = LATEST
+    ) -> list[tuple[Statement, Statement]]:
+        """The open conflicts of the team's latest facts and decisions, however much was written between the sides.
+
+        Those that began after `until` are left out.
+        """
         shared = self._records.shared
         newest = shared.newest(Scope(projects, Part.LASTING), _NEWEST_DISPUTED)
-        if not newest:
+        if not newest or newest[-1].record.recorded_at > until:
             return []
         since = newest[-1].record.recorded_at - CONFLICT_WINDOW
         pool = shared.newest(Scope(projects, Part.LASTING, since), _MOST_IN_A_WINDOW)
         found = []
-        for place, new in enumerate(newest):
-            sides = [side for side in _sides(new) if not side.said.reading.says_a_change]
-            if not sides or not self._could_conflict(new):
+        for new, look_alikes in _look_alikes(pool, len(newest)):
+            if new.record.recorded_at > until or not self._could_conflict(new):
                 continue
-            for old in _look_alikes(new, pool[place + 1 :]):
-                if any(self._contradicting(own, old) for own in sides):
-                    found.append((old, new))
+            sides = [side for side in _sides(new) if not side.said.reading.says_a_change]
+            found += [
+                (old, new) for old in look_alikes if any(self._contradicting(own, old) for own in sides)
+            ]
         return found
 
     def _by_people(self, statement: Statement) -> list[Verdict]:
@@ -259,9 +266,9 @@ class Currency:
             return Verdict(Effect.ANSWERS, old, new) if rules.answers(new.text, old.text) else None
         if old.part is Part.NEXT:
             return Verdict(Effect.CALLS_OFF, old, new) if rules.calls_off(new.text, old.text) else None
-        if not rules.replaces(new.reading, old.reading) or old.is_dead_end or new.is_dead_end:
-            return None
         if _are_of_different_things(old.record, new.record):
+            return None
+        if not rules.replaces(new.reading, old.reading) or old.is_dead_end or new.is_dead_end:
             return None
         claim = new.reading.claim
         is_unannounced = claim and old.reading.claim and not claim.is_change
@@ -301,8 +308,9 @@ class Currency:
             return []
         sought = self._sought_in(old)
         alike = (new for new in candidates if _is_a_move(old, new) or sought.shares_a_subject(new))
-        matches = sought.matches(new for new in alike if not sought.is_twin_of(new))
-        return [match.statement for match in matches if match.score >= _bar(old, match.statement)]
+        matches = sought.matches(alike)
+        close = (match.statement for match in matches if match.score >= _bar(old, match.statement))
+        return [new for new in close if not sought.is_twin_of(new)]
 
     def _could_conflict(self, statement: Statement) -> bool:
         is_shared = statement.part in _CAN_CONFLICT and not statement.record.is_private
@@ -359,9 +367,7 @@ class Currency:
         if statement not in self._sought:
             records = self._records.beside(statement.record)
             projects = {statement.record.project, ""}
-            self._sought[statement] = Sought(
-                statement.text, records, projects, self._models, is_statement=True
-            )
+            self._sought[statement] = Sought(statement, records, projects, self._models)
         return self._sought[statement]
 
 
@@ -404,16 +410,25 @@ def _are_of_different_things(old: StoredRecord, new: StoredRecord) -> bool:
     return bool(old_tags - new_tags and new_tags - old_tags)
 
 
-def _look_alikes(new: Statement, earlier: list[Statement]) -> Iterator[Statement]:
-    """A quick first cut, of statements that are newest first."""
-    since = new.record.recorded_at - CONFLICT_WINDOW
-    said = new.terms - SLIGHT
-    enough = _SHARED_BY_A_SENTENCE if len(new.sentences) > 1 else min(len(said) / 2, _SHARED_BY_LONG_ONES)
-    for old in earlier:
-        if old.record.recorded_at < since:
-            return
-        if old.record.project == new.record.project and len(said & old.terms) >= enough:
-            yield old
+def _look_alikes(pool: list[Statement], first: int) -> Iterator[tuple[Statement, list[Statement]]]:
+    """A quick first cut. For each of the first statements, the earlier ones with much the same words.
+
+    The pool is newest first.
+    """
+    places: dict[tuple[str, str], list[int]] = defaultdict(list)  # by project and term
+    for place, statement in enumerate(pool):
+        for term in statement.terms:
+            places[statement.record.project, term].append(place)
+    for place, new in enumerate(pool[:first]):
+        said = new.terms - SLIGHT
+        enough = _SHARED_BY_A_SENTENCE if len(new.sentences) > 1 else min(len(said) / 2, _SHARED_BY_LONG_ONES)
+        window = CONFLICT_WINDOW - new.record.recorded_at
+        end = bisect_right(pool, window, place, key=lambda old: -old.record.recorded_at)
+        shared = Counter[int]()
+        for term in said:
+            having = places[new.record.project, term]
+            shared.update(having[bisect_right(having, place) : bisect_left(having, end)])
+        yield new, [pool[other] for other in sorted(shared) if shared[other] >= enough]
 
 
 def _have_other_amounts(old: Statement, new: Statement) -> bool:

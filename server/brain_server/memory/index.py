@@ -57,6 +57,14 @@ class RecordIndex:
         return {record.public_id: record for record in self.records}
 
     @cached_property
+    def checkpoints(self) -> list[StoredRecord]:
+        return [record for record in self.records if record.kind == "checkpoint"]
+
+    @cached_property
+    def handoffs(self) -> list[StoredRecord]:
+        return [record for record in self.checkpoints if record.content.handoff_to]
+
+    @cached_property
     def guarded(self) -> list[StoredRecord]:
         """Those that are as private as some repository other than their own."""
         return [record for record in self.records if record.other_repositories]
@@ -82,7 +90,7 @@ class RecordIndex:
     @cached_property
     def titles(self) -> dict[str, Title]:
         """Of the checkpoints, by `title_text`."""
-        texts = {title_text(record) for record in self.records if record.kind == "checkpoint"}
+        texts = set(map(title_text, self.checkpoints))
         return {text: Title.of(text) for text in texts}
 
     @cached_property
@@ -93,7 +101,12 @@ class RecordIndex:
             title = self.titles[title_text(checkpoint)]
             return [title.terms, *(title.terms | title.tickets)]
 
-        return grouped((record for record in self.records if record.kind == "checkpoint"), keys)
+        return grouped(self.checkpoints, keys)
+
+    def between(self, since: int, until: int) -> list[StoredRecord]:
+        """Those that were recorded in a period."""
+        first, end = self._period(Scope(since=since, until=until))
+        return self.records[first:end]
 
     def frequency(self, term: str) -> int:
         """How many records have it."""

@@ -2,11 +2,12 @@
 
 import heapq
 import threading
-from bisect import bisect_left, insort
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from brain_server.memory.index import Groups, RecordIndex, Weights, grouped, title_text
@@ -84,19 +85,18 @@ class Snapshot:
 
     @cached_property
     def checkpoints(self) -> Records:
-        return [record for record in self.records if record.kind == "checkpoint"]
+        return _merged([index.checkpoints for index in self.indexes])
 
     @cached_property
     def handoffs(self) -> Records:
-        return [record for record in self.checkpoints if record.content.handoff_to]
+        return _merged([index.handoffs for index in self.indexes])
 
     @cached_property
     def authors(self) -> frozenset[str]:
         return frozenset({record.author for record in self.records})
 
     def between(self, since: int, until: int) -> Records:
-        first = bisect_left(self.records, (since, 0), key=order)
-        return self.records[first : bisect_left(self.records, (until + 1, 0), key=order)]
+        return _merged([index.between(since, until) for index in self.indexes])
 
     def on_branch(self, branch: str) -> Records:
         return self._by_branch.get(branch, ())
@@ -117,8 +117,8 @@ class Snapshot:
         return grouped(self.records, lambda record: [record.content.branch])
 
     def _index_of(self, record: StoredRecord) -> RecordIndex:
-        settled, *others = self.indexes
-        return next((index for index in others if record.public_id in index.by_id), settled)
+        latest = self.indexes[-1]
+        return latest if record.public_id in latest.by_id else self.indexes[0]
 
 
 def _merged(lists: list[Records]) -> Records:
@@ -127,9 +127,9 @@ def _merged(lists: list[Records]) -> Records:
     if not any(others):
         return first
     merged = list(first)
-    for records in others:
-        for record in records:
-            insort(merged, record, key=order)
+    for record in chain(*others):
+        is_latest = not merged or order(merged[-1]) < order(record)  # as nearly all are
+        insort(merged, record, len(merged) if is_latest else 0, key=order)
     return merged
 
 
@@ -206,9 +206,13 @@ class RecordSet:
         wanted = self.projects if projects is None else sorted(set(projects))
         return [self.of(project) for project in wanted if project in self._snapshots]
 
-    def frequency(self, term: str, projects: Collection[str] | None = None) -> int:
-        """How many records have it."""
-        return sum(index.frequency(term) for index in self._indexes(projects))
+    def frequencies(self, terms: Iterable[str], projects: Collection[str] | None = None) -> dict[str, int]:
+        """How many records have each."""
+        found = dict.fromkeys(terms, 0)
+        for index in self._indexes(projects):
+            for term in found:
+                found[term] += index.frequency(term)
+        return found
 
     def best(self, weights: Weights, scope: Scope, limit: int, least: float = 0) -> list[Statement]:
         """The statements of the `limit` records whose terms weigh the most, and at least `least`."""
@@ -228,8 +232,12 @@ class RecordSet:
         return [index for snapshot in self.snapshots(projects) for index in snapshot.indexes]
 
     def _statements(self, records: Iterable[StoredRecord], parts: Part) -> list[Statement]:
-        whole = (statement for record in records for statement in self.of(record.project).statements(record))
-        return [statement for statement in whole if statement.part in parts]
+        return [
+            statement
+            for record in records
+            for statement in self.of(record.project).statements(record)
+            if statement.part in parts
+        ]
 
 
 class VisibleRecords:

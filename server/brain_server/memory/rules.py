@@ -5,6 +5,7 @@ they miss is left to the scorer. The rest only choose labels.
 """
 
 import re
+from functools import cached_property
 from typing import NamedTuple
 
 from brain_server.memory.terms import SLIGHT, any_of, terms, tokens
@@ -127,40 +128,59 @@ class Claim(NamedTuple):
     is_change: bool
 
 
-class Reading(NamedTuple):
-    """What the rules make of a statement. Later sentences may lean on the first, so only that can be certain."""
+class Reading:
+    """What the rules make of a statement. Later sentences may lean on the first, so only that can be certain.
 
-    first: str  # its first sentence, without a reason. Empty if there is any doubt about what that says
-    is_alone: bool  # the first sentence says nothing but that
-    claim: Claim | None
+    Most comparisons end at their first question, so each part is worked out when it is asked for.
+    """
+
+    def __init__(self, text: str) -> None:
+        start, end = next(sentences(text), (0, 0))
+        self._text = text
+        self._rest = text[end:]
+        self._sentence = " ".join(text[start:end].split()).rstrip(".!")
+        self._main_clause, *self._reason = _REASON.split(self._sentence, maxsplit=1)
+
+    @cached_property
+    def first(self) -> str:
+        """Its first sentence, without a reason. Empty if there is any doubt about what that says."""
+        unannounced = _ANNOUNCEMENT.sub("", f"{self._main_clause} {self._rest}")
+        is_doubtful = "?" in self._sentence or _DOUBT.search(unannounced)
+        return "" if is_doubtful or len(self._main_clause) > _LONGEST_CLAIM else self._main_clause
+
+    @cached_property
+    def is_alone(self) -> bool:
+        """Whether the first sentence says nothing but that."""
+        return not _MORE_THAN_A_REASON.search("".join(self._reason))
+
+    @cached_property
+    def claim(self) -> Claim | None:
+        return _claim(self.first)
+
     # These are guesses.
-    says_a_change: bool
-    is_negated: bool
-    seems_to_choose: bool  # one thing, where there can be only one
-    seems_to_call_off: bool
-    adds_one_more: bool  # to a list, so that it takes the place of nothing
 
+    @cached_property
+    def says_a_change(self) -> bool:
+        return bool(_CHANGE.search(self._text))
 
-def read(text: str) -> Reading:
-    """Read a statement."""
-    start, end = next(sentences(text), (0, 0))
-    sentence = " ".join(text[start:end].split()).rstrip(".!")
-    first, *reason = _REASON.split(sentence, maxsplit=1)
-    is_doubtful = "?" in sentence or _DOUBT.search(_ANNOUNCEMENT.sub("", f"{first} {text[end:]}"))
-    if is_doubtful or len(first) > _LONGEST_CLAIM:
-        first = ""
-    is_alone = not _MORE_THAN_A_REASON.search("".join(reason))
-    is_only_a_caution = _CONDITION.search(sentence) or _REMINDER.search(text)
-    return Reading(
-        first,
-        is_alone,
-        _claim(first),
-        says_a_change=bool(_CHANGE.search(text)),
-        is_negated=bool(_NEGATION.search(sentence)),
-        seems_to_choose=bool(_CHOOSING.search(sentence)),
-        seems_to_call_off=bool(_CALLING_OFF.search(text) and not is_only_a_caution),
-        adds_one_more=bool(_ONE_MORE.search(sentence)),
-    )
+    @cached_property
+    def is_negated(self) -> bool:
+        return bool(_NEGATION.search(self._sentence))
+
+    @cached_property
+    def seems_to_choose(self) -> bool:
+        """One thing, where there can be only one."""
+        return bool(_CHOOSING.search(self._sentence))
+
+    @cached_property
+    def seems_to_call_off(self) -> bool:
+        is_only_a_caution = _CONDITION.search(self._sentence) or _REMINDER.search(self._text)
+        return bool(_CALLING_OFF.search(self._text) and not is_only_a_caution)
+
+    @cached_property
+    def adds_one_more(self) -> bool:
+        """To a list, so that it takes the place of nothing."""
+        return bool(_ONE_MORE.search(self._sentence))
 
 
 def amounts(text: str) -> set[Amount]:
@@ -276,7 +296,7 @@ def _spelled(text: str) -> list[str]:
 
 
 def _gives_another_value(new: Reading, old: Reading) -> bool:
-    if not (new.claim and old.claim) or new.claim.subject != old.claim.subject:
+    if not (old.claim and new.claim) or new.claim.subject != old.claim.subject:
         return False
     differing = [place for place, value in enumerate(new.claim.values) if value != old.claim.values[place]]
     return len(differing) == 1 and (new.claim.single[differing[0]] or old.claim.single[differing[0]])

@@ -5,9 +5,9 @@ A score is part words and part meaning, from 0 to about 1. Every bar that a scor
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from brain_server.memory import rules
 from brain_server.memory.records import RecordSet
 from brain_server.memory.statements import Statement, order
 from brain_server.memory.terms import SLIGHT, Token, places_in, terms, tokens
@@ -80,19 +80,19 @@ class Sought:
     """A text as weighted terms."""
 
     def __init__(
-        self,
-        text: str,
-        records: RecordSet,
-        projects: Collection[str] | None,
-        models: Models,
-        *,
-        is_statement: bool = False,
+        self, said: str | Statement, records: RecordSet, projects: Collection[str] | None, models: Models
     ) -> None:
         """A term weighs less the more of these projects' records have it, or if it is a statement's value."""
-        self.text = text
+        if isinstance(said, Statement):
+            self.text = said.text
+            self._tokens = said.tokens
+            self._places = said.places
+        else:
+            self.text = said
+            self._tokens = tokens(said)
+            self._places = places_in(self._tokens)
         self._models = models
-        self._tokens = tokens(text)
-        self._obvious = terms(" ".join(project.rpartition("/")[2] for project in projects or ()))
+        self._obvious = _terms_of_names(frozenset(projects or ()))
 
         weights: dict[str, float] = {}
         for token in self._tokens:
@@ -101,16 +101,15 @@ class Sought:
                     token.term, _weight(token) * (_OBVIOUS if token.term in self._obvious else 1)
                 )
         self._value: set[str] = set()
-        if is_statement and rules.amounts(text):
+        if isinstance(said, Statement) and said.amounts:
             weights = {term: weight for term, weight in weights.items() if not term.isdigit()}
-        elif is_statement:
+        elif isinstance(said, Statement):
             self._value = _closing_terms(self._tokens)
             weights |= {term: _VALUE * weights[term] for term in self._value}
-        self._places = places_in(self._tokens)
         heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:_MOST_WORDS]
         self.weights = {
-            term: weights[term] / (1 + _COMMON * math.log1p(records.frequency(term, projects)))
-            for term in heaviest
+            term: weights[term] / (1 + _COMMON * math.log1p(frequency))
+            for term, frequency in records.frequencies(heaviest, projects).items()
         }
         self.weight = sum(self.weights.values())
 
@@ -187,6 +186,11 @@ class Sought:
             match._replace(closeness=close, is_read_closely=is_close_reading)
             for match, close in zip(found, closeness, strict=True)
         ]
+
+
+@lru_cache(maxsize=256)
+def _terms_of_names(projects: frozenset[str]) -> frozenset[str]:
+    return terms(" ".join(project.rpartition("/")[2] for project in projects))
 
 
 def _rank(match: Match) -> tuple[float, tuple[int, int]]:

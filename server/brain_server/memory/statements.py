@@ -140,7 +140,7 @@ class Statement:
 
     @cached_property
     def reading(self) -> rules.Reading:
-        return rules.read(self.text[:READ_CHARS])
+        return rules.Reading(self.text[:READ_CHARS])
 
     @cached_property
     def is_dead_end(self) -> bool:

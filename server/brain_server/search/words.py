@@ -114,7 +114,8 @@ def indexable(text: str) -> str:
 
 def name_parts(text: str) -> list[str]:
     """`drain` and `Backlog`, if the text has `drainBacklog`."""
-    if text.islower():
+    after_first = text[1:]
+    if not after_first or after_first.islower():
         return []
     shape = text.encode("ascii", "replace").translate(_SHAPES)
     names = dict.fromkeys(

@@ -139,9 +139,8 @@ class Work:
             line = draft.add_task_title(section, latest, rank)
             draft.signal_if_stale(latest)
             self._pending.append(_Pending(rank + 1, partial(self._add_what_is_left, section, latest, line)))
-        for old, new in self._knowledge.currency.conflicts(self._knowledge.projects):
-            is_wanted = self._wanted.accepts(old.record) or self._wanted.accepts(new.record)
-            if is_wanted and new.record.recorded_at <= self._wanted.until:
+        for old, new in self._knowledge.currency.conflicts(self._knowledge.projects, self._wanted.until):
+            if self._wanted.accepts(old.record) or self._wanted.accepts(new.record):
                 draft.add(draft.section(DISPUTED), new, _WORK_RANK - 1)
 
     def add_news(self, most: int, sessions_read: int = _SESSIONS_READ) -> None:
