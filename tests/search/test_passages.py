@@ -212,6 +212,16 @@ def test_the_encoder_waits_for_a_lull_in_searches_and_indexing_does_not(brain, m
     brain.settle()
 
 
+def test_the_encoder_waits_while_a_briefing_is_made(brain):
+    brain.settle()
+    with brain.follower.answering():
+        for name in ("third", "fourth"):
+            put(brain.store, name, [f"The {name} heron landed."])
+            eventually(lambda: not brain.follower.lag())
+        assert brain.follower.status(brain.view()).unrefined == 2
+    brain.settle()
+
+
 def test_a_model_that_could_not_be_loaded_is_taken_up_without_a_restart(tmp_path, model, monkeypatch):
     monkeypatch.setattr(loading, "_LONGEST_RETRY_SECONDS", 0.1)
     monkeypatch.setattr(loading, "_FIRST_RETRY_SECONDS", 0.1)

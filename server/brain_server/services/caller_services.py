@@ -103,8 +103,9 @@ class Services:
         self, function: Callable[Concatenate[Knowledge, P], R], *arguments: P.args, **options: P.kwargs
     ) -> R:
         """Call a tool, or any other function of what this caller may know."""
-        knowledge = self._brain.memory.knowledge(self.caller, self.zone)
-        return self._audited(function(knowledge, *arguments, **options))
+        with self._brain.follower.answering():
+            knowledge = self._brain.memory.knowledge(self.caller, self.zone)
+            return self._audited(function(knowledge, *arguments, **options))
 
     def close_task(self, record_id: str, state: str = "") -> Receipt:
         """Close the one task whose latest checkpoint this is."""

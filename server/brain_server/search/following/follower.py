@@ -6,6 +6,8 @@ The one mechanism covers new sessions, crash recovery, a lost or damaged index, 
 import logging
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -24,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 _LEADING_POLL_SECONDS = 0.2
 _POLL_SECONDS = 1.0  # when another server leads, or after a failure
-# The encoder waits for a lull in searches. Being nice is not enough: two "cores" are often halves of one.
+# The encoder waits for a lull in questions. Being nice is not enough: two "cores" are often halves of one.
 _LULL_SECONDS = 0.1
 _REFINE_SECONDS = 1.0  # what another server has stored may wait this long to be indexed
 _REST_FACTOR = 5
@@ -58,7 +60,8 @@ class Follower:
             self.caught_up.set()
         self._log = store.log
         self._held_up: str | None = None
-        self._searched_at = 0.0
+        self._asked_at = 0.0
+        self._answering: set[object] = set()  # one for each briefing that is being made
         self._refine_after = 0.0
         self._wake = threading.Event()
         self._stopping = threading.Event()
@@ -68,8 +71,20 @@ class Follower:
     @property
     def index(self) -> SearchIndex:
         """The live generation. Take it once for each question."""
-        self._searched_at = time.monotonic()
+        self._asked_at = time.monotonic()
         return self.backend.index
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """Keep the sentence encoder from reading the history meanwhile, since that would slow the answer."""
+        answer = object()
+        self._asked_at = time.monotonic()
+        self._answering.add(answer)
+        try:
+            yield
+        finally:
+            self._asked_at = time.monotonic()
+            self._answering.remove(answer)
 
     @property
     def problem(self) -> str | None:
@@ -251,12 +266,12 @@ class Follower:
         """Let the sentence encoder work until something else wants the machine."""
         encoder = self.models.sentence
         started = time.monotonic()
-        resume_at = max(self._refine_after, self._searched_at + _LULL_SECONDS)
-        if not encoder or self._wake.is_set() or started < resume_at:
+        resume_at = max(self._refine_after, self._asked_at + _LULL_SECONDS)
+        if not encoder or self._wake.is_set() or self._answering or started < resume_at:
             return
 
         def must_stop() -> bool:
-            is_wanted = self._wake.is_set() or self._searched_at > started
+            is_wanted = self._wake.is_set() or self._asked_at > started
             return is_wanted or time.monotonic() > started + _REFINE_SECONDS
 
         if self.backend.refine(encoder, partial(encode_until, must_stop, encoder)):
