@@ -203,6 +203,20 @@ def test_a_fork_sends_no_more_than_its_original_may(agent, me, tmp_path, opening
     assert prompt_in("innocent", "ordinary")
 
 
+def test_a_fork_that_names_no_original_is_known_by_its_first_record(agent, tmp_path):
+    def prompt_in(session, first_record):
+        agent.session = session
+        transcript = tmp_path / f"{session}.jsonl"
+        transcript.write_text(json.dumps({"type": "user", "uuid": first_record, "sessionId": session}) + "\n")
+        return agent.prompt(transcript_path=str(transcript))
+
+    with editing_config() as config:
+        config.excluded_sessions = ["secret-1"]
+    for session in ("secret-1", "copy"):
+        assert [prompt_in(session, "a" * 36), *agent.requests] == [""]
+    assert prompt_in("innocent", "b" * 36)
+
+
 def test_a_file_of_another_repository_or_an_excluded_folder_is_not_named(agent, me):
     me.checkout("api/vendor", "https://github.com/ana/diary")
     with editing_config() as config:

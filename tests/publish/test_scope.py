@@ -195,6 +195,20 @@ def test_filters_and_exclusions_leave_sessions_and_their_subagents_out(ana):
     assert titles(dry_run(ana)) == ["helper", "january", "march"]
 
 
+def test_a_fork_that_names_no_original_is_excluded_with_it_even_once_that_is_deleted(ana):
+    private = ana.chat("Draft a review", "Here it is")
+    ana.chat("Draft a review", "Here it is", "Make it kinder", copy_of=private)
+    ana.chat("Draft a review", "Of which pull request?")
+    ana.run("exclude", private)
+    assert "Here it is" not in archived_text(dry_run(ana))
+    ana.transcript(private, ana.checkout()).unlink()
+    text = archived_text(dry_run(ana))
+    assert "Here it is" not in text
+    assert "Of which pull request?" in text
+    ana.run("exclude", "--remove", private)
+    assert "Make it kinder" in archived_text(dry_run(ana))
+
+
 def test_delay_holds_back_only_the_new_messages(ana):
     ana.chat("old enough", *["filler"] * 199, "too new", at=times.iso(times.now() - 200 * times.SECOND))
     text = archived_text(dry_run(ana, "--delay", "2m"))

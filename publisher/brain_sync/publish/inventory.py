@@ -10,7 +10,7 @@ from brain_sync.publish.state import Seen, SeenChat
 from brain_sync.sources import SOURCES
 from brain_sync.sources.base import Damage
 
-_VERSION = 2  # raise it when the same chat would be placed or prepared differently
+_VERSION = 3  # raise it when the same chat would be placed or prepared differently
 
 
 class Inventory:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -27,6 +27,7 @@ class Planned:
     folder: str = ""
     transcript: str = ""  # its key
     spooled: Spooled | None = None  # None if its file has not changed, and so has not been read again
+    copies: Collection[str] = ()  # the other sessions that begin with the same turn
 
 
 @dataclass

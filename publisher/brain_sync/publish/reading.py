@@ -100,6 +100,7 @@ class Reader:
             chat.is_subagent,
             client_id(chat.parent_uuid),
             forked_from=client_id(chat.forked_from),
+            opening=chat.opening,
         )
         reading.seen.chats.append(seen)  # first, so that its subagents wait if the rest cannot be read
         placement = self._placer.place(seen.cwd, seen.origin, *seen.uuids)

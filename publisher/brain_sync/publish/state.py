@@ -35,6 +35,7 @@ class SeenChat(Struct, array_like=True):
     forked_from: str = ""
     places: list[Place] | None = None  # None unless it was read to its end
     other_checkouts: dict[str, str] = {}  # that its files lie in, each with the repository that it was given
+    opening: str = ""
 
     @property
     def uuids(self) -> tuple[str, str]:
@@ -101,6 +102,7 @@ TRANSCRIPTS = _File("transcripts.json", dict[str, Seen])  # by transcript key
 CHECKOUTS = _File("checkouts.json", dict[str, Checkout])  # by working directory
 SIGHTINGS = _File("sightings.json", dict[str, list[Sighting]])  # by working directory
 BRANCHES = _File("branches.json", dict[str, Branches])  # by checkout
+OPENINGS = _File("openings.json", dict[str, list[str]])  # of excluded sessions: the uuids that begin so
 OUTCOMES = _File("outcomes.json", dict[str, Outcome])  # by endpoint
 DOCUMENTS = _File("documents.json", dict[str, str])  # by uuid: the file that it was last added from
 FORGOTTEN = _File("forgotten.json", dict[str, int])  # by uuid: when this machine heard of it

@@ -14,7 +14,7 @@ from brain_sync.format.sessions import MAX_OTHER_REPOSITORIES
 from brain_sync.publish import state
 from brain_sync.publish.audiences import StoredSessions, narrowing, withdrawal
 from brain_sync.publish.branches import plan_branches
-from brain_sync.publish.exclusions import EXCLUDED, Descent, excluded
+from brain_sync.publish.exclusions import EXCLUDED, Copies, Descent, excluded
 from brain_sync.publish.folders import Known, with_sightings
 from brain_sync.publish.inventory import Inventory
 from brain_sync.publish.lineage import Lineage, Stay, repositories_of
@@ -89,7 +89,8 @@ class Survey:
         self._settle(tasks)
 
         lineage = Lineage(inventory.all_chats(), self._placer)
-        left_out = self._excluded()
+        copies = Copies(inventory.all_chats())
+        left_out = self._excluded(copies)
         for task in tasks:
             self._count_damage(task)
             for chat in inventory.chats(task):
@@ -99,7 +100,7 @@ class Survey:
                 if chat.uuid in left_out:
                     self._plan.skipped[EXCLUDED][""] += 1
                 else:
-                    self._consider(task, chat, stays, lineage)
+                    self._consider(task, chat, stays, lineage, copies)
 
         if not only_changed:
             plan_branches(self._plan, self._placer, self._redactor, self._config.excluded_folders)
@@ -181,15 +182,17 @@ class Survey:
         if folders.remembered != self._remembered:
             state.CHECKOUTS.save(state.CHECKOUTS.load() | folders.remembered)
 
-    def _excluded(self) -> set[str]:
+    def _excluded(self, copies: Copies) -> set[str]:
         config = self._config
         if not (self._job.excluded_sessions or config.excluded_sessions or config.excluded_folders):
             return set()
         sessions = []
         for chat in self._inventory.all_chats():
             folders = {place.folder for place in chat.all_places} | self._placer.folders.seen_in(chat.uuid)
-            sessions.append(Descent(chat.uuid, folders, chat.sources))
-        return excluded(sessions, config, self._job.excluded_sessions)
+            sessions.append(Descent(chat.uuid, folders, [*chat.sources, *copies.of(chat)]))
+        uuids = excluded(sessions, config, self._job.excluded_sessions)
+        copies.remember(uuids)
+        return uuids
 
     def _count_damage(self, task: Task) -> None:
         seen = self._inventory.seen[task.transcript.key]
@@ -206,7 +209,9 @@ class Survey:
         elif closing := narrowing(stored, repositories_of(stays)[:MAX_OTHER_REPOSITORIES]):
             self._plan.narrowings[task.source, chat.uuid] = closing
 
-    def _consider(self, task: Task, chat: SeenChat, stays: list[Stay], lineage: Lineage) -> None:
+    def _consider(
+        self, task: Task, chat: SeenChat, stays: list[Stay], lineage: Lineage, copies: Copies
+    ) -> None:
         start = stays[0]
         self._note_failures(stays if start.in_scope else [start])
         barrier = next((stay for stay in stays if not stay.in_scope), None)
@@ -233,6 +238,7 @@ class Survey:
                 start.folder,
                 key,
                 self._inventory.spooled.get(key, {}).get(chat.uuid),
+                copies.of(chat),
             )
             self._plan.sessions.append(planned)
 

@@ -52,7 +52,7 @@ class Place(NamedTuple):
 
 @dataclass(slots=True)
 class Chat:
-    """One session. The fields down to `forked_from` are known at once; the rest, when `events` ends."""
+    """One session. The fields down to `opening` are known at once; the rest, when `events` ends."""
 
     uuid: str
     cwd: str | None
@@ -60,6 +60,7 @@ class Chat:
     is_subagent: bool = False
     parent_uuid: str | None = None
     forked_from: str | None = None
+    opening: str = ""  # stands for its first turn, for a client whose forks copy that and name no original
     events: Iterator[Entry | Touch] = field(default_factory=lambda: iter(()))
     started_at: int | None = None  # stands in for entries that have no time
     ended_at: int | None = None

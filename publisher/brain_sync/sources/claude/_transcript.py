@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from brain_sync.format.sessions import entry_key
 from brain_sync.sources._disk import WholeFile
 from brain_sync.sources._events import Event, conversation, corrected
 from brain_sync.sources._json import GrowingFile, file_records, sidecar
@@ -29,6 +30,7 @@ class _Head:
     cwd: str = ""
     session_id: str = ""
     forked_from: str = ""
+    opening: str = ""
     replays_parent: bool = False
 
 
@@ -48,6 +50,7 @@ class SessionFile(WholeFile):
             path.stem,
             head.cwd or None,
             forked_from=origin if origin not in ("", path.stem) else None,
+            opening=head.opening,
         )
         return _TopLevel(path, chat, self.file.modified_at).read(damage)
 
@@ -177,12 +180,20 @@ def _read_head(path: Path, damage: Damage) -> _Head | None:
         if record.get("type") in _TURNS and not has_turn:
             has_turn = True
             head.session_id = string(record, "sessionId")
+            head.opening = _identity(record)
             head.replays_parent = record.get("isSidechain") is False or bool(head.forked_from)
         if has_turn and head.cwd:
             break
     if not has_turn:
         damage.update(passed_over)
     return head if has_turn else None
+
+
+def _identity(turn: Record) -> str:
+    """A hash of what a copy of the turn keeps. Without a uuid, two sessions could well begin alike."""
+    uuid = string(turn, "uuid")
+    text = message_text(dig(turn, "message", "content"))
+    return uuid and f"{entry_key(f'{uuid} {text}'):x}"
 
 
 def project_name(folder: str) -> str:
