@@ -81,46 +81,50 @@ class ChapterMaker:
         first = chapter_start(first_new)
         entries = [entry for entry in self._sessions.stream(session, first, end) if not entry.is_traffic]
         chapter = Chapter()
-        self._add_text(chapter, session, entries, first_new)
+        self._add_pieces(chapter, entries, first_new)
+        self._add_whole(chapter, session, entries, first)
         self._add_derived(chapter, session, entries, first_new)
         return chapter
 
-    def _add_text(
-        self, chapter: Chapter, session: StoredSession, entries: list[StoredEntry], first_new: int
-    ) -> None:
-        first = chapter_start(first_new)
-        said: list[str] = []
-        passage_texts: dict[int, str] = {}
+    def _add_pieces(self, chapter: Chapter, entries: list[StoredEntry], first_new: int) -> None:
+        """A document for each piece of the new entries, and a vector for each that is a passage."""
         calls = {entry.seq for entry in entries if entry.role is Role.TOOL_CALL}
+        opening = self._first_said(entries) if first_new < CHAPTER_ENTRIES else None
+        passage_texts: dict[int, str] = {}
         for entry in entries:
-            is_said = entry.role in PROSE_ROLES
             voice = _voice_of(entry, entry.seq + 1 in calls)
             # Only the call that follows it shows a reply to have been a remark.
             is_recast = voice is Voice.REMARK and entry.seq + 1 == first_new
-            is_new = entry.seq >= first_new or is_recast
-            if not (is_new or is_said):
+            if entry.seq < first_new and not is_recast:
                 continue
             kind = PROSE if entry.role in PROSE.roles else TOOLS
             for piece in self._pieces_of(entry, kind):
-                opens = is_said and first == 0 and not said
+                opens = entry is opening and piece.start == 0
+                row = _row(entry, piece, Voice.OPENING if opens else voice)
+                chapter.documents.append(Document(kind, row, piece.indexable))
                 if is_recast:
-                    chapter.outdated.append(
-                        (kind, _row(entry, piece, Voice.OPENING if opens else Voice.OTHER))
-                    )
-                if is_new:
-                    row = _row(entry, piece, Voice.OPENING if opens else voice)
-                    chapter.documents.append(Document(kind, row, piece.indexable))
-                if is_new and piece.digest:
+                    chapter.outdated.append((kind, row if opens else _row(entry, piece, Voice.OTHER)))
+                if piece.digest:
                     passage_texts[piece.digest] = entry.text[piece.start : piece.end].strip()
-                if is_said and piece.start < _CHAPTER_CHARS_PER_ENTRY:
-                    said.append(piece.indexable)
-        if first == 0:
-            said.insert(0, words.indexable(session.title))
+        chapter.vectors = self._embedded(passage_texts)
+
+    def _first_said(self, entries: list[StoredEntry]) -> StoredEntry | None:
+        said = (entry for entry in entries if entry.role in PROSE_ROLES and self._pieces_of(entry, PROSE))
+        return next(said, None)
+
+    def _add_whole(
+        self, chapter: Chapter, session: StoredSession, entries: list[StoredEntry], first: int
+    ) -> None:
+        """One document for all that was said in the chapter."""
+        said = [words.indexable(session.title)] if first == 0 else []
+        for entry in entries:
+            if entry.role in PROSE_ROLES:
+                pieces = self._pieces_of(entry, PROSE)
+                said += [piece.indexable for piece in pieces if piece.start < _CHAPTER_CHARS_PER_ENTRY]
         times = [entry.at for entry in entries] or [session.started_at]
         row = Place(session.id, first).row(Role.SUMMARY, min(times))
         chapter.documents.append(Document(CHAPTERS, row, "\n".join(said)))
         chapter.last_at = max(times)
-        chapter.vectors = self._embedded(passage_texts)
 
     def _add_derived(
         self, chapter: Chapter, session: StoredSession, entries: list[StoredEntry], first_new: int
