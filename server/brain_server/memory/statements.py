@@ -8,6 +8,8 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from brain_server.memory import rules
 from brain_server.memory.terms import READ_CHARS, Token, places_in, terms, tokens
 from brain_server.search.sentences import sentences
@@ -150,7 +152,7 @@ class Statement:
         return rules.reports_failure(self.text[:READ_CHARS])
 
 
-class Title(NamedTuple):
+class Title(Struct, frozen=True, gc=False):
     """What a task's title comes to, once the wording that agents vary is set aside."""
 
     terms: frozenset[str]

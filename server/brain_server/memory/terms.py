@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from brain_server.search import words
 
@@ -18,7 +19,7 @@ _BEFORE_A_VERB = ("we", "i", "you", "to", "they", "it", "ve", "have", "has")
 _OPENS_A_SENTENCE = ("", ".", "!", "?", ":", "\n")
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True, gc=False):
     """A word, or a mark of punctuation."""
 
     text: str  # in lower case

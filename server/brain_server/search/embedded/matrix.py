@@ -18,7 +18,7 @@ Numbers = NDArray[np.intp]
 
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _STATIC_AXES = 128  # a static model's first axes are its most telling
-_RESCORED = 1_500
+_RESCORED = 3_000
 _RESCORED_BY_ENCODER = 500
 _RECALLED_AT_ONCE = 4_096
 _MOST_DROPPED = 0.25  # of a block
