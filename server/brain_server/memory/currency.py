@@ -422,8 +422,8 @@ def _look_alikes(pool: list[Statement], first: int) -> Iterator[tuple[Statement,
     for place, new in enumerate(pool[:first]):
         said = new.terms - SLIGHT
         enough = _SHARED_BY_A_SENTENCE if len(new.sentences) > 1 else min(len(said) / 2, _SHARED_BY_LONG_ONES)
-        window = CONFLICT_WINDOW - new.record.recorded_at
-        end = bisect_right(pool, window, place, key=lambda old: -old.record.recorded_at)
+        since = new.record.recorded_at - CONFLICT_WINDOW
+        end = bisect_right(pool, -since, place, key=lambda old: -old.record.recorded_at)
         shared = Counter[int]()
         for term in said:
             having = places[new.record.project, term]
