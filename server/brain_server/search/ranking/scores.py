@@ -14,10 +14,19 @@ _EXACTNESS_WEIGHT = 2.0
 _STATIC_WEIGHT = 0.15
 _SMALL_HISTORY = 1_000  # entries
 _LARGE_HISTORY = 1_000_000
-# For sessions: in a small history, and in a large one.
-_SENTENCE_WEIGHTS = (1.0, 3.0)
-_CHAPTER_WEIGHTS = (1.0, 0.8)
-_SECOND_PASSAGE_WEIGHTS = (0.3, 0.2)  # in a large history, many a session says a near miss several times
+# For sessions: in a small history, in one of about 30,000 entries, and in a large one.
+_TRUSTS = (0, 0.5, 1)
+_SENTENCE_WEIGHTS = (1.0, 2.2, 2.8)
+_CHAPTER_WEIGHTS = (1.0, 0.9, 0.8)
+_SECOND_PASSAGE_WEIGHTS = (
+    0.3,
+    0.3,
+    0.15,
+)  # in a large history, many a session says a near miss several times
+# A short passage comes close to a question by chance more often, so among very many it must come closer.
+_LENGTH_WEIGHTS = (0, 0, 0.1)  # for each doubling
+_USUAL_PASSAGE_CHARS = 400
+_SHORTEST_PASSAGE_CHARS = 20
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
 _SENTENCE_WEIGHT_IN_QUOTES = 0.5
 _CHAPTER_WEIGHT_IN_QUOTES = 0.2
@@ -68,15 +77,17 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     `entries` is how many were searched.
     """
     trust = _trust_in_meaning(found, entries)
-    sentence_weight = float(np.interp(trust, (0, 1), _SENTENCE_WEIGHTS))
-    chapter_weight = float(np.interp(trust, (0, 1), _CHAPTER_WEIGHTS))
-    second_weight = float(np.interp(trust, (0, 1), _SECOND_PASSAGE_WEIGHTS))
+    sentence_weight = float(np.interp(trust, _TRUSTS, _SENTENCE_WEIGHTS))
+    chapter_weight = float(np.interp(trust, _TRUSTS, _CHAPTER_WEIGHTS))
+    second_weight = float(np.interp(trust, _TRUSTS, _SECOND_PASSAGE_WEIGHTS))
     further_weights = (second_weight, _THIRD_PASSAGE_SHARE * second_weight)
+    length_weight = float(np.interp(trust, _TRUSTS, _LENGTH_WEIGHTS))
     passages = _scored(found, sentence_weight)
     if not passages:
         return {}
     for passage in passages:
         passage.score += _VOICE_BONUSES[passage.candidate.place.voice]
+        passage.score += length_weight * _doublings(passage.candidate)
     usual_scores = [passage.score for passage in passages if not passage.candidate.by_encoder_alone]
     typical = _median(np.array(usual_scores))
     by_session: dict[int, list[Ranked]] = {}
@@ -94,6 +105,14 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
 def size_factor(entry_count: int) -> float:
     """A long session has more chances to hold any given words, so the same evidence says less of it."""
     return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
+
+
+def _doublings(candidate: Candidate) -> float:
+    """Of a passage's length, from the usual one. It counts only where the encoder has read the passage."""
+    if candidate.sentence is None:
+        return 0
+    length = max(candidate.place.end - candidate.place.start, _SHORTEST_PASSAGE_CHARS)
+    return math.log2(length / _USUAL_PASSAGE_CHARS)
 
 
 def _trust_in_meaning(found: Candidates, entries: int) -> float:
