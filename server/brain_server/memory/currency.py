@@ -168,7 +168,7 @@ class Currency:
         candidates = [new for new in self._closest_later(old) if self._could_follow(old, new)]
         for new in sorted(self._on_subject(old, candidates), key=lambda new: order(new.record), reverse=True):
             latest = self.latest_word(new)
-            is_other = latest.part is not Part.STRIKE and wording(latest.text) != wording(old.text)
+            is_other = latest.part is not Part.STRIKE and latest.wording != old.wording
             if is_other and order(latest.record) > order(old.record) and latest not in self.rivals(old):
                 return latest
         return None
@@ -229,7 +229,7 @@ class Currency:
         for copy in self._records.snapshot(record).same_wording(record)[-_MOST_COPIES:]:
             for correction in self._records.corrections(copy) if copy is not record else ():
                 is_later = order(correction) > order(record)
-                if is_later and wording(correction.content.text) != wording(statement.text):
+                if is_later and wording(correction.content.text) != statement.wording:
                     of_copy = self._named_in(correction, self._records.statements(copy)[0])
                     verdicts += [verdict._replace(old=statement) for verdict in of_copy]
         return verdicts
@@ -260,7 +260,7 @@ class Currency:
         return [match.statement for match in best if match.score >= scoring.SAME_SUBJECT_CHANGED] or whole
 
     def _by_rule(self, old: Statement, new: Statement) -> Verdict | None:
-        if not self._follows(old, new) or old.record.project != new.record.project:
+        if old.record.project != new.record.project or not self._follows(old, new):
             return None  # a repository may differ from the team
         if old.part is Part.QUESTION:
             return Verdict(Effect.ANSWERS, old, new) if rules.answers(new.text, old.text) else None
@@ -280,8 +280,10 @@ class Currency:
         """Whether it comes later where the old one holds. An unmerged branch changes nothing elsewhere."""
         if order(new.record) <= order(old.record) or old.record.content.supersedes == new.record.public_id:
             return False
+        if not new.record.content.branch:
+            return True
         before = self._places.of(old.record)
-        if before == self._places.of(new.record) or not new.record.content.branch:
+        if before == self._places.of(new.record):
             return True
         if old.part in Part.NEXT | Part.QUESTION:  # these are of a task, and not of the code
             return not before.is_unmerged
@@ -289,7 +291,7 @@ class Currency:
 
     def _could_follow(self, old: Statement, new: Statement) -> bool:
         """Notes and states are a diary, in which one entry on a subject does not usually outdate another."""
-        if not self._follows(old, new) or old.is_dead_end or wording(old.text) == wording(new.text):
+        if not self._follows(old, new) or old.is_dead_end or old.wording == new.wording:
             return False
         if old.part is Part.QUESTION:
             return "?" not in new.text

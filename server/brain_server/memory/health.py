@@ -6,7 +6,7 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from brain_server.memory.knowledge import Knowledge
-from brain_server.memory.statements import Part, Scope, order, wording
+from brain_server.memory.statements import Part, Scope, order
 from brain_server.memory.tasks import STALE_AFTER
 from brain_server.store.records import StoredRecord
 from brain_sync.format import times
@@ -153,7 +153,7 @@ def _near_duplicates(knowledge: Knowledge, project: str) -> Iterator[tuple[str, 
             len(new.terms | old.terms), _FEWEST_TERMS
         )
         differs_in_a_number = any(term[0].isdigit() for term in new.terms ^ old.terms)
-        if not is_close or differs_in_a_number or wording(new.text) == wording(old.text):
+        if not is_close or differs_in_a_number or new.wording == old.wording:
             continue
         if knowledge.stands(new) and knowledge.stands(old) and not knowledge.currency.rivals(new):
             yield new.record.public_id, old.record.public_id

@@ -100,7 +100,7 @@ def lasting(knowledge: Knowledge, parts: Part) -> list[list[Statement]]:
     for statement in knowledge.records.shared.newest(Scope(knowledge.projects, parts), _STATEMENTS_READ):
         record = statement.record
         if record.kind != "person" and knowledge.places.holds_on(record, knowledge.branch):
-            groups[wording(statement.text), knowledge.currency.is_superseded(record)].append(statement)
+            groups[statement.wording, knowledge.currency.is_superseded(record)].append(statement)
     return sorted(groups.values(), key=_times_held, reverse=True)
 
 

@@ -67,7 +67,7 @@ def receipt(knowledge: Knowledge, public_id: str) -> Receipt:
         ending = currency.of(statements[0]).endings[-1]
         notes.append(f"It was already {ending.effect.value} by {_named([ending.new])}, so it is not shown.")
 
-    others = [other for other in close if wording(other.text) != wording(record.content.text)]
+    others = [other for other in close if other.wording != wording(record.content.text)]
     offered = list(dict.fromkeys([*rivals, *earlier, *others]))
     reply.close_records = [listed_briefly(knowledge, statement) for statement in offered[:_MOST_CLOSE]]
     reply.note = " ".join(notes) or None
@@ -127,7 +127,7 @@ def _corroborates(new: Statement, old: Statement) -> bool:
     if (new.record.author, new.record.session) == (old.record.author, old.record.session):
         return False
     is_reworded = bool(new.amounts) and (new.terms, new.amounts) == (old.terms, old.amounts)
-    return is_reworded or wording(new.text) == wording(old.text)
+    return is_reworded or new.wording == old.wording
 
 
 def _named(statements: list[Statement]) -> str:

@@ -211,8 +211,9 @@ def _worth(term: str, said: frozenset[str], context: frozenset[str] = frozenset(
     if term in context:
         return _IN_CONTEXT
     if len(term) >= _SHORTEST_ABBREVIATION and term.isalpha():
+        opening = term[:_SHORTEST_ABBREVIATION]
         for other in said:
-            if other.startswith(term) or (term.startswith(other) and len(other) >= _SHORTEST_ABBREVIATION):
+            if opening in other and (other.startswith(term) or term.startswith(other)):
                 return _ABBREVIATED
     return 0
 

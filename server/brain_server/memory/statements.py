@@ -96,6 +96,10 @@ class Statement:
         return terms(self.text)
 
     @cached_property
+    def wording(self) -> str:
+        return wording(self.text)
+
+    @cached_property
     def context(self) -> frozenset[str]:
         """The terms of its record's task, tags, files and author."""
         content = self.record.content
