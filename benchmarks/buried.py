@@ -56,10 +56,11 @@ def report(link, questions):
 def run(options, scratch):
     questions = map(json.loads, QUESTIONS.read_text("utf-8").splitlines())
     searches = [question for question in questions if question["kind"] == "search"]
+    real = copy_of(options.home, scratch / "real")
     filler = history(options.history or scratch / "filler", options.entries)
     models = {"embedding_model": distilled_model(MODELS), "sentence_model": sentence_encoder(MODELS)}
     with ServerProcess(scratch / "server", **PERSONAL, **models) as server:
-        publish(copy_of(options.home, scratch / "real"), server, "real")
+        publish(real, server, "real")
         await_encoder(Link(server))
         report(Link(server), searches)
         peak = Peak(server.process.pid)

@@ -13,6 +13,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -43,9 +44,11 @@ class Run(NamedTuple):
 
 
 def copy_of(home, folder):
-    for store in STORES:
-        if (home / store).is_dir():
-            shutil.copytree(home / store, folder / store, copy_function=shutil.copyfile)
+    stores = [store for store in STORES if (home / store).is_dir()]
+    if not stores:
+        sys.exit(f"{home} holds no transcripts. Lay them out with `benchmarks.accuracy --home {home}`.")
+    for store in stores:
+        shutil.copytree(home / store, folder / store, copy_function=shutil.copyfile)
     return folder
 
 
