@@ -211,7 +211,7 @@ def _worth(term: str, said: frozenset[str], context: frozenset[str] = frozenset(
     if term in context:
         return _IN_CONTEXT
     if len(term) >= _SHORTEST_ABBREVIATION and term.isalpha():
-        opening = term[:_SHORTEST_ABBREVIATION]
+        opening = term[:_SHORTEST_ABBREVIATION]  # a word that lacks it is unrelated, or too short
         for other in said:
             if opening in other and (other.startswith(term) or term.startswith(other)):
                 return _ABBREVIATED

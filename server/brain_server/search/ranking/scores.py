@@ -18,11 +18,8 @@ _LARGE_HISTORY = 1_000_000
 _TRUSTS = (0, 0.5, 1)
 _SENTENCE_WEIGHTS = (1.0, 2.2, 2.8)
 _CHAPTER_WEIGHTS = (1.0, 0.9, 0.8)
-_SECOND_PASSAGE_WEIGHTS = (
-    0.3,
-    0.3,
-    0.15,
-)  # in a large history, many a session says a near miss several times
+# In a large history, many a session says a near miss several times.
+_SECOND_PASSAGE_WEIGHTS = (0.3, 0.3, 0.15)
 # A short passage comes close to a question by chance more often, so among very many it must come closer.
 _LENGTH_WEIGHTS = (0, 0, 0.1)  # for each doubling
 _USUAL_PASSAGE_CHARS = 400
