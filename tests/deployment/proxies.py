@@ -71,7 +71,7 @@ def like_serve(folder, server, devices):
         for name, headers in devices.items()
     ]
     (folder / "nginx.conf").write_text(_NGINX.format(folder=folder, servers="\n".join(servers)))
-    with _running([installed("nginx"), "-c", folder / "nginx.conf"], max(ports.values())):
+    with _running([installed("nginx"), "-c", folder / "nginx.conf"], *ports.values()):
         yield {name: f"http://127.0.0.1:{port}" for name, port in ports.items()}
 
 
@@ -86,15 +86,15 @@ def balancer(folder):
 
 
 @contextmanager
-def _running(command, port):
-    def listening():
+def _running(command, *ports):
+    def listening(port):
         assert process.poll() is None
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     with subprocess.Popen(command) as process:
         try:
-            eventually(listening)
+            eventually(lambda: all(map(listening, ports)))
             yield
         finally:
             process.terminate()
