@@ -8,3 +8,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_UPDATE_CHECK"] = "1"
 os.environ["HF_XET_TELEMETRY_ENABLED"] = "0"
+
+# NumPy's products here take a millisecond or two. More threads would only spin, on cores that searches need.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"

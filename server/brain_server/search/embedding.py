@@ -187,11 +187,11 @@ def _model_file(name: str, choices: Sequence[str], download: bool) -> Path:
     raise FileNotFoundError(f"it has no {' or '.join(choices)}")
 
 
-def cosines_of(codes: Sequence[bytes], query: Vectors) -> Vectors:
-    """Between a unit vector and each of some 8-bit ones."""
-    vectors = np.frombuffer(b"".join(codes), np.int8).reshape(len(codes), len(query)).astype(np.float32)
-    cosines: Vectors = np.einsum("ij,j->i", vectors, query) / np.linalg.norm(vectors, axis=1)
-    return cosines
+def unit_vectors(codes: Sequence[bytes], dimensions: int) -> Vectors:
+    """The vectors that some 8-bit ones stand for."""
+    vectors = np.frombuffer(b"".join(codes), np.int8).reshape(len(codes), dimensions).astype(np.float32)
+    vectors /= np.sqrt(np.vecdot(vectors, vectors, keepdims=True))
+    return vectors
 
 
 def quantize(vectors: Vectors) -> NDArray[np.int8]:

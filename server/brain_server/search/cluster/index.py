@@ -12,7 +12,7 @@ from brain_server.search.cluster.connection import FRESHEST, Cluster, Json
 from brain_server.search.cluster.keywords import ClusterKeywords
 from brain_server.search.cluster.queries import all_of, clauses, place_of, returning, vector_of
 from brain_server.search.cluster.refining import known_vectors
-from brain_server.search.embedding import Embedder, SentenceEncoder, Vectors, cosines_of
+from brain_server.search.embedding import Embedder, SentenceEncoder, Vectors, unit_vectors
 from brain_server.search.filters import IndexFilter
 from brain_server.search.kinds import CHAPTERS, KINDS, PROSE, TOOLS, DocumentKind
 from brain_server.search.places import PLACE_COLUMNS, Place, Scored
@@ -81,7 +81,7 @@ class ClusterIndex(SearchIndex):
         )
         hits = prose.hits(match, where, returning(*PLACE_COLUMNS, "vector") | {"size": _RESCORED * limit})
         hits = [hit for hit in hits if "vector" in hit["fields"]]
-        cosines = cosines_of(list(map(vector_of, hits)), vector)
+        cosines = unit_vectors(list(map(vector_of, hits)), len(vector)) @ vector
         scored = zip(map(place_of, hits), cosines.tolist(), strict=True)
         return sorted(scored, key=lambda hit: -hit[1])[:limit]
 
@@ -103,7 +103,7 @@ class Vocabulary:
 
     def nearest(self, vector: Vectors) -> dict[str, float]:
         """The stems of the closest words, with their cosines."""
-        cosines = np.einsum("ij,j->i", self._vectors, vector)
+        cosines = self._vectors @ vector
         best = np.argsort(cosines)[-_RELATED_WORDS:]
         return {
             stem: float(cosines[number])

@@ -19,7 +19,8 @@ Numbers = NDArray[np.intp]
 _BLOCK_ROWS = 1 << 16  # growing by blocks copies nothing, and a block's scan stays in the CPU's cache
 _STATIC_AXES = 128  # a static model's first axes are its most telling
 _RESCORED = 3_000
-_RESCORED_BY_ENCODER = 500
+_RESCORED_BY_ENCODER = 350
+_RESCORED_FOR_EACH = 3  # more, for each passage that is asked for
 _RECALLED_AT_ONCE = 4_096
 _MOST_DROPPED = 0.25  # of a block
 
@@ -90,8 +91,7 @@ class _Block:
         return passes & self.is_encoded[: len(passes)]
 
     def cosines(self, rows: Numbers, vector: Vectors) -> Vectors:
-        # einsum, because BLAS would wake its threads for a job that takes microseconds.
-        dots: Vectors = np.einsum("ij,j->i", self.codes.take(rows, axis=0).astype(np.float32), vector)
+        dots: Vectors = self.codes.take(rows, axis=0).astype(np.float32) @ vector
         return dots / self.norms[rows]
 
 
@@ -192,9 +192,10 @@ class Matrix:
             probe.distances(block.sentence_signs, block.passing_and_encoded(where, selection))
             for block in blocks
         ]
+        near = signs.closest(distances, _RESCORED_BY_ENCODER + _RESCORED_FOR_EACH * limit)
         shortlists = [
             _Shortlist(block, rows, signs.agreement(block.sentence_signs[:, rows], vector))
-            for block, rows in zip(blocks, signs.closest(distances, _RESCORED_BY_ENCODER), strict=True)
+            for block, rows in zip(blocks, near, strict=True)
         ]
         return [place for place, _ in _best(shortlists, limit)]
 

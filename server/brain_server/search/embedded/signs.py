@@ -30,7 +30,7 @@ def agreement(signs: Words, vector: Vectors) -> Vectors:
     """Ranks columns of signs better than their distances do, since the query's strong axes count for more."""
     bits = np.unpackbits(np.ascontiguousarray(signs.T).view(np.uint8), axis=1)
     axes = min(bits.shape[1], len(vector))
-    scores: Vectors = np.einsum("ij,j->i", bits[:, :axes].astype(np.float32), vector[:axes])
+    scores: Vectors = bits[:, :axes].astype(np.float32) @ vector[:axes]
     return scores
 
 

@@ -17,6 +17,9 @@ class Candidate(Struct, gc=False):
     means_it: bool = False  # a model puts it closer than chance would
     sentence: float | None = None  # closeness by the sentence encoder, once that has read it
     by_encoder_alone: bool = False  # neither its words nor the static model found it
+    crowding: float = (
+        0  # how much closer it is to other sessions' candidates than is typical; 0 until measured
+    )
 
     @property
     def matches(self) -> bool:

@@ -5,9 +5,9 @@ from concurrent.futures import Executor, Future
 import numpy as np
 
 from brain_server.search.backend import SearchIndex
-from brain_server.search.embedding import Vectors, cosines_of
+from brain_server.search.embedding import Vectors, unit_vectors
 from brain_server.search.filters import IndexFilter
-from brain_server.search.finding.candidates import Candidates
+from brain_server.search.finding.candidates import Candidate, Candidates
 from brain_server.search.models import Models
 from brain_server.search.places import Place, Scored
 from brain_server.search.query import Query
@@ -15,6 +15,8 @@ from brain_server.search.sentences import sentences
 
 _BY_STATIC = 50  # passages that are asked for
 _BY_ENCODER = 50
+_ON_A_SECOND_LOOK = 1_000  # by signs alone, so these hold most of the few hundred that are truly nearest
+_NEIGHBOURS = 30  # by which a candidate's crowding is judged
 # Closeness by the sentence encoder.
 _RELATED = 0.6  # enough to be a candidate, with no word in common
 _NEAR_PARAPHRASE = 0.7  # enough to count as a good match
@@ -29,6 +31,7 @@ class Meaning:
         self._encoder = models.sentence
         self._static: Vectors | None = None
         self._sentence: Future[Vectors] | None = None
+        self._codes: dict[int, bytes] = {}  # the encoder's vectors of the candidates, by digest
         if query.phrases or not self._embedder:
             return
         # A name that a model can only spell out would match other such names.
@@ -46,11 +49,11 @@ class Meaning:
             return []
         return self._index.nearest(self._static, where, _BY_STATIC)
 
-    def find_by_encoder(self, where: IndexFilter) -> list[Place]:
+    def find_by_encoder(self, where: IndexFilter, limit: int = _BY_ENCODER) -> list[Place]:
         """About the nearest of the passages that the sentence encoder has read."""
         if not self._sentence:
             return []
-        return self._index.nearest_by_encoder(self._sentence.result()[0], where, _BY_ENCODER)
+        return self._index.nearest_by_encoder(self._sentence.result()[0], where, limit)
 
     def add_static(self, found: Candidates, hits: list[Scored]) -> None:
         """Score what `find_by_static` found."""
@@ -70,17 +73,31 @@ class Meaning:
         if not self._encoder or not self._sentence:
             return
         digests = {place.digest for place in (*found.by_place, *nearest)} - {0}
-        codes = self._index.sentence_vectors(self._encoder, digests)
-        cosines = cosines_of(list(codes.values()), self._sentence.result()[0])
-        closeness = dict(zip(codes, self._encoder.closeness(cosines).tolist(), strict=True))
+        self._codes |= self._index.sentence_vectors(self._encoder, digests - self._codes.keys())
+        query = self._sentence.result()[0]
+        cosines = unit_vectors(list(self._codes.values()), len(query)) @ query
+        closeness = dict(zip(self._codes, self._encoder.closeness(cosines).tolist(), strict=True))
         for place in nearest:
             close = closeness.get(place.digest, 0)
             if close >= _RELATED:
                 candidate = found.at(place)
-                candidate.by_encoder_alone = not candidate.matches
+                candidate.by_encoder_alone |= not candidate.matches
                 candidate.means_it |= close >= _NEAR_PARAPHRASE
         for place, candidate in found.by_place.items():
             candidate.sentence = closeness.get(place.digest)
+
+    def look_again(self, found: Candidates, where: IndexFilter) -> None:
+        """Add many more of the encoder's candidates, and measure how crowded each candidate is."""
+        if not self._encoder or not self._sentence:
+            return
+        self.add_sentence(found, self.find_by_encoder(where, _ON_A_SECOND_LOOK))
+        read = [candidate for candidate in found.by_place.values() if candidate.sentence is not None]
+        if len(read) <= _NEIGHBOURS:
+            return
+        codes = [self._codes[candidate.place.digest] for candidate in read]
+        crowding = self._encoder.closeness(_cosines_to_neighbours(read, unit_vectors(codes, len(codes[0]))))
+        for candidate, excess in zip(read, (crowding - np.median(crowding)).tolist(), strict=True):
+            candidate.crowding = excess
 
     def closest_sentence(self, text: str) -> int:
         """Where the sentence that is nearest to the query in meaning starts."""
@@ -89,3 +106,13 @@ class Meaning:
             return 0
         cosines = self._embedder.encode([text[start:end] for start, end in spans]) @ self._static
         return spans[int(cosines.argmax())][0]
+
+
+def _cosines_to_neighbours(candidates: list[Candidate], vectors: Vectors) -> Vectors:
+    """For each candidate, the mean of its cosines to the nearest ones in other sessions."""
+    sessions = np.array([candidate.place.session for candidate in candidates])
+    cosines = vectors @ vectors.T
+    cosines[sessions[:, None] == sessions] = 0  # a session may well keep to its subject
+    cosines.partition(-_NEIGHBOURS, axis=1)
+    means: Vectors = cosines[:, -_NEIGHBOURS:].mean(axis=1)
+    return means

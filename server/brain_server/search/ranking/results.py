@@ -13,7 +13,7 @@ from brain_server.search.finding.looking import Look
 from brain_server.search.models import Models
 from brain_server.search.query import Query
 from brain_server.search.ranking.repeats import Copies, Hit, Result, spread_out
-from brain_server.search.ranking.scores import Ranked, RankedSession, rank_sessions, size_factor
+from brain_server.search.ranking.scores import Ranked, RankedSession, doubt, rank_sessions, size_factor
 from brain_server.search.timewords import period
 from brain_server.store.sessions import Filters, StoredSession
 from brain_sync.format import times
@@ -75,6 +75,8 @@ class SessionRanking:
             found = self._gatherer.gather(where, _BATCH)
             if self._gatherer.is_only_noise(found, where):
                 return
+            if doubt(found, entries):
+                self._gatherer.meaning.look_again(found, where)
             ranked = rank_sessions(found, entries)
             leading = sorted(ranked, key=lambda id_: (-ranked[id_].score, id_))[: 2 * _BATCH]
             stored = self._look.sessions.by_ids(leading)

@@ -24,6 +24,12 @@ _SECOND_PASSAGE_WEIGHTS = (0.3, 0.3, 0.15)
 _LENGTH_WEIGHTS = (0, 0, 0.1)  # for each doubling
 _USUAL_PASSAGE_CHARS = 400
 _SHORTEST_PASSAGE_CHARS = 20
+# When nothing matches well, a large history fills the list with passages that share a theme with the question and
+# with each other. The one that is sought is less like the rest. When something matches well, the crowd may be right.
+_CROWDING_WEIGHT = 0.6  # against closeness to the question
+_MOST_CROWDING = 0.4  # either way, or beside a crowd of copies any stray passage would win
+_POOR_MATCH = 1.3  # the share of the question's words, plus the closeness
+_GOOD_MATCH = 1.9
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
 _SENTENCE_WEIGHT_IN_QUOTES = 0.5
 _CHAPTER_WEIGHT_IN_QUOTES = 0.2
@@ -68,6 +74,12 @@ def rank_passages(found: Candidates) -> list[Ranked]:
     return _best_first(passages)
 
 
+def doubt(found: Candidates, entries: int) -> float:
+    """From 0 to 1, how far a search of so many entries should suspect that its best candidates are chance."""
+    best = max(map(_match, found.by_place.values()), default=0)
+    return _trust_in_meaning(found, entries) * float(np.interp(best, (_POOR_MATCH, _GOOD_MATCH), (1, 0)))
+
+
 def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     """Each session scores by its best passage, its best chapter, and a little by its next passages.
 
@@ -79,12 +91,14 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     second_weight = float(np.interp(trust, _TRUSTS, _SECOND_PASSAGE_WEIGHTS))
     further_weights = (second_weight, _THIRD_PASSAGE_SHARE * second_weight)
     length_weight = float(np.interp(trust, _TRUSTS, _LENGTH_WEIGHTS))
+    crowding_weight = _CROWDING_WEIGHT * sentence_weight * doubt(found, entries)
     passages = _scored(found, sentence_weight)
     if not passages:
         return {}
     for passage in passages:
         passage.score += _VOICE_BONUSES[passage.candidate.place.voice]
         passage.score += length_weight * _doublings(passage.candidate)
+        passage.score -= crowding_weight * _crowding(passage.candidate)
     usual_scores = [passage.score for passage in passages if not passage.candidate.by_encoder_alone]
     typical = _median(np.array(usual_scores))
     by_session: dict[int, list[Ranked]] = {}
@@ -102,6 +116,15 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
 def size_factor(entry_count: int) -> float:
     """A long session has more chances to hold any given words, so the same evidence says less of it."""
     return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
+
+
+def _match(candidate: Candidate) -> float:
+    closeness = _expected_closeness(candidate) if candidate.sentence is None else candidate.sentence
+    return candidate.words + candidate.verbatim + closeness
+
+
+def _crowding(candidate: Candidate) -> float:
+    return max(-_MOST_CROWDING, min(candidate.crowding, _MOST_CROWDING))
 
 
 def _doublings(candidate: Candidate) -> float:
