@@ -190,7 +190,7 @@ def _model_file(name: str, choices: Sequence[str], download: bool) -> Path:
 def unit_vectors(codes: Sequence[bytes], dimensions: int) -> Vectors:
     """The vectors that some 8-bit ones stand for."""
     vectors = np.frombuffer(b"".join(codes), np.int8).reshape(len(codes), dimensions).astype(np.float32)
-    vectors /= np.sqrt(np.vecdot(vectors, vectors, keepdims=True))
+    vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
     return vectors
 
 
