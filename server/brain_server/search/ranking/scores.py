@@ -28,6 +28,7 @@ _SHORTEST_PASSAGE_CHARS = 20
 # with each other. The one that is sought is less like the rest. When something matches well, the crowd may be right.
 _CROWDING_WEIGHT = 0.6  # against closeness to the question
 _MOST_CROWDING = 0.4  # either way, or beside a crowd of copies any stray passage would win
+_MOST_DOUBTS = (0, 0, 1)
 _POOR_MATCH = 1.3  # the share of the question's words, plus the closeness
 _GOOD_MATCH = 1.9
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
@@ -77,7 +78,8 @@ def rank_passages(found: Candidates) -> list[Ranked]:
 def doubt(found: Candidates, entries: int) -> float:
     """From 0 to 1, how far a search of so many entries should suspect that its best candidates are chance."""
     best = max(map(_match, found.by_place.values()), default=0)
-    return _trust_in_meaning(found, entries) * float(np.interp(best, (_POOR_MATCH, _GOOD_MATCH), (1, 0)))
+    most_doubt = np.interp(_trust_in_meaning(found, entries), _TRUSTS, _MOST_DOUBTS)
+    return float(np.interp(best, (_POOR_MATCH, _GOOD_MATCH), (most_doubt, 0)))
 
 
 def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
