@@ -121,8 +121,9 @@ def size_factor(entry_count: int) -> float:
 
 
 def _match(candidate: Candidate) -> float:
-    closeness = _expected_closeness(candidate) if candidate.sentence is None else candidate.sentence
-    return candidate.words + candidate.verbatim + closeness
+    """What the encoder has not read is judged by its words alone."""
+    by_words = candidate.words + candidate.verbatim
+    return by_words + (by_words if candidate.sentence is None else candidate.sentence)
 
 
 def _crowding(candidate: Candidate) -> float:
