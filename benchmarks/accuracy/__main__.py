@@ -11,14 +11,17 @@ import json
 import sys
 import tempfile
 from collections import defaultdict
+from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
 from benchmarks.accuracy import projects
 from benchmarks.accuracy.marking import CHECKS, Marker
+from tests.cluster.nodes import Node
 from tests.support.laptops import Laptop
 from tests.support.model import distilled_model, sentence_encoder
+from tests.support.postgres import Postgres
 from tests.support.servers import ServerProcess
 from tests.support.waiting import eventually
 
@@ -40,6 +43,7 @@ def parse_options():
     parser.add_argument("--forge", default="https://github.com", help="or a mirror of it")
     parser.add_argument("--embedding-model", help="as the setting; by default the tests' small model")
     parser.add_argument("--sentence-model", help="as the setting")
+    parser.add_argument("--cluster", action="store_true", help="with OpenSearch, from tests/cluster/install")
     parser.add_argument("--misses", action="store_true", help="name the questions that were missed")
     parser.add_argument("--home", type=Path, help="only lay the transcripts out there, for other benchmarks")
     return parser.parse_args()
@@ -70,7 +74,14 @@ def project_folders(options, questions):
     return folders
 
 
-def server_in(folder, options, folders):
+def cluster_settings(stack):
+    return {
+        "database_url": stack.enter_context(Postgres()).new_database(),
+        "search_url": stack.enter_context(Node(heap="1g")).url,
+    }
+
+
+def server_in(folder, options, folders, **settings):
     return ServerProcess(
         folder,
         mode="personal",
@@ -79,6 +90,7 @@ def server_in(folder, options, folders):
         repository_aliases=projects.aliases(folders),
         embedding_model=options.embedding_model or distilled_model(CACHE / "models"),
         sentence_model=options.sentence_model or sentence_encoder(CACHE / "models"),
+        **settings,
     )
 
 
@@ -134,10 +146,9 @@ def main():
             for transcript in projects.transcripts_in(folder):
                 projects.copy_to_home(transcript, options.home)
         return
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        server_in(Path(scratch, "server"), options, folders) as server,
-    ):
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        settings = cluster_settings(stack) if options.cluster else {}
+        server = stack.enter_context(server_in(Path(scratch, "server"), options, folders, **settings))
         laptop = Laptop(Path(scratch, "home"))
         report(replay(server, laptop, folders, questions), name_misses=options.misses)
 
