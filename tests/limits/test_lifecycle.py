@@ -1,11 +1,18 @@
 """What an admin sees of the process: its log, its metrics, how it stops and when it will not start."""
 
+import asyncio
 import json
+import socket
 import sqlite3
 from contextlib import closing, suppress
 
 import httpx
+import pytest
+import uvicorn
+from starlette.responses import Response
 
+from brain_server.access.connections import BoundedServer, bounded_protocol
+from brain_server.settings import load_settings
 from brain_sync.format import protocol
 from tests.support.processes import children, running
 from tests.support.servers import WIDGET, Server, ServerProcess, ToolError
@@ -70,6 +77,29 @@ def test_sigterm_finishes_the_request_under_way_and_leaves_no_process(serve):
     assert {json.loads(line)["level"] for line in server.log.read_text().splitlines()} == {"info"}
     with closing(sqlite3.connect(server.data / "brain.sqlite")) as database:
         assert database.execute("SELECT uuid FROM sessions").fetchall() == [("chat",)]
+
+
+@pytest.mark.parametrize("turns", range(6))
+def test_a_connection_that_arrives_as_the_server_stops_does_not_hold_it_up(turns):
+    """The event loop takes a few turns to set a connection up, and the stop may come in any of them."""
+    http = bounded_protocol(load_settings(_env_file=None))
+    config = uvicorn.Config(
+        Response(), http=http, lifespan="off", log_config=None, timeout_graceful_shutdown=1
+    )
+    server = BoundedServer(config)
+
+    async def connections_left(listener):
+        config.load()
+        server.lifespan = config.lifespan_class(config)
+        await server.startup([listener])
+        with socket.create_connection(listener.getsockname()):
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            await server.shutdown()
+            return len(server.server_state.connections)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert asyncio.run(connections_left(listener)) == 0
 
 
 def test_a_second_server_on_one_folder_is_refused_and_disturbs_nothing(usual, tmp_path):

@@ -1,8 +1,10 @@
 """Bounds on what arrives before the gate sees a request. uvicorn would wait for headers, and keep them, for ever."""
 
 import asyncio
+import socket
 from http import HTTPStatus
 
+from uvicorn import Server
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from brain_server.access.refusals import too_slow
@@ -19,6 +21,8 @@ class _Bounded(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._start_clock()
+        if self.server_state.lame_duck:
+            self.shutdown()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_clock()
@@ -84,6 +88,14 @@ class _Bounded(HttpToolsProtocol):
                 f"content-length: {len(reason)}\r\nconnection: close\r\n\r\n{reason}".encode()
             )
         self.transport.close()
+
+
+class BoundedServer(Server):
+    """uvicorn misses a connection that it accepts just as it stops, and would wait for it until the drain times out."""
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.server_state.lame_duck = True
+        await super().shutdown(sockets)
 
 
 def bounded_protocol(settings: Settings) -> type[asyncio.Protocol]:

@@ -52,7 +52,7 @@ def run_server(settings: Settings, beside: Callable[["Brain"], AbstractContextMa
 
     import uvicorn
 
-    from brain_server.access.connections import bounded_protocol
+    from brain_server.access.connections import BoundedServer, bounded_protocol
     from brain_server.services.brain import open_brain
 
     with open_brain(settings) as brain:
@@ -78,7 +78,7 @@ def run_server(settings: Settings, beside: Callable[["Brain"], AbstractContextMa
             heap.collect_less()
             # uvicorn closes its socket before it drains. No other account may take this port until `beside` ends.
             served = listener.dup() if settings.auth_mode == "account" else listener
-            uvicorn.Server(config).run([served])
+            BoundedServer(config).run([served])
 
 
 def _is_abandoned(path: Path) -> bool:
