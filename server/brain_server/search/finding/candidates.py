@@ -17,9 +17,8 @@ class Candidate(Struct, gc=False):
     means_it: bool = False  # a model puts it closer than chance would
     sentence: float | None = None  # closeness by the sentence encoder, once that has read it
     by_encoder_alone: bool = False  # neither its words nor the static model found it
-    crowding: float = (
-        0  # how much closer it is to other sessions' candidates than is typical; 0 until measured
-    )
+    # How much closer it is to other sessions' candidates than is typical. Only a second look measures it.
+    crowding: float = 0
 
     @property
     def matches(self) -> bool:

@@ -95,9 +95,11 @@ class Meaning:
         if len(read) <= _NEIGHBOURS:
             return
         codes = [self._codes[candidate.place.digest] for candidate in read]
-        crowding = self._encoder.closeness(_cosines_to_neighbours(read, unit_vectors(codes, len(codes[0]))))
-        for candidate, excess in zip(read, (crowding - np.median(crowding)).tolist(), strict=True):
-            candidate.crowding = excess
+        vectors = unit_vectors(codes, len(codes[0]))
+        to_neighbours = self._encoder.closeness(_cosines_to_neighbours(read, vectors))
+        above_typical = to_neighbours - np.median(to_neighbours)
+        for candidate, crowding in zip(read, above_typical.tolist(), strict=True):
+            candidate.crowding = crowding
 
     def closest_sentence(self, text: str) -> int:
         """Where the sentence that is nearest to the query in meaning starts."""

@@ -28,7 +28,7 @@ _SHORTEST_PASSAGE_CHARS = 20
 # with each other. The one that is sought is less like the rest. When something matches well, the crowd may be right.
 _CROWDING_WEIGHT = 0.6  # against closeness to the question
 _MOST_CROWDING = 0.4  # either way, or beside a crowd of copies any stray passage would win
-_MOST_DOUBTS = (0, 0, 1)
+_MOST_DOUBTS = (0, 0, 1)  # at each of _TRUSTS
 _POOR_MATCH = 1.3  # the share of the question's words, plus the closeness
 _GOOD_MATCH = 1.9
 # A session is sought in other words than it used. A passage is quoted, so it had better name the thing.
@@ -77,7 +77,7 @@ def rank_passages(found: Candidates) -> list[Ranked]:
 
 def doubt(found: Candidates, entries: int) -> float:
     """From 0 to 1, how far a search of so many entries should suspect that its best candidates are chance."""
-    best = max(map(_match, found.by_place.values()), default=0)
+    best = max(map(_match_strength, found.by_place.values()), default=0)
     most_doubt = np.interp(_trust_in_meaning(found, entries), _TRUSTS, _MOST_DOUBTS)
     return float(np.interp(best, (_POOR_MATCH, _GOOD_MATCH), (most_doubt, 0)))
 
@@ -100,7 +100,7 @@ def rank_sessions(found: Candidates, entries: int) -> dict[int, RankedSession]:
     for passage in passages:
         passage.score += _VOICE_BONUSES[passage.candidate.place.voice]
         passage.score += length_weight * _doublings(passage.candidate)
-        passage.score -= crowding_weight * _crowding(passage.candidate)
+        passage.score -= crowding_weight * _bounded_crowding(passage.candidate)
     usual_scores = [passage.score for passage in passages if not passage.candidate.by_encoder_alone]
     typical = _median(np.array(usual_scores))
     by_session: dict[int, list[Ranked]] = {}
@@ -120,13 +120,13 @@ def size_factor(entry_count: int) -> float:
     return 1 / (1 + _SIZE_PENALTY * max(math.log2(entry_count / _ORDINARY_ENTRIES), 0))
 
 
-def _match(candidate: Candidate) -> float:
+def _match_strength(candidate: Candidate) -> float:
     """What the encoder has not read is judged by its words alone."""
     by_words = candidate.words + candidate.verbatim
     return by_words + (by_words if candidate.sentence is None else candidate.sentence)
 
 
-def _crowding(candidate: Candidate) -> float:
+def _bounded_crowding(candidate: Candidate) -> float:
     return max(-_MOST_CROWDING, min(candidate.crowding, _MOST_CROWDING))
 
 
