@@ -1,5 +1,6 @@
-"""Addresses, TLS, passwords zones, and a cluster that turns writes away."""
+"""Addresses, TLS, passwords, zones, and a cluster that turns requests away."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -9,12 +10,14 @@ from brain_server.search.cluster.connection import Cluster, ClusterError, Write
 from brain_server.search.kinds import PROSE
 from brain_server.settings import load_settings
 from brain_server.store.log import new_epoch
-from brain_sync.format.errors import InvalidError
+from brain_sync.format.errors import InvalidError, UnavailableError
 from tests.cluster.proxy import Proxy, self_signed
 
 
-def connect(url, **settings):
-    return closing(Cluster(load_settings(_env_file=None, search_url=url, **settings), 60))
+def connect(url, timeout=60, before_writing=lambda: None, **settings):
+    return closing(
+        Cluster(load_settings(_env_file=None, search_url=url, **settings), timeout, before_writing)
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,10 +80,39 @@ def test_a_write_that_is_turned_away_is_sent_again_and_each_item_is_checked(node
     ("status", "reason"), [(429, "is busy"), (503, "is busy"), (200, "does not answer as OpenSearch does")]
 )
 def test_a_reply_that_is_not_json_is_named_for_what_it_means(node, status, reason):
-    with Proxy(node) as proxy, connect(proxy.url) as cluster:
-        proxy.refusals = [status]
+    with Proxy(node) as proxy, connect(proxy.url, timeout=3) as cluster:
+        proxy.refusals = [status] * 100
         with pytest.raises(ClusterError, match=reason):
             cluster.search("brain-*", {})
+
+
+def test_a_question_that_is_turned_away_is_asked_again(node):
+    with Proxy(node) as proxy, connect(proxy.url) as cluster:
+        proxy.refusals = [429, 503]
+        assert cluster.search("empty-*", {})["hits"]["hits"] == []
+        proxy.refusals = [503]
+        assert (cluster.count([("empty-*", {"match_all": {}})]), proxy.refusals) == ([0], [])
+
+
+def test_a_server_that_loses_the_lead_while_it_waits_does_not_send_again(node):
+    def confirm_lead():
+        raise UnavailableError("lost the lead")
+
+    with Proxy(node) as proxy, connect(proxy.url, before_writing=confirm_lead) as cluster:
+        proxy.refusals = [503, 503]
+        with pytest.raises(UnavailableError, match="lost the lead"):
+            cluster.request("DELETE", "/empty-0")
+        assert proxy.refusals == [503]
+
+
+def test_the_state_can_be_read_all_the_while_that_the_first_indexes_are_made(node_url):
+    with connect(node_url) as writing, connect(node_url) as reading, ThreadPoolExecutor(1) as pool:
+        catalog = Catalog(writing, new_epoch())
+        making = pool.submit(catalog.create_generation, "", 1)
+        while not making.done():
+            assert Catalog(reading, catalog.epoch).load() is None
+        assert catalog.existing() == catalog.needed([making.result()])
+        catalog.drop(catalog.existing())
 
 
 def test_a_cluster_that_wants_a_copy_in_each_of_three_zones_takes_the_indexes(node, node_url):

@@ -5,8 +5,8 @@ import secrets
 import ssl
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import msgspec
@@ -17,12 +17,13 @@ from brain_sync.endpoint import is_loopback
 from brain_sync.format.errors import InvalidError, UnavailableError
 
 Json = dict[str, Any]
+Result = TypeVar("Result")
 
 _BULK_BYTES = 4 << 20
 _OTHER_NODES = 2  # that are tried when one does not answer
 _PORTS = {"http": 9200, "https": 443}
 _BUSY = (429, 503)
-_BACK_OFF_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16)
+_BACK_OFF_SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16)
 # With segment replication, a refresh reaches a replica only some time later.
 FRESHEST = "_primary"
 _WRONG_URL = (
@@ -44,7 +45,7 @@ class ClusterError(UnavailableError):
 
 
 class BusyError(ClusterError):
-    """The same request may be taken a little later."""
+    """The same request may be taken a little later. Even a sound cluster says so while a new shard starts."""
 
 
 class Write(NamedTuple):
@@ -69,6 +70,7 @@ class Cluster:
             dead_timeout=10,
             pool_maxsize=16,
         ).transport
+        self._timeout = timeout
         self._before_writing = before_writing
         # Replicas score a little differently, so it keeps to the same ones.
         self._copies = secrets.token_hex(4)
@@ -78,25 +80,7 @@ class Cluster:
 
     def request(self, method: str, path: str, body: object = None, **parameters: object) -> Json:
         """Send any request. A body that is not bytes is sent as JSON."""
-        data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
-        try:
-            reply = self._transport.perform_request(method, path, parameters, data) or {}
-        except exceptions.SSLError as error:
-            reason = "has a certificate that is not trusted (see BRAIN_SEARCH_CA_FILE)"
-            raise ClusterError.because(reason) from error
-        except exceptions.ConnectionTimeout as error:
-            raise ClusterError.because("did not answer in time") from error
-        except exceptions.ConnectionError as error:
-            raise ClusterError.because("cannot be reached") from error
-        except exceptions.TransportError as error:  # not chained: its details can quote what was sent
-            raise _refusal(error.status_code, _error_type(error.info)) from None
-        except exceptions.SerializationError:
-            reply = None
-        if not isinstance(reply, dict):
-            raise ClusterError.because("does not answer as OpenSearch does")
-        if reply.get("_shards", {}).get("failed"):
-            raise ClusterError.because("has shards that failed")
-        return reply
+        return self._until_taken(partial(self._send, method, path, body, **parameters))
 
     def find(self, path: str) -> Json | None:
         """A document, or None if it or its index is not there."""
@@ -114,10 +98,7 @@ class Cluster:
         for index, query in questions:
             lines.append({"index": index, "allow_partial_search_results": False, "preference": self._copies})
             lines.append({"query": query, "size": 0, "track_total_hits": True})
-        replies = self.request("POST", "/_msearch", _encode_lines(lines))["responses"]
-        for reply in replies:
-            if "error" in reply:
-                raise _refusal(reply["status"], _error_type(reply))
+        replies = self._until_taken(partial(self._send_searches, lines))
         return [reply["hits"]["total"]["value"] for reply in replies]
 
     def write(self, writes: Iterable[Write]) -> None:
@@ -127,7 +108,8 @@ class Cluster:
         items = list(self._queued.values())
         self.forget_queued()
         if items:
-            self._bulk(items)
+            self._before_writing()
+            self._until_taken(partial(self._send_writes, items))
 
     def queue(self, write: Write) -> None:
         """Write this with others, at the next `write` at the latest. Only one thread may queue or write."""
@@ -162,22 +144,53 @@ class Cluster:
     def close(self) -> None:
         self._transport.close()
 
-    def _bulk(self, items: list[bytes]) -> None:
-        """Sends again, after ever longer waits, what the cluster was too busy to take."""
+    def _until_taken(self, attempt: Callable[[], Result]) -> Result:
+        """While the cluster is busy, try again after ever longer waits, for no longer than the timeout."""
+        give_up_at = time.monotonic() + self._timeout
         for wait in _BACK_OFF_SECONDS:
-            self._before_writing()
-            with suppress(BusyError):  # the whole request was turned away
-                items = self._turned_away(items)
-            if not items:
-                return
+            try:
+                return attempt()
+            except BusyError:
+                if time.monotonic() + wait > give_up_at:
+                    raise
             time.sleep(wait)
-        raise _refusal(_BUSY[0], "writes are still turned away")
+            self._before_writing()  # another server may have taken the lead meanwhile
+        return attempt()
 
-    def _turned_away(self, items: list[bytes]) -> list[bytes]:
-        reply = self.request(
+    def _send(self, method: str, path: str, body: object, **parameters: object) -> Json:
+        data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
+        try:
+            reply = self._transport.perform_request(method, path, parameters, data) or {}
+        except exceptions.SSLError as error:
+            reason = "has a certificate that is not trusted (see BRAIN_SEARCH_CA_FILE)"
+            raise ClusterError.because(reason) from error
+        except exceptions.ConnectionTimeout as error:
+            raise ClusterError.because("did not answer in time") from error
+        except exceptions.ConnectionError as error:
+            raise ClusterError.because("cannot be reached") from error
+        except exceptions.TransportError as error:  # not chained: its details can quote what was sent
+            raise _refusal(error.status_code, _error_type(error.info)) from None
+        except exceptions.SerializationError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise ClusterError.because("does not answer as OpenSearch does")
+        if reply.get("_shards", {}).get("failed"):
+            raise ClusterError.because("has shards that failed")
+        return reply
+
+    def _send_searches(self, lines: list[Json]) -> list[Json]:
+        replies: list[Json] = self._send("POST", "/_msearch", _encode_lines(lines))["responses"]
+        for reply in replies:
+            if "error" in reply:
+                raise _refusal(reply["status"], _error_type(reply))
+        return replies
+
+    def _send_writes(self, waiting: list[bytes]) -> None:
+        """Those that the cluster takes leave the list, so that another attempt sends only the rest."""
+        reply = self._send(
             "POST",
             "/_bulk",
-            b"".join(items),
+            b"".join(waiting),
             require_alias="true",  # or a write to an index that has gone would make one that keeps the text
             filter_path="items.*.status,items.*.error.type",
         )
@@ -185,7 +198,9 @@ class Cluster:
         for outcome in outcomes:
             if "error" in outcome and outcome["status"] not in _BUSY:
                 raise _refusal(outcome["status"], _error_type(outcome))
-        return [item for item, outcome in zip(items, outcomes, strict=True) if "error" in outcome]
+        waiting[:] = [item for item, outcome in zip(waiting, outcomes, strict=True) if "error" in outcome]
+        if waiting:
+            raise _refusal(_BUSY[0], "writes are still turned away")
 
 
 def _encode_lines(lines: Iterable[object]) -> bytes:
