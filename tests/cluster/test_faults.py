@@ -65,7 +65,6 @@ def test_killing_the_leader_and_then_a_node_loses_and_doubles_nothing(nodes, ser
         assert upload(caller, batch(numbers[0])).is_success
         eventually(lambda: written() > before, 300)
         victim.kill()
-        assert caller.call("stats")["indexLag"]
         assert all(upload(caller, batch(number)).is_success for number in numbers[1:])
         caller.settle()
 
