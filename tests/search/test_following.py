@@ -16,7 +16,7 @@ from brain_server.search.embedded.sessions import Selection
 from brain_server.search.embedded.vectors import VectorFile
 from brain_server.search.embedding import Embedder
 from brain_server.search.filters import IndexFilter
-from brain_server.search.kinds import CHAPTERS, PROSE
+from brain_server.search.kinds import CHAPTERS, KINDS, PROSE
 from brain_server.search.places import Place, Voice
 from brain_server.search.query import Term
 from brain_server.settings import load_settings
@@ -47,6 +47,27 @@ def test_a_step_that_is_cut_short_or_repeated_indexes_each_entry_once(tmp_path, 
         index = EmbeddedIndex(settings.index_dir, generation, store.sessions)
     assert [place.seq for place in pelicans(index.prose)] == list(range(300))
     assert [place.seq for place in pelicans(index.chapters)] == [0, 128, 256]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_indexing_goes_on_after_a_commit_that_the_disk_refused(tmp_path, kind):
+    settings = load_settings(_env_file=None, data_dir=tmp_path)
+    with Store.open(settings) as store:
+        generation = create_generation(settings.index_dir, store.log.head(), None)
+        worker = writing.Worker(settings, None)
+        put(store, "growing", ["pelican"])
+        worker.advance(generation, with_vectors=False)
+        put(store, "growing", ["pelican", "pelican again"])
+        folder = settings.index_dir / generation.name / kind.name
+        moved = folder.rename(tmp_path / "moved")
+        with pytest.raises(ValueError, match="No such file") as refusal:
+            worker.advance(generation, with_vectors=False)
+        moved.rename(folder)
+        worker.advance(generation, with_vectors=False)
+        del refusal  # only now, since a failure that lingers must not keep the index locked
+        index = EmbeddedIndex(settings.index_dir, generation, store.sessions)
+    assert [place.seq for place in pelicans(index.prose)] == [0, 1]
+    assert [place.seq for place in pelicans(index.chapters)] == [0]
 
 
 def test_writers_are_renewed_after_many_steps_and_lose_nothing(tmp_path, monkeypatch):

@@ -161,7 +161,7 @@ class Keywords(KeywordIndex):
 
 
 class KeywordWriter:
-    """Dropping it stops its threads and frees its lock."""
+    """Holds the index's lock until it is finished or closed."""
 
     def __init__(self, generation: Path, kind: DocumentKind) -> None:
         index = _open(generation, kind)
@@ -197,6 +197,10 @@ class KeywordWriter:
     def finish(self) -> None:
         """Let its merges end and free its lock. It takes no more documents."""
         self._writer.wait_merging_threads()
+
+    def close(self) -> None:
+        """Drop what is not committed, stop its threads and free its lock, even if a traceback still holds it."""
+        del self._writer  # Tantivy closes a writer only as it is dropped
 
 
 def create_keywords(generation: Path, kind: DocumentKind) -> None:

@@ -164,8 +164,10 @@ class FolderWriter:
 
     def close(self) -> None:
         """Drop all that has not been committed."""
-        self._vectors.close()
+        for writer in self._keywords.values():
+            writer.close()
         self._keywords.clear()
+        self._vectors.close()
 
     def _pack_vectors(self) -> None:
         if self._rows:
